@@ -1,0 +1,41 @@
+"""Column names: reading them, and matching a later frame to them."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError, listing
+
+
+def column_names(frame: pd.DataFrame, kind: str) -> tuple[tuple[Hashable, ...], bool]:
+    """A frame's names as plain text or whole numbers, and whether they are more than positions."""
+    names = tuple(
+        int(name) if isinstance(name, int | np.integer) else str(name) for name in frame.columns
+    )
+    index = pd.Index(names, dtype=object)
+    if index.has_duplicates:
+        repeated = listing(index[index.duplicated()].unique())
+        raise InputError(f"More than one {kind} column is named {repeated}. Rename or drop one.")
+    return names, not _are_positions(names)
+
+
+def align_columns(table: Any, names: tuple[Hashable, ...], kind: str) -> Any:
+    """Pick a frame's columns by name. Without names on both sides, go by position."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    given, named = column_names(table, kind)
+    if given == names:
+        return table
+    position = {name: j for j, name in enumerate(given)}
+    missing = [name for name in names if name not in position]
+    if not missing:
+        return table.iloc[:, [position[name] for name in names]]
+    if not named or _are_positions(names):
+        return table
+    raise InputError(f"These {kind} columns are missing: {listing(missing)}.")
+
+
+def _are_positions(names: tuple[Hashable, ...]) -> bool:
+    return names == tuple(range(len(names)))
