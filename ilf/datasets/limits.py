@@ -1,0 +1,32 @@
+"""The sizes past which a reader refuses a file, so that a small file cannot fill the memory."""
+
+from ilf._errors import InputError
+
+MAX_COLUMNS = 1_000_000
+MAX_DENSE_CELLS = 2_000_000_000
+MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_XML_BYTES = 64 * 2**20
+MAX_XML_DEPTH = 100
+
+
+def check_columns(count: int, cause: str) -> None:
+    """Refuse a table that is too wide. ``cause`` says what asks for so many columns."""
+    if count > MAX_COLUMNS:
+        raise InputError(f"{cause} goes past the limit of {MAX_COLUMNS:,} columns.")
+
+
+def check_dense_cells(rows: int, columns: int, kind: str) -> None:
+    """Refuse to spell out more cells than the limit from a file that lists only some."""
+    if rows * columns > MAX_DENSE_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} {kind} go past the limit of {MAX_DENSE_CELLS:,} cells."
+        )
+
+
+def check_unpacked_bytes(count: int) -> None:
+    """Refuse a compressed file that unpacks to more than the limit."""
+    if count > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"It unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. "
+            "Unpack it first, or save it as CSV or Parquet."
+        )
