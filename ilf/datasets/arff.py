@@ -15,7 +15,7 @@ from ilf._errors import InputError
 from ilf.datasets.arff_syntax import split_fields, split_words, text_of
 from ilf.datasets.limits import check_columns, check_dense_cells
 from ilf.datasets.source import split_lines
-from ilf.datasets.table import TEXT, Table, sparse_columns
+from ilf.datasets.table import TEXT, Table, check_distinct, sparse_columns
 
 _MEKA_LABELS = re.compile(r"(?:^|[\s:])-C\s*([-+]?\d{1,9})\b")
 
@@ -174,9 +174,7 @@ class _Parser:
         for index in (min(indices, default=0), max(indices, default=0)):
             if not 0 <= index < width:
                 raise InputError(f"the index {index} is not between 0 and {width - 1}")
-        if len(set(indices)) < len(indices):
-            ordered = np.sort(indices)
-            raise InputError(f"the index {ordered[np.argmin(np.diff(ordered))]} is given twice")
+        check_distinct(indices)
 
     def table(self) -> Table:
         if not self.readers:
@@ -188,8 +186,9 @@ class _Parser:
         return Table(
             {a.name: a.column(c) for a, c in zip(self.attributes, self._numbers(), strict=True)},
             rows,
+            "arff",
             weights=weights,
-            labels=self.label_count,
+            label_count=self.label_count,
             free_text={a.name for a in self.attributes if a.kind == "text"},
         )
 

@@ -1,51 +1,82 @@
 """``load``: any supported file becomes a ``Dataset``."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from ilf._errors import InputError, check_choice
 from ilf._files import PathLike
-from ilf.datasets.arff import read_arff
 from ilf.datasets.dataset import Dataset
-from ilf.datasets.label_xml import find_label_xml, read_label_xml
-from ilf.datasets.labels import binary_column
-from ilf.datasets.source import decode, read_bytes, unpacked_name
-from ilf.datasets.table import Table
+from ilf.datasets.formats import naming, read_table
+from ilf.datasets.label_choice import Labels
+from ilf.datasets.roles import Roles
+from ilf.datasets.selection import Names
 
 
-def load(path: PathLike, labels: Any = None) -> Dataset:
-    """Read an ARFF or CSV file."""
-    path, notes = Path(path), list[str]()
-    if unpacked_name(path).suffix.lower() == ".arff":
-        table = read_arff(decode(read_bytes(path), None, notes))
-        labels = labels or find_label_xml(path) or table.labels
-    else:
-        frame = pd.read_csv(path)
-        table = Table(dict(frame.items()), len(frame))
-    names = list(table.columns)
-    if isinstance(labels, Path):
-        listed = set(read_label_xml(labels))
-        labels = [name for name in names if name in listed]
-    elif isinstance(labels, int):
-        labels = names[:labels] if labels > 0 else names[labels:]
-    elif isinstance(labels, str):
-        labels = labels.split(",")
-    X, Y, ids = dict(table.columns), {}, {}
-    for name in labels:
-        states, _ = binary_column(pd.Series(np.asarray(X.pop(name))), name)
-        Y[name] = np.where(states < 0, np.nan, states) if (states < 0).any() else states
-    for name, column in list(X.items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            X[name] = column.astype("category")
-            if name in table.free_text or (table.rows >= 10 and column.is_unique):
-                ids[name] = X.pop(name)
-                notes.append(f"Left {name!r} out of the features: it identifies the rows.")
-    return Dataset(
-        pd.DataFrame(X),
-        pd.DataFrame(Y),
-        pd.DataFrame(ids) if ids else None,
-        table.weights,
-        (*notes,),
-    )
+def load(
+    path: PathLike,
+    labels: Labels | None = None,
+    *,
+    tags: str | None = None,
+    tag_separator: str | None = None,
+    ids: Names | None = None,
+    features: Names | None = None,
+    categorical: Names | None = None,
+    require_labels: bool = True,
+    format: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+) -> Dataset:
+    """Read an ARFF, CSV, xlsx, Parquet or svmlight file, which may be packed with gzip or bzip2.
+
+    Whatever is left as ``None`` is inferred, and the result's ``notes`` say how. Columns are named
+    by a list, or by text with commas between names or patterns such as ``"tag_*"``.
+
+    Parameters
+    ----------
+    labels : the label columns; or ``+k`` for the first k, ``-k`` for the last k, or the path of a
+        Mulan XML file. ARFF and svmlight files usually declare their own.
+    tags, tag_separator : one column that lists each row's labels, and the text between two labels.
+    ids : the columns that identify rows and are not features. ``[]`` means that there are none.
+    features : the feature columns, in the order wanted. Unless ``ids`` is given, all the columns
+        that are left over become ids.
+    categorical : features to read as categories, even if they look like numbers. Given together
+        with ``features``, it leaves nothing to guess: the other features must be numbers.
+    require_labels : if false, label columns may be absent from the file, and are then all NaN.
+    format : ``"arff"``, ``"csv"``, ``"parquet"``, ``"svmlight"`` or ``"xlsx"``.
+    encoding : of a text file, such as ``"shift_jis"``.
+    separator, decimal : the character between cells, and the decimal mark, ``"."`` or ``","``.
+    header_row : the row that holds the column names, counted from 1, or 0 if there is none.
+    sheet : a workbook's sheet, by name or counted from 1.
+
+    Raises
+    ------
+    InputError : if the file cannot be read, or could be read in two ways.
+    """
+    check_choice("decimal", decimal, (None, ".", ","))
+    if tag_separator == "":
+        raise InputError("tag_separator must not be empty.")
+    file, notes = Path(path).expanduser(), list[str]()
+    with naming(path):
+        table = read_table(
+            file,
+            notes,
+            format=format,
+            encoding=encoding,
+            separator=separator,
+            header_row=header_row,
+            sheet=sheet,
+        )
+        roles = Roles(table, notes)
+        try:
+            roles.take_ids(ids)
+            roles.take_features(features)
+            Y = roles.take_labels(labels, tags, tag_separator, file, require_labels)
+            X = roles.type_features(categorical, decimal)
+        except InputError as error:
+            # A wrong guess about the layout shows only now, as a column that is absent or odd.
+            raise InputError(" ".join([str(error), *roles.layout_notes])) from error.__cause__
+    if table.weights is not None:
+        notes.append("The rows have weights.")
+    return Dataset(X, Y, roles.id_frame(), table.weights, tuple(notes))

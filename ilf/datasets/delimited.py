@@ -1,0 +1,147 @@
+"""Read CSV and its kin, whatever the separator."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ilf._errors import InputError
+from ilf.datasets.grid import HEAD_ROWS, Header, Row, find_header, make_table
+from ilf.datasets.limits import check_columns
+from ilf.datasets.number_text import looks_like_a_value
+from ilf.datasets.table import Table
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
+_GUESS_CHARACTERS = 2**22
+_BATCH_ROWS = 10_000
+
+
+def read_delimited(
+    text: str, separator: str | None, header_row: int | None, notes: list[str]
+) -> Table:
+    """Parse text into columns of text cells. A row of the wrong length is an error."""
+    if hint := _EXCEL_HINT.match(text):
+        separator, text = separator or hint[1], text[hint.end() - 1 :]
+    if separator is None:
+        separator = _guess_separator(text[:_GUESS_CHARACTERS])
+        if separator != ",":
+            notes.append(f"Read the cells as separated by {_SEPARATORS[separator]}.")
+    head = list(islice(_filled_rows(text, separator), HEAD_ROWS + (header_row or 0)))
+    header = find_header(head, header_row, notes)
+    check_columns(header.width, "Its width")
+    first = next((number for number, _ in head if number > header.row), None)
+    body = first and _read_regular(text, separator, first, header.width)
+    table = make_table(header, body or _read_any(text, separator, header), "csv", notes)
+    table.separator = separator
+    return table
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    """Each record, with the number of the line on which it starts."""
+    csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
+    record: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in _LINE.finditer(text):
+            record.append(line[0].strip(" \r\n") + "\n" if separator == " " else line[0])
+            yield record[-1]
+        record.append("")  # so that a quote left open on the last line is noticed too
+
+    number = 1
+    for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+        if len(record) > 1:  # a stray quote would swallow the rows below it
+            try:
+                next(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
+            except csv.Error:
+                raise InputError(f"Line {number} opens a quote that is not closed.") from None
+        yield number, cells
+        number += len(record)
+        record.clear()
+
+
+def _filled_rows(text: str, separator: str) -> Iterator[Row]:
+    for number, cells in _rows(text, separator):
+        if any(trimmed := [cell.strip() for cell in cells]):
+            yield number, trimmed
+
+
+def _guess_separator(text: str) -> str:
+    """The separator that gives the most rows one width, and then the most numbers."""
+    scores: dict[str, tuple[int, int]] = {}
+    for separator in _SEPARATORS:
+        rows: list[list[str]] = []
+        with suppress(InputError):  # quotes make no sense under the wrong separator
+            for _, cells in islice(_filled_rows(text, separator), HEAD_ROWS):
+                rows.append(cells)
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        values = sum(looks_like_a_value(cell) for cells in rows if cells[1:] for cell in cells)
+        if 2 * widths.total() <= len(rows) and not values:
+            continue
+        agreeing = max(widths.values())
+        if separator == " " and (scores or not values or agreeing < len(rows)):
+            continue  # text has spaces, so they are the last resort
+        if separator in ";|" and len(rows[0]) == 1 and not values:
+            continue  # one column of lists, not a title above a table
+        scores[separator] = (agreeing, values)
+    return max(scores, key=scores.__getitem__, default=",")
+
+
+def _read_regular(text: str, separator: str, first: int, width: int) -> list[pa.ChunkedArray]:
+    """The quick way, from line ``first``: nothing unless all rows and quotes are regular."""
+    start = next(islice(_LINE.finditer(text), first - 1, None)).start()
+    if separator == " " or not separator.isascii() or not _quotes_regular(text, separator, start):
+        return []
+    names = [str(j) for j in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(text[start:].encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        ).columns
+    except pa.ArrowInvalid:
+        return []
+
+
+def _quotes_regular(text: str, separator: str, start: int) -> bool:
+    """Whether every quote opens a cell, closes it, or is doubled inside it."""
+    if text.find('"', start) < 0:
+        return True
+    inside = rf"[^{re.escape(separator)}\r\n]"
+    regular = re.compile(rf'(?:[^"]*+(?<!{inside})(?:"[^"]*+")++(?!{inside}))*+[^"]*+')
+    return regular.fullmatch(text, start) is not None
+
+
+def _read_any(text: str, separator: str, header: Header) -> list[pa.ChunkedArray]:
+    rows = (_fit(*row, header) for row in _rows(text, separator) if row[0] > header.row)
+    chunks: list[list[pa.Array]] = [[] for _ in range(header.width)]
+    filled = filter(None, rows)
+    while batch := list(islice(filled, _BATCH_ROWS)):
+        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(cells, pa.large_string()))
+    return [pa.chunked_array(column, pa.large_string()) for column in chunks]
+
+
+def _fit(number: int, cells: list[str], header: Header) -> list[str]:
+    """A row of the header's width, or none for a blank line. Only empty cells may differ."""
+    width = header.width
+    if len(cells) == width:
+        return cells
+    if not "".join(cells).strip():
+        return []
+    if len(cells) > width and not "".join(cells[width:]).strip():
+        return cells[:width]
+    if len(cells) < width and header.names and not any(header.names[len(cells) :]):
+        return cells + [""] * (width - len(cells))
+    other = f"the header on line {header.row}" if header.names else "the first row"
+    raise InputError(
+        f"Line {number} has {len(cells)} {'cell' if len(cells) == 1 else 'cells'}, but {other} "
+        f"has {width}. Mend that line, or set separator or header_row."
+    )

@@ -1,0 +1,89 @@
+"""Tell a file's format, and hand the file to that format's reader."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ilf._errors import InputError, check_choice
+from ilf._files import PathLike
+from ilf.datasets.arff import read_arff
+from ilf.datasets.delimited import read_delimited
+from ilf.datasets.parquet import read_parquet
+from ilf.datasets.source import decode, read_bytes, unpacked_name
+from ilf.datasets.svmlight import looks_like_svmlight, read_svmlight
+from ilf.datasets.table import Table, as_text
+from ilf.datasets.workbook import read_workbook
+
+_FORMATS = ("arff", "csv", "parquet", "svmlight", "xlsx")
+_SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
+_SUFFIXES = {".arff": "arff", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"} | dict.fromkeys(
+    (".svm", ".svmlight", ".libsvm"), "svmlight"
+)
+_OTHER_SUFFIXES = (".ods", ".numbers", ".xlsb", ".json", ".jsonl", ".xml", ".zip", ".xz", ".zst")
+_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
+
+
+def read_cells(path: PathLike, **options: Any) -> pd.DataFrame:
+    """Any table as text cells, NA where empty. The options are those of ``read_table``."""
+    with naming(path):
+        table = read_table(Path(path).expanduser(), [], **options)
+    return pd.DataFrame({name: as_text(column) for name, column in table.columns.items()})
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name before the message of any ``InputError``."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__
+
+
+def read_table(
+    path: Path,
+    notes: list[str],
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+) -> Table:
+    """Read a file's columns, and add to ``notes`` what was guessed on the way."""
+    check_choice("format", format, (None, *_FORMATS))
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise InputError(f"separator must be one character or 'tab', not {separator!r}.")
+    if header_row is not None and (type(header_row) is not int or header_row < 0):
+        raise InputError(f"header_row counts from 1, or is 0 for none; it is not {header_row!r}.")
+    data = read_bytes(path)
+    format = format or _format_of(data, unpacked_name(path).suffix.lower())
+    if format == "parquet":
+        table = read_parquet(data)
+    elif format == "xlsx":
+        table = read_workbook(data, sheet, header_row, notes)
+    else:
+        text = decode(data, encoding, notes)
+        del data  # a large file should not be held twice
+        if format == "arff" or (not format and _ARFF_START.match(text)):
+            table = read_arff(text)
+        elif format == "svmlight" or (not format and looks_like_svmlight(text[:100_000])):
+            table = read_svmlight(text)
+        else:
+            table = read_delimited(text, separator, header_row, notes)
+    if not table.rows:
+        raise InputError("It has no rows of data.")
+    return table
+
+
+def _format_of(data: bytes, suffix: str) -> str | None:
+    if suffix in _OTHER_SUFFIXES or data.startswith(_OLD_OR_LOCKED_WORKBOOK):
+        kind = f"{suffix} files" if suffix in _OTHER_SUFFIXES else "xls or locked workbooks"
+        raise InputError(f"ilf does not read {kind}. Give it CSV, xlsx, Parquet, ARFF or svmlight.")
+    signed = (format for start, format in _SIGNATURES.items() if data.startswith(start))
+    return next(signed, _SUFFIXES.get(suffix))

@@ -1,0 +1,132 @@
+"""Decide which columns are the labels: an argument beats Mulan's XML, which beats MEKA's -C."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError, listing
+from ilf._files import PathLike
+from ilf.datasets.label_xml import find_label_xml, read_label_xml
+from ilf.datasets.labels import binary_column
+from ilf.datasets.number_text import GAPS
+from ilf.datasets.selection import expand
+from ilf.datasets.table import Columns, Table, is_sparse
+from ilf.datasets.tags import looks_like_tags
+
+Labels = int | str | PathLike | Iterable[str]
+
+
+def label_values(column: pd.Series, name: str) -> np.ndarray:
+    """A label's zeros and ones: int8, or float32 with NaN if some are missing."""
+    if column.dtype == object:
+        raise InputError(f"Label {name!r} holds lists or records. For a list of tags, set tags.")
+    if is_sparse(column):
+        column = column.sparse.to_dense()
+    if column.dtype.kind in "iuf":
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        if ((values == 0) | (values == 1)).all():
+            return values.astype(np.int8)
+    else:
+        codes, spellings = pd.factorize(column)
+        known = [None if str(s).lower() in GAPS else re.sub(",00?$", "", str(s)) for s in spellings]
+        merged, words = pd.factorize(np.array([*known, None], dtype=object))
+        column = pd.Series(pd.Categorical.from_codes(merged[codes], words))
+    states, _ = binary_column(column, name)
+    return np.where(states < 0, np.float32("nan"), states) if (states < 0).any() else states
+
+
+def could_be_label(column: pd.Series) -> bool:
+    try:
+        return not np.isnan(label_values(column, "")).all()
+    except InputError:
+        return False
+
+
+def named_labels(
+    labels: Labels, columns: Columns, uncounted: Collection[str], required: bool
+) -> list[str]:
+    """The names that the ``labels`` argument stands for. A count passes over ``uncounted``."""
+    if isinstance(labels, str) and labels not in columns:
+        if re.fullmatch(r"\s*[-+]?\d{1,18}\s*", labels):
+            labels = int(labels)
+        elif labels.lower().endswith(".xml"):
+            labels = Path(labels)
+    if isinstance(labels, os.PathLike):
+        return _listed_in(Path(labels).expanduser(), columns, required)
+    if isinstance(labels, Integral | int):
+        counted = [name for name in columns if name not in uncounted]
+        return _counted(int(labels), counted, f"labels is {labels}")
+    return expand(labels, columns, lambda name: could_be_label(columns[name]))
+
+
+def declared_labels(table: Table, path: Path, required: bool, notes: list[str]) -> list[str]:
+    """The labels that an ARFF file, or the XML beside it, declares."""
+    if table.format == "arff" and (xml := find_label_xml(path)):
+        names = _listed_in(xml, table.columns, required)
+        notes.append(f"Took the labels from {xml.name}.")
+        _note_other_count(names, table, xml.name, notes)
+        return names
+    if table.label_count is None:
+        return []
+    option = f"-C {table.label_count}"
+    notes.append(f"Took the labels from {option} in the relation's name.")
+    return _counted(table.label_count, list(table.columns), f"The relation's name says {option}")
+
+
+def note_overruled(names: list[str], table: Table, path: Path, notes: list[str]) -> None:
+    """Say where the file declares other labels than the argument does."""
+    if table.format != "arff":
+        return
+    if xml := find_label_xml(path):
+        with suppress(InputError):  # naming the labels is the way around a broken XML file
+            if set(read_label_xml(xml)) != set(names):
+                notes.append(f"{xml.name} lists other labels; the choice given wins.")
+    _note_other_count(names, table, "the choice given", notes)
+
+
+def no_labels_error(table: Table) -> InputError:
+    """Ask for the labels, and list the likely columns."""
+    names = list(table.columns)
+    likely = [name for name in names if could_be_label(table.columns[name])]
+    advice = []
+    if likely:
+        advice.append(f"These columns could be labels: {listing(likely, 30)}.")
+        for count in (-len(likely), len(likely)):
+            if likely == _counted(count, names, ""):
+                advice.append(f"To take them all, set labels to {count:+}.")
+                break
+    if lists := [name for name in names if looks_like_tags(table.columns[name])]:
+        advice.append(f"For a column of tags, set tags: perhaps {listing(lists)}.")
+    if not advice:
+        advice.append(f"No column holds only 0/1 or yes/no; they are {listing(names, 30)}.")
+    return InputError(
+        "Say which columns are the labels: set labels to their names, a pattern such as 'tag_*', "
+        f"+k for the first k, -k for the last k, or an XML file. {' '.join(advice)}"
+    )
+
+
+def _listed_in(xml: Path, columns: Columns, required: bool) -> list[str]:
+    listed = dict.fromkeys(read_label_xml(xml))
+    absent = [name for name in listed if name not in columns]
+    if absent and required:
+        raise InputError(f"{xml.name} lists labels that the file lacks: {listing(absent)}.")
+    return [name for name in columns if name in listed] + absent
+
+
+def _counted(count: int, names: list[str], source: str) -> list[str]:
+    if not 0 < abs(count) <= len(names):
+        raise InputError(f"{source}, but a count must be from 1 to the {len(names)} columns.")
+    return names[:count] if count > 0 else names[count:]
+
+
+def _note_other_count(names: list[str], table: Table, winner: str, notes: list[str]) -> None:
+    if count := table.label_count:
+        columns = list(table.columns)
+        if set(columns[:count] if count > 0 else columns[count:]) != set(names):
+            notes.append(f"-C {count} in the relation's name means other labels; {winner} wins.")

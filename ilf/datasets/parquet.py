@@ -1,0 +1,51 @@
+"""Read a Parquet file."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from ilf._errors import InputError
+from ilf.datasets.limits import check_columns, check_dense_cells
+from ilf.datasets.table import TEXT, Table, check_unique_names
+
+
+def read_parquet(data: bytes) -> Table:
+    """Numbers and categories keep their types; text is read as the cells of a CSV file are."""
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        check_columns(file.metadata.num_columns, "Its width")
+        check_dense_cells(file.metadata.num_rows, file.metadata.num_columns, "columns")
+        table = file.read(use_threads=False)
+        names = table.column_names
+        columns = dict(zip(names, map(_column, table.columns), strict=True))
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"It is not a Parquet file that can be read ({error}).") from error
+    check_unique_names(names)
+    stored_index = {name for name in index if isinstance(name, str)}
+    return Table(
+        columns,
+        table.num_rows,
+        "parquet",
+        unnamed=stored_index,
+        free_text=stored_index | {name for name in names if columns[name].dtype == object},
+    )
+
+
+def _column(values: pa.ChunkedArray) -> pd.Series:
+    kind = values.type
+    if pa.types.is_integer(kind):
+        return values.to_pandas(types_mapper=pd.ArrowDtype)  # a long id has no exact float
+    if pa.types.is_duration(kind):
+        return values.to_pandas().dt.total_seconds()
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return values.cast(pa.float64(), safe=False).to_pandas()
+    if pa.types.is_dictionary(kind):
+        return values.to_pandas()
+    try:
+        text = pd.Series(pd.array(values.cast(pa.large_string()), dtype=TEXT)).str.strip()
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
+        return pd.Series(values.to_pylist(), dtype=object)
+    return text.mask(text.eq("").fillna(False))
