@@ -102,7 +102,7 @@ def _read_regular(text: str, separator: str, first: int, width: int) -> list[pa.
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(text[start:].encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**21),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         ).columns

@@ -73,7 +73,7 @@ def read_table(
         if format == "arff" or (not format and _ARFF_START.match(text)):
             table = read_arff(text)
         elif format == "svmlight" or (not format and looks_like_svmlight(text[:100_000])):
-            table = read_svmlight(text)
+            table = read_svmlight(text, notes)
         else:
             table = read_delimited(text, separator, header_row, notes)
     if not table.rows:

@@ -32,6 +32,10 @@ class Header:
     width: int
 
 
+def text_cells(cells: Sequence[str]) -> pa.ChunkedArray:
+    return pa.chunked_array([cells], pa.large_string())
+
+
 def find_header(head: Sequence[Row], header_row: int | None, notes: list[str]) -> Header:
     """Find the names among the first filled rows, below any title. Row 0 means there are none."""
     if not head:
@@ -89,11 +93,11 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def make_table(
-    header: Header, body: Sequence[pa.Array | pa.ChunkedArray], format: str, notes: list[str]
+    header: Header, body: Sequence[pa.ChunkedArray], format: str, notes: list[str]
 ) -> Table:
     """Name the columns, trim the cells, and drop empty rows, empty columns and a row of totals."""
     check_columns(len(body), "Its width")
-    given = [] if header.names is None else _clean(pa.array(header.names)).fillna("").tolist()
+    given = [] if header.names is None else _clean(text_cells(header.names)).fillna("").tolist()
     columns: Columns = {}
     unnamed = set()
     check_unique_names(filter(None, given))
@@ -123,11 +127,20 @@ def make_table(
     return Table(columns, int(keep.sum()), format, unnamed=unnamed)
 
 
-def _clean(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
-    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
-    if pc.any(empty := pc.equal(cells, "")).as_py():
-        cells = pc.if_else(empty, None, cells)
-    return unguard(pd.Series(pd.array(cells, dtype=TEXT), copy=False))
+def _clean(cells: pa.ChunkedArray) -> pd.Series:
+    bare = _is_bare(cells)
+    if not bare:
+        cells = pc.utf8_trim_whitespace(cells)
+    if pc.min(pc.binary_length(cells)).as_py() == 0:
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    column = pd.Series(pd.array(cells, dtype=TEXT), copy=False)
+    return column if bare else unguard(column)
+
+
+def _is_bare(cells: pa.ChunkedArray) -> bool:
+    """Whether the cells hold only ASCII past the space and the apostrophe, as numbers do."""
+    buffers = (chunk.buffers()[2] for chunk in cells.chunks)
+    return all(np.frombuffer(text, np.int8).min() > ord("'") for text in buffers if text)
 
 
 def _holds_totals(columns: Columns, row: int) -> bool:

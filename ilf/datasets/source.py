@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import math
 import re
 import zlib
 from pathlib import Path
@@ -13,6 +14,7 @@ from ilf._errors import InputError
 from ilf.datasets.limits import check_unpacked_bytes
 
 _PACKED_SUFFIXES = (".gz", ".gzip", ".bz2")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CHUNK_BYTES = 2**24
 
 
@@ -52,8 +54,10 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise InputError(f"Cannot read it with the encoding {encoding!r}: {error}.") from error
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    # Its scores are made for prose and misjudge tables, so take the strictest encoding that fits.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None or "\0" in str(match)[:8]:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding.")
     if match.encoding != "utf_8" and not data.isascii():
         notes.append(f"Read the text as {match.encoding}.")

@@ -22,7 +22,7 @@ def looks_like_svmlight(head: str) -> bool:
     return bool(re.search(r"^([\d,]*[ \t]+)?(\d+:[-+.\deE]+([ \t]+|\r?$))+\r?$", head, re.M))
 
 
-def read_svmlight(text: str) -> Table:
+def read_svmlight(text: str, notes: list[str]) -> Table:
     """Columns are named for their numbers in the file, so counting from 0 or 1 never shifts them.
 
     The first line may give the numbers of rows, features and labels.
@@ -30,12 +30,14 @@ def read_svmlight(text: str) -> Table:
     lines = split_lines(text)
     sizes = _SIZES.fullmatch(lines[0])
     label_sets: list[list[str]] = []
+    blank_rows = 0
     indices, values, row_ends = array("q"), array("d"), [0]
     for number, line in enumerate(lines[1:] if sizes else lines, 2 if sizes else 1):
         content = line.partition("#")[0]
         # A line of one space is how scikit-learn writes a row with no labels and no features.
-        if not content or (content.isspace() and content != line):
+        if line != " " and not content.strip():
             continue
+        blank_rows += line == " "
         try:
             labels, row_indices, row_values = _read_row(content)
         except InputError as error:
@@ -44,6 +46,8 @@ def read_svmlight(text: str) -> Table:
         indices.extend(row_indices)
         values.extend(row_values)
         row_ends.append(len(indices))
+    if blank_rows:
+        notes.append(f"Read each line of one space as a row of zeros: {blank_rows:,} in all.")
     rows, width = len(label_sets), max(indices, default=0) + 1
     first = 0 if sizes or 0 in indices else 1
     names = {label for labels in label_sets for label in labels}
@@ -56,7 +60,7 @@ def read_svmlight(text: str) -> Table:
     matrix = sparse.csr_array((np.array(values), indices, row_ends), shape=(rows, width))
     columns = {f"feature_{j}": c for j, c in enumerate(sparse_columns(matrix)) if j >= first}
     ordered = sorted(names, key=lambda name: (len(name), name))
-    tag_columns = indicator_columns([*label_sets], ordered, np.arange(rows))
+    tag_columns = indicator_columns(label_sets, ordered, np.arange(rows))
     return Table(columns, rows, "svmlight", tag_columns=tag_columns)
 
 

@@ -6,10 +6,8 @@ import warnings
 import zipfile
 from typing import Any
 
-import pyarrow as pa
-
 from ilf._errors import InputError, listing
-from ilf.datasets.grid import HEAD_ROWS, Row, find_header, make_table
+from ilf.datasets.grid import HEAD_ROWS, Row, find_header, make_table, text_cells
 from ilf.datasets.limits import check_dense_cells, check_unpacked_bytes
 from ilf.datasets.table import Table
 
@@ -33,7 +31,7 @@ def read_workbook(
     header = find_header(rows[: HEAD_ROWS + (header_row or 0)], header_row, notes)
     below = [cells for number, cells in rows if number > header.row]
     body = [
-        pa.array([cells[j] if j < len(cells) else None for cells in below], pa.large_string())
+        text_cells([cells[j] if j < len(cells) else "" for cells in below])
         for j in range(width)
     ]
     return make_table(header, body, "xlsx", notes)

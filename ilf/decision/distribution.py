@@ -1,0 +1,178 @@
+"""A distribution over label sets that is a product of factors, for many rows at once."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ilf._errors import InputError, listing
+from ilf.datasets.labels import read_labels_as
+from ilf.datasets.names import column_names
+from ilf.decision import conditioning, counts, decoding, product
+from ilf.decision.table import FactorTable, draw, look_up, row_count
+from ilf.decision.weights import read_weights
+
+
+class FactoredDistribution:
+    """For each row, p(y) = Π p_k(y restricted to factor k).
+
+    Parameters
+    ----------
+    tables
+        One ``FactorTable`` per factor. Together they hold each label position once.
+    labels
+        The labels' names, by position.
+
+    Attributes
+    ----------
+    tables, labels
+        As given, in tuples. Unnamed labels go by their positions.
+    shape
+        (rows, labels).
+    """
+
+    def __init__(
+        self, tables: Iterable[FactorTable], labels: Iterable[Hashable] | None = None
+    ) -> None:
+        self.tables = tuple(tables)
+        _check_tables(self.tables)
+        self.shape = product.shape_of(self.tables)
+        self.labels = _read_names(range(self.shape[1]) if labels is None else labels)
+        if len(self.labels) != self.shape[1]:
+            raise InputError(f"There are {self.shape[1]} labels, but {len(self.labels)} names.")
+
+    @classmethod
+    def from_tables(
+        cls, factors: Iterable[Mapping[str, Any]], labels: Iterable[Hashable] | None = None
+    ) -> Self:
+        """A one-row distribution from ``[{"labels": [0, 2], "table": {"00": 3, "11": 1}}, ...]``.
+
+        A key has one bit per listed label. Weights are numbers, or text such as ``"2/7"``, and are
+        scaled to sum to 1. Factors list positions or names; without ``labels``, names take their
+        positions in order of appearance.
+        """
+        factors = list(factors)
+        if not all(isinstance(f, Mapping) and {"labels", "table"} <= f.keys() for f in factors):
+            raise InputError("Each factor must be a mapping with the keys 'labels' and 'table'.")
+        if labels is None:
+            listed = list(dict.fromkeys(label for f in factors for label in f["labels"]))
+            labels = range(len(listed)) if all(isinstance(j, Integral) for j in listed) else listed
+        names = _read_names(labels)
+        tables = []
+        for factor in factors:
+            weights = read_weights(factor["table"])
+            positions = [conditioning.position_of(label, names) for label in factor["labels"]]
+            tables.append(FactorTable(positions, list(weights), [list(weights.values())]))
+        return cls(tables, names)
+
+    def __repr__(self) -> str:
+        n_rows, n_labels = self.shape
+        return (
+            f"<FactoredDistribution: {n_rows} rows, {n_labels} labels, {len(self.tables)} factors>"
+        )
+
+    def probability(self, Y: Any) -> np.ndarray:
+        """The probability of each row's label set. A frame's columns are matched by name.
+
+        One set is tried on every row, and a one-row distribution takes any number of sets.
+        """
+        return np.exp(self.log_probability(Y))
+
+    def log_probability(self, Y: Any) -> np.ndarray:
+        """The natural logarithm of ``probability``, which does not underflow with many factors."""
+        n_rows, n_labels = self.shape
+        if n_labels > 1 and not sparse.issparse(Y) and np.asarray(Y, dtype=object).ndim == 1:
+            Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
+        sets = read_labels_as(Y, self.labels)
+        if len(sets) != n_rows and 1 not in (len(sets), n_rows):
+            raise InputError(f"Y has {len(sets)} rows, but the distribution has {n_rows}.")
+        rows, asked = np.broadcast_arrays(np.arange(n_rows), np.arange(len(sets)))
+        total = np.zeros(len(rows))
+        with np.errstate(divide="ignore"):
+            for table in self.tables:
+                total += np.log(look_up(table, rows.copy(), sets[np.ix_(asked, table.labels)]))
+        return total
+
+    def marginals(self) -> np.ndarray:
+        """The probability that each label is on, (rows, labels)."""
+        return product.marginals(self.tables)
+
+    def count_distribution(self) -> np.ndarray:
+        """The probability that 0, 1, ... labels are on, (rows, labels + 1)."""
+        trimmed = counts.count_distribution(self.tables)
+        return np.pad(trimmed, ((0, 0), (0, self.shape[1] + 1 - trimmed.shape[1])))
+
+    def top_k(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The k most probable sets, (rows, k, labels), and their probabilities, (rows, k).
+
+        Where fewer than k sets are possible, the spare places hold zeros in both arrays.
+        """
+        _check_count("k", k)
+        sets, log_probabilities = product.top_sets(self.tables, k)
+        return sets, np.exp(log_probabilities)
+
+    def sample(self, n_samples: int | None = None, random_state: Any = None) -> np.ndarray:
+        """Draw a set for each row, (rows, labels), or several, (rows, n_samples, labels)."""
+        size = 1 if n_samples is None else n_samples
+        _check_count("n_samples", size)
+        rng = np.random.default_rng(random_state)
+        sets = np.empty((self.shape[0], size, self.shape[1]), dtype=np.uint8)
+        for table in self.tables:
+            sets[:, :, table.labels] = table.sets[draw(table, rng.random(sets.shape[:2]))]
+        return sets[:, 0] if n_samples is None else sets
+
+    def condition(self, known: Any) -> Self:
+        """The distribution given some labels' values. Those labels stay in it, now certain.
+
+        ``known`` maps a label to one value, or to one per row; or it is a frame of some labels,
+        or a matrix of all. NaN or None means unknown. Values of probability 0 are refused.
+        """
+        states = conditioning.read_known(known, self.labels, self.shape[0])
+        tables = [conditioning.condition(table, states, self.labels) for table in self.tables]
+        return type(self)(tables, self.labels)
+
+    def decode(
+        self, loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "unit"
+    ) -> np.ndarray:
+        """The prediction with the least expected loss, (rows, labels).
+
+        It holds 0 and 1, or for the ranking losses scores, highest first. ``beta`` turns ``"f1"``
+        into F-beta. ``penalty`` is the cost of a misordered pair: ``"unit"``, or ``"normalised"``
+        by the number of (on, off) pairs. ``"jaccard"`` is exact up to 12 labels; with more it
+        gives the F1 optimum, whose regret ``decide`` bounds.
+        """
+        return self.decide(loss, beta=beta, penalty=penalty).prediction
+
+    def decide(
+        self, loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "unit"
+    ) -> decoding.Decision:
+        """``decode``'s prediction, with its expected loss and a bound on its regret."""
+        return decoding.decide(self.tables, loss, beta, penalty)
+
+
+def _read_names(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    return column_names(pd.DataFrame(columns=list(labels)), "label")[0]
+
+
+def _check_count(argument: str, value: Any) -> None:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{argument} must be a whole number of at least 1, not {value!r}.")
+
+
+def _check_tables(tables: tuple[FactorTable, ...]) -> None:
+    if not tables or not all(isinstance(table, FactorTable) for table in tables):
+        raise InputError(
+            "tables must be one or more FactorTable objects. For tables written as "
+            "dictionaries, use FactoredDistribution.from_tables."
+        )
+    if len(lengths := {row_count(table) for table in tables}) > 1:
+        raise InputError(f"The tables differ in their number of rows: {listing(sorted(lengths))}.")
+    uses = Counter(label for table in tables for label in table.labels)
+    if repeated := [label for label, n in uses.items() if n > 1]:
+        raise InputError(f"These label positions are listed more than once: {listing(repeated)}.")
+    if missing := [label for label in range(len(uses)) if label not in uses]:
+        raise InputError(f"These label positions are in no table: {listing(missing)}.")

@@ -1,0 +1,97 @@
+"""The losses as measured on true labels, and as scikit-learn scorers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError
+from ilf.datasets.labels import read_labels, read_labels_as
+from ilf.datasets.names import align_columns
+from ilf.decision.losses import RANKING_LOSSES, check_loss, pair_penalties
+
+
+def mean_loss(
+    Y: Any,
+    prediction: Any,
+    loss: str = "subset_zero_one",
+    *,
+    beta: float = 1.0,
+    penalty: str = "unit",
+    sample_weight: Any = None,
+) -> float:
+    """The loss that ``decode`` minimises, averaged over rows. Lower is better.
+
+    ``prediction`` holds labels, or scores for the ranking losses. ``"f1"`` and ``"jaccard"`` are 1
+    minus the score of each row, and an empty prediction of an empty set scores 1.
+    """
+    from sklearn import metrics
+
+    check_loss(loss, beta, penalty)
+    truth, schema = read_labels(Y)
+    if loss in RANKING_LOSSES:
+        guess = _read_scores(align_columns(prediction, schema.names, "label"))
+    else:
+        guess = read_labels_as(prediction, schema.names)
+    if guess.shape != truth.shape:
+        raise InputError(f"Y has the shape {truth.shape}, but the prediction has {guess.shape}.")
+    if sample_weight is not None and np.shape(sample_weight) != (len(truth),):
+        raise InputError(f"sample_weight needs one number for each of the {len(truth)} rows.")
+
+    if loss in RANKING_LOSSES:
+        losses = _ranking_losses(truth, guess, loss, penalty)
+        return float(np.average(losses, weights=sample_weight))
+    if loss == "hamming":
+        return float(metrics.hamming_loss(truth, guess, sample_weight=sample_weight))
+    if loss == "subset_zero_one":
+        return float(metrics.zero_one_loss(truth, guess, sample_weight=sample_weight))
+    # scikit-learn reads one column as a binary target. A label that is never on changes no score.
+    truth, guess = (np.pad(sets, ((0, 0), (0, 1))) for sets in (truth, guess))
+    options = {"average": "samples", "zero_division": 1.0, "sample_weight": sample_weight}
+    if loss == "f1":
+        return 1 - float(metrics.fbeta_score(truth, guess, beta=beta, **options))
+    return 1 - float(metrics.jaccard_score(truth, guess, **options))
+
+
+def scorer(loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "unit") -> Any:
+    """Minus ``mean_loss``, for scikit-learn's ``scoring=``.
+
+    It scores ``predict``, or for the ranking losses ``decision_function`` or ``predict_proba``.
+    """
+    from sklearn.metrics import make_scorer
+
+    check_loss(loss, beta, penalty)
+    method = ("decision_function", "predict_proba") if loss in RANKING_LOSSES else "predict"
+    return make_scorer(
+        mean_loss,
+        response_method=method,
+        greater_is_better=False,
+        loss=loss,
+        beta=beta,
+        penalty=penalty,
+    )
+
+
+def _read_scores(prediction: Any) -> np.ndarray:
+    try:
+        scores = pd.DataFrame(prediction).to_numpy(dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError("A ranking loss needs a dense matrix of numeric scores.") from error
+    if np.isnan(scores).any():
+        raise InputError("The scores have missing values (NaN).")
+    return scores
+
+
+def _ranking_losses(truth: np.ndarray, scores: np.ndarray, loss: str, penalty: str) -> np.ndarray:
+    """Count misordered pairs from ranks, as in the Mann-Whitney statistic."""
+    from scipy.stats import rankdata
+
+    n_labels = truth.shape[1]
+    on = truth.sum(axis=1, dtype=np.intp)
+    if loss == "ranking":  # among tied labels, those that are on go last
+        order = np.lexsort((1 - truth, scores), axis=1)
+        rank_sums = np.take_along_axis(truth, order, axis=1) @ np.arange(1, n_labels + 1)
+    else:
+        rank_sums = (rankdata(scores, axis=1) * truth).sum(axis=1)
+    well_ordered = rank_sums - on * (on + 1) / 2
+    return (on * (n_labels - on) - well_ordered) * pair_penalties(penalty, n_labels)[on]

@@ -1,0 +1,150 @@
+"""The protocol that every test backend follows."""
+
+import copy
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from ilf._parallel import Workers
+from ilf.datasets.features import Matrix, check_same_rows, read_features
+from ilf.datasets.labels import read_labels
+
+Indices = Sequence[int] | np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """The data that a test is bound to. Variables are numbered: labels first, then features.
+
+    Attributes
+    ----------
+    labels : (rows, labels) of small whole numbers.
+    features : (rows, features) of floats, dense or CSC, with NaN for gaps.
+    categorical : which features hold category codes.
+    names : each variable's name.
+    """
+
+    labels: np.ndarray
+    features: Matrix
+    categorical: np.ndarray
+    names: tuple[Hashable, ...]
+
+    @classmethod
+    def from_data(cls, X: Any, Y: Any) -> Self:
+        """Validate frames, arrays or sparse matrices, and keep their column order."""
+        labels, label_schema = read_labels(Y)
+        features, schema = read_features(np.empty((len(labels), 0)) if X is None else X)
+        check_same_rows(features, labels)
+        return cls(labels, features, schema.categorical, label_schema.names + schema.names)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_labels(self) -> int:
+        return self.labels.shape[1]
+
+    @property
+    def feature_indices(self) -> np.ndarray:
+        """The features' numbers."""
+        return np.arange(self.n_labels, len(self.names))
+
+    def column(self, variable: int) -> np.ndarray:
+        """One variable's values, dense."""
+        if variable < self.n_labels:
+            return self.labels[:, variable]
+        values = self.features[:, [variable - self.n_labels]]
+        return (values.toarray() if sparse.issparse(values) else values).ravel()
+
+
+class Evidence(NamedTuple):
+    """What a test found: numbers for one query, or arrays with an entry per candidate.
+
+    Attributes
+    ----------
+    log_p : the log of the p-value, which stays distinct where the p-value underflows.
+        An oracle gives 0 for independent and minus infinity for dependent.
+    statistic, df : the test statistic and its degrees of freedom, where the test has them.
+    effect : the strength of the dependence, from 0 to 1, on the scale of a correlation.
+    sign : +1 if the two rise together, -1 if they oppose, 0 if neither holds throughout.
+    modifier : the variable with which the dependence changes, or -1.
+    """
+
+    log_p: Any
+    statistic: Any = np.nan
+    df: Any = np.nan
+    effect: Any = np.nan
+    sign: Any = 0
+    modifier: Any = -1
+
+    @classmethod
+    def from_p(cls, p_value: float, **details: Any) -> "Evidence":
+        """Wrap a p-value. NaN is no evidence, so it becomes 1."""
+        with np.errstate(divide="ignore"):
+            return cls(0.0 if np.isnan(p_value) else float(np.log(p_value)), **details)
+
+    @classmethod
+    def stack(cls, results: Sequence["Evidence"]) -> "Evidence":
+        """Join results, single or batched, into arrays."""
+        parts = [np.broadcast_arrays(*map(np.atleast_1d, result)) for result in results]
+        if not parts:
+            return cls(*np.empty((4, 0)), *np.empty((2, 0), dtype=int))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def p_value(self) -> Any:
+        return np.exp(self.log_p)
+
+    def take(self, index: Any) -> "Evidence":
+        """Some entries of a batched result."""
+        return Evidence(*(field[index] if np.ndim(field) else field for field in self))
+
+
+class IndependenceTest:
+    """Answers "is A independent of B given Z?" about one data set.
+
+    A backend implements `test`, and `prepare` if it has work to do once. The constructor only
+    stores settings. `test_many` and `strongest` exist to be made faster.
+    """
+
+    #: The answers are facts, not estimates: no label is too rare to judge.
+    is_oracle = False
+    #: Conditioning on every feature costs no power, so rules need not shrink X first.
+    takes_all_features = False
+
+    variables: Variables
+
+    def bind(self, variables: Variables, workers: Workers | None = None) -> Self:
+        """Return a copy that answers queries about these variables."""
+        bound = copy.copy(self)
+        bound.variables = variables
+        bound.prepare(workers or Workers())
+        return bound
+
+    def prepare(self, workers: Workers) -> None:
+        """Do the work that all queries on ``self.variables`` share."""
+
+    def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
+        """Test the variables ``a`` jointly against the variables ``b``, given others."""
+        raise NotImplementedError
+
+    def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
+        """Test ``a`` against each candidate in turn."""
+        return Evidence.stack([self.test(a, [candidate], given) for candidate in candidates])
+
+    def strongest(
+        self, a: Indices, candidates: Indices, given: Indices, alpha: float
+    ) -> int | None:
+        """The first candidate with the least p-value, or None if that exceeds ``alpha``."""
+        log_p = self.test_many(a, candidates, given).log_p
+        if len(log_p) == 0 or log_p.min() > np.log(alpha):
+            return None
+        return int(candidates[int(log_p.argmin())])
+
+    def __sizeof__(self) -> int:
+        # joblib sends an argument to a Dask cluster only once if it declares itself large.
+        return self.variables.labels.nbytes if hasattr(self, "variables") else 0

@@ -1,0 +1,81 @@
+"""Tests on counts within the strata of the conditioning variables: G, chi-square and sp-mi."""
+
+import math
+
+import numpy as np
+
+from ilf._errors import InputError, check_choice
+from ilf._parallel import Workers
+from ilf.independence import count_kernels
+from ilf.independence.base import Evidence, IndependenceTest, Indices, Variables
+from ilf.independence.levels import Levels, cut_into_levels, join_levels, joint_codes
+
+_KINDS = {"sp-mi": count_kernels.SP_MI, "g": count_kernels.G, "chi2": count_kernels.CHI2}
+
+
+def variable_levels(variables: Variables, bins: int | None) -> Levels:
+    """Every variable as discrete levels."""
+    if bins is not None and not (isinstance(bins, int | np.integer) and bins >= 2):
+        raise InputError(f"bins must be a whole number of at least 2, not {bins!r}.")
+    labels = cut_into_levels(variables.labels, np.ones(variables.n_labels, dtype=bool), bins)
+    return join_levels([labels, cut_into_levels(variables.features, variables.categorical, bins)])
+
+
+def as_indices(variables: Indices) -> np.ndarray:
+    """The one array type that the kernels are compiled for."""
+    return np.ascontiguousarray(variables, dtype=np.int64)
+
+
+class CountTest(IndependenceTest):
+    """A chi-square test on the contingency table of each stratum.
+
+    Parameters
+    ----------
+    statistic : ``"g"`` (likelihood ratio) and ``"chi2"`` (Pearson) count only occupied rows and
+        columns in their degrees of freedom. ``"sp-mi"`` is G with the degrees of freedom set to
+        its exact mean over permutations within strata, which keeps thin strata honest.
+    bins : quantile bins for numeric features with more values than that. By default, features
+        of up to 32 whole numbers keep their values and the rest get 3 bins.
+    """
+
+    def __init__(self, statistic: str = "sp-mi", bins: int | None = None) -> None:
+        self.statistic = statistic
+        self.bins = bins
+
+    def prepare(self, workers: Workers) -> None:
+        check_choice("statistic", self.statistic, _KINDS)
+        self._tables = count_kernels.make_tables(variable_levels(self.variables, self.bins))
+
+    def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
+        if len(b) == 1:
+            return self.test_many(a, b, given).take(0)
+        if len(a) == 1:
+            return self.test_many(b, a, given).take(0)
+        groups = [joint_codes(self._tables.levels, as_indices(group))[0] for group in (a, b, given)]
+        joint = cut_into_levels(np.column_stack(groups), np.ones(3, dtype=bool), None)
+        return self._evidence(count_kernels.make_tables(joint), [0], [1], [2]).take(0)
+
+    def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
+        return self._evidence(self._tables, a, candidates, given)
+
+    def strongest(
+        self, a: Indices, candidates: Indices, given: Indices, alpha: float
+    ) -> int | None:
+        statistic, df, _ = self._count(self._tables, a, candidates, given)
+        best = count_kernels.least_p_value(statistic, df, math.log(alpha))
+        return None if best < 0 else int(candidates[best])
+
+    def _count(self, tables: count_kernels.Tables, *query: Indices) -> tuple[np.ndarray, ...]:
+        return count_kernels.stratified_statistics(
+            tables, *map(as_indices, query), _KINDS[self.statistic]
+        )
+
+    def _evidence(
+        self, tables: count_kernels.Tables, a: Indices, candidates: Indices, given: Indices
+    ) -> Evidence:
+        statistic, df, covariance = self._count(tables, a, candidates, given)
+        orientation = tables.levels.orientation
+        direction = orientation[as_indices(candidates)] * (orientation[a[0]] * (len(a) == 1))
+        sign = np.sign(covariance.round(9)).astype(np.int8) * direction
+        effect = np.sqrt(np.minimum(np.maximum(statistic - df, 0) / tables.levels.n_rows, 1))
+        return Evidence(count_kernels.log_p_values(statistic, df), statistic, df, effect, sign)

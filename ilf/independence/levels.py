@@ -1,0 +1,187 @@
+"""Variables cut into levels, stored so that each one's commonest level takes no room."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ilf._jit import kernel
+from ilf.datasets.features import Matrix
+
+DEFAULT_BINS = 3
+MOST_WHOLE_LEVELS = 32
+
+
+class Levels(NamedTuple):
+    """A one-hot table without each variable's commonest, or *default*, level.
+
+    Variable v owns the levels ``first[v]:first[v + 1]``, and level k holds the rows
+    ``rows[row_start[k]:row_start[k + 1]]``.
+    """
+
+    n_rows: int
+    first: np.ndarray
+    row_start: np.ndarray
+    rows: np.ndarray
+    #: For two-level variables, +1 if the stored level is the higher and -1 if not; otherwise 0.
+    orientation: np.ndarray
+
+    def codes(self, variable: int) -> np.ndarray:
+        """One variable's level in each row; 0 is the default."""
+        codes = np.zeros(self.n_rows, dtype=np.int32)
+        for code, level in enumerate(range(self.first[variable], self.first[variable + 1]), 1):
+            codes[self.rows[self.row_start[level] : self.row_start[level + 1]]] = code
+        return codes
+
+
+def cut_into_levels(matrix: Matrix, categorical: np.ndarray, bins: int | None) -> Levels:
+    """Cut numeric columns with more than ``bins`` values at their quantiles. A gap is a level.
+
+    With ``bins=None``, columns of up to 32 whole numbers keep them, and the rest get 3 bins.
+    """
+    n_rows, width = matrix.shape
+    settings = bins or DEFAULT_BINS, 0 if bins else MOST_WHOLE_LEVELS
+    step = max(1, width if sparse.issparse(matrix) else 2**24 // n_rows)
+    parts = []
+    for start in range(0, max(width, 1), step):
+        block = matrix if step >= width else matrix[:, start : start + step]
+        if sparse.issparse(block):
+            block = sparse.csc_array(block)
+            entries = block.indptr.astype(np.int64), block.indices.astype(np.int32), block.data
+        else:
+            entries = _dense_nonzeros(np.asarray(block))
+        starts, rows, values = entries
+        nominal = np.ascontiguousarray(categorical[start : start + step])
+        cut = _cut_columns(n_rows, starts, rows, values.astype(np.float64), nominal, *settings)
+        parts.append(Levels(n_rows, *cut))
+    return join_levels(parts)
+
+
+def _dense_nonzeros(block: np.ndarray) -> tuple[np.ndarray, ...]:
+    columns = np.ascontiguousarray(block.T)
+    flat = np.flatnonzero(columns != 0)
+    starts = np.searchsorted(flat, np.arange(len(columns) + 1) * len(block))
+    return starts, (flat % len(block)).astype(np.int32), columns.ravel()[flat]
+
+
+def join_levels(tables: Iterable[Levels]) -> Levels:
+    """Put tables side by side."""
+    parts = list(tables)
+    return Levels(
+        parts[0].n_rows,
+        np.cumsum(np.concatenate([[0], *(np.diff(part.first) for part in parts)])),
+        np.cumsum(np.concatenate([[0], *(np.diff(part.row_start) for part in parts)])),
+        np.concatenate([part.rows for part in parts]),
+        np.concatenate([part.orientation for part in parts]),
+    )
+
+
+@kernel
+def _upper_edges(values: np.ndarray, n_zeros: int, bins: int, most_whole: int) -> np.ndarray:
+    """The largest value of each level, given a column's non-zero values."""
+    ordered = values[~np.isnan(values)]
+    if len(ordered) and ordered.min() < ordered.max():
+        ordered.sort()
+    n_negative = np.searchsorted(ordered, 0.0)
+    with_zero = np.concatenate((ordered[:n_negative], np.zeros(min(n_zeros, 1)), ordered[n_negative:]))
+    is_last = np.ones(len(with_zero), dtype=np.bool_)
+    is_last[:-1] = with_zero[:-1] < with_zero[1:]
+    distinct = with_zero[is_last]
+    if len(distinct) <= bins or (len(distinct) <= most_whole and (distinct % 1 == 0).all()):
+        return distinct
+    edges = np.empty(bins)
+    for k in range(bins):
+        rank = (len(ordered) + n_zeros - 1) * (k + 1) // bins
+        if rank >= n_negative:
+            rank = max(n_negative, rank - max(n_zeros - 1, 0))
+        # A heap of ties at the top must not swallow the rest of the column.
+        edges[k] = with_zero[rank] if k == bins - 1 else min(with_zero[rank], distinct[-2])
+    return edges
+
+
+@kernel
+def _cut_columns(
+    n_rows: int,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    categorical: np.ndarray,
+    bins: int,
+    most_whole: int,
+) -> tuple[np.ndarray, ...]:
+    width = len(starts) - 1
+    first = np.zeros(width + 1, dtype=np.int64)
+    orientation = np.zeros(width, dtype=np.int8)
+    # Dropping the commonest level never leaves more entries than dropping the zeros did.
+    row_start = np.zeros(len(rows) + 1, dtype=np.int64)
+    stored = np.empty(len(rows), dtype=np.int32)
+    n_levels = 0
+    for j in range(width):
+        column, its_rows = values[starts[j] : starts[j + 1]], rows[starts[j] : starts[j + 1]]
+        n_zeros = n_rows - len(column)
+        edges = _upper_edges(column, n_zeros, n_rows if categorical[j] else bins, most_whole)
+        codes, zero_code = np.searchsorted(edges, column), np.searchsorted(edges, 0.0)
+        sizes = np.bincount(codes, minlength=len(edges) + 1)  # NaN sorts last, to its own level
+        sizes[zero_code] += n_zeros
+        default = sizes.argmax()
+        if n_zeros and default != zero_code:
+            every_code = np.full(n_rows, zero_code)
+            every_code[its_rows] = codes
+            codes, its_rows = every_code, np.arange(n_rows).astype(np.int32)
+        cursor = np.empty(len(sizes), dtype=np.int64)
+        for code in range(len(sizes)):
+            if sizes[code] and code != default:
+                cursor[code] = row_start[n_levels]
+                row_start[n_levels + 1] = row_start[n_levels] + sizes[code]
+                n_levels += 1
+                orientation[j] = 1 if code > default else -1
+        for entry in range(len(codes)):
+            if codes[entry] != default:
+                stored[cursor[codes[entry]]] = its_rows[entry]
+                cursor[codes[entry]] += 1
+        first[j + 1] = n_levels
+        if n_levels - first[j] != 1:
+            orientation[j] = 0
+    return first, row_start[: n_levels + 1].copy(), stored[: row_start[n_levels]], orientation
+
+
+@kernel
+def levels_by_row(levels: Levels, variables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turn some variables around: row r holds ``held[start[r]:start[r + 1]]``."""
+    start = np.zeros(levels.n_rows + 2, dtype=np.int64)
+    for v in variables:
+        for entry in range(levels.row_start[levels.first[v]], levels.row_start[levels.first[v + 1]]):
+            start[levels.rows[entry] + 2] += 1
+    for row in range(levels.n_rows):
+        start[row + 2] += start[row + 1]
+    held = np.empty(start[-1], dtype=np.uint32)
+    for v in variables:
+        for level in range(levels.first[v], levels.first[v + 1]):
+            for entry in range(levels.row_start[level], levels.row_start[level + 1]):
+                row = levels.rows[entry]
+                held[start[row + 1]] = level
+                start[row + 1] += 1
+    return start[:-1], held
+
+
+@kernel
+def joint_codes(levels: Levels, variables: np.ndarray) -> tuple[np.ndarray, int]:
+    """Number the variables' joint values, with 0 for all at their default; also bound the numbers.
+
+    Each level splits only the groups that it meets, so nothing grows with the number of
+    possible combinations.
+    """
+    codes = np.zeros(levels.n_rows, dtype=np.int32)
+    n_codes = 1
+    for v in variables:
+        moved_to = np.zeros(n_codes, dtype=np.int32)
+        for level in range(levels.first[v], levels.first[v + 1]):
+            oldest = n_codes
+            for entry in range(levels.row_start[level], levels.row_start[level + 1]):
+                row = levels.rows[entry]
+                if moved_to[codes[row]] < oldest:
+                    moved_to[codes[row]] = n_codes
+                    n_codes += 1
+                codes[row] = moved_to[codes[row]]
+    return codes, n_codes
