@@ -59,7 +59,9 @@ def main() -> None:
         row = [cross_validate(f"{key}/{name}", method, *data) for key, method in methods.items()]
         rows.append([*row, max(row), cross_validate(f"ilf/{name}", default_ilf, *data)])
         rules = partial(boomer, options.boomer, options.boomer_seconds)
-        print_row([name, *rows[-1], options.boomer and cross_validate(f"boomer/{name}", rules, *data)])
+        print_row(
+            [name, *rows[-1], options.boomer and cross_validate(f"boomer/{name}", rules, *data)]
+        )
     print_row(["mean", *np.mean(rows, axis=0), None])
 
 

@@ -65,7 +65,9 @@ def cached(key: str, compute: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def print_row(cells: Iterable[Any], digits: int = 1) -> None:
-    shown = (f"{c:.{digits}f}" if isinstance(c, float) else "-" if c is None else str(c) for c in cells)
+    shown = (
+        f"{c:.{digits}f}" if isinstance(c, float) else "-" if c is None else str(c) for c in cells
+    )
     print("| " + " | ".join(shown) + " |", flush=True)
 
 

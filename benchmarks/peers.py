@@ -50,7 +50,9 @@ def baseline(scheme: str, base: str, X: Any, Y: np.ndarray, X_test: Any) -> np.n
 
 
 def _beside(X: Any, labels: np.ndarray) -> Any:
-    return sparse.hstack([X, labels], format="csr") if sparse.issparse(X) else np.hstack([X, labels])
+    return (
+        sparse.hstack([X, labels], format="csr") if sparse.issparse(X) else np.hstack([X, labels])
+    )
 
 
 def boomer(python: str, seconds: float, X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray | None:

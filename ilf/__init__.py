@@ -7,6 +7,7 @@ from ilf._errors import InputError
 
 if TYPE_CHECKING:
     from ilf.datasets import Dataset, load
+    from ilf.factors import Decomposition, ILFDecomposer, decompose
 
 __version__ = "0.1.0"
 
@@ -14,10 +15,20 @@ __version__ = "0.1.0"
 _HOMES = {
     "Dataset": "datasets",
     "load": "datasets",
+    "Decomposition": "factors",
+    "ILFDecomposer": "factors",
+    "decompose": "factors",
 }
 _SUBPACKAGES = ("consistency", "datasets", "decision", "independence", "learn", "report")
 
-__all__ = ["Dataset", "InputError", "load"]
+__all__ = [
+    "Dataset",
+    "Decomposition",
+    "ILFDecomposer",
+    "InputError",
+    "decompose",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

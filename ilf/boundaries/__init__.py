@@ -1,0 +1,1 @@
+"""Markov boundaries, from any backend."""

@@ -91,7 +91,12 @@ def _is_quantity(dtype: Any) -> bool:
 def _categories(column: pd.Series) -> Categories:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return tuple(dict.fromkeys(map(_category_name, column.cat.categories)))
-    if pd.api.types.infer_dtype(column) in ("integer", "floating", "mixed-integer-float", "decimal"):
+    if pd.api.types.infer_dtype(column) in (
+        "integer",
+        "floating",
+        "mixed-integer-float",
+        "decimal",
+    ):
         return None
     return tuple(sorted(set(map(_category_name, column.dropna().unique()))))
 
@@ -128,7 +133,9 @@ def _frame_to_matrix(frame: pd.DataFrame, schema: FeatureSchema) -> Matrix:
     numeric = not schema.categorical.any()
     if numeric and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
         return frame.to_numpy(np.result_type(np.float32, *set(dtypes)))
-    columns = zip((column for _, column in frame.items()), schema.names, schema.categories, strict=True)
+    columns = zip(
+        (column for _, column in frame.items()), schema.names, schema.categories, strict=True
+    )
     if not any(isinstance(dtype, pd.SparseDtype) for dtype in dtypes):
         matrix = np.empty(frame.shape, order="F")
         for j, column in enumerate(columns):

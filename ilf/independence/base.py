@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -60,6 +60,14 @@ class Variables:
         values = self.features[:, [variable - self.n_labels]]
         return (values.toarray() if sparse.issparse(values) else values).ravel()
 
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the rows."""
+        return replace(self, labels=self.labels[rows], features=self.features[rows])
+
+    def __sizeof__(self) -> int:
+        # joblib sends an argument to a Dask cluster only once if it declares itself large.
+        return self.labels.nbytes + 8 * self.features.size
+
 
 class Evidence(NamedTuple):
     """What a test found: numbers for one query, or arrays with an entry per candidate.
@@ -115,8 +123,17 @@ class IndependenceTest:
     is_oracle = False
     #: Conditioning on every feature costs no power, so rules need not shrink X first.
     takes_all_features = False
+    #: `test_groups` is implemented.
+    pools_labels = False
+    #: How many features lost detail by being cut into bins.
+    n_binned_features = 0
 
     variables: Variables
+
+    @property
+    def name(self) -> str:
+        """What a result's settings call this test."""
+        return type(self).__name__
 
     def bind(self, variables: Variables, workers: Workers | None = None) -> Self:
         """Return a copy that answers queries about these variables."""
@@ -145,6 +162,13 @@ class IndependenceTest:
             return None
         return int(candidates[int(log_p.argmin())])
 
+    def test_groups(self, groups: Sequence[Sequence[int]]) -> Evidence:
+        """Test each two groups of labels given all features, in ``np.triu_indices`` order."""
+        raise NotImplementedError
+
+    def relevant_features(self, label: int, alpha: float) -> list[int] | None:
+        """A label's boundary among the features, if there is a faster way than IAMB's queries."""
+        return None
+
     def __sizeof__(self) -> int:
-        # joblib sends an argument to a Dask cluster only once if it declares itself large.
-        return self.variables.labels.nbytes if hasattr(self, "variables") else 0
+        return self.variables.__sizeof__() if hasattr(self, "variables") else 0

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from ilf._errors import InputError, check_choice
+from ilf._errors import check_choice
 from ilf._parallel import Workers
+from ilf._settings import check_whole
 from ilf.independence import count_kernels
 from ilf.independence.base import Evidence, IndependenceTest, Indices, Variables
 from ilf.independence.levels import Levels, cut_into_levels, join_levels, joint_codes
@@ -15,8 +16,8 @@ _KINDS = {"sp-mi": count_kernels.SP_MI, "g": count_kernels.G, "chi2": count_kern
 
 def variable_levels(variables: Variables, bins: int | None) -> Levels:
     """Every variable as discrete levels."""
-    if bins is not None and not (isinstance(bins, int | np.integer) and bins >= 2):
-        raise InputError(f"bins must be a whole number of at least 2, not {bins!r}.")
+    if bins is not None:
+        check_whole("bins", bins, 2)
     labels = cut_into_levels(variables.labels, np.ones(variables.n_labels, dtype=bool), bins)
     return join_levels([labels, cut_into_levels(variables.features, variables.categorical, bins)])
 
@@ -41,6 +42,14 @@ class CountTest(IndependenceTest):
     def __init__(self, statistic: str = "sp-mi", bins: int | None = None) -> None:
         self.statistic = statistic
         self.bins = bins
+
+    @property
+    def name(self) -> str:
+        return self.statistic
+
+    @property
+    def n_binned_features(self) -> int:  # type: ignore[override]
+        return int(self._tables.levels.binned.sum())
 
     def prepare(self, workers: Workers) -> None:
         check_choice("statistic", self.statistic, _KINDS)

@@ -26,6 +26,8 @@ class Levels(NamedTuple):
     rows: np.ndarray
     #: For two-level variables, +1 if the stored level is the higher and -1 if not; otherwise 0.
     orientation: np.ndarray
+    #: Which variables have more values than levels.
+    binned: np.ndarray
 
     def codes(self, variable: int) -> np.ndarray:
         """One variable's level in each row; 0 is the default."""
@@ -74,6 +76,7 @@ def join_levels(tables: Iterable[Levels]) -> Levels:
         np.cumsum(np.concatenate([[0], *(np.diff(part.row_start) for part in parts)])),
         np.concatenate([part.rows for part in parts]),
         np.concatenate([part.orientation for part in parts]),
+        np.concatenate([part.binned for part in parts]),
     )
 
 
@@ -84,7 +87,9 @@ def _upper_edges(values: np.ndarray, n_zeros: int, bins: int, most_whole: int) -
     if len(ordered) and ordered.min() < ordered.max():
         ordered.sort()
     n_negative = np.searchsorted(ordered, 0.0)
-    with_zero = np.concatenate((ordered[:n_negative], np.zeros(min(n_zeros, 1)), ordered[n_negative:]))
+    with_zero = np.concatenate(
+        (ordered[:n_negative], np.zeros(min(n_zeros, 1)), ordered[n_negative:])
+    )
     is_last = np.ones(len(with_zero), dtype=np.bool_)
     is_last[:-1] = with_zero[:-1] < with_zero[1:]
     distinct = with_zero[is_last]
@@ -112,7 +117,7 @@ def _cut_columns(
 ) -> tuple[np.ndarray, ...]:
     width = len(starts) - 1
     first = np.zeros(width + 1, dtype=np.int64)
-    orientation = np.zeros(width, dtype=np.int8)
+    orientation, binned = np.zeros(width, dtype=np.int8), np.zeros(width, dtype=np.bool_)
     # Dropping the commonest level never leaves more entries than dropping the zeros did.
     row_start = np.zeros(len(rows) + 1, dtype=np.int64)
     stored = np.empty(len(rows), dtype=np.int32)
@@ -125,6 +130,8 @@ def _cut_columns(
         sizes = np.bincount(codes, minlength=len(edges) + 1)  # NaN sorts last, to its own level
         sizes[zero_code] += n_zeros
         default = sizes.argmax()
+        for entry in range(len(codes)):
+            binned[j] |= codes[entry] < len(edges) and column[entry] != edges[codes[entry]]
         if n_zeros and default != zero_code:
             every_code = np.full(n_rows, zero_code)
             every_code[its_rows] = codes
@@ -143,7 +150,8 @@ def _cut_columns(
         first[j + 1] = n_levels
         if n_levels - first[j] != 1:
             orientation[j] = 0
-    return first, row_start[: n_levels + 1].copy(), stored[: row_start[n_levels]], orientation
+    row_start = row_start[: n_levels + 1].copy()
+    return first, row_start, stored[: row_start[n_levels]], orientation, binned
 
 
 @kernel
@@ -151,7 +159,9 @@ def levels_by_row(levels: Levels, variables: np.ndarray) -> tuple[np.ndarray, np
     """Turn some variables around: row r holds ``held[start[r]:start[r + 1]]``."""
     start = np.zeros(levels.n_rows + 2, dtype=np.int64)
     for v in variables:
-        for entry in range(levels.row_start[levels.first[v]], levels.row_start[levels.first[v + 1]]):
+        for entry in range(
+            levels.row_start[levels.first[v]], levels.row_start[levels.first[v + 1]]
+        ):
             start[levels.rows[entry] + 2] += 1
     for row in range(levels.n_rows):
         start[row + 2] += start[row + 1]

@@ -71,7 +71,9 @@ def test_the_pruned_search_finds_the_least_p_value(alpha):
 def test_tail_matches_scipy_and_outlives_underflow():
     for df in (0.01, 0.7, 1, 2, 9.5, 400):
         for x in (0.001, 0.5, 3, 40, 390, 1200):
-            assert chi2_log_tail(x, df) == pytest.approx(stats.chi2.logsf(x, df), rel=1e-9, abs=1e-14)
+            assert chi2_log_tail(x, df) == pytest.approx(
+                stats.chi2.logsf(x, df), rel=1e-9, abs=1e-14
+            )
     assert chi2_log_tail(10_000.0, 2.0) == pytest.approx(-5000)
 
 

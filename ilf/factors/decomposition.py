@@ -1,0 +1,236 @@
+"""The result of decomposing: the factors, the graph and the evidence."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError, listing
+from ilf._files import PathLike, write_text
+from ilf._settings import check_effect, check_level
+from ilf.datasets.label_sets import label_sets
+from ilf.datasets.labels import read_labels_as
+from ilf.datasets.names import align_columns
+from ilf.factors import codes, tables, wording
+from ilf.factors.record import Record, from_json, to_json
+
+Names = tuple[Hashable, ...]
+
+#: A lone label with fewer rows than this off its commonest value is too rare to judge.
+FEWEST_ROWS = 10
+
+
+class Decomposition:
+    """The irreducible label factors of one data set. Get one from `ilf.decompose` or `load`.
+
+    Attributes
+    ----------
+    factors : tuples of label names (positions, if unnamed), largest first.
+    labels, feature_names : the names, in the data's order.
+    boundaries : each label's relevant features.
+    settings : the decomposer's arguments, with ``"auto"`` and None resolved.
+    n_rows : the number of rows tested.
+    """
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self.settings = dict(record.settings)
+        self._cut = record.findings.cut(self.settings["alpha"], self.settings["min_effect"])
+        self.labels: Names = record.labels.names
+        self.feature_names: Names = record.features
+        self.n_rows = int(record.counts.sum())
+        self.factors = tuple(map(self._names, self._cut.factors))
+        self.boundaries = dict(
+            zip(self.labels, map(self._names, record.findings.boundaries), strict=True)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Decomposition: {len(self.labels)} labels in {len(self.factors)} factors>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._record,)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """The test of every pair of labels, edge or not. See `edges` for the columns."""
+        return tables.pair_table(self._record, self._cut)
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """One row per edge, strongest evidence first.
+
+        The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (0 to 1),
+        ``sign`` (0 if it varies), ``modifier`` (what it varies with), ``witness`` (the other labels
+        that the test was given), ``kind`` (``"pair"``, ``"block"`` or ``"dag"``), ``blocks`` (the
+        two groups of a block edge) and, after resampling, ``stability``.
+        """
+        return tables.edge_table(self._record, self._cut)
+
+    @cached_property
+    def graph(self) -> nx.Graph:
+        """Nodes carry ``factor`` and ``frequency``, and edges the columns of `edges`."""
+        graph = nx.Graph()
+        factor = {label: k for k, labels in enumerate(self.factors) for label in labels}
+        for label, frequency in self.frequencies.items():
+            graph.add_node(label, factor=factor[label], frequency=frequency)
+        for edge in self.edges.to_dict("records"):
+            graph.add_edge(edge.pop("source"), edge.pop("target"), **tables.flat_attributes(edge))
+        return graph
+
+    @cached_property
+    def frequencies(self) -> pd.Series:
+        """The share of rows in which each label is on."""
+        shares = [self._record.counts[column != 0].sum() for column in self._record.sets.T]
+        return pd.Series(np.array(shares) / self.n_rows, pd.Index(self.labels, dtype=object))
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        """The labels' plain correlations, with the features ignored."""
+        return tables.correlation_table(self._record)
+
+    @cached_property
+    def too_rare(self) -> Names:
+        """Lone labels that vary in so few rows that no test could have joined them reliably."""
+        rarer = np.minimum(self.frequencies, 1 - self.frequencies).to_numpy() * self.n_rows
+        lone = [factor[0] for factor in self._cut.factors if len(factor) == 1]
+        rare = [label for label in lone if round(rarer[label]) < FEWEST_ROWS]
+        return () if self._record.is_exact else self._names(rare)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Reasons to read this result with care, one sentence each."""
+        return wording.warnings(self)
+
+    @property
+    def recuttable(self) -> bool:
+        """Whether `cut` can apply another level."""
+        return self._record.findings.recuttable
+
+    def features(self, factor: Iterable[Hashable] | Hashable) -> Names:
+        """The relevant features of a factor, or of any labels."""
+        members, findings = self._positions(factor), self._record.findings
+        union = dict.fromkeys(v for label in members for v in findings.boundaries[label])
+        return self._names(findings.factor_boundaries.get(tuple(sorted(members)), union))
+
+    def label_sets(self, factor: Iterable[Hashable] | Hashable) -> pd.DataFrame:
+        """A factor's code book: each seen set's ``labels`` that are on, and its ``rows``, by code."""
+        members = self._positions(factor)
+        sets, counts, _ = label_sets(self._record.sets[:, members], self._record.counts)
+        on = [self._names(np.compress(values, members)) for values in sets]
+        return pd.DataFrame({"labels": on, "rows": counts.astype(int)}).rename_axis("code")
+
+    def explain(self, a: Hashable, b: Hashable) -> str:
+        """Say in plain words why two labels are in one factor, or why not."""
+        return wording.explain(self, *self._names(self._positions([a, b])))
+
+    def summary(self) -> str:
+        """The factors and the warnings, as text."""
+        return wording.summary(self)
+
+    def cut(self, alpha: float | None = None, min_effect: float | None = None) -> Self:
+        """The result at another level or least effect, from the stored tests.
+
+        Block edges were searched for at the first level: a cut can drop them, but finds no more.
+        """
+        if not self.recuttable:
+            raise InputError(
+                f"The {self.settings['method']} rule chose its tests by earlier outcomes, so its "
+                "result cannot be cut again. Decompose anew with the other alpha."
+            )
+        changes = {"alpha": alpha, "min_effect": min_effect}
+        settings = self.settings | {k: value for k, value in changes.items() if value is not None}
+        check_level("alpha", settings["alpha"])
+        check_effect(settings["min_effect"])
+        return type(self)(replace(self._record, settings=settings, stability=None))
+
+    def encode(self, Y: Any) -> Any:
+        """One multi-class column per factor: a frame for a frame, else an array.
+
+        The sets seen in decomposing are 0, 1, ... (see `label_sets`); others get larger codes.
+        """
+        values = read_labels_as(Y, self.labels)
+        columns = {
+            name: codes.encode_sets(values[:, members], *self._code_book(members))
+            for name, members in self._code_columns().items()
+        }
+        table = pd.DataFrame(columns, index=Y.index if isinstance(Y, pd.DataFrame) else None)
+        return table if isinstance(Y, pd.DataFrame) else table.to_numpy()
+
+    def decode(self, codes_table: Any, /) -> Any:
+        """Turn `encode`'s columns back into labels, spelled as the decomposed ones were."""
+        columns = self._code_columns()
+        is_frame = isinstance(codes_table, pd.DataFrame)
+        table = align_columns(pd.DataFrame(codes_table), tuple(columns), "code")
+        if table.shape[1] != len(columns):
+            raise InputError(
+                f"There are {len(columns)} factors, but {table.shape[1]} code columns."
+            )
+        values = np.empty((len(table), len(self.labels)), dtype=np.uint8)
+        for (name, members), (_, column) in zip(columns.items(), table.items(), strict=True):
+            values[:, members] = codes.decode_sets(column, name, *self._code_book(members))
+        spelled = self._record.labels.spell(values)
+        return pd.DataFrame(spelled, table.index, list(self.labels)) if is_frame else spelled
+
+    def to_json(self) -> str:
+        """The text that `save` writes."""
+        return to_json(self._record, self.factors)
+
+    def save(self, path: PathLike) -> None:
+        """Write a versioned JSON file. It holds the distinct label sets, but no feature values."""
+        write_text(path, self.to_json())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a file that `save` wrote."""
+        try:
+            text = Path(path).expanduser().read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        return cls(from_json(text, str(path)))
+
+    def plot(self, kind: str = "graph", *, ax: Any = None, **options: Any) -> Any:
+        """Draw the result with matplotlib: see `ilf.report.plot`."""
+        return _report().plot(self, kind, ax=ax, **options)
+
+    def to_html(self, path: PathLike | None = None, **options: Any) -> str:
+        """One page that works offline, also written to ``path``: see `ilf.report.to_html`."""
+        return str(_report().to_html(self, path, **options))
+
+    def export(self, path: PathLike) -> None:
+        """Write the graph as ``.graphml``, ``.dot`` or an edge ``.csv``, by the path's suffix."""
+        _report().export(self, path)
+
+    def _repr_html_(self) -> str:
+        return str(_report().notebook_view(self))
+
+    def _names(self, variables: Iterable[int]) -> Names:
+        n = len(self.labels)
+        return tuple(self.labels[v] if v < n else self.feature_names[v - n] for v in variables)
+
+    def _positions(self, labels: Any) -> list[int]:
+        position = {label: j for j, label in enumerate(self.labels)}
+        is_one = isinstance(labels, str) or not isinstance(labels, Iterable)
+        wanted = [labels] if is_one else list(labels)
+        if unknown := [label for label in wanted if label not in position]:
+            raise InputError(
+                f"No label is named {listing(unknown)}. The labels are {listing(self.labels)}."
+            )
+        return [position[label] for label in wanted]
+
+    def _code_columns(self) -> dict[str, list[int]]:
+        return {f"factor_{k}": list(factor) for k, factor in enumerate(self._cut.factors, 1)}
+
+    def _code_book(self, members: list[int]) -> tuple[np.ndarray, list[int]]:
+        seen = label_sets(self._record.sets[:, members], self._record.counts).sets
+        return seen, [len(self._record.labels.spellings[label]) for label in members]
+
+
+def _report() -> Any:
+    from ilf import report
+
+    return report

@@ -1,0 +1,140 @@
+"""Everything that a decomposition knows, and its form as versioned JSON."""
+
+import base64
+import json
+import zlib
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ilf._errors import InputError
+from ilf.datasets.labels import LabelSchema
+from ilf.factors.findings import Findings, PairTests, Tie
+
+FORMAT, VERSION = "ilf-decomposition", 1
+_PAIR_TYPES = PairTests("<f8", "<f8", "<f8", "i1", "<i4")  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """Findings in the user's column order, with what is needed to name and describe them.
+
+    Attributes
+    ----------
+    sets, counts : the distinct rows of Y and how often each occurs.
+    settings : the decomposer's arguments as plain values.
+    is_exact : the backend was an oracle.
+    stability : for each pair, the share of resamples that put it in one factor.
+    """
+
+    findings: Findings
+    labels: LabelSchema
+    features: tuple[Hashable, ...]
+    sets: np.ndarray
+    counts: np.ndarray
+    settings: dict[str, Any]
+    is_exact: bool
+    stability: np.ndarray | None = None
+
+
+def to_json(record: Record, factors: Any) -> str:
+    """The record as text. ``factors`` is there for other programs, and is not read back."""
+    findings = record.findings
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "factors": factors,
+        "settings": record.settings,
+        "is_exact": record.is_exact,
+        "recuttable": findings.recuttable,
+        "labels": record.labels.names,
+        "named": record.labels.named,
+        "spellings": record.labels.spellings,
+        "features": record.features,
+        "boundaries": findings.boundaries,
+        "factor_boundaries": list(findings.factor_boundaries.items()),
+        "witnesses": list(findings.witnesses.items()),
+        "arcs": findings.arcs,
+        "ties": [[*tie[:3], _pack(tie[3:6], "<f8"), tie.sign] for tie in findings.ties],
+        "pairs": dict(zip(PairTests._fields, map(_pack, findings.pairs, _PAIR_TYPES), strict=True)),
+        "stability": None if record.stability is None else _pack(record.stability, "<f8"),
+        "n_sets": len(record.sets),
+        "sets": _pack(record.sets, "u1"),
+        "counts": _pack(record.counts, "<i8"),
+    }
+    lines = (
+        f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False, default=np.generic.item)}"
+        for key, value in document.items()
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def from_json(text: str | bytes, source: str) -> Record:
+    """Read a record of this or any earlier version."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not a saved decomposition, or is cut short.") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{source} is not a saved decomposition.")
+    try:
+        version = int(document["version"])
+        record = None if version > VERSION else _read_version_1(document)
+    except (LookupError, TypeError, ValueError, zlib.error) as error:
+        raise InputError(f"{source} is damaged ({type(error).__name__}: {error}).") from error
+    if record is None:
+        raise InputError(
+            f"{source} has format version {version}, from a newer ilf. "
+            f"This one reads up to version {VERSION}: upgrade it."
+        )
+    return record
+
+
+def _read_version_1(document: dict[str, Any]) -> Record:
+    names, features = tuple(document["labels"]), tuple(document["features"])
+    n_labels, n_sets = len(names), document["n_sets"]
+    n_pairs = n_labels * (n_labels - 1) // 2
+    if not n_labels == len(set(names)) == len(document["boundaries"]) == len(document["spellings"]):
+        raise ValueError("the labels do not match their boundaries")
+
+    def numbers(values: Any, limit: int = n_labels) -> Any:
+        return tuple(range(limit)[value] for value in values)
+
+    n_variables = n_labels + len(features)
+    columns = (document["pairs"][name] for name in PairTests._fields)
+    findings = Findings(
+        PairTests(*map(_unpack, columns, _PAIR_TYPES, [n_pairs] * len(_PAIR_TYPES))),
+        tuple(numbers(boundary, n_variables) for boundary in document["boundaries"]),
+        {numbers(pair): numbers(given, n_variables) for pair, given in document["witnesses"]},
+        tuple(
+            Tie._make([*map(numbers, tie[:3]), *_unpack(tie[3], "<f8", 3).tolist(), tie[4]])
+            for tie in document["ties"]
+        ),
+        tuple(map(numbers, document["arcs"])),
+        {numbers(f): numbers(b, n_variables) for f, b in document["factor_boundaries"]},
+        document["recuttable"],
+    )
+    settings = dict(document["settings"])
+    stability = document["stability"]
+    return Record(
+        findings,
+        LabelSchema(names, document["named"], tuple(map(tuple, document["spellings"]))),
+        features,
+        _unpack(document["sets"], "u1", n_sets * n_labels).reshape(n_sets, n_labels),
+        _unpack(document["counts"], "<i8", n_sets),
+        settings | {key: float(settings[key]) for key in ("alpha", "min_effect")},
+        document["is_exact"],
+        None if stability is None else _unpack(stability, "<f8", n_pairs),
+    )
+
+
+def _pack(values: Any, dtype: Any) -> str:
+    return base64.b64encode(zlib.compress(np.asarray(values, dtype).tobytes(), 1)).decode()
+
+
+def _unpack(text: str, dtype: Any, length: int) -> np.ndarray:
+    size = length * np.dtype(dtype).itemsize
+    data = zlib.decompressobj().decompress(base64.b64decode(text), size + 1)
+    return np.frombuffer(data, dtype).reshape(length)
