@@ -194,7 +194,7 @@ class _Parser:
 
     def _numbers(self) -> Iterator[pd.Series]:
         shape = (len(self.row_ends) - 1, len(self.attributes))
-        values = np.array(self.values)
+        values = np.frombuffer(self.values)
         if not self.sparse_rows:
             return (pd.Series(column, copy=False) for column in values.reshape(shape).T)
         spelled_out = sum(not attribute.holds_its_values for attribute in self.attributes)

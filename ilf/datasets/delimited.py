@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ilf._errors import InputError
-from ilf.datasets.grid import HEAD_ROWS, Header, Row, find_header, make_table
+from ilf.datasets.grid import HEAD_ROWS, Header, HeaderHint, Row, find_header, make_table
 from ilf.datasets.limits import check_columns
 from ilf.datasets.number_text import looks_like_a_value
 from ilf.datasets.table import Table
@@ -20,21 +20,20 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _GUESS_CHARACTERS = 2**22
+_PIECE_CHARACTERS = 2**24
 _BATCH_ROWS = 10_000
 
 
-def read_delimited(
-    text: str, separator: str | None, header_row: int | None, notes: list[str]
-) -> Table:
+def read_delimited(text: str, separator: str | None, hint: HeaderHint, notes: list[str]) -> Table:
     """Parse text into columns of text cells. A row of the wrong length is an error."""
-    if hint := _EXCEL_HINT.match(text):
-        separator, text = separator or hint[1], text[hint.end() - 1 :]
+    if declared := _EXCEL_HINT.match(text):
+        separator, text = separator or declared[1], text[declared.end() - 1 :]
     if separator is None:
         separator = _guess_separator(text[:_GUESS_CHARACTERS])
         if separator != ",":
             notes.append(f"Read the cells as separated by {_SEPARATORS[separator]}.")
-    head = list(islice(_filled_rows(text, separator), HEAD_ROWS + (header_row or 0)))
-    header = find_header(head, header_row, notes)
+    head = list(islice(_filled_rows(text, separator), hint.head_rows))
+    header = find_header(head, hint, notes)
     check_columns(header.width, "Its width")
     first = next((number for number, _ in head if number > header.row), None)
     body = first and _read_regular(text, separator, first, header.width)
@@ -99,15 +98,26 @@ def _read_regular(text: str, separator: str, first: int, width: int) -> list[pa.
     if separator == " " or not separator.isascii() or not _quotes_regular(text, separator, start):
         return []
     names = [str(j) for j in range(width)]
+    options = (
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
     try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(text[start:].encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**21),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        ).columns
+        pieces = (pa.BufferReader(piece.encode()) for piece in _pieces(text, start))
+        return pa.concat_tables([pyarrow.csv.read_csv(piece, *options) for piece in pieces]).columns
     except pa.ArrowInvalid:
         return []
+
+
+def _pieces(text: str, start: int) -> Iterator[str]:
+    """Cut the text between rows, so that a large file is never copied whole."""
+    while start < len(text):
+        end = text.find("\n", start + _PIECE_CHARACTERS) + 1 or len(text)
+        while text.count('"', start, end) % 2 and end < len(text):  # inside a quoted cell
+            end = text.find("\n", text.index('"', end)) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _quotes_regular(text: str, separator: str, start: int) -> bool:

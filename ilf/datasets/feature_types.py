@@ -1,14 +1,16 @@
 """Decide whether a column is a quantity, a category or an id, and give it that type."""
 
 import re
-import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError
-from ilf.datasets.number_text import is_filled, plain_numbers, read_flags, read_numbers
-from ilf.datasets.table import as_text, is_sparse, is_text
+from ilf._errors import InputError, listing
+from ilf.datasets.number_text import FLAGS, is_filled, plain_numbers, read_flags, read_numbers
+from ilf.datasets.selection import loose
+from ilf.datasets.table import as_text, canonical, is_sparse, is_text
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|key|row|#|unnamed: \d+)|.*[a-z](Id|ID)"
@@ -29,9 +31,35 @@ def as_categories(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column
     codes, cells = pd.factorize(as_text(column))
-    names = [None if cell == "?" else unicodedata.normalize("NFC", cell) for cell in cells]
+    names = [None if cell == "?" else canonical(cell) for cell in cells]
     merged, categories = pd.factorize(np.array([*names, None], dtype=object), sort=True)
     return pd.Series(pd.Categorical.from_codes(merged[codes], list(categories)))
+
+
+def as_known_categories(
+    column: pd.Series, name: str, known: Iterable[object], notes: list[str]
+) -> pd.Series:
+    """Categories in their known spelling: saving a file turns 07 into 7, and 3 into 3.0."""
+    typed = as_categories(column).cat.remove_unused_categories()
+    levels = dict.fromkeys(map(str, known))
+    alike = defaultdict(list)
+    for level in levels:
+        alike[_meaning(level)].append(level)
+    names = []
+    for cell in map(str, typed.cat.categories):
+        candidates = alike[_meaning(cell)]
+        names.append(candidates[0] if len(candidates) == 1 else cell)
+    if unseen := [cell for cell in names if cell not in levels]:
+        notes.append(f"{name!r} has categories that are new: {listing(unseen)}.")
+    categories = pd.Index(list(levels | dict.fromkeys(names)))
+    codes = np.append(categories.get_indexer(names), -1)[typed.cat.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, categories))
+
+
+def _meaning(category: str) -> str | float:
+    if re.fullmatch(r"[-+]?\d{1,15}([.,]\d+)?", category):
+        return float(category.replace(",", "."))
+    return FLAGS.get(category.lower(), loose(category))
 
 
 def as_quantities(column: pd.Series, name: str, decimal: str) -> pd.Series:

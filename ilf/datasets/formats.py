@@ -1,7 +1,7 @@
 """Tell a file's format, and hand the file to that format's reader."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from ilf._errors import InputError, check_choice
 from ilf._files import PathLike
 from ilf.datasets.arff import read_arff
 from ilf.datasets.delimited import read_delimited
+from ilf.datasets.grid import HeaderHint
 from ilf.datasets.parquet import read_parquet
 from ilf.datasets.source import decode, read_bytes, unpacked_name
 from ilf.datasets.svmlight import looks_like_svmlight, read_svmlight
@@ -53,29 +54,36 @@ def read_table(
     separator: str | None = None,
     header_row: int | None = None,
     sheet: str | int | None = None,
+    expected: Sequence[str] = (),
 ) -> Table:
-    """Read a file's columns, and add to ``notes`` what was guessed on the way."""
+    """Read a file's columns, and add to ``notes`` what was guessed on the way.
+
+    ``expected`` names columns that the file should have, which helps to find its header.
+    """
     check_choice("format", format, (None, *_FORMATS))
     separator = "\t" if separator in ("tab", r"\t") else separator
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise InputError(f"separator must be one character or 'tab', not {separator!r}.")
     if header_row is not None and (type(header_row) is not int or header_row < 0):
         raise InputError(f"header_row counts from 1, or is 0 for none; it is not {header_row!r}.")
+    hint = HeaderHint(header_row, expected)
     data = read_bytes(path)
     format = format or _format_of(data, unpacked_name(path).suffix.lower())
     if format == "parquet":
         table = read_parquet(data)
     elif format == "xlsx":
-        table = read_workbook(data, sheet, header_row, notes)
+        table = read_workbook(data, sheet, hint, notes)
     else:
         text = decode(data, encoding, notes)
         del data  # a large file should not be held twice
         if format == "arff" or (not format and _ARFF_START.match(text)):
             table = read_arff(text)
         elif format == "svmlight" or (not format and looks_like_svmlight(text[:100_000])):
+            if not format:
+                notes.append("Read it as svmlight.")
             table = read_svmlight(text, notes)
         else:
-            table = read_delimited(text, separator, header_row, notes)
+            table = read_delimited(text, separator, hint, notes)
     if not table.rows:
         raise InputError("It has no rows of data.")
     return table

@@ -14,6 +14,7 @@ from ilf._errors import InputError
 from ilf.datasets.csv_text import unguard
 from ilf.datasets.limits import check_columns
 from ilf.datasets.number_text import is_filled, looks_like_a_value, read_numbers
+from ilf.datasets.selection import loose
 from ilf.datasets.table import TEXT, Columns, Table, check_unique_names
 
 HEAD_ROWS = 60  # the filled rows from which the separator and the header are guessed
@@ -32,24 +33,41 @@ class Header:
     width: int
 
 
+@dataclass(frozen=True)
+class HeaderHint:
+    """What the user says of the header: its row (0 if there is none), or names that it holds."""
+
+    row: int | None = None
+    names: Sequence[str] = ()
+
+    @property
+    def head_rows(self) -> int:
+        return HEAD_ROWS + (self.row or 0)
+
+
 def text_cells(cells: Sequence[str]) -> pa.ChunkedArray:
     return pa.chunked_array([cells], pa.large_string())
 
 
-def find_header(head: Sequence[Row], header_row: int | None, notes: list[str]) -> Header:
-    """Find the names among the first filled rows, below any title. Row 0 means there are none."""
+def find_header(head: Sequence[Row], hint: HeaderHint, notes: list[str]) -> Header:
+    """Find the names among the first filled rows, below any title."""
     if not head:
         raise InputError("It is empty.")
-    if header_row == 0:
+    if hint.row == 0:
         return Header(None, 0, len(head[0][1]))
-    if header_row is not None:
-        names = dict(head).get(header_row)
+    if hint.row is not None:
+        names = dict(head).get(hint.row)
         if names is None:
-            raise InputError(f"header_row is {header_row}, but that row is empty or absent.")
-        return Header(names, header_row, len(names))
-    position = _header_position([cells for _, cells in head])
+            raise InputError(f"header_row is {hint.row}, but that row is empty or absent.")
+        return Header(names, hint.row, len(names))
+    rows = [cells for _, cells in head]
+    guess = _header_position(rows)
+    wanted = set(map(loose, hint.names))
+    naming = (i for i in (guess, *range(len(rows))) if wanted <= set(map(loose, rows[i])))
+    named = next(naming, None) if wanted else None
+    position = guess if named is None else named
     number, cells = head[position]
-    if _is_data(cells, [below for _, below in head[position + 1 :]]):
+    if named is None and _is_data(cells, rows[position + 1 :]):
         notes.append(
             f"Found no column names, as row {number} looks like data: they are column_1, "
             "column_2 and so on. Set header_row if a row holds the names."
@@ -80,9 +98,12 @@ def _count_names(cells: list[str]) -> int:
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row has a value at the top of every column of values."""
     tops = []
+    distinct = len(set(cells)) == len(cells)
     for j, top in enumerate(cells):
         column = [row[j] for row in below if j < len(row) and row[j]] if below else [top]
         if top and column and all(map(looks_like_a_value, column)):
+            if distinct and top.isdecimal() and int(top[:9]) > 1 and {*column} <= {"0", "1"}:
+                return False  # a label with a number for a name
             tops.append(top)
     if not tops or not all(map(looks_like_a_value, tops)):
         return False

@@ -34,9 +34,10 @@ def label_values(column: pd.Series, name: str) -> np.ndarray:
             return values.astype(np.int8)
     else:
         codes, spellings = pd.factorize(column)
-        known = [None if str(s).lower() in GAPS else re.sub(",00?$", "", str(s)) for s in spellings]
-        merged, words = pd.factorize(np.array([*known, None], dtype=object))
-        column = pd.Series(pd.Categorical.from_codes(merged[codes], words))
+        words = (str(spelling).replace("\u2212", "-") for spelling in spellings)
+        known = [None if word.lower() in GAPS else re.sub(",00?$", "", word) for word in words]
+        merged, distinct = pd.factorize(np.array([*known, None], dtype=object))
+        column = pd.Series(pd.Categorical.from_codes(merged[codes], distinct))
     states, _ = binary_column(column, name)
     return np.where(states < 0, np.float32("nan"), states) if (states < 0).any() else states
 
@@ -62,7 +63,10 @@ def named_labels(
     if isinstance(labels, Integral | int):
         counted = [name for name in columns if name not in uncounted]
         return _counted(int(labels), counted, f"labels is {labels}")
-    return expand(labels, columns, lambda name: could_be_label(columns[name]))
+    names = expand(labels, columns, lambda name: could_be_label(columns[name]))
+    if isinstance(labels, str) and not required:  # a pattern that matches nothing is no name
+        return [name for name in names if name in columns or "*" not in name]
+    return names
 
 
 def declared_labels(table: Table, path: Path, required: bool, notes: list[str]) -> list[str]:
@@ -79,15 +83,18 @@ def declared_labels(table: Table, path: Path, required: bool, notes: list[str]) 
     return _counted(table.label_count, list(table.columns), f"The relation's name says {option}")
 
 
-def note_overruled(names: list[str], table: Table, path: Path, notes: list[str]) -> None:
+def note_overruled(
+    labels: Labels, names: list[str], table: Table, path: Path, notes: list[str]
+) -> None:
     """Say where the file declares other labels than the argument does."""
     if table.format != "arff":
         return
+    winner = Path(labels).name if isinstance(labels, os.PathLike) else "the choice given"
     if xml := find_label_xml(path):
         with suppress(InputError):  # naming the labels is the way around a broken XML file
             if set(read_label_xml(xml)) != set(names):
-                notes.append(f"{xml.name} lists other labels; the choice given wins.")
-    _note_other_count(names, table, "the choice given", notes)
+                notes.append(f"{xml.name} lists other labels; {winner} wins.")
+    _note_other_count(names, table, winner, notes)
 
 
 def no_labels_error(table: Table) -> InputError:
@@ -105,6 +112,7 @@ def no_labels_error(table: Table) -> InputError:
         advice.append(f"For a column of tags, set tags: perhaps {listing(lists)}.")
     if not advice:
         advice.append(f"No column holds only 0/1 or yes/no; they are {listing(names, 30)}.")
+        advice.append("If one of them names each row's labels, set tags to it.")
     return InputError(
         "Say which columns are the labels: set labels to their names, a pattern such as 'tag_*', "
         f"+k for the first k, -k for the last k, or an XML file. {' '.join(advice)}"

@@ -4,7 +4,11 @@ from ilf._errors import InputError
 
 MAX_COLUMNS = 1_000_000
 MAX_DENSE_CELLS = 2_000_000_000
-MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_PARQUET_CELLS = 500_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_UNPACKING_RATIO = 500  # applies only past ANY_RATIO_BYTES
+ANY_RATIO_BYTES = 256 * 2**20
 MAX_XML_BYTES = 64 * 2**20
 MAX_XML_DEPTH = 100
 
@@ -15,18 +19,19 @@ def check_columns(count: int, cause: str) -> None:
         raise InputError(f"{cause} goes past the limit of {MAX_COLUMNS:,} columns.")
 
 
-def check_dense_cells(rows: int, columns: int, kind: str) -> None:
+def check_dense_cells(rows: int, columns: int, kind: str, limit: int = MAX_DENSE_CELLS) -> None:
     """Refuse to spell out more cells than the limit from a file that lists only some."""
-    if rows * columns > MAX_DENSE_CELLS:
+    if rows * columns > limit:
         raise InputError(
-            f"{rows:,} rows of {columns:,} {kind} go past the limit of {MAX_DENSE_CELLS:,} cells."
+            f"{rows:,} rows of {columns:,} {kind} go past the limit of {limit:,} cells."
         )
 
 
-def check_unpacked_bytes(count: int) -> None:
-    """Refuse a compressed file that unpacks to more than the limit."""
-    if count > MAX_UNPACKED_BYTES:
+def check_unpacked_bytes(unpacked: int, packed: int) -> None:
+    """Refuse a compressed file that unpacks to more than the limit for its size."""
+    limit = min(MAX_UNPACKED_BYTES, max(ANY_RATIO_BYTES, MAX_UNPACKING_RATIO * packed))
+    if unpacked > limit:
         raise InputError(
-            f"It unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. "
+            f"It unpacks to more than {limit:,} bytes, the limit for a file of its size. "
             "Unpack it first, or save it as CSV or Parquet."
         )

@@ -1,13 +1,16 @@
 """``load``: any supported file becomes a ``Dataset``."""
 
+from collections.abc import Collection
 from pathlib import Path
+
+import pandas as pd
 
 from ilf._errors import InputError, check_choice
 from ilf._files import PathLike
 from ilf.datasets.dataset import Dataset
 from ilf.datasets.formats import naming, read_table
 from ilf.datasets.label_choice import Labels
-from ilf.datasets.roles import Roles
+from ilf.datasets.roles import Categorical, Roles
 from ilf.datasets.selection import Names
 
 
@@ -19,7 +22,8 @@ def load(
     tag_separator: str | None = None,
     ids: Names | None = None,
     features: Names | None = None,
-    categorical: Names | None = None,
+    categorical: Categorical | None = None,
+    like: Dataset | None = None,
     require_labels: bool = True,
     format: str | None = None,
     encoding: str | None = None,
@@ -42,7 +46,10 @@ def load(
     features : the feature columns, in the order wanted. Unless ``ids`` is given, all the columns
         that are left over become ids.
     categorical : features to read as categories, even if they look like numbers. Given together
-        with ``features``, it leaves nothing to guess: the other features must be numbers.
+        with ``features``, it leaves nothing to guess: the other features must be numbers. A
+        mapping gives each one's known categories, whose spelling the cells then take.
+    like : the training data, if the file holds rows to predict. It supplies ``labels``,
+        ``features`` and ``categorical``, and the label columns may be absent.
     require_labels : if false, label columns may be absent from the file, and are then all NaN.
     format : ``"arff"``, ``"csv"``, ``"parquet"``, ``"svmlight"`` or ``"xlsx"``.
     encoding : of a text file, such as ``"shift_jis"``.
@@ -57,6 +64,13 @@ def load(
     check_choice("decimal", decimal, (None, ".", ","))
     if tag_separator == "":
         raise InputError("tag_separator must not be empty.")
+    if like is not None:
+        require_labels = False
+        labels = list(like.Y) if labels is None else labels
+        features = list(like.X) if features is None else features
+        if categorical is None:
+            kinds = like.X.dtypes.items()
+            categorical = {n: k.categories for n, k in kinds if isinstance(k, pd.CategoricalDtype)}
     file, notes = Path(path).expanduser(), list[str]()
     with naming(path):
         table = read_table(
@@ -67,6 +81,7 @@ def load(
             separator=separator,
             header_row=header_row,
             sheet=sheet,
+            expected=_names_in(features) or _names_in((tags or labels) if require_labels else None),
         )
         roles = Roles(table, notes)
         try:
@@ -78,5 +93,11 @@ def load(
             # A wrong guess about the layout shows only now, as a column that is absent or odd.
             raise InputError(" ".join([str(error), *roles.layout_notes])) from error.__cause__
     if table.weights is not None:
-        notes.append("The rows have weights.")
+        notes.append("The rows have weights: pass them on as sample_weight when you fit.")
     return Dataset(X, Y, roles.id_frame(), table.weights, tuple(notes))
+
+
+def _names_in(choice: object) -> list[str]:
+    if isinstance(choice, str):
+        return choice.split(",")
+    return list(map(str, choice)) if isinstance(choice, Collection) else []

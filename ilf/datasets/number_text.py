@@ -57,6 +57,10 @@ def read_numbers(cells: pd.Series, decimal: str) -> np.ndarray:
     digits = rf"(({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
     number = rf"(([-+]?({_CURRENCY})?|{_CURRENCY}[-+]){digits}({_CURRENCY}|[{_SPACES}]?%)?)"
     text = cells.str.lower().str.replace("\u2212", "-")
+    if text.str.contains("[\uff01-\uff5e]", na=False).any():  # typed at full width
+        text = text.str.normalize("NFKC")
+    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # an accountant's minus
+    text = text.str.replace(r"^(.*)-$", r"-\1", regex=True)
     text = text.where(text.str.fullmatch(number, na=False))
     bare = text.str.replace(f"[{marks}$€£¥₹%]", "", regex=True).str.replace(decimal, ".")
     values = np.array(pc.cast(pa.array(bare.array), pa.float64()))
@@ -69,7 +73,7 @@ def read_flags(cells: pd.Series) -> np.ndarray:
     return np.array([*(FLAGS.get(word.lower(), np.nan) for word in words), np.nan])[codes]
 
 
-def guess_decimal(columns: Columns, separator: str | None) -> str:
+def guess_decimal(columns: Columns, separator: str | None, notes: list[str]) -> str:
     """The file's one decimal mark. ``1,234`` alone proves nothing, and may be refused."""
     proofs, doubts = _evidence({name: _spread(cells) for name, cells in columns.items()})
     if not proofs:
@@ -79,6 +83,8 @@ def guess_decimal(columns: Columns, separator: str | None) -> str:
             f"Numbers are written in two ways: {proofs['.']}, but {proofs[',']}. "
             "Set decimal to '.' or ',', or name a column that holds no numbers in categorical."
         )
+    if "," in proofs:
+        notes.append("Read the numbers with a decimal comma.")
     if proofs:
         return next(iter(proofs))
     # Semicolons are the habit of the countries that write a thousand as 1.000.
@@ -86,6 +92,8 @@ def guess_decimal(columns: Columns, separator: str | None) -> str:
         raise InputError(
             f"{doubt}, whose mark may be for decimals or for thousands. Set decimal to '.' or ','."
         )
+    if doubts:
+        notes.append(f"{doubts['.']}: read as a decimal point. Set decimal if it marks thousands.")
     return "."
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from ilf._errors import InputError
-from ilf.datasets.limits import check_columns, check_dense_cells
+from ilf.datasets.limits import MAX_PARQUET_CELLS, check_columns, check_dense_cells
 from ilf.datasets.table import TEXT, Table, check_unique_names
 
 
@@ -13,8 +13,9 @@ def read_parquet(data: bytes) -> Table:
     """Numbers and categories keep their types; text is read as the cells of a CSV file are."""
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-        check_columns(file.metadata.num_columns, "Its width")
-        check_dense_cells(file.metadata.num_rows, file.metadata.num_columns, "columns")
+        rows, width = file.metadata.num_rows, file.metadata.num_columns
+        check_columns(width, "Its width")
+        check_dense_cells(rows, width, "columns", MAX_PARQUET_CELLS)
         table = file.read(use_threads=False)
         names = table.column_names
         columns = dict(zip(names, map(_column, table.columns), strict=True))

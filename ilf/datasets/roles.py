@@ -1,5 +1,6 @@
 """Hand each of a table's columns to one role: label, id or feature."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from ilf.datasets.selection import Names, expand, find, require
 from ilf.datasets.svmlight import FEATURE_NAME
 from ilf.datasets.table import Columns, Table, as_text, is_sparse, is_text, sparse_zeros
 from ilf.datasets.tags import looks_like_tags, read_tags
+
+Categorical = Names | Mapping[str, Iterable[object]]
 
 
 class Roles:
@@ -56,7 +59,8 @@ class Roles:
             tags, labels = labels, None
         listed = table.tag_columns
         if tags is not None:
-            listed = read_tags(self._take([tags], "tags")[tags], tags, tag_separator, self.notes)
+            column = self._take([tags], "tags", required).get(tags)
+            listed = {} if column is None else read_tags(column, tags, tag_separator, self.notes)
         if listed is not None:
             return self._listed_labels(listed, labels, required)
         if labels is None:
@@ -65,7 +69,7 @@ class Roles:
             names = label_choice.named_labels(
                 labels, table.columns, {*self.ids, *table.unnamed}, required
             )
-            label_choice.note_overruled(names, table, path, self.notes)
+            label_choice.note_overruled(labels, names, table, path, self.notes)
         if required and not names:
             raise label_choice.no_labels_error(table)
         check_dense_cells(table.rows, len(names), "labels")
@@ -109,26 +113,22 @@ class Roles:
             )
         return Y
 
-    def type_features(self, categorical: Names | None, decimal: str | None) -> pd.DataFrame:
+    def type_features(self, categorical: Categorical | None, decimal: str | None) -> pd.DataFrame:
         chosen = self.features is not None
         columns = self.free if self.features is None else self.features
         if chosen:
             self._pass_leftovers()
-        nominal = set()
-        if categorical is not None:
-            found = find(expand(categorical, columns), columns)
-            nominal = set(require(found, columns, "categorical feature").values())
+        nominal = self._nominal(categorical, columns)
         guess_ids = self.guess_ids and not chosen
         if guess_ids:
-            for name in [name for name in columns if name not in nominal]:
-                if name in self.table.free_text:
-                    self._make_id(name, "the file declares it neither a number nor a category")
-                elif feature_types.is_named_id(columns[name], name, self._is_index(name)):
-                    self._make_id(name, "it looks like an id")
-        decimal = decimal or self._guess_decimal(columns, nominal)
+            self._take_evident_ids([name for name in columns if name not in nominal])
+        text = {name: c for name, c in columns.items() if is_text(c) and name not in nominal}
+        decimal = decimal or guess_decimal(text, self.table.separator, self.notes)
         typed = {}
         for name, column in list(columns.items()):
-            if name in nominal:
+            if (known := nominal.get(name)) is not None:
+                typed[name] = feature_types.as_known_categories(column, name, known, self.notes)
+            elif name in nominal:
                 typed[name] = feature_types.as_categories(column)
             elif chosen and categorical is not None:
                 typed[name] = feature_types.as_quantities(column, name, decimal)
@@ -138,14 +138,27 @@ class Roles:
                     self._make_id(name, why)
                 else:
                     typed[name] = guessed
-        as_text_categories = [
-            name
-            for name, column in typed.items()
-            if is_text(columns[name]) and name not in nominal and column.dtype == "category"
-        ]
-        if as_text_categories:
-            self.notes.append(f"Read as categories: {listing(as_text_categories)}.")
+        if words := [name for name in text if name in typed and typed[name].dtype == "category"]:
+            self.notes.append(f"Read as categories: {listing(words)}.")
         return pd.DataFrame({name: c.array for name, c in typed.items()}, range(self.table.rows))
+
+    def _nominal(
+        self, categorical: Categorical | None, columns: Columns
+    ) -> dict[str, Iterable[object] | None]:
+        """The columns named as categorical, each with its known categories, if it has any."""
+        if categorical is None:
+            return {}
+        found = require(find(expand(categorical, columns), columns), columns, "categorical feature")
+        known = categorical if isinstance(categorical, Mapping) else {}
+        return {column: known.get(name) for name, column in found.items()}
+
+    def _take_evident_ids(self, names: list[str]) -> None:
+        for name in names:
+            is_index = name in self.table.unnamed and self._leads(name)
+            if name in self.table.free_text:
+                self._make_id(name, "the file declares it neither a number nor a category")
+            elif feature_types.is_named_id(self.free[name], name, is_index):
+                self._make_id(name, "it looks like an id")
 
     def id_frame(self) -> pd.DataFrame | None:
         return pd.DataFrame({n: as_text(c) for n, c in self.ids.items()}) if self.ids else None
@@ -168,16 +181,6 @@ class Roles:
     def _leads(self, name: str) -> bool:
         return name == next(iter(self.table.columns))
 
-    def _is_index(self, name: str) -> bool:
-        return name in self.table.unnamed and self._leads(name)
-
     def _make_id(self, name: str, reason: str) -> None:
         self.ids[name] = self.free.pop(name)
         self.notes.append(f"Kept {name!r} as an id, not a feature: {reason}.")
-
-    def _guess_decimal(self, columns: Columns, nominal: set[str]) -> str:
-        text = {name: c for name, c in columns.items() if is_text(c) and name not in nominal}
-        decimal = guess_decimal(text, self.table.separator)
-        if decimal == ",":
-            self.notes.append("Read the numbers with a decimal comma.")
-        return decimal

@@ -1,5 +1,6 @@
 """What each format's reader returns, before columns become labels, ids and features."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -57,6 +58,11 @@ def as_text(column: pd.Series) -> pd.Series:
         return column.map(str, na_action="ignore").astype(TEXT)
     text = (column.sparse.to_dense() if is_sparse(column) else column).astype(TEXT)
     return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+
+
+def canonical(text: str) -> str:
+    """One spelling for texts that look alike: composed accents, and no no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
 
 
 def check_distinct(indices: list[int]) -> None:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ import pandas as pd
 
 from ilf._errors import InputError, listing
 from ilf.datasets.limits import check_columns, check_dense_cells
-from ilf.datasets.table import Columns, as_text, is_text
+from ilf.datasets.table import Columns, as_text, canonical, is_text
 
 _SEPARATORS = ";|,\n"
 _UNKNOWN = ("?", "NA", "N/A", "#N/A", "NaN", "nan")
@@ -40,7 +39,7 @@ def read_tags(column: pd.Series, name: str, separator: str | None, notes: list[s
     else:
         codes, cells = pd.factorize(as_text(column).fillna(""))
         lists = _split(list(cells), name, separator, notes)
-    lists = [tags and [unicodedata.normalize("NFC", t.strip()) for t in tags] for tags in lists]
+    lists = [tags and list(map(canonical, tags)) for tags in lists]
     spelling = _commonest_spellings(lists, np.bincount(codes), notes)
     lists = [tags and [spelling[tag] for tag in tags if tag] for tags in lists]
     return indicator_columns(lists, sorted(set(spelling.values())), codes)

@@ -7,18 +7,18 @@ import zipfile
 from typing import Any
 
 from ilf._errors import InputError, listing
-from ilf.datasets.grid import HEAD_ROWS, Row, find_header, make_table, text_cells
-from ilf.datasets.limits import check_dense_cells, check_unpacked_bytes
+from ilf.datasets.grid import HeaderHint, Row, find_header, make_table, text_cells
+from ilf.datasets.limits import MAX_SHEET_CELLS, check_dense_cells, check_unpacked_bytes
 from ilf.datasets.table import Table
 
 
 def read_workbook(
-    data: bytes, sheet: str | int | None, header_row: int | None, notes: list[str]
+    data: bytes, sheet: str | int | None, hint: HeaderHint, notes: list[str]
 ) -> Table:
     """Read the named sheet (or the nth, from 1), or else the first that holds a table."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_unpacked_bytes(sum(member.file_size for member in archive.infolist()))
+            check_unpacked_bytes(sum(member.file_size for member in archive.infolist()), len(data))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it drops
             rows = _read_sheet(data, sheet, notes)
@@ -27,12 +27,10 @@ def read_workbook(
     except Exception as error:  # openpyxl passes on whatever zip, XML or its own code raises
         raise InputError(f"It is not an xlsx workbook that can be read ({error}).") from error
     width = max((len(cells) for _, cells in rows), default=0)
-    check_dense_cells(len(rows), width, "columns")
-    header = find_header(rows[: HEAD_ROWS + (header_row or 0)], header_row, notes)
+    header = find_header(rows[: hint.head_rows], hint, notes)
     below = [cells for number, cells in rows if number > header.row]
     body = [
-        text_cells([cells[j] if j < len(cells) else "" for cells in below])
-        for j in range(width)
+        text_cells([cells[j] if j < len(cells) else "" for cells in below]) for j in range(width)
     ]
     return make_table(header, body, "xlsx", notes)
 
@@ -71,7 +69,7 @@ def _read_sheet(data: bytes, sheet: str | int | None, notes: list[str]) -> list[
 
 
 def _read_rows(data: bytes, page: Any) -> list[Row]:
-    rows, blanks = [], set()
+    rows, blanks, width = list[Row](), set[str](), 0
     for number, cells in enumerate(page.iter_rows(), 1):
         texts = [_text(cell.value) for cell in cells]
         blanks |= {
@@ -83,6 +81,8 @@ def _read_rows(data: bytes, page: Any) -> list[Row]:
             texts.pop()
         if texts:
             rows.append((number, texts))
+            width = max(width, len(texts))
+            check_dense_cells(len(rows), width, "columns", MAX_SHEET_CELLS)
     if blanks:
         _refuse_uncomputed(_open(data, results=False)[page.title], blanks)
     return rows
