@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -62,9 +62,7 @@ def find_header(head: Sequence[Row], hint: HeaderHint, notes: list[str]) -> Head
         return Header(names, hint.row, len(names))
     rows = [cells for _, cells in head]
     guess = _header_position(rows)
-    wanted = set(map(loose, hint.names))
-    naming = (i for i in (guess, *range(len(rows))) if wanted <= set(map(loose, rows[i])))
-    named = next(naming, None) if wanted else None
+    named = _naming_position(rows, guess, set(map(loose, hint.names)))
     position = guess if named is None else named
     number, cells = head[position]
     if named is None and _is_data(cells, rows[position + 1 :]):
@@ -76,6 +74,14 @@ def find_header(head: Sequence[Row], hint: HeaderHint, notes: list[str]) -> Head
     if position or any(map(looks_like_a_value, cells)):
         notes.append(f"Took the column names from row {number}.")
     return Header(cells, number, len(cells))
+
+
+def _naming_position(rows: list[list[str]], guess: int, wanted: set[str]) -> int | None:
+    """The guessed row if it holds the wanted names, or else the first row of words that does."""
+    if not wanted:
+        return None
+    of_words = (i for i, cells in enumerate(rows) if not any(map(looks_like_a_value, cells)))
+    return next((i for i in chain([guess], of_words) if wanted <= set(map(loose, rows[i]))), None)
 
 
 def _header_position(rows: list[list[str]]) -> int:

@@ -20,6 +20,7 @@ from ilf.datasets.table import Columns, Table, is_sparse
 from ilf.datasets.tags import looks_like_tags
 
 Labels = int | str | PathLike | Iterable[str]
+COUNT = re.compile(r"\s*[-+]?\d{1,18}\s*")
 
 
 def label_values(column: pd.Series, name: str) -> np.ndarray:
@@ -54,7 +55,7 @@ def named_labels(
 ) -> list[str]:
     """The names that the ``labels`` argument stands for. A count passes over ``uncounted``."""
     if isinstance(labels, str) and labels not in columns:
-        if re.fullmatch(r"\s*[-+]?\d{1,18}\s*", labels):
+        if COUNT.fullmatch(labels):
             labels = int(labels)
         elif labels.lower().endswith(".xml"):
             labels = Path(labels)

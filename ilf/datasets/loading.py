@@ -9,7 +9,7 @@ from ilf._errors import InputError, check_choice
 from ilf._files import PathLike
 from ilf.datasets.dataset import Dataset
 from ilf.datasets.formats import naming, read_table
-from ilf.datasets.label_choice import Labels
+from ilf.datasets.label_choice import COUNT, Labels
 from ilf.datasets.roles import Categorical, Roles
 from ilf.datasets.selection import Names
 
@@ -99,5 +99,5 @@ def load(
 
 def _names_in(choice: object) -> list[str]:
     if isinstance(choice, str):
-        return choice.split(",")
+        return [] if COUNT.fullmatch(choice) else choice.split(",")
     return list(map(str, choice)) if isinstance(choice, Collection) else []

@@ -1,0 +1,154 @@
+"""Encoded features become the plain numbers that models are fitted to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ilf.datasets.features import Matrix
+
+_NUMBER, _GAP = -1, -2
+_MOST_CATEGORIES = 1000
+_SPARSE_BELOW = 0.15
+_CLIP = 8.0
+_CHUNK_CELLS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A column for each number, each category and each feature's gaps.
+
+    Attributes
+    ----------
+    source : the feature behind each column.
+    code : the category that the column marks, or -1 for the number, or -2 for gaps.
+    fill, centre, scale : a gap becomes ``fill``, and a value becomes ``(value - centre) / scale``.
+    n_full : this many leading columns are not zero where their feature is.
+    limit : values are clipped to plus or minus this.
+    """
+
+    source: np.ndarray
+    code: np.ndarray
+    fill: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+    n_full: int
+    limit: float
+    is_sparse: bool
+
+    @classmethod
+    def fit(cls, matrix: Matrix, categorical: np.ndarray, standardise: bool = True) -> Self:
+        """Standardised columns suit ilf's models; otherwise numbers stay as the user gave them.
+
+        Standardising drops constant columns, leaves mostly-zero ones uncentred, and gives sparse
+        output where few values are set, whatever the input's format.
+        """
+        n_rows = matrix.shape[0]
+        columns = []
+        for feature, values in enumerate(nonzero_columns(matrix)):
+            gaps = np.isnan(values)
+            known, n_gaps = values[~gaps].astype(np.float64), int(gaps.sum())
+            if categorical[feature]:
+                counts = np.bincount(known.astype(np.intp), minlength=1)
+                counts[0] = n_rows - len(values)
+                for code in _marked_categories(counts):
+                    columns.append((feature, code, *_indicator(counts[code] / n_rows, code == 0)))
+            elif (number := _number(known, n_rows - n_gaps, n_rows))[2] > 0 or not standardise:
+                columns.append((feature, _NUMBER, *number))
+            if 0 < n_gaps < n_rows:
+                columns.append((feature, _GAP, *_indicator(n_gaps / n_rows, False)))
+        source, code, fill, centre, scale, density = np.array(columns).reshape(-1, 6).T
+        is_sparse = sparse.issparse(matrix)
+        if standardise:
+            is_sparse = density.sum() < _SPARSE_BELOW * len(density)
+        else:
+            centre, scale = np.zeros_like(centre), np.ones_like(scale)
+        is_full = ((centre != 0) | (code == 0)) & is_sparse
+        order = np.argsort(~is_full, kind="stable")
+        fields = source.astype(np.int64), code.astype(np.int64), fill, centre, scale
+        ordered = [field[order] for field in fields]
+        limit = _CLIP if standardise else np.inf
+        return cls(*ordered, int(is_full.sum()), limit, bool(is_sparse))  # type: ignore[call-arg, arg-type]
+
+    def apply(self, matrix: Matrix) -> Matrix:
+        """The columns for some rows: a dense array, or CSR."""
+        dtype = np.float32 if np.isfinite(self.limit) else np.float64
+        n_rows, width = matrix.shape[0], len(self.source)
+        if not self.is_sparse:
+            values = np.empty((n_rows, width), dtype)
+            step = max(1, _CHUNK_CELLS // max(width, 1))
+            rows = sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
+            for start in range(0, n_rows, step):
+                picked = as_dense(rows[start : start + step][:, self.source])
+                values[start : start + step] = self._values(picked, slice(None))
+            return values
+        full = self._values(as_dense(matrix[:, self.source[: self.n_full]]), slice(self.n_full))
+        parts, columns = [sparse.csc_array(full.astype(dtype))], sparse.csc_array(matrix)
+        stored = np.cumsum(np.diff(columns.indptr)[self.source[self.n_full :]])
+        for batch in np.unique(stored // _CHUNK_CELLS):
+            chosen = self.n_full + np.flatnonzero(stored // _CHUNK_CELLS == batch)
+            part = columns[:, self.source[chosen]]
+            part.data = self._values(part.data, chosen.repeat(np.diff(part.indptr))).astype(dtype)
+            part.eliminate_zeros()
+            parts.append(part)
+        return compact(sparse.hstack(parts, format="csc"))
+
+    def _values(self, raw: np.ndarray, columns: slice | np.ndarray) -> np.ndarray:
+        code, gaps = self.code[columns], np.isnan(raw)
+        values = np.where(gaps, self.fill[columns], raw) if gaps.any() else raw
+        if (code != _NUMBER).any():
+            values = np.where(code == _NUMBER, values, np.where(code == _GAP, gaps, raw == code))
+        scaled = (values - self.centre[columns]) / self.scale[columns]
+        return np.clip(scaled, -self.limit, self.limit, out=scaled)
+
+
+def as_dense(matrix: Matrix) -> np.ndarray:
+    """A dense copy of a part that is known to be small."""
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def compact(matrix: Matrix) -> sparse.csr_array:
+    """CSR with 32-bit indices, which the kernels and scikit-learn's trees need."""
+    rows = sparse.csr_array(matrix)
+    rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    return rows
+
+
+def nonzero_columns(matrix: Matrix) -> Iterator[np.ndarray]:
+    """Each column's values that are not 0."""
+    if sparse.issparse(matrix):
+        columns = sparse.csc_array(matrix)
+        yield from np.split(columns.data, columns.indptr[1:])[:-1]
+        return
+    for start in range(0, matrix.shape[1], 16):
+        for column in np.ascontiguousarray(matrix[:, start : start + 16].T):
+            yield column[column != 0]
+
+
+def _marked_categories(counts: np.ndarray) -> np.ndarray:
+    present = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return np.sort(present[1:] if len(present) <= 2 else present[:_MOST_CATEGORIES])
+
+
+def _indicator(share: float, is_zero_code: bool) -> tuple[float, ...]:
+    """(fill, centre, scale, density). A rare mark is not blown up to unit variance."""
+    return 0.0, share * (share > 0.5), 0.5, 1.0 if is_zero_code and share > 0.5 else share
+
+
+def _number(nonzero: np.ndarray, n_known: int, n_rows: int) -> tuple[float, ...]:
+    """(fill, centre, scale, density), with scale 0 for a constant."""
+    if len(nonzero) == 0:
+        return 0.0, 0.0, 0.0, 0.0
+    if 2 * len(nonzero) <= n_known:
+        return 0.0, 0.0, float(np.sqrt(np.mean(nonzero**2))) / 2, len(nonzero) / n_rows
+    values = np.concatenate([nonzero, np.zeros(n_known - len(nonzero))])
+    low, high = values.min(), values.max()
+    if ((values == low) | (values == high)).all():
+        return values.mean(), values.mean(), (high - low) / 2, 1.0
+    # A few wild values must not squash the rest of the column.
+    first, last = np.quantile(values, [0.05, 0.95])
+    if last > first:
+        values = values.clip(2 * first - last, 2 * last - first)
+    return values.mean(), values.mean(), values.std(), 1.0
