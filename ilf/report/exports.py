@@ -1,0 +1,111 @@
+"""The graph in other programs' formats."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError, check_choice
+from ilf._files import PathLike, write_text
+from ilf.datasets.csv_text import to_csv_text
+from ilf.factors import Decomposition
+from ilf.report import style
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def export(d: Decomposition, path: PathLike) -> None:
+    """Write the graph as ``.graphml``, ``.dot`` (or ``.gv``) or an edge ``.csv``, by the suffix.
+
+    Nodes carry ``factor``, counted from 1, and ``frequency``. Edges carry the columns of
+    ``d.edges``, with lists of names as JSON.
+    """
+    check_export_path(path)
+    write_text(path, _WRITERS[Path(path).suffix.lower()](d))
+
+
+def check_export_path(path: PathLike) -> None:
+    """Refuse a file name that does not say which format is meant."""
+    check_choice("An export's suffix", Path(path).suffix.lower(), _WRITERS)
+
+
+def _flat_edges(d: Decomposition) -> pd.DataFrame:
+    """The edges with one number or text in each cell."""
+    edges = d.edges.copy()
+    for column in ("witness", "blocks"):
+        edges[column] = edges[column].map(
+            lambda names: json.dumps(names, ensure_ascii=False), na_action="ignore"
+        )
+    edges["modifier"] = edges["modifier"].map(str, na_action="ignore")
+    return edges
+
+
+def _flat_graph(d: Decomposition) -> nx.Graph:
+    graph = nx.Graph()
+    for label, node in d.graph.nodes.items():
+        about = {"factor": node["factor"] + 1, "frequency": float(node["frequency"])}
+        graph.add_node(label, label=str(label), **about)
+    for edge in _flat_edges(d).to_dict("records"):
+        ends = edge.pop("source"), edge.pop("target")
+        graph.add_edge(*ends, **{key: value for key, value in edge.items() if pd.notna(value)})
+    return graph
+
+
+def _csv(d: Decomposition) -> str:
+    edges = _flat_edges(d)
+    edges.insert(2, "factor", [d.graph.nodes[label]["factor"] + 1 for label in edges["source"]])
+    return to_csv_text(edges)
+
+
+def _graphml(d: Decomposition) -> str:
+    text = "\n".join(nx.generate_graphml(_flat_graph(d), named_key_ids=True))
+    if found := _NOT_IN_XML.search(text):
+        raise InputError(f"A name holds the character {found[0]!r}, which GraphML cannot store.")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
+
+
+def _dot(d: Decomposition) -> str:
+    graph = _flat_graph(d)
+    lines = ["graph ilf {", "  overlap=false;", '  node [shape=box, style="rounded"];']
+    for number, labels in enumerate(d.factors, 1):
+        colour = style.factor_colour(number, len(labels))
+        nodes = [
+            # Graphviz reads entities in a label, so its ampersands are written as one.
+            f"{_quoted(label)} "
+            + _attributes(graph.nodes[label], label=str(label).replace("&", "&amp;"), color=colour)
+            for label in labels
+        ]
+        if len(labels) > 1:
+            inside = [f'label="Factor {number}";', f'color="{colour}";', *nodes]
+            nodes = [f"subgraph cluster_{number} {{", *(f"  {line}" for line in inside), "}"]
+        lines += [f"  {line}" for line in nodes]
+    for a, b, edge in graph.edges(data=True):
+        look = {
+            "color": style.SIGN_COLOURS[edge["sign"]],
+            "penwidth": round(float(style.edge_width(edge.get("effect", np.nan), 1.0)), 2),
+            "style": "dotted" if edge["kind"] == "block" else ("solid", "dashed")[edge["sign"] < 0],
+        }
+        lines.append(f"  {_quoted(a)} -- {_quoted(b)} {_attributes(edge, **look)}")
+    return "\n".join([*lines, "}\n"])
+
+
+def _attributes(values: dict[str, Any], **more: Any) -> str:
+    return f"[{', '.join(f'{key}={_quoted(value)}' for key, value in (values | more).items())}];"
+
+
+def _quoted(value: Any) -> str:
+    escaped = str(value).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'
+
+
+_WRITERS: dict[str, Callable[[Decomposition], str]] = {
+    ".graphml": _graphml,
+    ".dot": _dot,
+    ".gv": _dot,
+    ".csv": _csv,
+}

@@ -1,0 +1,121 @@
+"""``plot``: choose a figure, give it axes, and save it."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ilf._errors import InputError, check_choice, listing
+from ilf._files import PathLike, replacing
+from ilf._settings import check_whole
+from ilf.factors import Decomposition
+from ilf.report.canvas import Canvas
+from ilf.report.factor_figure import draw_factor_graph
+from ilf.report.graph_figure import draw_graph
+from ilf.report.heatmap_figure import draw_comparison, draw_heatmap
+from ilf.report.lettering import shown, undrawable, without_glyph_warnings
+from ilf.report.selection import select
+
+# Each kind's function, and the limit that it takes.
+_KINDS: dict[str, tuple[Callable[..., tuple[float, float]], str | None]] = {
+    "graph": (draw_graph, None),
+    "factors": (draw_factor_graph, "max_features"),
+    "heatmap": (draw_heatmap, "max_labels"),
+    "comparison": (draw_comparison, "max_labels"),
+}
+# Without a date, the same result gives the same bytes.
+_METADATA: dict[str, dict[str, None]] = {
+    ".png": {},
+    ".svg": {"Date": None},
+    ".pdf": {"CreationDate": None},
+}
+_SAVING: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ilf",
+    "pdf.fonttype": 42,
+    "text.hinting": "no_hinting",  # hinted letters come out wider than they were measured
+}
+_DPI, _MOST_PIXELS = 300, 6000
+
+
+def plot(
+    d: Decomposition,
+    kind: str = "graph",
+    *,
+    ax: Axes | None = None,
+    path: PathLike | None = None,
+    title: str | None = None,
+    factors: Iterable[int] | int | None = None,
+    lone: bool = True,
+    max_labels: int | None = None,
+    max_features: int | None = None,
+) -> Axes:
+    """Draw a decomposition, and return the axes.
+
+    Parameters
+    ----------
+    kind : ``"graph"``, the labels and their edges; ``"factors"``, each factor with its features;
+        ``"heatmap"``, each pair's dependence given the features; or ``"comparison"``, that heatmap
+        beside the plain correlations.
+    ax : axes to draw in; the drawing and its text are scaled to fit. By default a new figure is
+        made, as large as 8-point names need.
+    path : also save the figure, as ``.png``, ``.svg`` or ``.pdf``. Names stay text in the last two.
+    title : a line above the drawing.
+    factors : draw only the factors with these numbers, counted from 1 as in the summary.
+    lone : whether to draw the labels that stand alone.
+    max_labels : a heatmap's most labels; those with the strongest evidence are kept. By default
+        60, and 40 in a comparison.
+    max_features : how many leading features each factor brings to the factor graph.
+    """
+    check_choice("kind", kind, _KINDS)
+    draw, own_limit = _KINDS[kind]
+    given = {"max_labels": max_labels, "max_features": max_features}
+    limits = {name: value for name, value in given.items() if value is not None}
+    for name, value in limits.items():
+        check_whole(name, value, 1)
+        if name != own_limit:
+            raise InputError(f"{name} does not apply to the kind {kind!r}.")
+    if path is not None:
+        check_figure_path(path)
+    chosen = select(d, factors, lone)
+    axes = _new_axes(on_screen=path is None) if ax is None else ax
+    canvas = Canvas(axes)
+    figure = axes.figure.figure  # the root, where the axes belong to a subfigure
+    with without_glyph_warnings():
+        size = canvas.frame(*draw(canvas, d, chosen, **limits), title and shown(title, 200))
+        if ax is None:
+            figure.set_size_inches(size[0] / 72, size[1] / 72)
+        if path is not None:
+            _save(figure, path)
+    if missing := undrawable("".join(text.get_text() for text in axes.texts)):
+        warnings.warn(
+            f"No installed font has {listing(missing)}, so these are drawn as boxes. Install a "
+            "font that has them, such as Noto Sans CJK, or save as SVG, where names stay text.",
+            stacklevel=2,
+        )
+    return axes
+
+
+def check_figure_path(path: PathLike) -> None:
+    """Refuse a file name that does not say which format is meant."""
+    check_choice("A figure's suffix", Path(path).suffix.lower(), _METADATA)
+
+
+def _new_axes(on_screen: bool) -> Axes:
+    """Only a figure that may be shown goes through pyplot, which keeps it until it is closed."""
+    if on_screen:
+        from matplotlib import pyplot
+
+        return pyplot.figure(layout="none").add_axes((0, 0, 1, 1))
+    return Figure(layout="none").add_axes((0, 0, 1, 1))
+
+
+def _save(figure: Figure, path: PathLike) -> None:
+    suffix = Path(path).suffix.lower()
+    dpi = min(_DPI, _MOST_PIXELS / figure.get_size_inches().max())
+    with mpl.rc_context(_SAVING), replacing(path) as scratch:
+        figure.savefig(scratch, format=suffix[1:], dpi=dpi, metadata=_METADATA[suffix])

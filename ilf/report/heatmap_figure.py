@@ -1,0 +1,171 @@
+"""Heatmaps of the labels' dependence, ordered by factor."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from ilf.factors import Decomposition
+from ilf.report import style
+from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry, remark
+from ilf.report.lettering import shown, text_width, widest
+from ilf.report.selection import Factor
+
+_SIGNED = LinearSegmentedColormap.from_list(
+    "signed", ["#993F00", "#DE7526", "#F5C49C", "white", "#AAD2E8", "#2C8CC1", "#004F7E"]
+)
+_UNSIGNED = LinearSegmentedColormap.from_list("unsigned", ["white", "#222222"])
+_UNTESTED = "#EFE9D2"
+_STRIP, _HEADING = 5.0, 16.0
+_LEAST_WIDTH = 300.0
+
+
+class _Matrix(NamedTuple):
+    """Signed strengths, NaN where untested, and the cells that have no sign or are edges."""
+
+    heading: str
+    values: np.ndarray
+    unsigned: np.ndarray
+    edges: np.ndarray
+
+
+def draw_heatmap(
+    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 60
+) -> tuple[float, float]:
+    """Each pair's dependence given the features. Returns the size."""
+    chosen = _strongest(d, factors, max_labels)
+    return _draw(canvas, [_given_features(d, _labels_of(chosen))], chosen, factors)
+
+
+def draw_comparison(
+    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 40
+) -> tuple[float, float]:
+    """Plain correlation beside dependence given the features, on one scale. Returns the size."""
+    chosen = _strongest(d, factors, max_labels)
+    labels = _labels_of(chosen)
+    nothing = np.zeros((len(labels),) * 2, dtype=bool)
+    plain = d.correlations.loc[labels, labels].to_numpy()
+    raw = _Matrix("Correlation, features ignored", plain, nothing, nothing)
+    return _draw(canvas, [raw, _given_features(d, labels)], chosen, factors)
+
+
+def _labels_of(factors: list[Factor]) -> list[Hashable]:
+    return [label for factor in factors for label in factor.labels]
+
+
+def _strongest(d: Decomposition, factors: list[Factor], most: int) -> list[Factor]:
+    """The factors cut down to the labels with the strongest evidence, alike labels adjacent."""
+    labels = _labels_of(factors)
+    edges = d.edges[d.edges["source"].isin(labels)]
+    by_frequency = d.frequencies.loc[labels].sort_values(ascending=False, kind="stable").index
+    ranked = dict.fromkeys([*edges[["source", "target"]].to_numpy().ravel(), *by_frequency])
+    kept = set(list(ranked)[:most])
+    chosen = []
+    for factor in factors:
+        members = [label for label in factor.labels if label in kept]
+        if len(members) > 2:
+            distances = 1 - np.abs(np.nan_to_num(_given_features(d, members).values)).clip(0, 1)
+            tree = hierarchy.linkage(squareform(distances, checks=False), "average", "", True)
+            members = [members[leaf] for leaf in hierarchy.leaves_list(tree)]
+        if members:
+            chosen.append(factor._replace(labels=tuple(members)))
+    return chosen
+
+
+def _given_features(d: Decomposition, labels: list[Hashable]) -> _Matrix:
+    index = pd.Index(labels, dtype=object)
+    pairs = d.pairs[d.pairs["source"].isin(labels) & d.pairs["target"].isin(labels)]
+    first, second = (index.get_indexer(pairs[end]) for end in ("source", "target"))
+
+    def square(column: pd.Series) -> np.ndarray:
+        matrix = np.zeros((len(labels),) * 2, dtype=column.dtype)
+        matrix[first, second] = matrix[second, first] = column.to_numpy()
+        return matrix
+
+    unsigned = pairs["sign"] == 0
+    values = square(pairs["effect"] * pairs["sign"].mask(unsigned, 1))
+    return _Matrix(
+        "Dependence, given the features", values, square(unsigned), square(pairs["edge"])
+    )
+
+
+def _draw(
+    canvas: Canvas, matrices: list[_Matrix], chosen: list[Factor], factors: list[Factor]
+) -> tuple[float, float]:
+    names = [shown(label) for label in _labels_of(chosen)]
+    cell = float(np.clip(240 / len(names), 9.5, 30))
+    side, margin = cell * len(names), widest(names) + _STRIP + 7
+    for row, name in enumerate(names):
+        canvas.text(margin - _STRIP - 6, _HEADING + (row + 0.5) * cell, name, ha="right")
+    sizes = np.array([len(factor.labels) for factor in chosen])
+    spans = list(zip((sizes.cumsum() - sizes) * cell, sizes * cell, strict=True))
+    colours = {factor.number: factor.colour for factor in factors}
+    for factor, (start, length) in zip(chosen, spans, strict=True):
+        x, top = margin - _STRIP / 2 - 2, _HEADING + start
+        canvas.lines([[(x, top + 0.7), (x, top + length - 0.7)]], _STRIP, colours[factor.number])
+    off_diagonal = ~np.eye(len(names), dtype=bool)
+    largest = max(np.abs(np.nan_to_num(m.values))[off_diagonal].max(initial=0) for m in matrices)
+    limit = max(0.1, np.ceil(10 * largest - 1e-9) / 10)
+    pitch = max(side, *(text_width(m.heading, bold=True) for m in matrices)) + 14
+    for k, matrix in enumerate(matrices):
+        left = margin + k * pitch
+        canvas.text(left, _HEADING / 2 - 2, matrix.heading, bold=True)
+        _draw_cells(canvas, matrix, limit, left, cell)
+        outlines = [_square(left + start, _HEADING + start, length) for start, length in spans]
+        canvas.lines([_square(left, _HEADING, side)], 0.5, style.LONE)
+        canvas.lines([o for o, n in zip(outlines, sizes, strict=True) if n > 1], 0.8, style.INK)
+        upright = {"rotation": 90, "rotation_mode": "anchor", "ha": "right"}
+        for column, name in enumerate(names):
+            canvas.text(left + (column + 0.5) * cell, _HEADING + side + 4, name, **upright)
+    width = max(margin + len(matrices) * pitch - 12, _LEAST_WIDTH)
+    entries = _key(canvas, matrices[-1], limit, any(sizes > 1))
+    if len(names) < (total := len(_labels_of(factors))):
+        words = f"The {len(names)} of {total:,} labels with the strongest evidence are shown."
+        entries.append(remark(words))
+    return width, canvas.key(entries, _HEADING + side + margin - _STRIP - 4, width)
+
+
+def _draw_cells(canvas: Canvas, matrix: _Matrix, limit: float, left: float, cell: float) -> None:
+    n, shares = len(matrix.values), matrix.values / limit
+    colours = np.where(matrix.unsigned[..., None], _UNSIGNED(shares), _SIGNED((shares + 1) / 2))
+    colours = np.where(np.isnan(shares)[..., None], to_rgb(_UNTESTED), colours[..., :3])
+    colours[np.diag_indices(n)] = to_rgb("#E6E8EB")
+    canvas.image(colours, (left, _HEADING, n * cell, n * cell))
+    if matrix.edges.any():
+        rows, columns = np.nonzero(matrix.edges)
+        centres = np.column_stack([left + (columns + 0.5) * cell, _HEADING + (rows + 0.5) * cell])
+        fills = np.where(np.abs(shares[rows, columns]) > 0.5, "white", style.INK)
+        canvas.discs(centres, np.full(len(rows), 0.6 + cell / 16), fills, "none")
+
+
+def _square(left: float, top: float, side: float) -> np.ndarray:
+    return np.array([left, top]) + side * np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (1, 0)])
+
+
+def _key(canvas: Canvas, matrix: _Matrix, limit: float, any_joined: bool) -> list[KeyEntry]:
+    def swatch(colours: np.ndarray, width: float, words: str) -> KeyEntry:
+        return width, lambda x, y: canvas.image(colours, (x - width / 2, y - 4, width, 8)), words
+
+    ramp = np.linspace(0, 1, 64)[None]
+    low = f"less often together, \N{MINUS SIGN}{limit:g}"
+    lead = text_width(low, KEY_SIZE) + 4
+
+    def scale(x: float, y: float) -> None:
+        canvas.text(x - (lead + 70) / 2, y, low, size=KEY_SIZE, color=style.MUTED)
+        canvas.image(_SIGNED(ramp), (x + lead / 2 - 35, y - 4, 70, 8))
+
+    entries: list[KeyEntry] = [(lead + 70, scale, f"+{limit:g}, more often")]
+    if (matrix.unsigned & (matrix.values > limit / 10)).any():
+        entries.append(swatch(_UNSIGNED(ramp), 35, style.SIGN_WORDS[0]))
+    if np.isnan(matrix.values).any():
+        entries.append(swatch(np.array([[to_rgb(_UNTESTED)]]), 8, "no effect measured"))
+    if any_joined:
+        entries += [
+            (4, lambda x, y: canvas.discs([(x, y)], [1.5], style.INK, "none"), "edge"),
+            (8, lambda x, y: canvas.lines([_square(x - 4, y - 4, 8)], 0.8, style.INK), "factor"),
+        ]
+    return entries

@@ -1,0 +1,66 @@
+"""The HTML report, and the short view for notebooks."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ilf import __version__
+from ilf._files import PathLike, write_text
+from ilf.factors import Decomposition
+from ilf.factors.wording import counted
+from ilf.report import style
+from ilf.report.lettering import without_glyph_warnings
+from ilf.report.page_data import headline, page_data
+from ilf.report.selection import select
+
+
+def to_html(
+    d: Decomposition,
+    path: PathLike | None = None,
+    *,
+    title: str = "Label factors",
+    notes: Iterable[str] = (),
+) -> str:
+    """The report as one page that needs no network. It is also written to ``path``, if given.
+
+    ``notes`` are sentences on the data, such as a ``Dataset``'s, to show beside the settings.
+    """
+    with without_glyph_warnings():  # the reader's browser brings its own fonts
+        data = page_data(d)
+    plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
+    page = _render(
+        "page.html",
+        d,
+        title=title,
+        notes=[notes] if isinstance(notes, str) else list(notes),
+        data=data,
+        plotly=plotly.read_text(encoding="utf-8"),
+    )
+    if path is not None:
+        write_text(path, page)
+    return page
+
+
+def notebook_view(d: Decomposition) -> str:
+    """The factors and the warnings as a small piece of HTML, with no script."""
+    return _render("notebook.html", d, factors=select(d))
+
+
+def _render(template: str, d: Decomposition, **values: object) -> str:
+    return _templates().get_template(template).render(d=d, headline=headline(d), **values)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("ilf.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(counted=counted, style=style, version=__version__)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates

@@ -1,0 +1,51 @@
+"""The factors that a figure shows."""
+
+from collections.abc import Hashable, Iterable
+from numbers import Integral
+from typing import NamedTuple
+
+from ilf._errors import InputError
+from ilf.factors import Decomposition
+from ilf.report.style import factor_colour
+
+
+class Factor(NamedTuple):
+    """A factor with its number, counted from 1 as in the summary and the code columns."""
+
+    number: int
+    labels: tuple[Hashable, ...]
+
+    @property
+    def is_lone(self) -> bool:
+        return len(self.labels) == 1
+
+    @property
+    def colour(self) -> str:
+        return factor_colour(self.number, len(self.labels))
+
+
+def select(
+    d: Decomposition, numbers: Iterable[int] | int | None = None, lone: bool = True
+) -> list[Factor]:
+    """The factors with these numbers, or all, with or without the labels that stand alone."""
+    factors = [Factor(number, labels) for number, labels in enumerate(d.factors, 1)]
+    if numbers is not None:
+        wanted = list(numbers) if isinstance(numbers, Iterable) else [numbers]
+        for number in wanted:
+            if not (isinstance(number, Integral) and 1 <= number <= len(factors)):
+                raise InputError(f"Factors are numbered from 1 to {len(factors)}, not {number!r}.")
+        factors = [factor for factor in factors if factor.number in wanted]
+    factors = [factor for factor in factors if lone or not factor.is_lone]
+    if not factors:
+        raise InputError("There is nothing to draw: no factor is left in this selection.")
+    return factors
+
+
+def leading_features(d: Decomposition, labels: tuple[Hashable, ...]) -> list[Hashable]:
+    """A factor's features, with those first that most of its labels picked early."""
+    score = dict.fromkeys(d.features(labels), 0.0)
+    for label in labels:
+        for rank, feature in enumerate(d.boundaries[label], 1):
+            if feature in score:
+                score[feature] += 1 / rank
+    return sorted(score, key=score.__getitem__, reverse=True)

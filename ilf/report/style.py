@@ -1,0 +1,40 @@
+"""The colours, sizes and words that figures, pages and exports share. Sizes are in points."""
+
+import numpy as np
+
+INK, MUTED, LONE = "#1F2328", "#5B6470", "#98A1AC"
+FONT_SIZE = 8.0
+
+# Paul Tol's "muted" scheme for factors, and Okabe and Ito's blue and vermilion for signs:
+# both were designed for colour-blind readers.
+_FACTOR_COLOURS = (
+    "#332288",
+    "#44AA99",
+    "#AA4499",
+    "#999933",
+    "#882255",
+    "#117733",
+    "#CC6677",
+    "#88CCEE",
+    "#DDCC77",
+)
+SIGN_COLOURS = {1: "#0072B2", -1: "#D55E00", 0: "#555555"}
+SIGN_WORDS = {1: "more often together", -1: "less often together", 0: "dependent, with no one sign"}
+SIGN_DASHES = {1: "solid", -1: "dashed", 0: "dashdot"}
+BLOCK_WORDS = "between two groups of labels"
+
+
+def factor_colour(number: int, size: int) -> str:
+    """The colour of the factor with this number, counted from 1. Lone labels are grey."""
+    return LONE if size == 1 else _FACTOR_COLOURS[(number - 1) % len(_FACTOR_COLOURS)]
+
+
+def node_radius(frequency: np.ndarray, largest: float) -> np.ndarray:
+    """Above a size that can still be seen, area follows frequency."""
+    return np.sqrt(2.0**2 + (8.0**2 - 2.0**2) * frequency / (largest or 1.0))
+
+
+def edge_width(effect: np.ndarray, strongest: float) -> np.ndarray:
+    """Width follows the effect. Where even the strongest edge is weak, all are thin."""
+    share = effect / np.fmax(strongest, 0.3)
+    return 0.25 + 2.75 * np.nan_to_num(share, nan=0.4).clip(0, 1)
