@@ -6,8 +6,18 @@ from typing import TYPE_CHECKING, Any
 from ilf._errors import InputError
 
 if TYPE_CHECKING:
+    from ilf.boundaries import MarkovBoundarySelector, markov_boundary
     from ilf.datasets import Dataset, load
-    from ilf.factors import Decomposition, ILFDecomposer, decompose
+    from ilf.decision import FactoredDistribution
+    from ilf.factors import Decomposition, ILFDecomposer, check_assumptions, decompose
+    from ilf.learn import (
+        ChainClassifier,
+        ILFClassifier,
+        PowersetClassifier,
+        evaluate,
+        load_model,
+        save_model,
+    )
 
 __version__ = "0.1.0"
 
@@ -18,16 +28,36 @@ _HOMES = {
     "Decomposition": "factors",
     "ILFDecomposer": "factors",
     "decompose": "factors",
+    "check_assumptions": "factors",
+    "MarkovBoundarySelector": "boundaries",
+    "markov_boundary": "boundaries",
+    "FactoredDistribution": "decision",
+    "ChainClassifier": "learn",
+    "ILFClassifier": "learn",
+    "PowersetClassifier": "learn",
+    "evaluate": "learn",
+    "load_model": "learn",
+    "save_model": "learn",
 }
 _SUBPACKAGES = ("consistency", "datasets", "decision", "independence", "learn", "report")
 
 __all__ = [
+    "ChainClassifier",
     "Dataset",
     "Decomposition",
+    "FactoredDistribution",
+    "ILFClassifier",
     "ILFDecomposer",
     "InputError",
+    "MarkovBoundarySelector",
+    "PowersetClassifier",
+    "check_assumptions",
     "decompose",
+    "evaluate",
     "load",
+    "load_model",
+    "markov_boundary",
+    "save_model",
 ]
 
 

@@ -1,6 +1,6 @@
 """Column names: reading them, and matching a later frame to them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,12 @@ def align_columns(table: Any, names: tuple[Hashable, ...], kind: str) -> Any:
     if not named or _are_positions(names):
         return table
     raise InputError(f"These {kind} columns are missing: {listing(missing)}.")
+
+
+def name_order(names: Sequence[Hashable]) -> np.ndarray:
+    """The positions that sort the names: numbers first, then text."""
+    keys = [(isinstance(name, str), name) for name in names]
+    return np.array(sorted(range(len(names)), key=keys.__getitem__), dtype=np.intp)
 
 
 def _are_positions(names: tuple[Hashable, ...]) -> bool:

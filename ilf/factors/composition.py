@@ -11,21 +11,14 @@ from ilf.factors.ties import PAIR_SHARE, weak_ties
 from ilf.independence.base import Evidence, IndependenceTest
 
 
-def composition(search: Search) -> Findings:
+def composition(search: Search, boundaries: tuple[Group, ...] | None = None) -> Findings:
     """Test each pair given X, or given each label's boundary in X. Correct under Composition.
 
     Without that assumption it can split a factor, such as three labels bound by parity, but it
     never merges two. It makes one boundary search and one batched query per label.
     """
-    boundaries = search.label_boundaries()
-    labels, run = range(search.n_labels), search.workers.map
-    if search.test.takes_all_features:
-        evidence = Evidence.stack(run("Testing pairs", _against_later, labels, search.test))
-    else:
-        ordered = Evidence.stack(
-            run("Testing pairs", _against_all, labels, search.test, boundaries)
-        )
-        evidence = one_per_pair(ordered, search)
+    boundaries = boundaries or search.label_boundaries()
+    evidence = given_features(search, boundaries)
     adjusted = adjust(evidence.log_p, search.correction)
     if not search.test.pools_labels:
         return Findings(PairTests.of(evidence, adjusted), boundaries)
@@ -33,6 +26,15 @@ def composition(search: Search) -> Findings:
         adjusted = np.minimum(adjusted - np.log(PAIR_SHARE), 0)
     findings = Findings(PairTests.of(evidence, adjusted), boundaries)
     return replace(findings, ties=weak_ties(findings, search))
+
+
+def given_features(search: Search, boundaries: tuple[Group, ...]) -> Evidence:
+    """The test of each pair given X alone."""
+    labels, run = range(search.n_labels), search.workers.map
+    if search.test.takes_all_features:
+        return Evidence.stack(run("Testing pairs", _against_later, labels, search.test))
+    ordered = run("Testing pairs", _against_all, labels, search.test, boundaries)
+    return one_per_pair(Evidence.stack(ordered), search)
 
 
 def _against_later(label: int, test: IndependenceTest) -> Evidence:

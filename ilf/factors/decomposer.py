@@ -1,6 +1,5 @@
 """From features and labels to a `Decomposition`."""
 
-from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +14,10 @@ from ilf.boundaries.searches import BOUNDARY_SEARCHES
 from ilf.datasets.features import FeatureSchema, Matrix, check_same_rows, read_features
 from ilf.datasets.label_sets import label_sets
 from ilf.datasets.labels import LabelSchema, read_labels
+from ilf.datasets.names import name_order
 from ilf.factors.corrections import CORRECTIONS
 from ilf.factors.decomposition import Decomposition
+from ilf.factors.exhaustive import check_search_size
 from ilf.factors.findings import Findings
 from ilf.factors.record import Record
 from ilf.factors.rules import RULES
@@ -103,6 +104,8 @@ class ILFDecomposer(BaseEstimator):
         self, features: Matrix, schema: FeatureSchema, labels: np.ndarray, label_schema: LabelSchema
     ) -> Self:
         self._check_settings()
+        if self.method == "exhaustive":
+            check_search_size(labels.shape[1], self.max_witness_size)
         variables, original = _in_name_order(features, schema, labels, label_schema)
         seed = seed_from(self.random_state)
         workers = Workers(self.n_jobs, self.progress)
@@ -179,7 +182,7 @@ def _in_name_order(
     features: Matrix, schema: FeatureSchema, labels: np.ndarray, label_schema: LabelSchema
 ) -> tuple[Variables, np.ndarray]:
     """Sort columns by name, so that their order breaks no tie. Also give each one's old number."""
-    label_order, feature_order = _name_order(label_schema.names), _name_order(schema.names)
+    label_order, feature_order = name_order(label_schema.names), name_order(schema.names)
     original = np.concatenate([label_order, len(label_order) + feature_order])
     if (np.diff(feature_order) < 0).any():
         features = (
@@ -193,11 +196,6 @@ def _in_name_order(
         tuple(names[v] for v in original),
     )
     return variables, original
-
-
-def _name_order(names: Sequence[Hashable]) -> np.ndarray:
-    keys = [(isinstance(name, str), name) for name in names]
-    return np.array(sorted(range(len(names)), key=keys.__getitem__), dtype=np.intp)
 
 
 def _resample(

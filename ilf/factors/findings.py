@@ -39,6 +39,12 @@ class PairTests(NamedTuple):
             modifier.astype(np.int32),
         )
 
+    @classmethod
+    def untested(cls, n_labels: int) -> "PairTests":
+        """No pair has a test."""
+        blank = np.full(n_labels * (n_labels - 1) // 2, np.nan)
+        return cls.of(Evidence(blank), blank)
+
 
 class Tie(NamedTuple):
     """Dependence between two groups of labels, drawn as an edge between ``pair``."""

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ilf._parallel import Workers
-from ilf.boundaries.searches import BOUNDARY_SEARCHES
+from ilf.boundaries.searches import find_boundary, label_boundary
 from ilf.factors.findings import Group
 from ilf.independence.base import IndependenceTest, Indices
+from ilf.independence.conditioned import Conditioned
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +37,21 @@ class Search:
     def features(self) -> np.ndarray:
         return self.test.variables.feature_indices
 
-    def find_boundary(self, target: Indices, candidates: Indices) -> Group:
-        """A Markov boundary of the target variables among the candidates."""
-        search = BOUNDARY_SEARCHES[self.boundary]
-        return tuple(search(self.test, target, candidates, self.boundary_alpha, self.seed))
+    def all_but(self, label: int) -> np.ndarray:
+        """Every other variable. Features come first, so that they win a tie with a label."""
+        return np.r_[self.features, :label, label + 1 : self.n_labels]
+
+    def find_boundary(self, target: Indices, candidates: Indices, given: Indices = ()) -> Group:
+        """A Markov boundary of the target variables among the candidates, once others are given."""
+        test = Conditioned(self.test, given) if len(given) else self.test
+        level = self.boundary_alpha
+        return tuple(find_boundary(self.boundary, test, target, candidates, level, self.seed))
 
     def label_boundaries(self) -> tuple[Group, ...]:
         """Each label's boundary among the features."""
+        how = self.boundary, self.test, self.boundary_alpha, self.seed
         labels = range(self.n_labels)
-        return tuple(self.workers.map("Finding features", _label_boundary, labels, self))
+        return tuple(self.workers.map("Finding features", label_boundary, labels, *how))
 
     def __sizeof__(self) -> int:
         return self.test.__sizeof__()
-
-
-def _label_boundary(label: int, search: Search) -> Group:
-    if search.boundary == "iamb":
-        known = search.test.relevant_features(label, search.boundary_alpha)
-        if known is not None:
-            return tuple(known)
-    return search.find_boundary([label], search.features)

@@ -2,5 +2,20 @@
 
 from ilf.independence.base import Evidence, IndependenceTest, Variables
 from ilf.independence.counts import CountTest
+from ilf.independence.exact import ExactTest
+from ilf.independence.from_pgmpy import PgmpyTest
+from ilf.independence.permutation import PermutationTest
+from ilf.independence.separation import DSeparationTest
+from ilf.independence.to_pgmpy import as_pgmpy_test
 
-__all__ = ["CountTest", "Evidence", "IndependenceTest", "Variables"]
+__all__ = [
+    "CountTest",
+    "DSeparationTest",
+    "Evidence",
+    "ExactTest",
+    "IndependenceTest",
+    "PermutationTest",
+    "PgmpyTest",
+    "Variables",
+    "as_pgmpy_test",
+]

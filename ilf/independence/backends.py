@@ -5,12 +5,16 @@ from collections.abc import Callable
 from ilf._errors import InputError, listing
 from ilf.independence.base import IndependenceTest
 from ilf.independence.counts import CountTest
+from ilf.independence.exact import ExactTest
+from ilf.independence.permutation import PermutationTest
 
 _BACKENDS: dict[str, Callable[[int | None, int], IndependenceTest]] = {
     "auto": lambda bins, seed: CountTest("sp-mi", bins),
     "sp-mi": lambda bins, seed: CountTest("sp-mi", bins),
     "g": lambda bins, seed: CountTest("g", bins),
     "chi2": lambda bins, seed: CountTest("chi2", bins),
+    "permutation": lambda bins, seed: PermutationTest(bins=bins, random_state=seed),
+    "exact": lambda bins, seed: ExactTest(),
 }
 
 

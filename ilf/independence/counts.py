@@ -51,6 +51,11 @@ class CountTest(IndependenceTest):
     def n_binned_features(self) -> int:  # type: ignore[override]
         return int(self._tables.levels.binned.sum())
 
+    @property
+    def levels(self) -> Levels:
+        """The bound variables, as they were cut."""
+        return self._tables.levels
+
     def prepare(self, workers: Workers) -> None:
         check_choice("statistic", self.statistic, _KINDS)
         self._tables = count_kernels.make_tables(variable_levels(self.variables, self.bins))

@@ -1,0 +1,182 @@
+"""Is the shortcut safe on this data? Look for dependence between the factors that it found."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ilf._errors import InputError, listing
+from ilf._parallel import Workers, one_thread
+from ilf._settings import seed_from
+from ilf.datasets.features import check_same_rows, read_features
+from ilf.datasets.labels import read_labels
+from ilf.datasets.names import align_columns
+from ilf.factors.blankets import features_for_all
+from ilf.factors.decomposer import ILFDecomposer, _in_name_order
+from ilf.factors.decomposition import Decomposition, Names
+from ilf.factors.findings import Findings, Group, pair_index
+from ilf.factors.search import Search
+from ilf.factors.sequential import sequential
+from ilf.factors.wording import counted
+from ilf.independence.base import IndependenceTest
+
+_ASSUMPTIONS = {
+    "composition": "Composition",
+    "intersection": "Intersection",
+    "dag": "faithfulness to its DAG",
+}
+
+
+class Violation(NamedTuple):
+    """Two labels of different factors that are dependent given X and the labels ``given``."""
+
+    pair: tuple[Hashable, Hashable]
+    given: Names
+    p_adjusted: float
+
+    @property
+    def labels(self) -> Names:
+        """All the labels involved."""
+        return (*self.pair, *self.given)
+
+
+@dataclass(frozen=True, repr=False)
+class AssumptionCheck:
+    """What `check_assumptions` found. It is true if nothing is wrong, and prints in plain words.
+
+    Attributes
+    ----------
+    method : the rule that was checked.
+    violations : the dependence found between its factors, strongest evidence first.
+    """
+
+    method: str
+    violations: tuple[Violation, ...]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def ok(self) -> bool:
+        """No dependence was found between the factors."""
+        return not self.violations
+
+    @property
+    def labels(self) -> Names:
+        """Every label that takes part in a violation."""
+        return tuple(dict.fromkeys(label for found in self.violations for label in found.labels))
+
+    @property
+    def suggested_method(self) -> str | None:
+        """The rule to use instead, or None."""
+        return None if self.ok or self.method == "sequential" else "sequential"
+
+    def __repr__(self) -> str:
+        if self.ok:
+            return f"No dependence was found between the factors of the {self.method} rule."
+        lines = [f"The {self.method} rule missed {counted(len(self.violations), 'link')}:"]
+        for (a, b), given, p in self.violations:
+            known = f"the features and {listing(given)} are" if given else "the features are"
+            lines.append(
+                f"- {a!r} and {b!r} are in different factors, but depend on each other once "
+                f"{known} known (adjusted p {f'= {p:.2g}' if p > 1e-300 else '< 1e-300'})."
+            )
+        if self.method in _ASSUMPTIONS:
+            lines.append(
+                f"Either its assumption, {_ASSUMPTIONS[self.method]}, fails here, or its tests "
+                "were too weak."
+            )
+        advice = "Use method='sequential', which assumes nothing, with the test of this check."
+        return "\n".join([*lines, advice])
+
+
+def check_assumptions(
+    X: Any,
+    Y: Any,
+    decomposition: Decomposition,
+    *,
+    test: str | IndependenceTest | None = None,
+    alpha: float = 0.05,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> AssumptionCheck:
+    """Look for dependence between factors that a rule's assumption would hide, such as a parity.
+
+    This runs the sequential rule on the pairs that the decomposition left apart. It finds wrong
+    splits, not needless merges.
+
+    Parameters
+    ----------
+    test : by default ``"exact"`` if the decomposition used it, and otherwise ``"auto"``.
+    alpha : the chance of reporting any violation where the factors are right.
+
+    >>> from ilf import decompose
+    >>> parity = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    >>> check_assumptions(None, parity, decompose(None, parity, test="exact")).labels
+    (0, 2, 1)
+    """
+    if not isinstance(decomposition, Decomposition):
+        kind = type(decomposition).__name__
+        raise InputError(f"The third argument must be a Decomposition, not {kind}.")
+    settings, names = decomposition.settings, decomposition.labels
+    test = test or ("exact" if settings["test"] == "exact" else "auto")
+    checker = ILFDecomposer("sequential", test=test, alpha=alpha)
+    checker.set_params(min_effect=settings["min_effect"], bins=settings["bins"])._check_settings()
+    labels, label_schema = read_labels(align_columns(Y, names, "label"))
+    if labels.shape[1] != len(names):
+        raise InputError(f"Y has {labels.shape[1]} labels, but the decomposition has {len(names)}.")
+    if X is None and decomposition.feature_names:
+        raise InputError("X is None, but the decomposition was made with features.")
+    table = np.empty((len(labels), 0)) if X is None else X
+    features, schema = read_features(align_columns(table, decomposition.feature_names, "feature"))
+    check_same_rows(features, labels)
+
+    variables, original = _in_name_order(features, schema, labels, label_schema)
+    sorted_names = [names[v] for v in original[: len(names)]]
+    number = {name: v for v, name in enumerate(sorted_names)}
+    factors = [tuple(number[name] for name in factor) for factor in decomposition.factors]
+    if len(factors) == 1:
+        return AssumptionCheck(settings["method"], ())
+    seed = seed_from(settings["random_state"])
+    search = checker._search(variables, Workers(n_jobs, progress), seed)
+    with one_thread():
+        links = _links_between(factors, sequential(search, factors), search)
+    violations = (
+        Violation((sorted_names[i], sorted_names[j]), tuple(sorted_names[v] for v in given), p)
+        for (i, j), given, p in links
+    )
+    return AssumptionCheck(settings["method"], tuple(violations))
+
+
+def _links_between(
+    factors: list[Group], findings: Findings, search: Search
+) -> list[tuple[tuple[int, int], Group, float]]:
+    """The edges that cross factors, each with a small witness; one for each set of labels."""
+    factor = {label: k for k, members in enumerate(factors) for label in members}
+    features = features_for_all(search, findings.boundaries)
+    edges = [
+        (findings.pairs.log_adjusted[pair_index(*pair, search.n_labels)], pair, given)
+        for pair, given in findings.witnesses.items()
+    ]
+    edges += [(tie.log_adjusted, tie.pair, ()) for tie in findings.ties]
+    links: dict[frozenset[int], tuple[tuple[int, int], Group, float]] = {}
+    for log_adjusted, pair, given in sorted(edges):
+        if factor[pair[0]] != factor[pair[1]]:
+            needed = _needed_labels(pair, given, features, search)
+            links.setdefault(frozenset(pair + needed), (pair, needed, float(np.exp(log_adjusted))))
+    return list(links.values())
+
+
+def _needed_labels(pair: tuple[int, int], given: Group, features: Group, search: Search) -> Group:
+    """Drop each given label without which the pair is still plainly dependent."""
+
+    def log_p(labels: Group) -> float:
+        return float(search.test.test(pair[:1], pair[1:], [*labels, *features]).log_p)
+
+    plain = max(log_p(given), 2 * np.log(search.alpha / search.n_labels)) if given else 0
+    for label in given:
+        fewer = tuple(v for v in given if v != label)
+        if log_p(fewer) <= plain:
+            given = fewer
+    return given

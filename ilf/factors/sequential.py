@@ -1,0 +1,68 @@
+"""The sequential rule: the true factors, under no assumption, from a quadratic number of tests."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ilf._parallel import progress_bar
+from ilf.factors.blankets import features_for_all, label_blankets, with_factor_features
+from ilf.factors.composition import composition
+from ilf.factors.findings import Findings, Group, PairTests, pair_index, passes
+from ilf.factors.search import Search
+
+
+def sequential(search: Search, known: Sequence[Group] = ()) -> Findings:
+    """Test each label against each later one that it is not yet connected to.
+
+    The test is given X, all earlier labels, and the later ones already found independent of this
+    label. Correct for every distribution and order, with at most one such test per pair.
+    ``known`` lists groups to take as connected.
+    """
+    n = search.n_labels
+    findings = _first_look(search)
+    features = features_for_all(search, findings.boundaries)
+    cut = findings.cut(search.alpha, search.min_effect)
+    component = np.arange(n)
+    for group in (*cut.factors, *known):
+        component[np.isin(component, component[list(group)])] = component[group[0]]
+    first, second = np.triu_indices(n, 1)
+    witnesses = {(int(first[k]), int(second[k])): () for k in np.flatnonzero(cut.joined)}
+    # Outcomes choose the later tests, which rules out Holm: Bonferroni, over the open pairs.
+    n_open = np.count_nonzero(component[first] != component[second])
+    penalty = np.log(2 * max(n_open, 1)) if search.correction else 0.0
+
+    with progress_bar("Testing given other labels", n, search.workers.progress) as advance:
+        for i in range(n):
+            given = list(range(i))
+            for j in range(i + 1, n):
+                if component[i] == component[j]:
+                    continue  # and j must not be given: it was not found independent
+                evidence = search.test.test([i], [j], [*given, *features])
+                result = PairTests.of(evidence, min(evidence.log_p + penalty, 0.0))
+                is_edge = passes(result, search.alpha, search.min_effect)
+                if is_edge or search.test.is_oracle:
+                    for column, value in zip(findings.pairs, result, strict=True):
+                        column[pair_index(i, j, n)] = value
+                if is_edge:
+                    witnesses[i, j] = tuple(given)
+                    component[component == component[j]] = component[i]
+                else:
+                    given.append(j)
+            advance(1)
+    return with_factor_features(replace(findings, witnesses=witnesses, recuttable=False), search)
+
+
+def _first_look(search: Search) -> Findings:
+    """On a sample, spend half of alpha on tests given X alone.
+
+    Their edges are true under no assumption, they have the most power, and each saves later tests.
+    """
+    boundaries = label_blankets(search)
+    if search.test.is_oracle:
+        return Findings(PairTests.untested(search.n_labels), boundaries)
+    chances = 2 if search.correction else 1
+    findings = composition(replace(search, alpha=search.alpha / chances), boundaries)
+    adjusted = np.minimum(findings.pairs.log_adjusted + np.log(chances), 0)
+    ties = [tie._replace(log_adjusted=tie.log_adjusted + np.log(chances)) for tie in findings.ties]
+    return replace(findings, pairs=findings.pairs._replace(log_adjusted=adjusted), ties=tuple(ties))

@@ -1,0 +1,84 @@
+"""Independence as a fact about a table, decided in whole numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from ilf._errors import InputError
+from ilf._parallel import Workers
+from ilf.independence.base import Evidence, IndependenceTest, Indices
+from ilf.independence.counts import as_indices
+from ilf.independence.levels import cut_into_levels, join_levels, joint_codes
+
+_LARGEST_SAFE_TOTAL = 2**31  # the product of two counts must fit in 64 bits
+
+
+class ExactTest(IndependenceTest):
+    """Take the rows as the whole population. Every distinct value is a level: nothing is binned.
+
+    A is independent of B given Z if n(a, b, z) n(z) = n(a, z) n(b, z) in every cell.
+
+    Parameters
+    ----------
+    weights : how often each row counts, as whole numbers of any size. By default once.
+    """
+
+    is_oracle = True
+    name = "exact"
+
+    def __init__(self, weights: Any = None) -> None:
+        self.weights = weights
+
+    def prepare(self, workers: Workers) -> None:
+        self._levels = join_levels(
+            cut_into_levels(matrix, np.ones(matrix.shape[1], dtype=bool), None)
+            for matrix in (self.variables.labels, self.variables.features)
+        )
+        weights = _whole_weights(self.weights, self.variables.n_rows)
+        self._rows = np.flatnonzero(weights)
+        self._weights = weights[self._rows]
+
+    def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
+        a, b, given = map(as_indices, (a, b, given))
+        # Occupied cells are enough: if they all agree, they use up the whole weight.
+        observed = self._count(a, b, given) * self._count(given)
+        expected = self._count(a, given) * self._count(b, given)
+        if (observed == expected).all():
+            return Evidence(0.0, effect=0.0)
+        shares = (self._weights / self._weights.sum()).astype(float)
+        information = max(shares @ np.log((observed / expected).astype(float)), 0)
+        sign = self._sign(a[0], b[0], given, shares) if len(a) == len(b) == 1 else 0
+        return Evidence(-np.inf, effect=min(np.sqrt(2 * information), 1.0), sign=sign)
+
+    def _codes(self, *groups: np.ndarray) -> np.ndarray:
+        return joint_codes(self._levels, np.concatenate(groups))[0][self._rows]
+
+    def _count(self, *groups: np.ndarray) -> np.ndarray:
+        """For each row, the weight of all rows that agree with it on these variables."""
+        codes = self._codes(*groups)
+        totals = np.zeros(codes.max() + 1, dtype=self._weights.dtype)
+        np.add.at(totals, codes, self._weights)
+        return totals[codes]
+
+    def _sign(self, a: int, b: int, given: np.ndarray, shares: np.ndarray) -> int:
+        """The sign of the covariance of two binary variables within strata."""
+        stratum = self._codes(given)
+        first, second = (self._codes(as_indices([v])) for v in (a, b))
+        mean = np.bincount(stratum, shares * first)[stratum] / np.bincount(stratum, shares)[stratum]
+        covariance = round((shares * (first - mean)) @ second, 12)
+        return int(np.sign(covariance) * self._levels.orientation[[a, b]].prod())
+
+
+def _whole_weights(weights: Any, n_rows: int) -> np.ndarray:
+    if weights is None:
+        return np.ones(n_rows, dtype=np.int64)
+    values = np.asarray(weights, dtype=object)
+    if values.shape != (n_rows,):
+        raise InputError(f"There are {n_rows} rows, but the weights have shape {values.shape}.")
+    for row, weight in enumerate(values, 1):
+        if not (isinstance(weight, int | float | np.number) and weight >= 0 and weight % 1 == 0):
+            raise InputError(f"Weights must be whole numbers from 0, but row {row} has {weight!r}.")
+    whole = [int(weight) for weight in values]
+    if not any(whole):
+        raise InputError("All the weights are 0.")
+    return np.array(whole, dtype=np.int64 if sum(whole) <= _LARGEST_SAFE_TOTAL else object)

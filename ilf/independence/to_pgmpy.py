@@ -1,0 +1,47 @@
+"""Any backend as a test for pgmpy's PC."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ilf._errors import InputError, listing
+from ilf._settings import seed_from
+from ilf.datasets.features import read_features
+from ilf.independence.backends import make_backend
+from ilf.independence.base import IndependenceTest, Variables
+
+
+class TestForPgmpy:
+    """The callable that `as_pgmpy_test` returns."""
+
+    def __init__(self, test: IndependenceTest) -> None:
+        self._test = test
+        self._number = {str(name): v for v, name in enumerate(test.variables.names)}
+
+    def __call__(
+        self, X: Hashable, Y: Hashable, Z: Iterable[Hashable] = (), significance_level: float = 0.05
+    ) -> bool:
+        """Whether the column X is independent of the column Y, given the columns Z."""
+        names = [str(name) for name in (X, Y, *Z)]
+        if unknown := [name for name in names if name not in self._number]:
+            raise InputError(f"The data of this test have no column {listing(unknown)}.")
+        a, b, *given = (self._number[name] for name in names)
+        evidence = self._test.test([min(a, b)], [max(a, b)], sorted(given))
+        # PC reads these two when it orients by p-value or by effect.
+        self.p_value_, self.effect_size_ = float(evidence.p_value), float(evidence.effect)
+        return bool(evidence.p_value > significance_level)
+
+
+def as_pgmpy_test(
+    data: Any,
+    test: str | IndependenceTest = "sp-mi",
+    *,
+    bins: int | None = None,
+    random_state: Any = None,
+) -> TestForPgmpy:
+    """Bind a backend to a frame, for ``pgmpy.causal_discovery.PC(ci_test=...)``."""
+    features, schema = read_features(data)
+    no_labels = np.empty((features.shape[0], 0), dtype=np.uint8)
+    variables = Variables(no_labels, features, schema.categorical, schema.names)
+    return TestForPgmpy(make_backend(test, bins, seed_from(random_state)).bind(variables))
