@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._errors import InputError, listing
+from ilf._settings import check_whole
 from ilf.datasets.labels import read_labels_as
 from ilf.datasets.names import column_names
 from ilf.decision import conditioning, counts, decoding, product
@@ -94,7 +95,7 @@ class FactoredDistribution:
         total = np.zeros(len(rows))
         with np.errstate(divide="ignore"):
             for table in self.tables:
-                total += np.log(look_up(table, rows.copy(), sets[np.ix_(asked, table.labels)]))
+                total += np.log(look_up(table, rows.copy(), sets[:, table.labels][asked]))
         return total
 
     def marginals(self) -> np.ndarray:
@@ -111,14 +112,14 @@ class FactoredDistribution:
 
         Where fewer than k sets are possible, the spare places hold zeros in both arrays.
         """
-        _check_count("k", k)
+        check_whole("k", k, 1)
         sets, log_probabilities = product.top_sets(self.tables, k)
         return sets, np.exp(log_probabilities)
 
     def sample(self, n_samples: int | None = None, random_state: Any = None) -> np.ndarray:
         """Draw a set for each row, (rows, labels), or several, (rows, n_samples, labels)."""
         size = 1 if n_samples is None else n_samples
-        _check_count("n_samples", size)
+        check_whole("n_samples", size, 1)
         rng = np.random.default_rng(random_state)
         sets = np.empty((self.shape[0], size, self.shape[1]), dtype=np.uint8)
         for table in self.tables:
@@ -156,11 +157,6 @@ class FactoredDistribution:
 
 def _read_names(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
     return column_names(pd.DataFrame(columns=list(labels)), "label")[0]
-
-
-def _check_count(argument: str, value: Any) -> None:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{argument} must be a whole number of at least 1, not {value!r}.")
 
 
 def _check_tables(tables: tuple[FactorTable, ...]) -> None:

@@ -1,4 +1,4 @@
-"""The expected Jaccard score, |y∩h| / |y∪h|, and the set that maximises it."""
+"""The expected Jaccard score, intersection over union, and the set that maximises it."""
 
 import numpy as np
 from scipy import sparse

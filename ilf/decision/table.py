@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf._errors import InputError
+from ilf.datasets.label_sets import find_sets, set_keys
 from ilf.decision.chunks import row_chunks
 
 # Wide enough for probabilities that were normalised in single precision.
@@ -98,10 +99,8 @@ def overlaps(table: FactorTable, numbers: np.ndarray, masks: np.ndarray) -> np.n
 
 def look_up(table: FactorTable, rows: np.ndarray, sets: np.ndarray) -> np.ndarray:
     """The probability of ``sets[i]`` in row ``rows[i]``."""
-    known, wanted = _keys(table.sets), _keys(sets)
-    order = np.argsort(known)
-    numbers = order[np.minimum(np.searchsorted(known[order], wanted), len(known) - 1)]
-    return np.where(known[numbers] == wanted, table.probabilities[rows, numbers], 0.0)
+    numbers = find_sets(table.sets, sets)
+    return np.where(numbers >= 0, table.probabilities[rows, np.maximum(numbers, 0)], 0.0)
 
 
 def draw(table: FactorTable, uniforms: np.ndarray) -> np.ndarray:
@@ -131,11 +130,6 @@ def divide_rows(matrix: Any, totals: np.ndarray) -> Any:
     return divided
 
 
-def _keys(sets: np.ndarray) -> np.ndarray:
-    packed = np.ascontiguousarray(np.packbits(sets, axis=1))
-    return packed.view(f"S{packed.shape[1]}").ravel()
-
-
 def _read_positions(labels: Any) -> tuple[int, ...]:
     positions = np.asarray(labels)
     if positions.ndim != 1 or not positions.size or positions.dtype.kind not in "iu":
@@ -153,7 +147,7 @@ def _read_sets(given: Any, n_labels: int) -> np.ndarray:
     if np.count_nonzero(sets == 0) + np.count_nonzero(sets == 1) != sets.size:
         raise InputError("sets must hold only 0 and 1.")
     sets = sets.astype(np.uint8, copy=False)
-    if len(np.unique(_keys(sets))) < len(sets):
+    if len(np.unique(set_keys(sets))) < len(sets):
         raise InputError("sets lists a label set twice.")
     return sets
 
