@@ -28,10 +28,13 @@ def check_dense_cells(rows: int, columns: int, kind: str, limit: int = MAX_DENSE
 
 
 def check_unpacked_bytes(unpacked: int, packed: int) -> None:
-    """Refuse a compressed file that unpacks to more than the limit for its size."""
-    limit = min(MAX_UNPACKED_BYTES, max(ANY_RATIO_BYTES, MAX_UNPACKING_RATIO * packed))
-    if unpacked > limit:
-        raise InputError(
-            f"It unpacks to more than {limit:,} bytes, the limit for a file of its size. "
-            "Unpack it first, or save it as CSV or Parquet."
-        )
+    """Refuse compressed data that unpacks to too much, in all or for its size."""
+    if unpacked > MAX_UNPACKED_BYTES:
+        limit = f"{MAX_UNPACKED_BYTES:,} bytes"
+    elif unpacked > max(ANY_RATIO_BYTES, MAX_UNPACKING_RATIO * packed):
+        limit = f"{MAX_UNPACKING_RATIO} times its size"
+    else:
+        return
+    raise InputError(
+        f"It unpacks to more than {limit}, which is the limit. Save it without compression."
+    )

@@ -5,7 +5,12 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from ilf._errors import InputError
-from ilf.datasets.limits import MAX_PARQUET_CELLS, check_columns, check_dense_cells
+from ilf.datasets.limits import (
+    MAX_PARQUET_CELLS,
+    check_columns,
+    check_dense_cells,
+    check_unpacked_bytes,
+)
 from ilf.datasets.table import TEXT, Table, check_unique_names
 
 
@@ -16,7 +21,10 @@ def read_parquet(data: bytes) -> Table:
         rows, width = file.metadata.num_rows, file.metadata.num_columns
         check_columns(width, "Its width")
         check_dense_cells(rows, width, "columns", MAX_PARQUET_CELLS)
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        check_unpacked_bytes(sum(group.total_byte_size for group in groups), len(data))
         table = file.read(use_threads=False)
+        table.validate(full=True)  # reading does not check that text is UTF-8
         names = table.column_names
         columns = dict(zip(names, map(_column, table.columns), strict=True))
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])

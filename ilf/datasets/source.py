@@ -27,18 +27,19 @@ def read_bytes(path: Path) -> bytes:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read it: {error.strerror}.") from error
+    source = io.BytesIO(data)
     if data.startswith(b"\x1f\x8b"):
-        return _unpack(gzip.GzipFile(fileobj=io.BytesIO(data)), len(data))
+        return _unpack(gzip.GzipFile(fileobj=source), source)
     if re.match(rb"BZh[1-9]1AY&SY", data):
-        return _unpack(bz2.BZ2File(io.BytesIO(data)), len(data))
+        return _unpack(bz2.BZ2File(source), source)
     return data
 
 
-def _unpack(packed: io.BufferedIOBase, size: int) -> bytes:
+def _unpack(packed: io.BufferedIOBase, source: io.BytesIO) -> bytes:
     unpacked = io.BytesIO()
     try:
         while chunk := packed.read(_CHUNK_BYTES):
-            check_unpacked_bytes(unpacked.tell() + len(chunk), size)
+            check_unpacked_bytes(unpacked.tell() + len(chunk), source.tell())
             unpacked.write(chunk)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"The compressed data is damaged or cut short ({error}).") from error

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf._errors import InputError
-from ilf.datasets.limits import check_columns
+from ilf.datasets.limits import check_columns, check_dense_cells
 from ilf.datasets.source import split_lines
 from ilf.datasets.table import Table, check_distinct, sparse_columns
 from ilf.datasets.tags import indicator_columns
@@ -55,6 +55,7 @@ def read_svmlight(text: str, notes: list[str]) -> Table:
         if int(sizes[1]) != rows:
             raise InputError(f"Line 1 declares {sizes[1]} rows, but {rows} follow.")
         check_columns(max(int(sizes[2]), int(sizes[3])), "Line 1")
+        check_dense_cells(rows, int(sizes[3]), "labels")
         width = max(width, int(sizes[2]))
         names |= {f"label_{j}" for j in range(int(sizes[3]))}
     matrix = sparse.csr_array((np.array(values), indices, row_ends), shape=(rows, width))

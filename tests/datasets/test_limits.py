@@ -70,10 +70,11 @@ def test_a_small_file_that_unpacks_to_a_gigabyte(write, monkeypatch, pack):
         ilf.load(write(pack(bytes(2**20)) * 2**10), "a")
 
 
-def test_unpacked_bytes_of_xlsx(write, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
-    with pytest.raises(ilf.InputError, match="unpacks to more than 1,000 bytes"):
-        ilf.load(write(xlsx()), "a")
+def test_unpacked_bytes_of_parquet_and_xlsx(write, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 50)
+    for content in (FRAME.to_parquet(), xlsx()):
+        with pytest.raises(ilf.InputError, match="unpacks to more than 50 bytes"):
+            ilf.load(write(content), "a")
 
 
 def test_entities_in_xlsx(write):

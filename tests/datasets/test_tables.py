@@ -151,6 +151,7 @@ def test_an_ambiguous_mark_is_refused_or_noted(write):
         (b"\xd0\xcf\x11\xe0 and so on", "does not read xls"),
         (b"PK\x03\x04 cut short", "not an xlsx workbook"),
         (FRAME.to_parquet()[:-20], "not a Parquet file"),
+        (FRAME.to_parquet(compression=None).replace(b"T2", b"T\xff"), "not a Parquet file"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
