@@ -73,7 +73,7 @@ def _is_neighbour(
 def _possible_neighbours(
     test: IndependenceTest, target: int, candidates: Indices, alpha: float
 ) -> tuple[list[int], Separators]:
-    """The candidates that no single variable cuts off, strongest first; and what cut off the rest."""
+    """The candidates that no single variable cuts off, and what cuts off the others."""
     log_p = test.test_many([target], candidates).log_p
     ranked = np.asarray(candidates, dtype=np.int64)[np.argsort(log_p, kind="stable")].tolist()
     n_dependent = np.count_nonzero(log_p <= np.log(alpha))

@@ -1,4 +1,4 @@
-"""Shrink X without assuming Composition: a set of labels can need features that none needs alone."""
+"""Shrink X without assuming Composition: labels can jointly need a feature that none needs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

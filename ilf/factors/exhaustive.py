@@ -22,7 +22,8 @@ def exhaustive(search: Search) -> Findings:
     """Test each pair given X and every set of other labels, up to ``max_witness_size``.
 
     Without that cap it is correct for every distribution. A pair's p-value is its least, corrected
-    for the sets tried: each size gets an equal share of the level. An oracle's witness is a smallest.
+    for the sets tried: each size gets an equal share of the level. With an oracle, the witness
+    is a smallest one.
     """
     n, boundaries = search.n_labels, label_blankets(search)
     shared = search.test, features_for_all(search, boundaries), search.min_effect

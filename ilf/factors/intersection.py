@@ -46,7 +46,7 @@ def _against_later(label: int, search: Search, features: Group) -> Evidence:
 
 
 def _against_all(label: int, search: Search, boundaries: tuple[Group, ...]) -> Evidence:
-    """Intersection lets a label's own features stand for X, if found with the other labels given."""
+    """Intersection lets a label's own features stand for X, if found given the other labels."""
     others = without(range(search.n_labels), [label])
     test = Conditioned(search.test, others)
     features = extend(test, [label], boundaries[label], search.features, search.boundary_alpha)

@@ -24,7 +24,9 @@ class PgmpyTest(IndependenceTest):
     options : further arguments of the class.
     """
 
-    def __init__(self, ci_test: str | type = "g_sq", bins: int | None = None, **options: Any):
+    def __init__(
+        self, ci_test: str | type = "g_sq", bins: int | None = None, **options: Any
+    ) -> None:
         self.ci_test = ci_test
         self.bins = bins
         self.options = options

@@ -79,7 +79,7 @@ def _log_table_probability(a: np.ndarray, b: np.ndarray, stratum: np.ndarray) ->
 def _count_hits(
     a: np.ndarray, b: np.ndarray, stratum: np.ndarray, most_tries: int, rng: np.random.Generator
 ) -> tuple[int, int]:
-    """Rows come sorted by stratum, then by a. Margins are fixed, so G is sum n log n plus a constant."""
+    """Rows come sorted by stratum, then by a. With fixed margins, G rises with sum n log n."""
     counts = np.arange(len(a) + 1)
     n_log_n = counts * np.log(np.maximum(counts, 1))
     in_cell = np.zeros(b.max() + 1, dtype=np.int64)
