@@ -1,4 +1,4 @@
-"""Draw in points on any axes. Text and lines scale with the drawing, so nothing comes to collide."""
+"""Draw in points on any axes. Text and lines scale with the drawing, so that none collide."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,9 +12,8 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
 from ilf.report.lettering import font_for, text_width
-from ilf.report.style import FONT_SIZE, INK, MUTED
+from ilf.report.style import FONT_SIZE, INK, MUTED, Box, Size
 
-Box = tuple[float, float, float, float]  # left, top, width, height
 #: What a key shows: the width of a sample, a function that draws it around a point, and its words.
 KeyEntry = tuple[float, Callable[[float, float], object], str]
 
@@ -97,7 +96,7 @@ class Canvas(Artist):
             x += length + 12
         return y + _KEY_LINE / 2 if entries else top
 
-    def frame(self, width: float, height: float, title: str | None) -> tuple[float, float]:
+    def frame(self, width: float, height: float, title: str | None) -> Size:
         """Show the drawing, under its title, and return its size with margins."""
         top = 0.0
         if title:

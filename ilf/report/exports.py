@@ -31,7 +31,7 @@ def export(d: Decomposition, path: PathLike) -> None:
 
 def check_export_path(path: PathLike) -> None:
     """Refuse a file name that does not say which format is meant."""
-    check_choice("An export's suffix", Path(path).suffix.lower(), _WRITERS)
+    check_choice("An export's suffix", Path(path).suffix.lower(), SUFFIXES)
 
 
 def _flat_edges(d: Decomposition) -> pd.DataFrame:
@@ -109,3 +109,4 @@ _WRITERS: dict[str, Callable[[Decomposition], str]] = {
     ".gv": _dot,
     ".csv": _csv,
 }
+SUFFIXES = tuple(_WRITERS)

@@ -18,7 +18,7 @@ _LINE, _TOP, _LINK_WIDTH, _TEXT_WIDTH, _PADDING = 11.0, 16.0, 110.0, 260.0, 6.0
 
 def draw_factor_graph(
     canvas: Canvas, d: Decomposition, factors: list[Factor], max_features: int | None = None
-) -> tuple[float, float]:
+) -> style.Size:
     """The largest factors, each with its labels and its leading features. Returns the size."""
     by_size = sorted(factors, key=lambda f: (-len(f.labels), -d.frequencies[f.labels[0]]))
     drawn = sorted(by_size[:_MOST_FACTORS])
@@ -53,9 +53,7 @@ def draw_factor_graph(
     return left + width, canvas.key(note, _TOP + height, left + width)
 
 
-def _draw_factor(
-    canvas: Canvas, factor: Factor, box: tuple[float, float, float, float], lines: list[str]
-) -> None:
+def _draw_factor(canvas: Canvas, factor: Factor, box: style.Box, lines: list[str]) -> None:
     left, top, _, height = box
     canvas.box(box, tint(factor.colour, 0.12))
     canvas.lines([[(left + 1, top), (left + 1, top + height)]], 3, factor.colour, zorder=3)

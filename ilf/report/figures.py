@@ -33,6 +33,7 @@ _METADATA: dict[str, dict[str, None]] = {
     ".svg": {"Date": None},
     ".pdf": {"CreationDate": None},
 }
+SUFFIXES = tuple(_METADATA)
 _SAVING: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ilf",
@@ -71,14 +72,9 @@ def plot(
         60, and 40 in a comparison.
     max_features : how many leading features each factor brings to the factor graph.
     """
-    check_choice("kind", kind, _KINDS)
-    draw, own_limit = _KINDS[kind]
     given = {"max_labels": max_labels, "max_features": max_features}
-    limits = {name: value for name, value in given.items() if value is not None}
-    for name, value in limits.items():
-        check_whole(name, value, 1)
-        if name != own_limit:
-            raise InputError(f"{name} does not apply to the kind {kind!r}.")
+    check_kind(kind, given)
+    draw, limits = _KINDS[kind][0], {name: value for name, value in given.items() if value}
     if path is not None:
         check_figure_path(path)
     chosen = select(d, factors, lone)
@@ -100,9 +96,19 @@ def plot(
     return axes
 
 
+def check_kind(kind: str, limits: dict[str, int | None]) -> None:
+    """Refuse an unknown kind of figure, and a limit that it would ignore."""
+    check_choice("kind", kind, _KINDS)
+    for name, value in limits.items():
+        if value is not None:
+            check_whole(name, value, 1)
+            if name != _KINDS[kind][1]:
+                raise InputError(f"{name} does not apply to the kind {kind!r}.")
+
+
 def check_figure_path(path: PathLike) -> None:
     """Refuse a file name that does not say which format is meant."""
-    check_choice("A figure's suffix", Path(path).suffix.lower(), _METADATA)
+    check_choice("A figure's suffix", Path(path).suffix.lower(), SUFFIXES)
 
 
 def _new_axes(on_screen: bool) -> Axes:

@@ -13,7 +13,7 @@ from ilf.report.lettering import shown
 from ilf.report.selection import Factor
 
 
-def draw_graph(canvas: Canvas, d: Decomposition, factors: list[Factor]) -> tuple[float, float]:
+def draw_graph(canvas: Canvas, d: Decomposition, factors: list[Factor]) -> style.Size:
     """Each factor in a panel of its own, above the lone labels and a key. Returns the size."""
     n_labels = sum(len(factor.labels) for factor in factors)
     layout = lay_out(d, factors, aspect=1.4 if n_labels < 80 else 0.8)  # many need a whole page

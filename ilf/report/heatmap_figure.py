@@ -35,7 +35,7 @@ class _Matrix(NamedTuple):
 
 def draw_heatmap(
     canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 60
-) -> tuple[float, float]:
+) -> style.Size:
     """Each pair's dependence given the features. Returns the size."""
     chosen = _strongest(d, factors, max_labels)
     return _draw(canvas, [_given_features(d, _labels_of(chosen))], chosen, factors)
@@ -43,7 +43,7 @@ def draw_heatmap(
 
 def draw_comparison(
     canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 40
-) -> tuple[float, float]:
+) -> style.Size:
     """Plain correlation beside dependence given the features, on one scale. Returns the size."""
     chosen = _strongest(d, factors, max_labels)
     labels = _labels_of(chosen)
@@ -95,7 +95,7 @@ def _given_features(d: Decomposition, labels: list[Hashable]) -> _Matrix:
 
 def _draw(
     canvas: Canvas, matrices: list[_Matrix], chosen: list[Factor], factors: list[Factor]
-) -> tuple[float, float]:
+) -> style.Size:
     names = [shown(label) for label in _labels_of(chosen)]
     cell = float(np.clip(240 / len(names), 9.5, 30))
     side, margin = cell * len(names), widest(names) + _STRIP + 7

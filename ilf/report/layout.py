@@ -1,4 +1,4 @@
-"""Lay out the label graph: a panel for each factor, and a grid of the lone labels below.
+"""Lay out the label graph: a panel for each factor, and a grid of the lone labels last.
 
 Lengths are in points, and y runs down.
 """
@@ -13,7 +13,7 @@ from ilf.factors import Decomposition
 from ilf.report.lettering import shown, text_width
 from ilf.report.placement import NAME_HEIGHT, Placement, place
 from ilf.report.selection import Factor
-from ilf.report.style import LONE, node_radius
+from ilf.report.style import LONE, Box, Size, node_radius
 
 PADDING, CAPTION_HEIGHT = 8.0, 13.0
 _GAP, _LEAST_WIDTH = 6.0, 340.0
@@ -26,7 +26,7 @@ class Panel(NamedTuple):
     caption: str
     colour: str
     number: int | None
-    box: tuple[float, float, float, float]  # left, top, width, height
+    box: Box
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Layout:
     nodes: np.ndarray
     names: np.ndarray
     panels: list[Panel]
-    size: tuple[float, float]
+    size: Size
 
 
 def lay_out(d: Decomposition, factors: list[Factor], aspect: float) -> Layout:
@@ -58,25 +58,52 @@ def lay_out(d: Decomposition, factors: list[Factor], aspect: float) -> Layout:
     ]
     lone = slice(starts[-1], len(labels))
     sizes = [_panel_size(placement) for placement in placements]
-
-    def height_at(width: float) -> float:
-        return _tile(sizes, width)[1] + _panel_size(_grid(radii[lone], widths[lone], width))[1]
-
-    least = max(_LEAST_WIDTH, widths.max() + 5 * PADDING, *(size[0] for size in sizes))
-    candidates = least * 1.04 ** np.arange(50)
-    width = min(candidates, key=lambda w: w * (h := height_at(w)) * _misfit(w / h / aspect))
-    boxes, height = _tile(sizes, width)
+    boxes = _arrange(sizes, radii[lone], widths[lone], aspect)
     panels = [
         Panel(f"Factor {factor.number}", factor.colour, factor.number, box)
-        for factor, box in zip(joined, boxes, strict=True)
+        for factor, box in zip(joined, boxes, strict=False)
     ]
     if len(joined) < len(factors):
-        placements.append(_grid(radii[lone], widths[lone], width))
-        box = (0.0, height, width, _panel_size(placements[-1])[1])
-        panels.append(Panel("On their own", LONE, None, box))
+        placements.append(_grid(radii[lone], widths[lone], boxes[-1][2]))
+        panels.append(Panel("On their own", LONE, None, boxes[-1]))
     nodes, names = np.concatenate(list(map(_centred, placements, panels)), axis=1)
-    _, top, _, last_height = panels[-1].box
-    return Layout(labels, radii, nodes, names, panels, (width, top + last_height))
+    return Layout(labels, radii, nodes, names, panels, _extent(boxes))
+
+
+def _arrange(sizes: list[Size], radii: np.ndarray, widths: np.ndarray, aspect: float) -> list[Box]:
+    """The boxes of the factors, then of any lone labels, in the tightest arrangement tried."""
+
+    def stacked(sizes: list[Size], width: float) -> list[Box]:
+        grid = [(width, _panel_size(_grid(radii, widths, width))[1])] if len(radii) else []
+        return _tile(sizes + grid, width)
+
+    def stacks(sizes: list[Size], least: float) -> list[list[Box]]:
+        least = max(least, widths.max(initial=0) + 5 * PADDING, *(w for w, _ in sizes))
+        return [stacked(sizes, width) for width in least * 1.04 ** np.arange(45)]
+
+    def cost(boxes: list[Box]) -> float:
+        width, height = _extent(boxes)
+        return float(width * height * (1 + 0.5 * np.log(width / height / aspect) ** 2))
+
+    options = stacks(sizes, _LEAST_WIDTH)
+    if sizes and (sizes[1:] or len(radii)):
+        options += [_beside(sizes[0], others) for others in stacks(sizes[1:], _LEAST_WIDTH / 3)]
+    return min((boxes for boxes in options if _extent(boxes)[0] >= _LEAST_WIDTH - 1), key=cost)
+
+
+def _beside(first: Size, others: list[Box]) -> list[Box]:
+    """The first box on the left of the others, with both sides stretched to one height."""
+    height = max(first[1], _extent(others)[1])
+    stretch = (height + _GAP) / (_extent(others)[1] + _GAP)
+    moved = [
+        (x + first[0] + _GAP, y * stretch, w, (h + _GAP) * stretch - _GAP) for x, y, w, h in others
+    ]
+    return [(0.0, 0.0, first[0], height), *moved]
+
+
+def _extent(boxes: list[Box]) -> Size:
+    left, top, width, height = boxes[-1]
+    return left + width, top + height
 
 
 def _place_factor(
@@ -89,11 +116,7 @@ def _place_factor(
     return place(ends, edges["effect"].to_numpy(), radii, widths, spacing)
 
 
-def _misfit(ratio: float) -> float:
-    return float(1 + 0.35 * np.log(ratio) ** 2)
-
-
-def _panel_size(placement: Placement) -> tuple[float, float]:
+def _panel_size(placement: Placement) -> Size:
     width, height = placement.size
     return max(width, _CAPTION_WIDTH) + 2 * PADDING, height + 2 * PADDING + CAPTION_HEIGHT
 
@@ -104,11 +127,9 @@ def _centred(placement: Placement, panel: Panel) -> np.ndarray:
     return np.asarray(np.stack([placement.nodes, placement.names]) + centre - placement.size / 2)
 
 
-def _tile(
-    sizes: list[tuple[float, float]], width: float
-) -> tuple[list[tuple[float, float, float, float]], float]:
-    """Rows of boxes, in order, each row stretched to the full width. Also the height used."""
-    rows: list[list[tuple[float, float]]] = []
+def _tile(sizes: list[Size], width: float) -> list[Box]:
+    """Rows of boxes, in order, each row stretched to the full width."""
+    rows: list[list[Size]] = []
     used = np.inf
     for size in sizes:
         if used + size[0] > width:
@@ -124,13 +145,11 @@ def _tile(
             boxes.append((left, top, w * stretch, height))
             left += w * stretch + _GAP
         top += height + _GAP
-    return boxes, top
+    return boxes
 
 
 def _grid(radii: np.ndarray, widths: np.ndarray, width: float) -> Placement:
     """Lone labels down as many columns as fit, largest first, each column as wide as it needs."""
-    if not len(radii):
-        return Placement(np.empty((0, 2)), np.empty((0, 2)), np.zeros(2))
     order, room = np.argsort(-radii, kind="stable"), width - 2 * PADDING
     for n_rows in range(max(1, int(widths.sum() // room)), len(order) + 1):
         starts = np.arange(0, len(order), n_rows)

@@ -41,7 +41,6 @@ def page_data(d: Decomposition) -> dict[str, Any]:
             {
                 "alpha": cut.settings["alpha"],
                 "headline": headline(cut),
-                "warnings": cut.warnings,
                 "rare": [position[label] for label in cut.too_rare],
                 "factors": [factors[factor] for factor in cut.factors],
                 "colours": [factor.colour for factor in select(cut)],

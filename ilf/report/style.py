@@ -2,6 +2,9 @@
 
 import numpy as np
 
+Size = tuple[float, float]  # width, height
+Box = tuple[float, float, float, float]  # left, top, width, height
+
 INK, MUTED, LONE = "#1F2328", "#5B6470", "#98A1AC"
 FONT_SIZE = 8.0
 

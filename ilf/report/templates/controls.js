@@ -5,9 +5,10 @@ function choose({ label = null, factor = null }) {
   state.label = label;
   state.factor = label === null ? factor : state.stop.factorOf[label];
   if (slider) {
-    const own = data.stops[data.own];
-    const remark = state.stop === own ? "" : ` (the run used ${probability(own.alpha)})`;
-    byId("alpha-value").textContent = `alpha = ${probability(state.stop.alpha)}${remark}`;
+    const { alpha, factors, edges } = state.stop;
+    const counts = `${counted(factors.length, "factor")}, ${counted(edges.length, "edge")}`;
+    const remark = state.stop === data.stops[data.own] ? " (as run)" : "";
+    byId("alpha-value").textContent = `alpha = ${probability(alpha)}${remark}: ${counts}`;
     slider.setAttribute("aria-valuetext", String(state.stop.alpha));
   }
   drawLists();

@@ -77,8 +77,9 @@ function listEvidence(most) {
 function drawLists() {
   const found = matches();
   const results = [element("h4", "", `${counted(found.length, "label")} found`), labelChips(found)];
-  byId("headline").textContent = state.stop.headline;
-  byId("warnings").replaceChildren(...state.stop.warnings.map((text) => element("li", "", text)));
+  const isOwn = state.stop === data.stops[data.own];
+  const outcome = isOwn ? [] : [element("b", "", `At alpha = ${probability(state.stop.alpha)}. `), state.stop.headline];
+  byId("outcome").replaceChildren(...outcome);
   byId("detail").replaceChildren(...(state.factor ? factorDetail(state.factor) : []));
   byId("choices").replaceChildren(...(state.query ? results : factorChoices()));
   listEvidence(EDGES_AT_FIRST);

@@ -1,0 +1,185 @@
+"""``ilf decompose`` and ``ilf plot``."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import ilf
+from ilf._errors import InputError, check_choice, listing
+from ilf.cli import flags, inputs
+from ilf.cli.cluster import workers
+from ilf.cli.flag_groups import given
+from ilf.cli.output import busy, check_outputs, say, say_json, tell
+
+
+def decompose(
+    file: flags.DataFile,
+    columns: flags.Columns,
+    layout: flags.Layout,
+    finding: flags.Finding,
+    running: flags.Running,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Save the result as JSON, for other commands.")
+    ] = None,
+    report: flags.Report = None,
+    picture: flags.Picture = None,
+    export: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Write the graph as .graphml, .dot or an edge .csv."),
+    ] = None,
+    explain: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="A B", help="Say why two labels are together or apart."),
+    ] = None,
+    check: Annotated[
+        bool, Option("--check", help="Look for dependence that the method's assumption hides.")
+    ] = False,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Find the groups of labels that still depend on each other, given the features."""
+    check_outputs([output, report, picture, *(export or ())], [file, finding.dag])
+    check_result_paths(picture, export or (), output)
+    with workers(running) as shared:
+        decomposer = inputs.make_decomposer(finding, **shared)
+        data = inputs.read_labelled(file, columns, layout, running.progress)
+        if unknown := [label for label in explain or () if label not in data.Y]:
+            raise InputError(f"No label is named {listing(unknown)}. They are {listing(data.Y)}.")
+        inputs.note_unused_weights(data)
+        d = decomposer.fit(data.X, data.Y).decomposition_
+        remarks = {"explanation": d.explain(*explain)} if explain else {}
+        if check:
+            how = {"n_jobs": shared["n_jobs"], "progress": running.progress}
+            remarks["check"] = str(ilf.check_assumptions(data.X, data.Y, d, **how))
+    # Files come first, so that they are written even if the reader of the summary stops early.
+    if output:
+        d.save(output)
+        tell(f"Wrote {output}.")
+    for path in export or ():
+        d.export(path)
+        tell(f"Wrote {path}.")
+    write_views(d, file.name, data.notes, report, picture, running.progress)
+    if as_json:
+        say_json(describe(d) | remarks | {"notes": data.notes})
+    else:
+        say("\n\n".join([d.summary(), *remarks.values()]))
+
+
+def plot(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A saved decomposition, a model, or a data file.")
+    ],
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="A figure (.png, .svg, .pdf), the report (.html), or the graph (.graphml, .dot, "
+            ".csv).",
+        ),
+    ],
+    columns: flags.Columns,
+    layout: flags.Layout,
+    finding: flags.Finding,
+    running: flags.Running,
+    kind: Annotated[
+        str | None, Option(metavar="NAME", help="graph (default), factors, heatmap or comparison.")
+    ] = None,
+    title: Annotated[str | None, Option(help="A line above the figure or the report.")] = None,
+    factor: Annotated[
+        list[int] | None,
+        Option(metavar="K", help="Draw only this factor, from 1. Repeat it for several."),
+    ] = None,
+    no_lone: Annotated[
+        bool, Option("--no-lone", help="Leave out the labels that stand alone.")
+    ] = False,
+    max_labels: Annotated[int | None, Option(help="The most labels in a heatmap.")] = None,
+    max_features: Annotated[
+        int | None, Option(help="Features per factor, for the kind factors.")
+    ] = None,
+) -> None:
+    """Draw the factors, or turn a saved result into a report or a graph file."""
+    from ilf.report import exports, figures
+
+    check_outputs([output], [file, finding.dag])
+    suffix = output.suffix.lower()
+    check_choice("The output's suffix", suffix, [*figures.SUFFIXES, ".html", *exports.SUFFIXES])
+    limits = {"max_labels": max_labels, "max_features": max_features}
+    if suffix in figures.SUFFIXES:
+        figures.check_kind(kind or "graph", limits)
+    else:
+        drawing = limits | {"kind": kind, "factor": factor, "no_lone": no_lone}
+        drawing["title"] = suffix != ".html" and title
+        inputs.refuse([name for name in drawing if drawing[name]], f"{output} is not a figure")
+    notes: Sequence[str] = ()
+    if file.suffix.lower() == ".json" or inputs.is_model(file):
+        inputs.refuse(given(columns, layout), f"{file} is a saved result, not data")
+        d = inputs.read_saved(file, finding)
+    else:
+        with workers(running) as shared:
+            decomposer = inputs.make_decomposer(finding, **shared)
+            data = inputs.read_labelled(file, columns, layout, running.progress)
+            inputs.note_unused_weights(data)
+            d, notes = decomposer.fit(data.X, data.Y).decomposition_, data.notes
+    with busy(f"Drawing {output}", running.progress):
+        if suffix == ".html":
+            d.to_html(output, title=title or f"Label factors of {file.name}", notes=notes)
+        elif suffix in exports.SUFFIXES:
+            d.export(output)
+        else:
+            chosen = {"factors": factor or None, "lone": not no_lone}
+            d.plot(kind or "graph", path=output, title=title, **chosen, **limits)
+    for warning in d.warnings:
+        tell(f"Warning: {warning}")
+    tell(f"Wrote {output}.")
+
+
+def check_result_paths(
+    picture: Path | None, exports: Sequence[Path] = (), saved: Path | None = None
+) -> None:
+    """Refuse, before any long work, a name that does not fit what would be written to it."""
+    if picture or exports:
+        from ilf.report.exports import check_export_path
+        from ilf.report.figures import check_figure_path
+
+        if picture:
+            check_figure_path(picture)
+        for path in exports:
+            check_export_path(path)
+    if saved and saved.suffix.lower() not in ("", ".json"):
+        raise InputError(
+            f"--output saves JSON, so {saved} is the wrong name for it. For other files, use "
+            "--report, --plot or --export."
+        )
+
+
+def write_views(
+    d: "ilf.Decomposition",
+    subject: str,
+    notes: Sequence[str],
+    report: Path | None,
+    picture: Path | None,
+    progress: bool,
+) -> None:
+    """Write the report and the picture, where they were asked for."""
+    with busy("Drawing", progress and bool(report or picture)):
+        if report:
+            d.to_html(report, title=f"Label factors of {subject}", notes=notes)
+        if picture:
+            d.plot(path=picture)
+    for path in filter(None, (report, picture)):
+        tell(f"Wrote {path}.")
+
+
+def describe(d: "ilf.Decomposition") -> dict[str, Any]:
+    """A decomposition for programs. ``features`` has a list for each of the ``factors``."""
+    return {
+        "factors": d.factors,
+        "features": [d.features(factor) for factor in d.factors],
+        "edges": d.edges.to_dict("records"),
+        "too_rare": d.too_rare,
+        "warnings": d.warnings,
+        "n_rows": d.n_rows,
+        "settings": d.settings,
+    }

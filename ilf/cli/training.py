@@ -1,0 +1,136 @@
+"""``ilf fit`` and ``ilf evaluate``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import ilf
+from ilf._errors import InputError, check_choice
+from ilf.cli import flags, inputs
+from ilf.cli.cluster import workers
+from ilf.cli.factors import describe, write_views
+from ilf.cli.output import aligned, busy, check_outputs, say, say_json, tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MEASURES = {"subset_accuracy": "subset accuracy", "hamming_loss": "Hamming loss", "f1": "F1"}
+
+
+@dataclass(frozen=True)
+class Learning:
+    estimator: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="Each block's learner: auto, or a label powerset over logistic or forest.",
+        ),
+    ] = "auto"
+    blocks: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="auto may join factors where held-out rows favour it; components never does.",
+        ),
+    ] = "auto"
+
+    def arguments(self) -> dict[str, Any]:
+        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.linear_model import LogisticRegression
+
+        estimators = {
+            "auto": None,
+            "logistic": LogisticRegression(max_iter=1000),
+            "forest": RandomForestClassifier(),
+        }
+        check_choice("estimator", self.estimator, estimators)
+        return {"estimator": estimators[self.estimator], "blocks": self.blocks}
+
+
+def fit(
+    file: flags.DataFile,
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    learning: Learning,
+    columns: flags.Columns,
+    layout: flags.Layout,
+    finding: flags.Finding,
+    running: flags.Running,
+    factors: flags.SavedFactors = None,
+    loss: flags.Loss = "subset_zero_one",
+    beta: flags.Beta = 1.0,
+    report: flags.Report = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Find the factors, train a classifier of label sets on them, and save it."""
+    check_outputs([output, report], [file, factors, finding.dag])
+    saved = inputs.read_saved(factors, finding) if factors else None
+    decomposer = saved or inputs.make_decomposer(finding)
+    with workers(running) as shared:
+        settings = learning.arguments() | shared | {"loss": loss, "beta": beta}
+        model = ilf.ILFClassifier(decomposer=decomposer, **settings)
+        data = _read_training_data(file, columns, layout, running, saved)
+        model.fit(data.X, data.Y, sample_weight=data.weights)
+    with busy(f"Writing {output}", running.progress):
+        # How this run was carried out is no part of the model.
+        ilf.save_model(model.set_params(n_jobs=None, progress=False), output)
+    tell(f"Wrote {output}.")
+    d = model.decomposition_
+    assert d is not None
+    write_views(d, file.name, data.notes, report, None, running.progress)
+    if as_json:
+        say_json(describe(d) | {"blocks": model.blocks_, "notes": data.notes})
+    else:
+        say(f"{d.summary()}\n\n{model.summary()}")
+
+
+def evaluate(
+    file: flags.DataFile,
+    learning: Learning,
+    columns: flags.Columns,
+    layout: flags.Layout,
+    finding: flags.Finding,
+    running: flags.Running,
+    methods: Annotated[
+        str, Option(metavar="NAMES", help="The methods to compare.")
+    ] = "ilf,per-label,powerset,chain",
+    n_folds: Annotated[int, Option(help="Folds of the cross-validation.")] = 2,
+    n_repeats: Annotated[int, Option(help="How often it is repeated.")] = 2,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Did decomposing help? Cross-validate ilf beside per-label, powerset and chain training."""
+    settings = learning.arguments() | {"n_folds": n_folds, "n_repeats": n_repeats}
+    settings["decomposer"] = inputs.make_decomposer(finding)
+    settings["methods"] = list(dict.fromkeys(name.strip() for name in methods.split(",")))
+    with workers(running) as shared:
+        data = _read_training_data(file, columns, layout, running)
+        scores = ilf.evaluate(data.X, data.Y, sample_weight=data.weights, **settings, **shared)
+    if as_json:
+        say_json({"scores": scores.to_dict("index"), "notes": data.notes})
+    else:
+        say(score_table(scores))
+
+
+def score_table(scores: "pd.DataFrame") -> str:
+    """Each method's mean and spread over the folds."""
+    rows = [["", *_MEASURES.values(), "seconds a fold"]]
+    for method, row in scores.iterrows():
+        cells = [f"{row[name]:.3f} ± {row[f'{name}_std']:.3f}" for name in _MEASURES]
+        rows.append([str(method), *cells, f"{row['seconds']:.1f}"])
+    return aligned(rows)
+
+
+def _read_training_data(
+    file: Path,
+    columns: flags.Columns,
+    layout: flags.Layout,
+    running: flags.Running,
+    saved: "ilf.Decomposition | None" = None,
+) -> "ilf.Dataset":
+    data = inputs.read_labelled(file, columns, layout, running.progress, saved)
+    if data.X.shape[1] == 0:
+        raise InputError(f"{file} has no features to learn from: every column is a label or an id.")
+    if data.weights is not None:
+        tell("Training uses the rows' weights. The tests for the factors count each row once.")
+    return data
