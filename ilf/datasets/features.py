@@ -31,12 +31,12 @@ class FeatureSchema:
         """Which features hold category codes."""
         return np.array([levels is not None for levels in self.categories], dtype=bool)
 
-    def encode(self, X: Any) -> Matrix:
+    def encode(self, X: Any, owner: str = "the model") -> Matrix:
         """Encode later rows. Frames are matched by name; an unseen category becomes a gap."""
-        table = align_columns(_as_table(X), self.names, "feature")
+        table = align_columns(as_table(X), self.names, "feature")
         if table.shape[1] != len(self.names):
             raise InputError(
-                f"X has {table.shape[1]} features, but ILFClassifier is expecting "
+                f"X has {table.shape[1]} features, but {owner} is expecting "
                 f"{len(self.names)} features as input."
             )
         if isinstance(table, np.ndarray) and self.categorical.any():
@@ -46,7 +46,7 @@ class FeatureSchema:
 
 def read_features(X: Any) -> tuple[Matrix, FeatureSchema]:
     """Validate features and learn their schema."""
-    table = _as_table(X)
+    table = as_table(X)
     width = table.shape[1]
     if isinstance(table, pd.DataFrame):
         names, named = column_names(table, "feature")
@@ -66,7 +66,8 @@ def check_same_rows(features: Matrix, labels: np.ndarray) -> None:
         raise InputError(f"X has {features.shape[0]} rows, but Y has {len(labels)}.")
 
 
-def _as_table(X: Any) -> Any:
+def as_table(X: Any) -> Any:
+    """A frame, a sparse matrix or a two-dimensional array of numbers."""
     if isinstance(X, pd.Series):
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):

@@ -52,8 +52,11 @@ class Decomposition:
     def __repr__(self) -> str:
         return f"<Decomposition: {len(self.labels)} labels in {len(self.factors)} factors>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._record,)
+    def __getstate__(self) -> dict[str, str]:
+        return {"json": self.to_json()}  # so pickles and model files share the versioned format
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        Decomposition.__init__(self, from_json(state["json"], "The stored decomposition"))
 
     @cached_property
     def pairs(self) -> pd.DataFrame:

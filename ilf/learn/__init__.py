@@ -1,0 +1,18 @@
+"""Joint learners, `ILFClassifier`, evaluation and model files."""
+
+from ilf.learn.chain import ChainClassifier
+from ilf.learn.classifier import ILFClassifier
+from ilf.learn.evaluation import evaluate
+from ilf.learn.model_files import load_model, save_model
+from ilf.learn.powerset import PowersetClassifier
+from ilf.learn.surrogate import SurrogateClassifier
+
+__all__ = [
+    "ChainClassifier",
+    "ILFClassifier",
+    "PowersetClassifier",
+    "SurrogateClassifier",
+    "evaluate",
+    "load_model",
+    "save_model",
+]

@@ -1,0 +1,166 @@
+"""What every classifier of label sets shares: reading input, and predicting from tables."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ilf._errors import InputError
+from ilf._parallel import Workers, one_thread
+from ilf._settings import seed_from
+from ilf.datasets.features import Matrix, check_same_rows, read_features
+from ilf.datasets.labels import read_labels_as
+from ilf.decision import FactoredDistribution, FactorTable
+from ilf.learn.targets import read_target, read_weights
+
+_CHUNK_CELLS = 2**23
+_EDGE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Validated training data: encoded features, labels of 0 and 1, and weights if there are any."""
+
+    features: Matrix
+    categorical: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray | None
+    seed: int
+
+    def select(self, labels: Any, features: np.ndarray | None = None) -> Self:
+        """Some of the labels, on some of the features or all."""
+        part = replace(self, labels=np.ascontiguousarray(self.labels[:, labels]))
+        if features is None:
+            return part
+        kept = self.features[:, features]
+        return replace(part, features=kept, categorical=self.categorical[features])
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some of the rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self, features=self.features[rows], labels=self.labels[rows], weights=weights
+        )
+
+    def __sizeof__(self) -> int:
+        return self.labels.nbytes + 8 * self.features.size
+
+
+class Model(Protocol):
+    """What learning leaves: plain data that turns encoded features into tables."""
+
+    @property
+    def cells_per_row(self) -> int:
+        """About how many numbers `tables` holds for each row."""
+
+    def tables(self, features: Matrix) -> list[FactorTable]:
+        """One table per factor."""
+
+
+class LabelSetClassifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier of label sets. A subclass implements ``_learn``.
+
+    X may be an array, a sparse matrix or a frame with categories and gaps. Y has one column per
+    label; a one-dimensional target with two values is taken as an ordinary binary problem.
+    """
+
+    def _learn(self, problem: Problem, workers: Workers) -> Model:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, Y: Any = None) -> Self:
+        """Learn from features X and labels, which may be passed as ``y`` or ``Y``."""
+        labels, self.label_schema_, self.is_flat_ = read_target(Y if y is None else y)
+        features, self.feature_schema_ = read_features(X)
+        check_same_rows(features, labels)
+        if features.shape[1] == 0:
+            raise InputError(
+                f"X has 0 feature(s) (shape={features.shape}) while a minimum of 1 is required."
+            )
+        weights = read_weights(sample_weight, len(labels))
+        seed = seed_from(getattr(self, "random_state", None))
+        problem = Problem(features, self.feature_schema_.categorical, labels, weights, seed)
+        if weights is not None and not weights.all():
+            problem = problem.take(np.flatnonzero(weights))
+        self.n_features_in_ = features.shape[1]
+        self.label_names_ = self.label_schema_.names
+        self.classes_ = np.tile([0, 1], (labels.shape[1], 1))
+        if self.is_flat_:
+            self.classes_ = np.array(self.label_schema_.spellings[0])
+        workers = Workers(getattr(self, "n_jobs", None), getattr(self, "progress", False))
+        with one_thread():
+            self.model_ = self._learn(problem, workers)
+        return self
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The features' names, if X had any."""
+        if not self.feature_schema_.named:
+            raise AttributeError("The features had no names.")
+        return np.array(self.feature_schema_.names, dtype=object)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable label set of each row, (rows, labels), spelled as in training."""
+        return self._spell(self._by_chunks(X, FactoredDistribution.decode))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability that each label is on, (rows, labels)."""
+        on = self._by_chunks(X, FactoredDistribution.marginals).clip(_EDGE, 1 - _EDGE)
+        return np.hstack([1 - on, on]) if self.is_flat_ else on
+
+    def predict_distribution(self, X: Any) -> FactoredDistribution:
+        """Each row's distribution over label sets. It holds rows x sets, so pass rows in chunks."""
+        features = self._encode(X)
+        with one_thread():
+            return FactoredDistribution(self.model_.tables(features), self.label_names_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Subset accuracy: the share of rows whose whole label set is right."""
+        if self.is_flat_:
+            return float(super().score(X, y, sample_weight))
+        predicted = read_labels_as(self.predict(X), self.label_names_)
+        truth = read_labels_as(y, self.label_names_)
+        check_same_rows(predicted, truth)
+        return float(np.average((predicted == truth).all(axis=1), weights=sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _spell(self, values: np.ndarray) -> np.ndarray:
+        spelled = self.label_schema_.spell(values)
+        return spelled.ravel() if self.is_flat_ else spelled
+
+    def _encode(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        features = self.feature_schema_.encode(X, type(self).__name__)
+        if features.shape[0] == 0:
+            raise InputError("X has 0 rows, so there is nothing to predict.")
+        return features
+
+    def _by_chunks(
+        self, X: Any, compute: Callable[[FactoredDistribution], np.ndarray]
+    ) -> np.ndarray:
+        features = self._encode(X)
+        with one_thread():
+            chunks = _row_chunks(features, self.model_.cells_per_row)
+            tables = map(self.model_.tables, chunks)
+            return np.concatenate([compute(FactoredDistribution(part)) for part in tables])
+
+
+def _row_chunks(features: Matrix, cells_per_row: int) -> Iterator[Matrix]:
+    step = max(16, _CHUNK_CELLS // cells_per_row)
+    rows = sparse.csr_array(features) if sparse.issparse(features) else features
+    for start in range(0, rows.shape[0], step):
+        chunk = rows[start : start + step]
+        yield sparse.csc_array(chunk) if sparse.issparse(chunk) else chunk

@@ -1,0 +1,78 @@
+"""Train one joint learner per block of labels, and put their tables side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from ilf._parallel import Workers
+from ilf._settings import seed_from
+from ilf.datasets.design import Design
+from ilf.datasets.features import Matrix
+from ilf.decision import FactorTable
+from ilf.learn.base import LabelSetClassifier, Model, Problem
+from ilf.learn.plug_in import design_for, fit_clone
+from ilf.learn.powerset import PowersetClassifier
+
+
+class Block(NamedTuple):
+    """Label positions, and the positions of their features, or None for all."""
+
+    labels: tuple[int, ...]
+    features: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class BlockModel:
+    labels: list[tuple[int, ...]]
+    features: list[np.ndarray | None]
+    models: list[Model]
+
+    @property
+    def cells_per_row(self) -> int:
+        return sum(model.cells_per_row for model in self.models)
+
+    def tables(self, features: Matrix) -> list[FactorTable]:
+        return [
+            FactorTable(np.take(labels, table.labels), table.sets, table.probabilities)
+            for labels, kept, model in zip(self.labels, self.features, self.models, strict=True)
+            for table in model.tables(features if kept is None else features[:, kept])
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class JointPlugIn:
+    """A user's own joint learner: anything with ``predict_distribution``."""
+
+    design: Design
+    estimator: Any
+    cells_per_row: int
+
+    def tables(self, features: Matrix) -> list[FactorTable]:
+        return list(self.estimator.predict_distribution(self.design.apply(features)).tables)
+
+
+def fit_blocks(
+    estimator: Any, blocks: Sequence[Block], problem: Problem, workers: Workers
+) -> BlockModel:
+    """Blocks train in parallel. If one block is most of the work, its own parts do instead."""
+    if 2 * max(len(block.labels) for block in blocks) > problem.labels.shape[1]:
+        models = [_fit_block(block, estimator, problem, workers) for block in blocks]
+    else:
+        models = workers.map("Fitting blocks", _fit_block, blocks, estimator, problem, Workers(1))
+    return BlockModel([b.labels for b in blocks], [b.features for b in blocks], models)
+
+
+def _fit_block(block: Block, estimator: Any, problem: Problem, workers: Workers) -> Model:
+    part = problem.select(list(block.labels), block.features)
+    if isinstance(estimator, LabelSetClassifier):
+        seed = getattr(estimator, "random_state", None)
+        seeded = part if seed is None else replace(part, seed=seed_from(seed))
+        return clone(estimator)._learn(seeded, workers)
+    if not hasattr(estimator, "predict_distribution"):
+        return PowersetClassifier(estimator)._learn(part, workers)
+    design = design_for(estimator, part)
+    fitted = fit_clone(estimator, design.apply(part.features), part.labels, part)
+    return JointPlugIn(design, fitted, min(2 ** len(block.labels), len(part.labels)))

@@ -1,0 +1,96 @@
+"""A probabilistic classifier chain: p(y | x) as a product of one classifier per label."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ilf._errors import InputError
+from ilf._parallel import Workers
+from ilf._settings import check_whole
+from ilf.datasets.design import Design, compact
+from ilf.datasets.features import Matrix
+from ilf.decision import FactorTable
+from ilf.learn.base import LabelSetClassifier, Problem
+from ilf.learn.candidates import candidate_table
+from ilf.learn.plug_in import ClassModel, design_for
+
+_MOST_EXACT_LABELS = 16
+
+
+class ChainClassifier(LabelSetClassifier):
+    """Each label is predicted from the features and the labels before it, so any set can result.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn classifier; logistic regression by default.
+    beam_width : how many partial sets each row keeps. 1 is the greedy chain. The search is exact
+        if it is at least 2 ** labels, or None (for up to 16 labels). Otherwise probabilities
+        are scaled to sum to 1 over the sets that were kept.
+    n_jobs, random_state : as in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        beam_width: int | None = 16,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.beam_width = beam_width
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _learn(self, problem: Problem, workers: Workers) -> "ChainModel":
+        n_labels = problem.labels.shape[1]
+        if self.beam_width is not None:
+            check_whole("beam_width", self.beam_width, 1)
+        elif n_labels > _MOST_EXACT_LABELS:
+            raise InputError(
+                f"An exact search takes at most {_MOST_EXACT_LABELS} labels, not {n_labels}. "
+                "Set beam_width."
+            )
+        design = design_for(self.estimator, problem)
+        shared = self.estimator, design.apply(problem.features), problem
+        links = workers.map("Fitting the chain", _fit_link, range(n_labels), *shared)
+        return ChainModel(design, links, self.beam_width or 2**n_labels)
+
+
+@dataclass(frozen=True, eq=False)
+class ChainModel:
+    design: Design
+    links: list[ClassModel]
+    beam_width: int
+
+    @property
+    def cells_per_row(self) -> int:
+        return self.beam_width * len(self.links)
+
+    def tables(self, features: Matrix) -> list[FactorTable]:
+        X = self.design.apply(features)
+        sets = np.zeros((X.shape[0], 1, 0), dtype=np.uint8)
+        weights = np.ones((X.shape[0], 1))
+        for link in self.links:
+            steps = [link.probabilities(_beside(X, earlier)) for earlier in sets.swapaxes(0, 1)]
+            n_values = len(link.shares)
+            grown = (np.stack(steps, axis=1) * weights[:, :, None]).reshape(len(weights), -1)
+            best = np.argsort(-grown, axis=1, kind="stable")[:, : self.beam_width]
+            parents = np.take_along_axis(sets, best[:, :, None] // n_values, axis=1)
+            sets = np.dstack([parents, (best % n_values).astype(np.uint8)])
+            weights = np.take_along_axis(grown, best, axis=1)
+            weights /= weights[:, :1]  # long chains would underflow
+        return [candidate_table(sets, weights)]
+
+
+def _fit_link(label: int, estimator: Any, X: Matrix, problem: Problem) -> ClassModel:
+    inputs = _beside(X, problem.labels[:, :label])
+    return ClassModel.fit(estimator, inputs, problem.labels[:, label], problem)
+
+
+def _beside(X: Matrix, labels: np.ndarray) -> Matrix:
+    if sparse.issparse(X):
+        return compact(sparse.hstack([X, sparse.csr_array(labels)], format="csr"))
+    return np.hstack([X, labels])

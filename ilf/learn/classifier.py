@@ -1,0 +1,126 @@
+"""Decompose the labels, then train one joint classifier per block."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from ilf._errors import InputError, check_choice
+from ilf._parallel import Workers
+from ilf.decision import FactoredDistribution
+from ilf.decision.losses import RANKING_LOSSES, check_loss
+from ilf.factors import Decomposition, ILFDecomposer
+from ilf.factors.wording import counted
+from ilf.learn.base import LabelSetClassifier, Model, Problem
+from ilf.learn.blocks import Block, fit_blocks
+from ilf.learn.partitions import read_partition
+from ilf.learn.powerset import PowersetClassifier
+
+
+class ILFClassifier(LabelSetClassifier):
+    """Predict label sets with one joint classifier per group of dependent labels.
+
+    Parameters
+    ----------
+    estimator : the learner for each block. By default `JointClassifier`. A scikit-learn classifier
+        is used as a label powerset; anything with ``predict_distribution`` is used as it is.
+    decomposer : an `ILFDecomposer` (the default one if None), a finished `Decomposition`, or a
+        partition as a list of lists of labels, which is trained exactly as given.
+    blocks : ``"components"`` trains one learner per connected component, on all features.
+        ``"auto"`` may join components, and restrict a block to its relevant features, where
+        held-out training rows favour it.
+    loss, beta : what `predict` minimises: see `FactoredDistribution.decode`.
+    n_jobs, random_state : as in scikit-learn, except that None is a fixed seed.
+    progress : show progress bars.
+
+    Attributes
+    ----------
+    decomposition_ : what the tests found, or None if a partition was given.
+    blocks_ : the groups of labels that were trained together.
+    block_features_ : each block's features, or None for all.
+    label_names_ : the labels, in the order of the predictions' columns.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        decomposer: Any = None,
+        blocks: str = "auto",
+        loss: str = "subset_zero_one",
+        beta: float = 1.0,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        progress: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.decomposer = decomposer
+        self.blocks = blocks
+        self.loss = loss
+        self.beta = beta
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    def set_params(self, **params: Any) -> "ILFClassifier":
+        """As in scikit-learn. ``decomposer__alpha`` and its like work on the default decomposer."""
+        is_default = params.get("decomposer", self.decomposer) is None
+        if is_default and any(key.startswith("decomposer__") for key in params):
+            params["decomposer"] = ILFDecomposer()
+        return super().set_params(**params)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The best prediction for ``loss``, (rows, labels). The ranking losses give scores."""
+        decoded = self._by_chunks(X, self._decode)
+        return decoded if self.loss in RANKING_LOSSES else self._spell(decoded)
+
+    def summary(self) -> str:
+        """What was trained, and why."""
+        check_is_fitted(self)
+        lines = [f"{counted(len(self.blocks_), 'block')}. {self.grouping_reason_}"]
+        for number, (labels, features) in enumerate(
+            zip(self.blocks_, self.block_features_, strict=True), 1
+        ):
+            used = "all features" if features is None else counted(len(features), "feature")
+            lines.append(f"Block {number} ({used}): {', '.join(map(str, labels))}")
+        return "\n".join(lines)
+
+    def _decode(self, distribution: FactoredDistribution) -> np.ndarray:
+        return distribution.decode(self.loss, beta=self.beta)
+
+    def _learn(self, problem: Problem, workers: Workers) -> Model:
+        check_choice("blocks", self.blocks, ("auto", "components"))
+        check_loss(self.loss, self.beta)
+        if isinstance(self.estimator, ILFClassifier):
+            raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
+        self.decomposition_ = self._decompose(problem)
+        groups = self.decomposer if self.decomposition_ is None else self.decomposition_.factors
+        blocks = [Block(group) for group in read_partition(groups, self.label_names_)]
+        self.grouping_reason_ = "They are the connected components."
+        if self.decomposition_ is None:
+            self.grouping_reason_ = "They are the partition that was given."
+        self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in blocks)
+        self.block_features_ = tuple(
+            None if block.features is None else _named(block.features, self.feature_schema_.names)
+            for block in blocks
+        )
+        estimator = PowersetClassifier() if self.estimator is None else self.estimator
+        return fit_blocks(estimator, blocks, problem, workers)
+
+    def _decompose(self, problem: Problem) -> Decomposition | None:
+        given = ILFDecomposer() if self.decomposer is None else self.decomposer
+        if not isinstance(given, ILFDecomposer):
+            return given if isinstance(given, Decomposition) else None
+        decomposer = clone(given)
+        for setting in ("n_jobs", "progress"):
+            setattr(decomposer, setting, getattr(decomposer, setting) or getattr(self, setting))
+        if decomposer.random_state is None:
+            decomposer.random_state = problem.seed
+        data = problem.features, self.feature_schema_, problem.labels, self.label_schema_
+        return decomposer._fit_encoded(*data).decomposition_
+
+
+def _named(positions: Any, names: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+    return tuple(names[j] for j in positions)

@@ -1,0 +1,101 @@
+"""Did decomposing help? ilf beside per-label, powerset and chain training, on the same folds."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import RepeatedKFold
+
+from ilf._errors import InputError, check_choice
+from ilf._parallel import progress_bar
+from ilf._settings import check_whole, seed_from
+from ilf.datasets.features import as_table, check_same_rows, read_features
+from ilf.datasets.labels import read_labels
+from ilf.learn.base import LabelSetClassifier
+from ilf.learn.chain import ChainClassifier
+from ilf.learn.classifier import ILFClassifier
+from ilf.learn.powerset import PowersetClassifier
+from ilf.learn.targets import read_weights
+
+METHODS = ("ilf", "per-label", "powerset", "chain")
+
+
+def evaluate(
+    X: Any,
+    Y: Any,
+    *,
+    estimator: Any = None,
+    decomposer: Any = None,
+    blocks: str = "auto",
+    methods: Sequence[str] = METHODS,
+    n_folds: int = 2,
+    n_repeats: int = 2,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Cross-validate `ILFClassifier` and its baselines. Everything is learned inside the folds.
+
+    ``estimator`` is the scikit-learn classifier under every method. If it is None, ilf uses its
+    default learner and the baselines use logistic regression. The chain is the greedy one.
+
+    Returns
+    -------
+    A frame with a row per method: the mean over folds of ``subset_accuracy``, ``hamming_loss`` and
+    ``f1`` (per row), the standard deviation of each (``..._std``), and the ``seconds`` per fold.
+    """
+    for method in methods:
+        check_choice("Each method", method, METHODS)
+    check_whole("n_folds", n_folds, 2)
+    check_whole("n_repeats", n_repeats, 1)
+    values, schema = read_labels(Y)
+    check_same_rows(read_features(X)[0], values)
+    if len(values) < n_folds:
+        raise InputError(f"{n_folds} folds need {n_folds} rows, but there are {len(values)}.")
+    table, labels = as_table(X), pd.DataFrame(values, columns=list(schema.names))
+    rows = table.iloc if isinstance(table, pd.DataFrame) else _by_row(table)
+    weights = read_weights(sample_weight, len(values))
+    seed = seed_from(random_state)
+    common: dict[str, Any] = {"n_jobs": n_jobs, "random_state": seed}
+    models: dict[str, LabelSetClassifier] = {
+        "ilf": ILFClassifier(estimator, decomposer=decomposer, blocks=blocks, **common),
+        "per-label": ILFClassifier(
+            PowersetClassifier(estimator), decomposer=[[name] for name in schema.names], **common
+        ),
+        "powerset": PowersetClassifier(estimator, random_state=seed),
+        "chain": ChainClassifier(estimator, beam_width=1, **common),
+    }
+    folds = RepeatedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=seed % 2**32)
+    results = []
+    with progress_bar("Evaluating", n_folds * n_repeats * len(methods), progress) as advance:
+        for train, test in folds.split(values):
+            fit_weights, test_weights = (
+                (None, None) if weights is None else (weights[train], weights[test])
+            )
+            for method in methods:
+                start = time.perf_counter()
+                model = clone(models[method]).fit(rows[train], labels.iloc[train], fit_weights)
+                scores = _scores(values[test], model.predict(rows[test]), test_weights)
+                results.append({"method": method, **scores, "seconds": time.perf_counter() - start})
+                advance(1)
+    by_method = pd.DataFrame(results).groupby("method", sort=False)
+    summary = by_method.mean().join(by_method.std().add_suffix("_std"))
+    return summary[[name + suffix for name in scores for suffix in ("", "_std")] + ["seconds"]]
+
+
+def _by_row(matrix: Any) -> Any:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.tocsr()
+
+
+def _scores(truth: np.ndarray, predicted: np.ndarray, weights: Any) -> dict[str, float]:
+    wrong, sizes = (truth != predicted).sum(axis=1), truth.sum(axis=1) + predicted.sum(axis=1)
+    per_row = {
+        "subset_accuracy": wrong == 0,
+        "hamming_loss": wrong / truth.shape[1],
+        "f1": 1 - wrong / np.maximum(sizes, 1),
+    }
+    return {name: float(np.average(values, weights=weights)) for name, values in per_row.items()}

@@ -1,0 +1,126 @@
+"""Model files: a zip of a JSON manifest and the model in skops' format, which runs no code."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import sklearn
+from sklearn.utils.validation import check_is_fitted
+
+import ilf
+from ilf._errors import InputError, listing
+from ilf._files import PathLike, replacing
+
+FORMAT, VERSION = "ilf-model", 1
+
+# Beyond what skops trusts by itself. A name that was once released must stay importable.
+_TRUSTED = frozenset(
+    {
+        "ilf.datasets.design.Design",
+        "ilf.datasets.features.FeatureSchema",
+        "ilf.datasets.labels.LabelSchema",
+        "ilf.factors.decomposer.ILFDecomposer",
+        "ilf.factors.decomposition.Decomposition",
+        "ilf.independence.counts.CountTest",
+        "ilf.learn.blocks.BlockModel",
+        "ilf.learn.blocks.JointPlugIn",
+        "ilf.learn.chain.ChainClassifier",
+        "ilf.learn.chain.ChainModel",
+        "ilf.learn.classifier.ILFClassifier",
+        "ilf.learn.plug_in.ClassModel",
+        "ilf.learn.powerset.PowersetClassifier",
+        "ilf.learn.powerset.PowersetModel",
+        "numpy.dtype",
+        "sklearn.calibration._CalibratedClassifier",
+        "sklearn.calibration._SigmoidCalibration",
+        "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
+        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+        "sklearn.metrics._dist_metrics.EuclideanDistance64",
+        "sklearn.neighbors._ball_tree.BallTree",
+        "sklearn.neighbors._kd_tree.KDTree",
+        "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+        "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+        "sklearn.tree._tree.Tree",
+    }
+)
+
+
+def save_model(model: Any, path: PathLike) -> None:
+    """Write a fitted classifier, with its feature and label names, whole or not at all."""
+    import skops.io
+
+    if not hasattr(model, "fit"):
+        raise InputError(f"save_model takes a fitted classifier and then a path, not {model!r}.")
+    check_is_fitted(model)
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "ilf": ilf.__version__,
+        "scikit-learn": sklearn.__version__,
+        "labels": list(getattr(model, "label_names_", ())),
+        "features": list(getattr(model, "feature_names_in_", ())),
+    }
+    try:
+        content = skops.io.dumps(model)
+    except (TypeError, RecursionError) as error:
+        raise InputError(f"This model holds something that cannot be saved: {error}") from error
+    with (
+        replacing(path) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr("manifest.json", json.dumps(manifest, ensure_ascii=False, indent=1))
+        archive.writestr("model.skops", content)
+
+
+def load_model(path: PathLike, *, trusted: Iterable[str] = ()) -> Any:
+    """Read a file that `save_model` wrote.
+
+    Only ilf's and scikit-learn's own types are built, and those named in ``trusted``. Even so a
+    crafted model can crash compiled code, so load only files whose source you trust.
+    """
+    import skops.io
+
+    content = _read_archive(path)
+    try:
+        needed = skops.io.get_untrusted_types(data=content)
+        unknown = sorted(set(needed) - _TRUSTED - set(trusted))
+        model = None if unknown else skops.io.loads(content, trusted=needed)
+    except Exception as error:  # skops has no error type of its own for content it cannot build
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from error
+    if unknown:
+        raise InputError(
+            f"{path} holds types that ilf does not load by itself: {listing(unknown, 20)}. "
+            "If you trust the file, pass these names to load_model as trusted=[...]."
+        )
+    return model
+
+
+def _read_archive(path: PathLike) -> bytes:
+    try:
+        with zipfile.ZipFile(Path(path).expanduser()) as archive:
+            manifest = json.loads(archive.read("manifest.json"))
+            version = int(manifest["version"]) if manifest["format"] == FORMAT else 0
+            if 0 < version <= VERSION:
+                return archive.read("model.skops")
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ):
+        version = 0
+    if version > VERSION:
+        raise InputError(
+            f"{path} has model format version {version}, from a newer ilf. "
+            f"This one reads up to version {VERSION}: upgrade it."
+        )
+    raise InputError(f"{path} is not an ilf model file, or it is damaged or truncated.")

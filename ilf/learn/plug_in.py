@@ -1,0 +1,75 @@
+"""Fit a user's scikit-learn classifier as a part of one of ilf's."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from ilf._errors import InputError
+from ilf.datasets.design import Design
+from ilf.datasets.features import Matrix
+from ilf.learn.base import Problem
+
+
+def design_for(estimator: Any, problem: Problem) -> Design:
+    """The default, logistic regression, gets standardised columns; others get them as they are."""
+    return Design.fit(problem.features, problem.categorical, standardise=estimator is None)
+
+
+def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, problem: Problem) -> Any:
+    """Fit a copy, seeded where the user left the seed open, with the problem's weights."""
+    if not (estimator is None or hasattr(estimator, "fit")):
+        raise InputError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
+    model = LogisticRegression(C=0.25, max_iter=500) if estimator is None else clone(estimator)
+    seeds = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
+    model.set_params(**dict.fromkeys(seeds, problem.seed % 2**32))
+    weights = {} if problem.weights is None else {_weight_argument(model): problem.weights}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # label sets are many
+        return model.fit(X, y, **weights)
+
+
+def _weight_argument(model: Any) -> str:
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return f"{name}__{_weight_argument(last)}"
+    if not any(
+        has_fit_parameter(model, name) for name in ("sample_weight", "params", "fit_params")
+    ):
+        raise InputError(f"{type(model).__name__} does not take sample weights.")
+    return "sample_weight"
+
+
+@dataclass(frozen=True, eq=False)
+class ClassModel:
+    """Class probabilities from any classifier; or the class shares, if there is nothing to learn."""
+
+    estimator: Any
+    shares: np.ndarray
+
+    @classmethod
+    def fit(cls, estimator: Any, X: Matrix, classes: np.ndarray, problem: Problem) -> "ClassModel":
+        totals = np.bincount(classes, problem.weights)
+        is_trivial = np.count_nonzero(totals) == 1 or X.shape[1] == 0
+        fitted = None if is_trivial else fit_clone(estimator, X, classes, problem)
+        return cls(fitted, totals / totals.sum())
+
+    def probabilities(self, X: Matrix) -> np.ndarray:
+        """(rows, classes). A classifier without probabilities gives a softmax of its scores."""
+        if self.estimator is None:
+            return np.tile(self.shares, (X.shape[0], 1))
+        if hasattr(self.estimator, "predict_proba"):
+            found = np.asarray(self.estimator.predict_proba(X), dtype=np.float64)
+            return found / found.sum(axis=1, keepdims=True)
+        if not hasattr(self.estimator, "decision_function"):
+            return (self.estimator.predict(X)[:, None] == np.arange(len(self.shares))).astype(float)
+        scores = self.estimator.decision_function(X)
+        return softmax(
+            np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores, axis=1
+        )

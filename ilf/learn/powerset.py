@@ -1,0 +1,50 @@
+"""Label powerset: each label set seen in training is one class."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ilf._parallel import Workers
+from ilf.datasets.design import Design
+from ilf.datasets.features import Matrix
+from ilf.datasets.label_sets import label_sets
+from ilf.decision import FactorTable
+from ilf.learn.base import LabelSetClassifier, Problem
+from ilf.learn.plug_in import ClassModel, design_for
+
+
+class PowersetClassifier(LabelSetClassifier):
+    """One multi-class classifier over the label sets seen in training. It predicts no others.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn classifier; logistic regression by default. It gets numbers:
+        categories are one-hot, and gaps are filled and marked.
+    random_state : seeds the estimator, unless that has a seed of its own.
+    """
+
+    def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+
+    def _learn(self, problem: Problem, workers: Workers) -> "PowersetModel":
+        design = design_for(self.estimator, problem)
+        sets, _, classes = label_sets(problem.labels)
+        model = ClassModel.fit(self.estimator, design.apply(problem.features), classes, problem)
+        return PowersetModel(design, sets, model)
+
+
+@dataclass(frozen=True, eq=False)
+class PowersetModel:
+    design: Design
+    sets: np.ndarray
+    classes: ClassModel
+
+    @property
+    def cells_per_row(self) -> int:
+        return len(self.sets)
+
+    def tables(self, features: Matrix) -> list[FactorTable]:
+        probabilities = self.classes.probabilities(self.design.apply(features))
+        return [FactorTable(range(self.sets.shape[1]), self.sets, probabilities)]
