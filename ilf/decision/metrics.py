@@ -39,7 +39,7 @@ def mean_loss(
         raise InputError(f"sample_weight needs one number for each of the {len(truth)} rows.")
 
     if loss in RANKING_LOSSES:
-        losses = _ranking_losses(truth, guess, loss, penalty)
+        losses = ranking_losses(truth, guess, loss, penalty)
         return float(np.average(losses, weights=sample_weight))
     if loss == "hamming":
         return float(metrics.hamming_loss(truth, guess, sample_weight=sample_weight))
@@ -82,8 +82,8 @@ def _read_scores(prediction: Any) -> np.ndarray:
     return scores
 
 
-def _ranking_losses(truth: np.ndarray, scores: np.ndarray, loss: str, penalty: str) -> np.ndarray:
-    """Count misordered pairs from ranks, as in the Mann-Whitney statistic."""
+def ranking_losses(truth: np.ndarray, scores: np.ndarray, loss: str, penalty: str) -> np.ndarray:
+    """Each row's loss. Pairs are counted from ranks, as in the Mann-Whitney statistic."""
     from scipy.stats import rankdata
 
     n_labels = truth.shape[1]
