@@ -1,7 +1,7 @@
 """Encoded features become the plain numbers that models are fitted to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -71,6 +71,10 @@ class Design:
         ordered = [field[order] for field in fields]
         limit = _CLIP if standardise else np.inf
         return cls(*ordered, int(is_full.sum()), limit, bool(is_sparse))  # type: ignore[call-arg, arg-type]
+
+    def reading(self, features: np.ndarray) -> Self:
+        """This design, fitted to those features alone, for a matrix that has others too."""
+        return replace(self, source=features[self.source])
 
     def apply(self, matrix: Matrix) -> Matrix:
         """The columns for some rows: a dense array, or CSR."""

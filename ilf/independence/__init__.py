@@ -5,6 +5,7 @@ from ilf.independence.counts import CountTest
 from ilf.independence.exact import ExactTest
 from ilf.independence.from_pgmpy import PgmpyTest
 from ilf.independence.permutation import PermutationTest
+from ilf.independence.residual import ResidualTest
 from ilf.independence.separation import DSeparationTest
 from ilf.independence.to_pgmpy import as_pgmpy_test
 
@@ -16,6 +17,7 @@ __all__ = [
     "IndependenceTest",
     "PermutationTest",
     "PgmpyTest",
+    "ResidualTest",
     "Variables",
     "as_pgmpy_test",
 ]

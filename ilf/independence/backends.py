@@ -7,9 +7,11 @@ from ilf.independence.base import IndependenceTest
 from ilf.independence.counts import CountTest
 from ilf.independence.exact import ExactTest
 from ilf.independence.permutation import PermutationTest
+from ilf.independence.residual import ResidualTest
 
 _BACKENDS: dict[str, Callable[[int | None, int], IndependenceTest]] = {
-    "auto": lambda bins, seed: CountTest("sp-mi", bins),
+    "auto": lambda bins, seed: ResidualTest(random_state=seed),
+    "residual": lambda bins, seed: ResidualTest(random_state=seed),
     "sp-mi": lambda bins, seed: CountTest("sp-mi", bins),
     "g": lambda bins, seed: CountTest("g", bins),
     "chi2": lambda bins, seed: CountTest("chi2", bins),

@@ -56,6 +56,10 @@ class CountTest(IndependenceTest):
         """The bound variables, as they were cut."""
         return self._tables.levels
 
+    def is_binned(self, variables: Indices) -> np.ndarray:
+        """Which of these variables lost detail by being cut into bins."""
+        return self._tables.levels.binned[as_indices(variables)]
+
     def prepare(self, workers: Workers) -> None:
         check_choice("statistic", self.statistic, _KINDS)
         self._tables = count_kernels.make_tables(variable_levels(self.variables, self.bins))

@@ -28,6 +28,8 @@ class Levels(NamedTuple):
     orientation: np.ndarray
     #: Which variables have more values than levels.
     binned: np.ndarray
+    #: How many of each variable's stored levels lie below its default.
+    n_below: np.ndarray
 
     def codes(self, variable: int) -> np.ndarray:
         """One variable's level in each row; 0 is the default."""
@@ -36,14 +38,24 @@ class Levels(NamedTuple):
             codes[self.rows[self.row_start[level] : self.row_start[level + 1]]] = code
         return codes
 
+    def above_median(self, variable: int) -> np.ndarray:
+        """Which rows are in the variable's upper levels, with the cut as even as can be."""
+        codes, n_below = self.codes(variable), self.n_below[variable]
+        ranks = np.where(codes == 0, n_below, codes - (codes <= n_below))
+        below = np.cumsum(np.bincount(ranks))
+        return ranks > np.abs(below - self.n_rows / 2).argmin()
 
-def cut_into_levels(matrix: Matrix, categorical: np.ndarray, bins: int | None) -> Levels:
+
+def cut_into_levels(
+    matrix: Matrix, categorical: np.ndarray, bins: int | None, keep_whole: bool = False
+) -> Levels:
     """Cut numeric columns with more than ``bins`` values at their quantiles. A gap is a level.
 
     With ``bins=None``, columns of up to 32 whole numbers keep them, and the rest get 3 bins.
+    ``keep_whole`` spares such columns whatever ``bins`` is.
     """
     n_rows, width = matrix.shape
-    settings = bins or DEFAULT_BINS, 0 if bins else MOST_WHOLE_LEVELS
+    settings = bins or DEFAULT_BINS, 0 if bins and not keep_whole else MOST_WHOLE_LEVELS
     step = max(1, width if sparse.issparse(matrix) else 2**24 // n_rows)
     parts = []
     for start in range(0, max(width, 1), step):
@@ -77,7 +89,18 @@ def join_levels(tables: Iterable[Levels]) -> Levels:
         np.concatenate([part.rows for part in parts]),
         np.concatenate([part.orientation for part in parts]),
         np.concatenate([part.binned for part in parts]),
+        np.concatenate([part.n_below for part in parts]),
     )
+
+
+def levels_of_rows(levels: Levels, rows: np.ndarray) -> Levels:
+    """The same levels for some rows, given in rising order."""
+    position = np.full(levels.n_rows, -1, dtype=np.int32)
+    position[rows] = np.arange(len(rows))
+    moved = position[levels.rows]
+    kept = np.flatnonzero(moved >= 0)
+    row_start = np.searchsorted(kept, levels.row_start)
+    return levels._replace(n_rows=len(rows), row_start=row_start, rows=moved[kept])
 
 
 @kernel
@@ -118,6 +141,7 @@ def _cut_columns(
     width = len(starts) - 1
     first = np.zeros(width + 1, dtype=np.int64)
     orientation, binned = np.zeros(width, dtype=np.int8), np.zeros(width, dtype=np.bool_)
+    n_below = np.zeros(width, dtype=np.int64)
     # Dropping the commonest level never leaves more entries than dropping the zeros did.
     row_start = np.zeros(len(rows) + 1, dtype=np.int64)
     stored = np.empty(len(rows), dtype=np.int32)
@@ -142,6 +166,7 @@ def _cut_columns(
                 cursor[code] = row_start[n_levels]
                 row_start[n_levels + 1] = row_start[n_levels] + sizes[code]
                 n_levels += 1
+                n_below[j] += code < default
                 orientation[j] = 1 if code > default else -1
         for entry in range(len(codes)):
             if codes[entry] != default:
@@ -151,7 +176,7 @@ def _cut_columns(
         if n_levels - first[j] != 1:
             orientation[j] = 0
     row_start = row_start[: n_levels + 1].copy()
-    return first, row_start, stored[: row_start[n_levels]], orientation, binned
+    return first, row_start, stored[: row_start[n_levels]], orientation, binned, n_below
 
 
 @kernel

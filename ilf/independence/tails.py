@@ -44,3 +44,26 @@ def normal_log_tail(z: float) -> float:
     if abs(z) < 30:
         return math.log(math.erfc(abs(z) / math.sqrt(2)))
     return chi2_log_tail(z * z, 1.0)
+
+
+@kernel
+def skewed_deviance(total: float, variance: float, third: float) -> float:
+    """The squared z-score of a centred sum with these second and third cumulants.
+
+    The sum is taken for a scaled Poisson count, so that one coincidence of two rare events is
+    not mistaken for ten standard deviations.
+    """
+    if variance <= 0:
+        return 0.0
+    excess = max(total * third / variance**2, -0.99)
+    if abs(excess) < 1e-4:
+        return total**2 / variance
+    return 2 * total**2 / variance * ((1 + excess) * math.log1p(excess) - excess) / excess**2
+
+
+@kernel
+def rough_log_tail(statistic: float, df: float) -> float:
+    """Chernoff's bound on `chi2_log_tail`: cheap, and close enough to rank by."""
+    return (
+        0.0 if statistic <= df or df <= 0 else (df - statistic + df * math.log(statistic / df)) / 2
+    )

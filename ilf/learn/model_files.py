@@ -25,6 +25,7 @@ _TRUSTED = frozenset(
         "ilf.factors.decomposer.ILFDecomposer",
         "ilf.factors.decomposition.Decomposition",
         "ilf.independence.counts.CountTest",
+        "ilf.independence.residual.backend.ResidualTest",
         "ilf.learn.blocks.BlockModel",
         "ilf.learn.blocks.JointPlugIn",
         "ilf.learn.chain.ChainClassifier",

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -14,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ilf._errors import InputError
 from ilf.datasets.design import Design
 from ilf.datasets.features import Matrix
+from ilf.independence.label_models.supplied import seeded_clone
 from ilf.learn.base import Problem
 
 
@@ -26,9 +26,8 @@ def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, problem: Problem) -> Any
     """Fit a copy, seeded where the user left the seed open, with the problem's weights."""
     if not (estimator is None or hasattr(estimator, "fit")):
         raise InputError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
-    model = LogisticRegression(C=0.25, max_iter=500) if estimator is None else clone(estimator)
-    seeds = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
-    model.set_params(**dict.fromkeys(seeds, problem.seed % 2**32))
+    default = LogisticRegression(C=0.25, max_iter=500)
+    model = seeded_clone(default if estimator is None else estimator, problem.seed)
     weights = {} if problem.weights is None else {_weight_argument(model): problem.weights}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # label sets are many

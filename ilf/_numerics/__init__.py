@@ -1,0 +1,1 @@
+"""Optimisers and products that the label models and the learners share."""

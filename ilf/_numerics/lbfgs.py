@@ -1,0 +1,109 @@
+"""L-BFGS in single precision, for one convex problem or for one per column."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ilf._jit import fast_kernel
+
+_MEMORY = 5
+
+Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def minimise(
+    objective: Objective,
+    start: np.ndarray,
+    curvature: np.ndarray,
+    tolerance: float,
+    most_steps: int,
+) -> np.ndarray:
+    """Minimise until no problem expects to gain ``tolerance`` from another step.
+
+    ``objective`` gives the loss and the gradient. With a loss per column, the columns are separate
+    problems that step together. ``curvature`` estimates the Hessian's diagonal.
+
+    There is no line search: a step that fails is not taken and is halved, and since the problem
+    is convex it still tells the truth about curvature. So each step costs one evaluation.
+    """
+    loss, gradient = objective(start)
+    shape = (-1, np.size(loss))
+    point, gradient = start.reshape(shape), gradient.reshape(shape)
+    scaling = np.broadcast_to(1 / curvature, start.shape).astype(np.float32).reshape(shape)
+    moves, changes = np.zeros((2, _MEMORY, *point.shape), dtype=np.float32)
+    inverse_products = np.zeros((_MEMORY, shape[1]), dtype=np.float32)
+    stretch = np.ones(shape[1], dtype=np.float32)
+    length = np.minimum(1, loss / (_dots(gradient, gradient * scaling) + 1e-30)).astype(np.float32)
+    for step in range(most_steps):
+        move = _direction(gradient, scaling, stretch, moves, changes, inverse_products, step)
+        if step > 2 and _dots(move, gradient).max() < tolerance:
+            break
+        move *= -length
+        trial = point + move
+        trial_loss, trial_gradient = objective(trial.reshape(start.shape))
+        trial_gradient = trial_gradient.reshape(shape)
+        slot = step % _MEMORY
+        moves[slot], changes[slot] = move, trial_gradient - gradient
+        product = _dots(move, changes[slot])
+        usable = product > 1e-12
+        inverse_products[slot] = usable / np.maximum(product, 1e-12)
+        norm = _dots(changes[slot], changes[slot] * scaling)
+        stretch = np.where(usable, product / np.maximum(norm, 1e-20), stretch)
+        better = np.atleast_1d(trial_loss <= loss)
+        length = np.where(better, 1, length / 2).astype(np.float32)
+        if not better.all():
+            trial[:, ~better], trial_gradient[:, ~better] = point[:, ~better], gradient[:, ~better]
+        point, gradient, loss = trial, trial_gradient, np.where(better, trial_loss, loss)
+    return point.reshape(start.shape)
+
+
+@fast_kernel
+def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Each column's dot product."""
+    totals = np.zeros(a.shape[1], dtype=np.float32)
+    if a.shape[1] == 1:
+        total, flat_a, flat_b = np.float32(0), a.reshape(-1), b.reshape(-1)
+        for i in range(len(flat_a)):
+            total += flat_a[i] * flat_b[i]
+        totals[0] = total
+        return totals
+    for i in range(a.shape[0]):
+        for k in range(a.shape[1]):
+            totals[k] += a[i, k] * b[i, k]
+    return totals
+
+
+@fast_kernel
+def _add_multiple(target: np.ndarray, factors: np.ndarray, source: np.ndarray) -> None:
+    if target.shape[1] == 1:
+        factor, flat_target, flat_source = factors[0], target.reshape(-1), source.reshape(-1)
+        for i in range(len(flat_target)):
+            flat_target[i] += factor * flat_source[i]
+        return
+    for i in range(target.shape[0]):
+        for k in range(target.shape[1]):
+            target[i, k] += factors[k] * source[i, k]
+
+
+def _direction(
+    gradient: np.ndarray,
+    scaling: np.ndarray,
+    stretch: np.ndarray,
+    moves: np.ndarray,
+    changes: np.ndarray,
+    inverse_products: np.ndarray,
+    n_steps: int,
+) -> np.ndarray:
+    """The two-loop recursion: the estimated inverse Hessian times the gradient."""
+    direction = gradient.copy()
+    slots = [step % _MEMORY for step in range(max(0, n_steps - _MEMORY), n_steps)]
+    shares = {}
+    for slot in reversed(slots):
+        shares[slot] = inverse_products[slot] * _dots(moves[slot], direction)
+        _add_multiple(direction, -shares[slot], changes[slot])
+    direction *= scaling
+    direction *= stretch
+    for slot in slots:
+        back = inverse_products[slot] * _dots(changes[slot], direction)
+        _add_multiple(direction, shares[slot] - back, moves[slot])
+    return direction

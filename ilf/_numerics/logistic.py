@@ -1,0 +1,150 @@
+"""Ridge logistic regression: for many labels on a wide design, or for one on a few columns."""
+
+from typing import Any
+
+import numpy as np
+
+from ilf._jit import fast_kernel
+from ilf._numerics.lbfgs import minimise
+from ilf._numerics.products import mean_squares, times, transposed_times
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """As scipy's ``expit``, but several times as fast in single precision."""
+    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+
+
+def log_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each entry's negative log-likelihood."""
+    return np.log(1 + np.exp(-np.abs(logits))) + np.maximum(logits, 0) - labels * logits
+
+
+def base_logits(labels: np.ndarray) -> np.ndarray:
+    """Each label's log-odds with the features ignored."""
+    on = labels.sum(axis=0, dtype=np.float64)
+    return np.log((on + 0.5) / (len(labels) - on + 0.5)).astype(np.float32)
+
+
+def linear_scores(X: Any, coefficients: np.ndarray) -> np.ndarray:
+    """X times the coefficients, whose last row is the intercepts."""
+    scores = times(X, coefficients[:-1])
+    scores += coefficients[-1]
+    return scores
+
+
+def fit_ridge(
+    X: Any,
+    labels: np.ndarray,
+    penalty: float | np.ndarray,
+    start: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    most_steps: int = 25,
+) -> np.ndarray:
+    """Coefficients for `linear_scores`. ``penalty`` is a precision: one, or one per coefficient."""
+    n_rows, n_labels = labels.shape
+    centre = np.zeros((X.shape[1] + 1, n_labels), dtype=np.float32)
+    centre[-1] = base_logits(labels)
+    precision = np.full_like(centre, 0.05)
+    precision[:-1] = penalty
+    targets = np.ascontiguousarray(labels, dtype=np.float32)
+    row_weights = np.ones(n_rows, np.float32) if weights is None else weights.astype(np.float32)
+
+    def objective(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logits = linear_scores(X, coefficients)
+        tails = np.exp(-np.minimum(np.abs(logits), 30))
+        loss = _losses_and_errors(logits, tails, np.log1p(tails), targets, row_weights)
+        gradient = np.vstack([transposed_times(X, logits), logits.sum(axis=0)])
+        return loss + _add_prior(gradient, coefficients, centre, precision), gradient
+
+    rates = sigmoid(centre[-1])
+    spread = np.outer(np.append(mean_squares(X), 1), row_weights.sum() * rates * (1 - rates))
+    tolerance = 0.03 + 2e-5 * n_rows
+    begin = centre if start is None else start
+    return minimise(objective, begin, spread + precision, tolerance, most_steps)
+
+
+@fast_kernel
+def _losses_and_errors(
+    logits: np.ndarray, tails: np.ndarray, logs: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Sum each label's loss, and overwrite the logits with the weighted errors p - y."""
+    loss = np.zeros(logits.shape[1])
+    zero, one = np.float32(0), np.float32(1)
+    for row in range(logits.shape[0]):
+        weight = weights[row]
+        for k in range(logits.shape[1]):
+            logit, tail, label = logits[row, k], tails[row, k], labels[row, k]
+            loss[k] += weight * (logs[row, k] + max(logit, zero) - label * logit)
+            logits[row, k] = weight * ((one if logit > zero else tail) / (one + tail) - label)
+    return loss
+
+
+@fast_kernel
+def _add_prior(
+    gradient: np.ndarray, coefficients: np.ndarray, centre: np.ndarray, precision: np.ndarray
+) -> np.ndarray:
+    loss = np.zeros(gradient.shape[1])
+    for i in range(gradient.shape[0]):
+        for k in range(gradient.shape[1]):
+            distance = coefficients[i, k] - centre[i, k]
+            gradient[i, k] += precision[i, k] * distance
+            loss[k] += precision[i, k] * distance * distance / 2
+    return loss
+
+
+def fit_newton(
+    columns: np.ndarray,
+    label: np.ndarray,
+    precision: np.ndarray,
+    offset: np.ndarray | float = 0.0,
+    start: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One label on ``columns``, (k, rows), by damped Newton steps.
+
+    Returns the coefficients, the fitted logits and the inverse Hessian.
+    """
+    coefficients = np.zeros(len(columns)) if start is None else start
+    move, least = np.zeros(len(columns)), np.inf
+    for _ in range(40):
+        trial = coefficients - move
+        logits = offset + trial.astype(np.float32) @ columns
+        tails = np.exp(-np.minimum(np.abs(logits), 30))
+        loss, gradient, weighted = _newton_terms(columns, label, logits, tails, np.log1p(tails))
+        loss += precision @ trial**2 / 2
+        if loss > least + 1e-3:
+            move /= 2
+            continue
+        coefficients, fitted, least = trial, logits, loss
+        hessian = (weighted @ weighted.T).astype(np.float64)
+        # Rounding in single precision must not make the Hessian indefinite.
+        hessian[np.diag_indices(len(columns))] += precision + 1e-5 * hessian.diagonal()
+        covariance = np.linalg.inv(hessian)
+        gradient += precision * coefficients
+        move = covariance @ gradient
+        if move @ gradient < 0.02:
+            break
+        move *= min(1.0, 3 / np.abs(move).max())
+    return coefficients, fitted, covariance
+
+
+@fast_kernel
+def _newton_terms(
+    columns: np.ndarray, label: np.ndarray, logits: np.ndarray, tails: np.ndarray, logs: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The loss, its gradient, and the columns times the root of each row's variance."""
+    errors, roots = np.empty_like(logits), np.empty_like(logits)
+    zero, one = np.float32(0), np.float32(1)
+    loss = 0.0
+    for row in range(len(logits)):
+        logit, tail, on = logits[row], tails[row], np.float32(label[row])
+        loss += logs[row] + max(logit, zero) - on * logit
+        errors[row] = (one if logit > zero else tail) / (one + tail) - on
+        roots[row] = np.sqrt(tail) / (one + tail)
+    gradient, weighted = np.zeros(len(columns)), np.empty_like(columns)
+    for k in range(len(columns)):
+        total = 0.0
+        for row in range(len(logits)):
+            total += columns[k, row] * errors[row]
+            weighted[k, row] = columns[k, row] * roots[row]
+        gradient[k] = total
+    return loss, gradient, weighted

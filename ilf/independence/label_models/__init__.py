@@ -1,0 +1,1 @@
+"""Out-of-fold models of each label given the features, for the residual test."""

@@ -1,0 +1,99 @@
+"""A small neural network for all labels at once: smooth effects that they share."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ilf._jit import fast_kernel
+from ilf._numerics.logistic import base_logits, log_losses, sigmoid
+
+_HIDDEN = 64
+_BATCH = 256
+_RATE = 0.01
+_INPUT_SHRINKAGE = 0.4
+_WEIGHT_DECAY = 0.1
+_STEPS_PER_CHECK = 50
+_PATIENCE = 3
+_MOST_STEPS = 4000
+_MOST_CHECK_ROWS = 4000
+
+
+class Network(NamedTuple):
+    """Two hidden layers. Each matrix has its biases as a last row."""
+
+    layers: list[np.ndarray]
+
+    def logits(self, X: np.ndarray) -> np.ndarray:
+        chunks = np.array_split(X, 1 + len(X) // 4096)
+        return np.concatenate([self._forward(chunk)[-1] for chunk in chunks])
+
+    def _forward(self, X: np.ndarray) -> list[np.ndarray]:
+        outputs = [X]
+        for depth, layer in enumerate(self.layers, 1):
+            output = outputs[-1] @ layer[:-1]
+            output += layer[-1]
+            outputs.append(
+                output if depth == len(self.layers) else np.maximum(output, 0, out=output)
+            )
+        return outputs
+
+    def _fill_gradients(self, X: np.ndarray, Y: np.ndarray, gradients: list[np.ndarray]) -> None:
+        outputs = self._forward(X)
+        errors = sigmoid(outputs[-1]) - Y
+        for depth in reversed(range(len(self.layers))):
+            np.matmul(outputs[depth].T, errors, out=gradients[depth][:-1])
+            errors.sum(axis=0, out=gradients[depth][-1])
+            if depth:
+                errors = errors @ self.layers[depth][:-1].T
+                errors *= outputs[depth] > 0
+
+
+def fit_network(
+    X: np.ndarray, Y: np.ndarray, check_X: np.ndarray, check_Y: np.ndarray, seed: int
+) -> Network:
+    """Adam, with a group lasso on the inputs, until the averaged weights stop gaining."""
+    rng = np.random.default_rng([seed, 3])
+    shapes = [(a + 1, b) for a, b in pairwise([X.shape[1], _HIDDEN, _HIDDEN, Y.shape[1]])]
+    ends = np.cumsum([0, *(a * b for a, b in shapes)])
+    state = np.zeros((5, ends[-1]), dtype=np.float32)
+
+    def as_layers(flat: np.ndarray) -> list[np.ndarray]:
+        return [flat[a:b].reshape(s) for (a, b), s in zip(pairwise(ends), shapes, strict=True)]
+
+    network, gradients = Network(as_layers(state[0])), as_layers(state[1])
+    for layer in network.layers:
+        layer[:-1] = rng.standard_normal(layer[:-1].shape) / np.sqrt(2 * len(layer))
+    network.layers[-1][-1] = base_logits(Y)
+    check_X, check_Y = check_X[:_MOST_CHECK_ROWS], check_Y[:_MOST_CHECK_ROWS]
+    best, least, waited = state[0].copy(), np.inf, 0
+    for step in range(1, _MOST_STEPS + 1):
+        batch = rng.integers(len(X), size=_BATCH)
+        network._fill_gradients(X[batch], Y[batch], gradients)
+        _adam_step(state, step, X.shape[1])
+        if step % _STEPS_PER_CHECK == 0:
+            loss = log_losses(Network(as_layers(state[4])).logits(check_X), check_Y).mean()
+            waited = 0 if loss < least * (1 - 2e-4) else waited + 1
+            if loss < least:
+                best, least = state[4].copy(), loss
+            if waited >= _PATIENCE + step // 500:
+                break
+    return Network(as_layers(best))
+
+
+@fast_kernel
+def _adam_step(state: np.ndarray, step: int, n_inputs: int) -> None:
+    """Update the weights, two moments and the running average: rows 0, 2, 3 and 4 of ``state``."""
+    weights, gradient, mean, square, average = state[0], state[1], state[2], state[3], state[4]
+    rate = np.float32(_RATE * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
+    keep, fresh = np.float32(1 - _RATE * _WEIGHT_DECAY), np.float32(min(1, 6 / step))
+    tiny = np.float32(1e-12)  # also keeps the moments of dead units from going subnormal
+    for k in range(len(weights)):
+        mean[k] += np.float32(0.1) * (gradient[k] + tiny - mean[k])
+        square[k] += np.float32(0.01) * (gradient[k] * gradient[k] + tiny - square[k])
+        weights[k] = keep * weights[k] - rate * mean[k] / np.sqrt(square[k])
+    for start in range(0, n_inputs * _HIDDEN, _HIDDEN):
+        row = weights[start : start + _HIDDEN]
+        row *= np.float32(max(0, 1 - _RATE * _INPUT_SHRINKAGE / np.sqrt((row * row).sum() + tiny)))
+    for k in range(len(weights)):
+        average[k] += fresh * (weights[k] - average[k])

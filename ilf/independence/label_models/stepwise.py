@@ -1,0 +1,260 @@
+"""A sparse logistic model of one label, grown from score tests: few features, curves, products."""
+
+import math
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ilf._jit import fast_kernel, kernel
+from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
+from ilf.independence.label_models.terms import Term, Terms
+from ilf.independence.levels import Levels
+from ilf.independence.tails import chi2_log_tail, rough_log_tail, skewed_deviance
+
+PRECISION = 0.1
+_MOST_ROUNDS = 8
+_MOST_TERMS = 80
+_SHORTLIST = 12
+_FIRST_CURVES = 7
+_MOST_PRODUCT_COLUMNS = 128
+# The deviance that a curve must gain, on a column that is in the model straight or already curved.
+_FIRST_CURVE_GAIN, _NEXT_CURVE_GAIN = 9.0, 3.0
+
+
+class Stepwise(NamedTuple):
+    """Every row's logit, each as if its row were left out; and each chosen feature's log p."""
+
+    logits: np.ndarray
+    log_p: dict[int, float]
+
+
+def fit_stepwise(label: np.ndarray, terms: Terms, rows: np.ndarray, levels: Levels) -> Stepwise:
+    """Learn from ``rows``, whose features ``levels`` holds."""
+    y = np.ascontiguousarray(label[rows])
+    picked = slice(None) if len(rows) == len(label) else rows
+    offset = float(base_logits(y[:, None])[0])
+    entry_gain = 2 * math.log(max(terms.inputs.X.shape[1], 20))
+    chosen: list[Term] = []
+    values = terms.values(chosen, picked)
+    fit = fit_newton(values, y, _precision(values), offset)
+    for _ in range(_MOST_ROUNDS):
+        p = sigmoid(fit[1])
+        offers = _offers(chosen, terms, levels, picked, y - p, p * (1 - p), entry_gain)
+        if not offers:
+            break
+        offered = terms.values(list(offers), picked)[1:]
+        room = min(_MOST_TERMS - len(chosen), 2 + len(chosen))
+        added = _choose(values, offered, y, p, fit[0], np.array(list(offers.values())), room)
+        if not added:
+            break
+        chosen += [list(offers)[k] for k in added]
+        values = np.vstack([values, offered[added]])
+        fit = fit_newton(values, y, _precision(values), offset, np.pad(fit[0], (0, len(added))))
+    kept = _prune(chosen, fit[0], fit[2], entry_gain)
+    if len(kept) < len(values):
+        chosen, values = [chosen[k - 1] for k in kept[1:]], values[kept]
+        fit = fit_newton(values, y, _precision(values), offset, fit[0][kept])
+    coefficients, fitted, covariance = fit
+    logits = np.empty(len(label), dtype=np.float32)
+    for start in range(0, len(label) * (len(rows) < len(label)), 100_000):
+        chunk = slice(start, start + 100_000)
+        logits[chunk] = offset + coefficients.astype(np.float32) @ terms.values(chosen, chunk)
+    logits[rows] = _left_out(values, y, fitted, covariance)
+    return Stepwise(logits, _feature_tests(chosen, terms, coefficients, covariance))
+
+
+def _precision(values: np.ndarray) -> np.ndarray:
+    return np.full(len(values), PRECISION)
+
+
+def _offers(
+    chosen: list[Term],
+    terms: Terms,
+    levels: Levels,
+    rows: np.ndarray | slice,
+    residual: np.ndarray,
+    variance: np.ndarray,
+    entry_gain: float,
+) -> dict[Term, float]:
+    """Terms worth an exact score test, each with the gain that it needs."""
+    offers = {}
+    log_p = _screen(levels, residual, variance)
+    n_best = _SHORTLIST + len(chosen) // 2
+    for feature in np.argsort(log_p, kind="stable")[:n_best]:
+        for column in terms.columns_of(feature) if log_p[feature] < -entry_gain / 8 else ():
+            offers[Term(column)] = entry_gain
+            offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], entry_gain + 6)
+    curved = {term.column for term in chosen if term.curve >= 0}
+    active = list(dict.fromkeys(column for term in chosen for column in term.columns))
+    for column in active:
+        offers[Term(column)] = _NEXT_CURVE_GAIN
+        if column in curved:
+            offers |= dict.fromkeys(terms.curves_of(column), _NEXT_CURVE_GAIN)
+        else:
+            offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], _FIRST_CURVE_GAIN)
+    X = terms.inputs.X
+    if X.shape[1] <= _MOST_PRODUCT_COLUMNS and not sparse.issparse(X):
+        products = _best_products(terms.inputs.by_column.T[:, rows], residual, variance)
+    else:
+        products = list(combinations(active[:4], 2))
+    for a, b in products:
+        n_new = (a not in active) + (b not in active)
+        offers[Term(min(a, b), partner=max(a, b))] = 10 + n_new * entry_gain * 0.75
+    return {term: gain for term, gain in offers.items() if term not in chosen}
+
+
+def _best_products(
+    columns: np.ndarray, residual: np.ndarray, variance: np.ndarray
+) -> list[tuple[int, int]]:
+    centred = columns - columns.mean(axis=1, keepdims=True)
+    scores = (centred * residual) @ centred.T
+    centred *= centred
+    centred *= np.sqrt(variance + residual**2)  # twice the variance, but robust to rare labels
+    gains = np.triu(2 * scores**2 / (centred @ centred.T + 1e-9), 1).ravel()
+    best = np.argsort(-gains, kind="stable")[:_SHORTLIST]
+    return [divmod(int(k), len(columns)) for k in best if gains[k] > 6]
+
+
+@fast_kernel
+def _screen(levels: Levels, residual: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """A rough log p-value for each feature: do the residuals differ between its strata?"""
+    all_variance = variance.sum()
+    log_p = np.zeros(len(levels.first) - 1)
+    for feature in range(len(log_p)):
+        gain, rest, rest_variance = 0.0, 0.0, np.float64(all_variance)
+        for level in range(levels.first[feature], levels.first[feature + 1]):
+            total = spread = np.float32(0)
+            for entry in range(levels.row_start[level], levels.row_start[level + 1]):
+                row = np.uint32(levels.rows[entry])
+                total += residual[row]
+                spread += variance[row]
+            gain += skewed_deviance(abs(total), spread + 1e-3, spread / 2)
+            rest, rest_variance = rest - total, rest_variance - spread
+        gain += rest**2 / (abs(rest_variance) + 1)
+        log_p[feature] = rough_log_tail(gain, levels.first[feature + 1] - levels.first[feature])
+    return log_p
+
+
+def _choose(
+    values: np.ndarray,
+    offered: np.ndarray,
+    y: np.ndarray,
+    p: np.ndarray,
+    coefficients: np.ndarray,
+    needed: np.ndarray,
+    room: int,
+) -> list[int]:
+    """Forward selection on the quadratic model of the likelihood."""
+    information, scores, skews = score_system(np.vstack([values, offered]), y, p)
+    scores[: len(values)] -= PRECISION * coefficients
+    added = _sweep(information, scores, skews, len(values), needed, room)
+    return added.tolist()
+
+
+def score_system(columns: np.ndarray, y: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The information matrix, the scores, and each score's third cumulant over its variance.
+
+    ``columns`` begins with a row of ones, and is overwritten.
+    """
+    scores, skews = _weigh(columns, y, p)
+    information = (columns @ columns.T).astype(np.float64)
+    information[np.diag_indices(len(columns))] += PRECISION + 1e-4 * information.diagonal()
+    return information, scores, skews
+
+
+@fast_kernel
+def _weigh(columns: np.ndarray, y: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    one, two = np.float32(1), np.float32(2)
+    variance = p * (one - p)
+    roots, all_variance = np.sqrt(variance), variance.sum() + 1e-9
+    scores, skews = np.zeros(len(columns)), np.zeros(len(columns))
+    for k in range(len(columns)):
+        score = first = second = third = np.float32(0)
+        for row in range(len(y)):
+            score += columns[k, row] * (np.float32(y[row]) - p[row])
+            first += columns[k, row] * variance[row]
+        mean = np.float32(first / all_variance)
+        for row in range(len(y)):
+            gap = columns[k, row] - mean
+            second += variance[row] * gap * gap
+            third += variance[row] * gap * gap * gap * (one - two * p[row])
+            columns[k, row] *= roots[row]
+        scores[k], skews[k] = score, third / (second + 1e-9)
+    return scores, skews
+
+
+@kernel
+def _sweep(
+    information: np.ndarray,
+    scores: np.ndarray,
+    skews: np.ndarray,
+    n_present: int,
+    needed: np.ndarray,
+    room: int,
+) -> np.ndarray:
+    added = np.empty(max(room, 0), dtype=np.int64)
+    for step in range(n_present + len(added)):
+        pivot, most = step, 0.0
+        if step >= n_present:
+            for k in range(n_present, len(scores)):
+                variance = information[k, k]
+                gain = skewed_deviance(scores[k], variance, skews[k] * variance)
+                if min(gain, scores[k] ** 2 / (variance + 1e-12)) - needed[k - n_present] > most:
+                    pivot, most = k, gain - needed[k - n_present]
+            if most == 0:
+                return added[: step - n_present]
+            added[step - n_present] = pivot - n_present
+        column, score = information[pivot].copy(), scores[pivot]
+        for i in range(len(scores)):
+            share = column[i] / column[pivot]
+            scores[i] -= share * score
+            for j in range(len(scores)):
+                information[i, j] -= share * column[j]
+    return added
+
+
+def _prune(
+    chosen: list[Term], coefficients: np.ndarray, covariance: np.ndarray, entry_gain: float
+) -> list[int]:
+    """The positions to keep, dropping in turn the term that later ones made most redundant."""
+    kept = list(range(len(coefficients)))
+    columns = [(), *(term.columns for term in chosen)]
+    while len(kept) > 1:
+        uses = [column for k in kept for column in columns[k]]
+        is_sole = np.array([any(uses.count(column) == 1 for column in columns[k]) for k in kept])
+        needed = np.where(is_sole, entry_gain / 2, 2.0)
+        margin = (coefficients**2 / covariance.diagonal() / needed)[1:]
+        if margin.min() >= 1:
+            break
+        worst = int(margin.argmin()) + 1
+        others, shares = np.arange(len(kept)) != worst, covariance[worst] / covariance[worst, worst]
+        coefficients = (coefficients - shares * coefficients[worst])[others]
+        covariance = (covariance - np.outer(shares, covariance[worst]))[np.ix_(others, others)]
+        del kept[worst]
+    return kept
+
+
+def _left_out(
+    values: np.ndarray, y: np.ndarray, logits: np.ndarray, covariance: np.ndarray
+) -> np.ndarray:
+    """One Newton step from the fit towards the fit without each row."""
+    p = sigmoid(logits)
+    spread = np.einsum("kr,kr->r", covariance.astype(np.float32) @ values, values).clip(0)
+    return logits - (y - p) * spread / np.maximum(1 - p * (1 - p) * spread, 0.2)
+
+
+def _feature_tests(
+    chosen: list[Term], terms: Terms, coefficients: np.ndarray, covariance: np.ndarray
+) -> dict[int, float]:
+    """Wald's test of all of a feature's terms, given the other features."""
+    positions: dict[int, list[int]] = {}
+    for k, term in enumerate(chosen, 1):
+        for feature in dict.fromkeys(terms.inputs.source[list(term.columns)].tolist()):
+            positions.setdefault(feature, []).append(k)
+    log_p = {}
+    for feature, own in positions.items():
+        wald = coefficients[own] @ np.linalg.solve(covariance[np.ix_(own, own)], coefficients[own])
+        log_p[feature] = chi2_log_tail(float(wald), float(len(own)))
+    return log_p

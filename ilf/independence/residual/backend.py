@@ -1,0 +1,188 @@
+"""The residual test as a backend: it fits the label models once, and routes each query."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ilf._errors import InputError
+from ilf._parallel import Workers
+from ilf._settings import seed_from
+from ilf.independence.base import Evidence, IndependenceTest, Indices
+from ilf.independence.counts import CountTest, as_indices
+from ilf.independence.label_models import fitting
+from ilf.independence.label_models.inputs import Inputs
+from ilf.independence.label_models.supplied import fit_supplied_models
+from ilf.independence.levels import Levels, cut_into_levels
+from ilf.independence.residual import given_labels
+from ilf.independence.residual.covariance import Residuals, covariance_tests
+from ilf.independence.residual.given_some import ScoreTests
+from ilf.independence.residual.groups import group_tests
+from ilf.independence.residual.modifiers import make_modifiers, modifier_tests
+
+#: The part of a pair's level that goes to the overall covariance. Modifiers share the rest.
+_OVERALL_SHARE = 0.7
+#: Below this sum of v_a v_b, dependence of either sign cannot show within strata.
+_LEAST_INFORMATION = 2.0
+_MODIFIER_WORK = 1e10
+
+
+class ResidualTest(IndependenceTest):
+    """Predict each label from the features, out of fold, and test whether the errors go together.
+
+    The errors' covariance is tested overall, and within the strata of each feature, which finds
+    dependence that changes sign. An allowance is made for effects that both models miss.
+
+    Parameters
+    ----------
+    estimator : a scikit-learn classifier to use as each label's model. By default ilf blends
+        ridge and stepwise logistic models, with a network and trees where they help.
+    random_state : seeds the folds and the models. None is a fixed seed.
+    """
+
+    takes_all_features = True
+    pools_labels = True
+
+    def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+
+    @property
+    def name(self) -> str:
+        return "residual"
+
+    def prepare(self, workers: Workers) -> None:
+        variables, seed = self.variables, seed_from(self.random_state)
+        if variables.labels.max(initial=0) > 1:
+            raise InputError("The residual test takes labels of 0 and 1 only.")
+        for stale in ("_counts", "_scores", "_label_levels", "_correlations"):
+            self.__dict__.pop(stale, None)
+        inputs = Inputs.of(variables.features, variables.categorical, seed)
+        if inputs.X.shape[1] == 0 or variables.n_rows < fitting.FEWEST_ROWS:
+            models = fitting.constant_models(variables.labels)
+        elif self.estimator is None:
+            models = fitting.fit_label_models(
+                fitting.Plan.of(inputs, variables.labels, seed), workers
+            )
+        else:
+            plan = fitting.Plan.of(inputs, variables.labels, seed)
+            models = fit_supplied_models(self.estimator, variables, plan, workers)
+        labels = np.ascontiguousarray(variables.labels.T)
+        self._residuals = Residuals.of(labels, models.logits, models.weaker)
+        self._core, self._names = inputs.core, inputs.kept + variables.n_labels
+        self._features = models.features
+        self._adjusted: dict[tuple[int, tuple[int, ...]], Residuals] = {}
+        variances = self._residuals.p[:, inputs.core] * (1 - self._residuals.p[:, inputs.core])
+        self._informative = variances @ variances.T >= _LEAST_INFORMATION
+        uses = Counter(feature for found in models.features for feature in found)
+        by_use = np.argsort([-uses[feature] for feature in range(len(inputs.kept))], kind="stable")
+        entries = _MODIFIER_WORK / max(np.triu(self._informative, 1).sum(), 100)
+        self._modifiers = make_modifiers(inputs.levels, by_use, self._names, inputs.core, entries)
+
+    def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
+        if len(a) == len(b) == 1:
+            return self.test_many(a, b, given).take(0)
+        # By the chain rule, the groups are independent if each pair is, given those before it.
+        results = Evidence.stack([
+            self.test_many([u], [v], [*given, *a[:i], *b[:j]])
+            for i, u in enumerate(a) for j, v in enumerate(b)
+        ])  # fmt: skip
+        best = results.take(int(results.log_p.argmin()))
+        return best._replace(log_p=min(0.0, best.log_p + math.log(len(results.log_p))))
+
+    def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
+        if len(a) != 1 or len(candidates) == 0:
+            return super().test_many(a, candidates, given)
+        target, others, known = int(a[0]), as_indices(candidates), as_indices(given)
+        n_labels = self.variables.n_labels
+        if target < n_labels and others.max() < n_labels and self._covers_features(known):
+            found = self._between_labels(target, others, np.unique(known[known < n_labels]))
+        else:
+            found = self._about_features(target, others, known)
+        is_known = np.isin(others, known) | (target in known)
+        return found._replace(log_p=np.where(is_known, 0.0, found.log_p))
+
+    def test_groups(self, groups: Sequence[Sequence[int]]) -> Evidence:
+        return group_tests(self._residuals, groups)
+
+    def relevant_features(self, label: int, alpha: float) -> list[int]:
+        found = self._features[label]
+        strongest_first = sorted(found, key=found.__getitem__)
+        return [int(self._names[f]) for f in strongest_first if found[f] <= math.log(alpha)]
+
+    def _covers_features(self, given: np.ndarray) -> bool:
+        is_given = np.zeros(len(self.variables.names), dtype=bool)
+        is_given[given] = True
+        return bool(is_given[self._names].all())
+
+    def _between_labels(self, label: int, candidates: np.ndarray, given: np.ndarray) -> Evidence:
+        target, others, positions = self._residuals.take(label), self._residuals, candidates
+        families = [self._modifiers]
+        if len(given):
+            target, *adjusted = (self._given(v, given) for v in [label, *candidates.tolist()])
+            others = Residuals(*map(np.stack, zip(*adjusted, strict=True)))
+            positions, names = np.arange(len(candidates)), np.arange(self.variables.n_labels)
+            entries = 30 * len(self._core)
+            families.append(make_modifiers(self._label_levels, given, names, self._core, entries))
+        log_p, correlation = covariance_tests(target, others, positions)
+        effect, sign = np.abs(correlation), np.sign(correlation).astype(int)
+        modifier = np.full(len(candidates), -1)
+        families = [family for family in families if len(family.variable)]
+        wanted = np.flatnonzero(self._informative[label, candidates] & bool(families))
+        log_p[wanted] = np.minimum(log_p[wanted] - math.log(_OVERALL_SHARE), 0)
+        for family in families if len(wanted) else ():
+            within, *details = modifier_tests(target, others, positions[wanted], family)
+            within += math.log(len(families) / (1 - _OVERALL_SHARE))
+            wins = within < log_p[wanted]
+            for values, better in zip(
+                (log_p, modifier, effect, sign), (within, *details), strict=True
+            ):
+                values[wanted[wins]] = better[wins]
+        return Evidence(log_p, effect=effect, sign=sign, modifier=modifier)
+
+    def _given(self, label: int, given: np.ndarray) -> Residuals:
+        n_rows = self.variables.n_rows
+        chosen = given_labels.adjusters(self._correlations[label], given[given != label], n_rows)
+        if not chosen:
+            return self._residuals.take(label)
+        if (found := self._adjusted.get((label, chosen))) is None:
+            if len(self._adjusted) * n_rows > 2**23:
+                self._adjusted = {}
+            found = given_labels.adjusted(self._residuals, label, chosen)
+            self._adjusted[label, chosen] = found
+        return found
+
+    def _about_features(self, target: int, candidates: np.ndarray, given: np.ndarray) -> Evidence:
+        """Counting is exact when no conditioner is binned; otherwise a label needs a model."""
+        n_labels = self.variables.n_labels
+        if not self._counts.is_binned(given).any():
+            return self._counts.test_many([target], candidates, given)
+        if target < n_labels:
+            return self._scores.test_many(target, candidates.tolist(), given.tolist())
+        return Evidence.stack([
+            self._scores.test_many(v, [target], given.tolist()) if v < n_labels
+            else self._counts.test_many([target], [v], given)
+            for v in candidates.tolist()
+        ])  # fmt: skip
+
+    @cached_property
+    def _counts(self) -> CountTest:
+        return CountTest().bind(self.variables)
+
+    @cached_property
+    def _scores(self) -> ScoreTests:
+        return ScoreTests(self.variables, self._core)
+
+    @cached_property
+    def _label_levels(self) -> Levels:
+        labels = self.variables.labels[self._core]
+        return cut_into_levels(labels, np.ones(labels.shape[1], dtype=bool), None)
+
+    @cached_property
+    def _correlations(self) -> np.ndarray:
+        gram = self._residuals.errors @ self._residuals.errors.T
+        scale = np.sqrt(np.maximum(gram.diagonal(), 1))
+        return gram / np.outer(scale, scale)

@@ -1,0 +1,137 @@
+"""Test the covariance of two labels' residuals, with a tail that is right for rare labels."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ilf._jit import fast_kernel, kernel
+from ilf._numerics.logistic import sigmoid
+from ilf.independence.tails import normal_log_tail, skewed_deviance
+
+#: The bias that remains, as a share of what the last three quarters of the rows removed.
+REMAINING_BIAS = 0.5
+_EXACT_BELOW = math.log(2e-3)
+_NORMAL_ABOVE = 300.0
+
+
+class Residuals(NamedTuple):
+    """Per row (and label, first, if there are several): y - p, p, and y - p by the weaker model."""
+
+    errors: np.ndarray
+    p: np.ndarray
+    weaker: np.ndarray
+
+    @classmethod
+    def of(cls, y: np.ndarray, logits: np.ndarray, weaker: np.ndarray) -> Self:
+        """No model is trusted to call an outcome rarer than once in the data."""
+        edge = 1 / (y.shape[-1] + 2)
+        p, weaker_p = (sigmoid(values).clip(edge, 1 - edge) for values in (logits, weaker))
+        return cls(y - p, p, y - weaker_p)
+
+    def take(self, labels: int | np.ndarray | slice) -> "Residuals":
+        return Residuals(*(values[labels] for values in self))
+
+
+@kernel
+def less_bias(total: float, weaker_total: float) -> float:
+    """Move a covariance towards 0 as far as more rows would be expected to move it.
+
+    An effect of the features that both models miss looks like dependence. It shrinks as the models
+    get more rows, and true dependence does not.
+    """
+    size = abs(total)
+    shrunk_by = max(0.0, math.copysign(1, total) * weaker_total - size)
+    return math.copysign(max(0.0, size - REMAINING_BIAS * shrunk_by), total)
+
+
+@fast_kernel
+def cumulants(p: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The variance and third cumulant of the sum of weights * y, with y Bernoulli(p)."""
+    one, two = np.float32(1), np.float32(2)
+    variance = third = np.float32(0)
+    for row in range(len(p)):
+        term = p[row] * (one - p[row]) * weights[row] * weights[row]
+        variance += term
+        third += term * (one - two * p[row]) * weights[row]
+    return float(variance), float(third)
+
+
+@kernel
+def bernoulli_log_p(total: float, p: np.ndarray, weights: np.ndarray) -> float:
+    """The two-sided log p-value of the sum of weights * (y - p), with y Bernoulli(p)."""
+    variance, third = cumulants(p, weights)
+    rough = normal_log_tail(math.sqrt(skewed_deviance(total, variance, third)))
+    if rough > _EXACT_BELOW or variance > _NORMAL_ABOVE:
+        return rough
+    return min(0.0, _saddlepoint(total, variance, p, weights) + math.log(2))
+
+
+@kernel
+def _saddlepoint(total: float, variance: float, p: np.ndarray, weights: np.ndarray) -> float:
+    """The log of one tail, from the tilt t at which the sum's mean is ``total``.
+
+    Rare labels put the sum near a lattice whose step is the largest weight, so the lattice form
+    of the approximation is used. It is never worse than Chernoff's bound.
+    """
+    sign, target, step = math.copysign(1, total), abs(total), np.abs(weights).max()
+    low, high = 0.0, 40 / step
+    t = min(math.log1p(target * step / variance) / step, high / 2)
+    exponent = spread = 0.0
+    for _ in range(12):
+        cumulant = mean = spread = 0.0
+        for row in range(len(p)):
+            w, chance = sign * weights[row], np.float64(p[row])
+            if abs(t * w) < 0.1:  # the series is as good, and spares the exponential
+                second = chance * (1 - chance) * w * w
+                third = second * (1 - 2 * chance) * w * t
+                cumulant += t * t * (second / 2 + third / 6)
+                mean += t * (second + third / 2)
+                spread += second + third
+            else:
+                raised = chance * math.exp(t * w)
+                tilted = raised / (1 - chance + raised)
+                cumulant += math.log(1 - chance + raised) - t * w * chance
+                mean += w * (tilted - chance)
+                spread += w * w * tilted * (1 - tilted)
+        exponent = min(exponent, cumulant - t * target)
+        if (target - mean) ** 2 < 0.01 * spread:
+            break
+        low, high = (t, high) if mean < target else (low, t)
+        t += (target - mean) / spread
+        if not low < t < high:
+            t = (low + high) / 2
+    scale = -math.expm1(-t * step) / step * math.sqrt(spread)
+    return exponent - max(0.0, math.log(scale * math.sqrt(2 * math.pi) + 1e-300))
+
+
+@fast_kernel
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for row in range(len(a)):
+        total += a[row] * b[row]
+    return total
+
+
+@kernel
+def covariance_tests(
+    target: Residuals, others: Residuals, candidates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """One label against some others: the log p-values, and the residuals' correlations.
+
+    Each label's model gives a null distribution, and the larger p-value counts.
+    """
+    log_p, correlation = np.zeros(len(candidates)), np.zeros(len(candidates))
+    own_squares = dot(target.errors, target.errors)
+    for k, j in enumerate(candidates):
+        errors = others.errors[j]
+        total = dot(target.errors, errors)
+        # Adding 1 keeps two labels that the features determine from correlating by rounding.
+        correlation[k] = total / math.sqrt(max(own_squares, 1) * max(dot(errors, errors), 1))
+        total = less_bias(total, dot(target.weaker, others.weaker[j]))
+        if total != 0:
+            log_p[k] = max(
+                bernoulli_log_p(total, target.p, errors),
+                bernoulli_log_p(total, others.p[j], target.errors),
+            )
+    return log_p, correlation

@@ -1,0 +1,93 @@
+"""Test groups of labels against each other through their summed residuals."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ilf._jit import fast_kernel
+from ilf.independence.base import Evidence
+from ilf.independence.residual.covariance import Residuals, bernoulli_log_p, dot, less_bias
+from ilf.independence.tails import normal_log_tail
+
+_N_KINDS = 3
+_WORTH_TESTING = 3.0
+_FEWEST_FOR_PARTIAL = 10
+
+
+def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Evidence:
+    """Each two groups' best of three tests, corrected for the three.
+
+    Plain sums catch rules on the count, such as "at least one label". Sums signed by a group's
+    main direction catch a weak common cause. Plain sums given all the other groups catch a rule
+    over many labels of which no two are visibly tied.
+    """
+    first, second = np.triu_indices(len(groups), 1)
+    log_p, effect = np.zeros((2, _N_KINDS, len(first)))
+    n_rows = residuals.errors.shape[1]
+    lone = np.array([group[0] if len(group) == 1 else -1 for group in groups])
+    has_block = (lone[first] < 0) | (lone[second] < 0)
+    signs = [_main_direction(residuals.errors[list(group)]) for group in groups]
+    is_mixed = np.array([own.min() < 0 for own in signs])
+    plain = _summed(residuals, groups, [np.abs(own) for own in signs])
+    kinds = [(plain, has_block, False)]
+    if is_mixed.any():
+        kinds.append((_summed(residuals, groups, signs), is_mixed[first] | is_mixed[second], False))
+    if len(groups) > 2 and n_rows >= 5 * len(groups):
+        is_common = np.einsum("gr,gr->g", plain[0], plain[0]) >= _FEWEST_FOR_PARTIAL / 2
+        kinds.append((plain, is_common[first] & is_common[second], True))
+    for kind, ((sums, weaker, variances), wanted, is_partial) in enumerate(kinds):
+        gram = (sums @ sums.T).astype(np.float64)
+        gram[np.diag_indices(len(groups))] += 0.1 + 1e-3 * gram.diagonal()
+        matrix = np.linalg.inv(gram) if is_partial else gram
+        scale = np.sqrt(matrix.diagonal())
+        effect[kind] = (matrix / np.outer(scale, scale))[first, second] * (-1 if is_partial else 1)
+        promising = np.flatnonzero(wanted & (np.abs(effect[kind]) * n_rows**0.5 > _WORTH_TESTING))
+        if is_partial and len(promising):
+            sums, weaker = (matrix.astype(np.float32) @ values for values in (sums, weaker))
+        for n in promising:
+            ends = [first[n], second[n]]
+            pair, weaker_pair = sums[ends], weaker[ends]
+            if is_partial:  # undo each one's adjustment for the other
+                mixing = np.linalg.inv(matrix[np.ix_(ends, ends)]).astype(np.float32)
+                pair, weaker_pair = mixing @ pair, mixing @ weaker_pair
+            total = less_bias(dot(*pair), dot(*weaker_pair))
+            tails = [
+                bernoulli_log_p(total, residuals.p[lone[end]], other)
+                for end, other in zip(ends, pair[::-1], strict=True)
+                if lone[end] >= 0
+            ]
+            log_p[kind, n] = max(tails) if tails else _block_log_p(total, pair, variances[ends])
+    best = log_p.argmin(axis=0), np.arange(len(first))
+    is_signed = is_mixed.any() & (best[0] == 1)
+    corrected = np.minimum(log_p[best] + math.log(_N_KINDS), 0)
+    sign = np.where(is_signed, 0, np.sign(effect[best])).astype(int)
+    return Evidence(corrected, effect=np.abs(effect[best]), sign=sign)
+
+
+def _main_direction(errors: np.ndarray) -> np.ndarray:
+    signs = np.where(np.linalg.eigh(errors @ errors.T)[1][:, -1] < 0, -1, 1).astype(np.float32)
+    return signs * signs[0]
+
+
+def _summed(
+    residuals: Residuals, groups: Sequence[Sequence[int]], signs: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Each group's sums of errors, of weaker errors and of variances: (3, groups, rows)."""
+    sums = np.empty((3, len(groups), residuals.errors.shape[1]), dtype=np.float32)
+    for k, (group, own) in enumerate(zip(groups, signs, strict=True)):
+        errors, p, weaker = residuals.take(np.array(group))
+        sums[:, k] = own @ errors, own @ weaker, (p * (1 - p)).sum(axis=0)
+    return sums
+
+
+@fast_kernel
+def _block_log_p(total: float, pair: np.ndarray, variances: np.ndarray) -> float:
+    """A normal tail under the larger of the observed and the modelled variance."""
+    observed = 0.0
+    for row in range(pair.shape[1]):
+        observed += (pair[0, row] * pair[1, row]) ** 2
+    modelled = dot(variances[0], variances[1])
+    for side in range(2):  # the labels of a group are not independent of each other
+        modelled *= dot(pair[side], pair[side]) / variances[side].sum()
+    return normal_log_tail(total / math.sqrt(max(observed, modelled) + 1e-12))
