@@ -27,9 +27,10 @@ def sequential(search: Search, known: Sequence[Group] = ()) -> Findings:
     for group in (*cut.factors, *known):
         component[np.isin(component, component[list(group)])] = component[group[0]]
     first, second = np.triu_indices(n, 1)
+    witnesses: dict[tuple[int, int], Group]
     witnesses = {(int(first[k]), int(second[k])): () for k in np.flatnonzero(cut.joined)}
     # Outcomes choose the later tests, which rules out Holm: Bonferroni, over the open pairs.
-    n_open = np.count_nonzero(component[first] != component[second])
+    n_open = int((component[first] != component[second]).sum())
     penalty = np.log(2 * max(n_open, 1)) if search.correction else 0.0
 
     with progress_bar("Testing given other labels", n, search.workers.progress) as advance:
@@ -39,7 +40,7 @@ def sequential(search: Search, known: Sequence[Group] = ()) -> Findings:
                 if component[i] == component[j]:
                     continue  # and j must not be given: it was not found independent
                 evidence = search.test.test([i], [j], [*given, *features])
-                result = PairTests.of(evidence, min(evidence.log_p + penalty, 0.0))
+                result = PairTests.of(evidence, np.minimum(evidence.log_p + penalty, 0))
                 is_edge = passes(result, search.alpha, search.min_effect)
                 if is_edge or search.test.is_oracle:
                     for column, value in zip(findings.pairs, result, strict=True):

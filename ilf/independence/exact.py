@@ -1,5 +1,6 @@
 """Independence as a fact about a table, decided in whole numbers."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,7 @@ def _whole_weights(weights: Any, n_rows: int) -> np.ndarray:
     if values.shape != (n_rows,):
         raise InputError(f"There are {n_rows} rows, but the weights have shape {values.shape}.")
     for row, weight in enumerate(values, 1):
-        if not (isinstance(weight, int | float | np.number) and weight >= 0 and weight % 1 == 0):
+        if not (isinstance(weight, Real) and float(weight) >= 0 and weight % 1 == 0):
             raise InputError(f"Weights must be whole numbers from 0, but row {row} has {weight!r}.")
     whole = [int(weight) for weight in values]
     if not any(whole):

@@ -57,7 +57,7 @@ class PgmpyTest(IndependenceTest):
 
     def _test_pair(self, u: int, v: int, given: Sequence[int]) -> Evidence:
         frame = self._frame(u, v, given)
-        if frame.iloc[:, :2].nunique().min() < 2:
+        if frame.iloc[:, :2].nunique().min() < 2 or (self._levels is None and _is_fixed(frame)):
             return Evidence(0.0)
         # pgmpy keeps results on the test object, so threads must not share one.
         test = self._class(data=frame, **self.options)
@@ -85,6 +85,14 @@ class PgmpyTest(IndependenceTest):
             name = self.variables.names[chosen[frame.columns.get_loc(many_levels[0])]]
             raise InputError(f"The {self.name} test needs numbers, but {name!r} holds categories.")
         return frame.astype(dict.fromkeys(many_levels, "category"))
+
+
+def _is_fixed(frame: pd.DataFrame) -> bool:
+    """Whether the rest fix one of the first two columns, so that pgmpy would test rounding."""
+    pair = frame.iloc[:, :2].to_numpy(float)
+    given = pd.get_dummies(frame.iloc[:, 2:].assign(intercept=1)).to_numpy(float)
+    left = pair - given @ np.linalg.lstsq(given, pair)[0]
+    return bool((left.std(axis=0) < 1e-9 * pair.std(axis=0)).any())
 
 
 def _test_class(ci_test: str | type) -> Any:

@@ -81,7 +81,7 @@ def _count_hits(
 ) -> tuple[int, int]:
     """Rows come sorted by stratum, then by a. With fixed margins, G rises with sum n log n."""
     counts = np.arange(len(a) + 1)
-    n_log_n = counts * np.log(np.maximum(counts, 1))
+    n_log_n: np.ndarray = counts * np.log(np.maximum(counts, 1))
     in_cell = np.zeros(b.max() + 1, dtype=np.int64)
     observed, hits = 0.0, 0
     for attempt in range(most_tries + 1):
