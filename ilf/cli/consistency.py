@@ -43,7 +43,7 @@ def _note(entry: "Entry") -> str:
 
 
 def _grid(entries: list["Entry"], notes: list[str]) -> str:
-    answers = {"consistent": "yes", "inconsistent": "no", "undecided": "undefined"}
+    answers = {"consistent": "yes", "inconsistent": "no", "undecided": "n/a"}
     losses = list(dict.fromkeys(entry.loss for entry in entries))
     rows = [["surrogate", *losses]]
     for name, own in groupby(entries, key=lambda entry: entry.surrogate):

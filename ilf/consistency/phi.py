@@ -188,7 +188,7 @@ class OwnPhi(Phi):
         with np.errstate(all="ignore"):
             try:
                 return np.asarray(self.function(t), dtype=float).reshape(t.shape)
-            except (TypeError, ValueError):  # written for one number at a time
+            except (TypeError, ValueError, OverflowError):  # written for one number at a time
                 return np.vectorize(self._at, otypes=[float])(t)
 
     def _at(self, t: float) -> float:
