@@ -6,6 +6,7 @@ import typer
 
 import ilf
 from ilf.cli.codes import decode, encode
+from ilf.cli.consistency import consistency
 from ilf.cli.data_sets import datasets
 from ilf.cli.demo import demo
 from ilf.cli.factors import decompose, plot
@@ -36,5 +37,6 @@ def _start(
         raise typer.Exit
 
 
-for command in (demo, decompose, plot, fit, predict, evaluate, encode, decode, datasets):
+_COMMANDS = (demo, decompose, plot, fit, predict, evaluate, encode, decode, datasets, consistency)
+for command in _COMMANDS:
     app.command()(with_flag_groups(command))

@@ -9,10 +9,11 @@ from typer import Argument, Option
 
 import ilf
 from ilf._errors import InputError
+from ilf._files import replacing
 from ilf.cli import flags, inputs
 from ilf.cli.cluster import workers
 from ilf.cli.flag_groups import given
-from ilf.cli.output import check_outputs, tell, write
+from ilf.cli.output import check_outputs, tell
 from ilf.cli.tables import beside, check_table_path, write_table
 
 if TYPE_CHECKING:
@@ -58,9 +59,15 @@ def encode(
         tell("The rows' weights are written as a column. The tests count each row once.")
         table = beside(data.weights.rename("weight").to_frame(), table)
     tell(f"Encoded {counted(len(d.labels), 'label')} as {counted(len(d.factors), 'target')}.")
-    if codebook is not None:
-        write([_code_book(d, targets)], codebook)
-    write_table(beside(data.ids, table), output, as_json)
+    table = beside(data.ids, table)
+    if codebook is None:
+        write_table(table, output, as_json)
+        return
+    # Earlier targets must never be left beside a new code book, so it takes its place last.
+    with replacing(codebook) as scratch:
+        scratch.write_text(_code_book(d, targets), encoding="utf-8")
+        write_table(table, output, as_json)
+    tell(f"Wrote {codebook}.")
 
 
 def decode(

@@ -11,7 +11,7 @@ from ilf._errors import InputError, check_choice, listing
 from ilf.cli import flags, inputs
 from ilf.cli.cluster import workers
 from ilf.cli.flag_groups import given
-from ilf.cli.output import busy, check_outputs, say, say_json, tell
+from ilf.cli.output import busy, check_outputs, in_flags, say, say_json, tell
 
 
 def decompose(
@@ -51,7 +51,7 @@ def decompose(
         remarks = {"explanation": d.explain(*explain)} if explain else {}
         if check:
             how = {"n_jobs": shared["n_jobs"], "progress": running.progress}
-            remarks["check"] = str(ilf.check_assumptions(data.X, data.Y, d, **how))
+            remarks["check"] = in_flags(str(ilf.check_assumptions(data.X, data.Y, d, **how)))
     # Files come first, so that they are written even if the reader of the summary stops early.
     if output:
         d.save(output)

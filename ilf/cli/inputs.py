@@ -7,7 +7,7 @@ import ilf
 from ilf._errors import InputError
 from ilf.cli.flag_groups import given
 from ilf.cli.flags import Columns, Finding, Layout
-from ilf.cli.output import busy, tell
+from ilf.cli.output import busy, in_flags, tell
 
 
 def read(file: Path, progress: bool, **options: Any) -> "ilf.Dataset":
@@ -15,7 +15,7 @@ def read(file: Path, progress: bool, **options: Any) -> "ilf.Dataset":
     with busy(f"Reading {file}", progress):
         data = ilf.load(file, **options)
     for note in data.notes:
-        tell(note)
+        tell(in_flags(note))
     return data
 
 
@@ -39,7 +39,7 @@ def read_labelled(
 def make_decomposer(finding: Finding, **running: Any) -> "ilf.ILFDecomposer":
     """A decomposer whose settings are already checked, so that a typo fails before any work."""
     settings = given(finding)
-    if str(finding.correction).lower() == "none":
+    if finding.correction in ("none", "None"):
         settings["correction"] = None
     decomposer = ilf.ILFDecomposer(**settings, **running)
     decomposer._check_settings()

@@ -14,6 +14,11 @@ from ilf._errors import InputError
 from ilf._files import replacing
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ARGUMENT = re.compile(
+    r"\b(labels|tags|tag_separator|ids|categorical|encoding|separator|decimal|header_row|sheet"
+    r"|max_witness_size)\b"
+)
+_ADVICE = re.compile(rf"(?<!label )\b[Ss]et {_ARGUMENT.pattern}( or {_ARGUMENT.pattern})?")
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
 
@@ -32,6 +37,16 @@ def tell(text: str) -> None:
     if sys.stderr is not None:
         with suppress(OSError):
             print(_harmless(text), file=sys.stderr, flush=True)
+
+
+def in_flags(message: str) -> str:
+    """The library's advice names its arguments, which here are flags."""
+    message = _ADVICE.sub(lambda m: _ARGUMENT.sub(_flag, m[0]), message)
+    return re.sub(r"\b(method|test)='([\w-]+)'", r"--\1 \2", message)
+
+
+def _flag(argument: re.Match[str]) -> str:
+    return f"--{argument[0].replace('_', '-')}"
 
 
 def write(pieces: Iterable[str], path: Path | None = None) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ilf._errors import InputError
-from ilf.cli.output import tell
+from ilf.cli.output import in_flags, tell
 
 _GRACE_SECONDS = 2.0
 
@@ -38,7 +38,7 @@ def run(arguments: Sequence[str]) -> int:
     except SystemExit as done:
         return int(done.code or 0)
     except InputError as error:
-        tell(f"Error: {error}")
+        tell(f"Error: {in_flags(str(error))}")
         return 2
     except MemoryError as error:
         tell(f"Error: There is not enough memory. {error}")

@@ -30,18 +30,19 @@ def draw_graph(canvas: Canvas, d: Decomposition, factors: list[Factor]) -> style
     for label, (x, y), colour in zip(layout.labels, layout.names, colours, strict=True):
         canvas.text(x, y, shown(label), ha="center", backing=tint(colour))
     width, height = layout.size
-    entries = [*_edge_key(canvas, edges), *_node_key(canvas, d, bool(rare.any()))]
+    given = [remark("Given the features:")] if len(edges) and d.feature_names else []
+    entries = [*given, *_edge_key(canvas, edges), *_node_key(canvas, d, bool(rare.any()))]
     return width, canvas.key(entries, height, width)
 
 
 def _draw_edges(canvas: Canvas, layout: Layout, edges: pd.DataFrame) -> None:
     position = {label: j for j, label in enumerate(layout.labels)}
-    is_crowded = len(edges) > 1.5 * len(layout.labels) and len(edges) > 100
+    is_crowded = len(edges) > style.CROWDED_EDGES
     for (sign, kind), group in edges.groupby(["sign", "kind"]):
         ends = np.column_stack([group[end].map(position) for end in ("source", "target")])
         widths = style.edge_width(group["effect"].to_numpy(), edges["effect"].max())
         # In a crowd, weak edges fade so that the strong ones can be followed.
-        opacity = np.interp(widths, [0.4, 1.6], [0.3, 0.8]) if is_crowded else 0.8
+        opacity = np.interp(widths, [0.5, 1.6], [0.3, 0.85]) if is_crowded else 0.8
         canvas.lines(
             layout.nodes[ends],
             widths,
@@ -58,7 +59,7 @@ def _edge_key(canvas: Canvas, edges: pd.DataFrame) -> list[KeyEntry]:
 
         return 18, draw, words
 
-    entries = [remark("Given the features:")] if len(edges) else []
+    entries = []
     for sign, words in style.SIGN_WORDS.items():
         if (effects := edges["effect"][edges["sign"] == sign]).size:
             meaning = words if sign or effects.notna().any() else "dependent"

@@ -60,6 +60,7 @@ def page_data(d: Decomposition) -> dict[str, Any]:
             sign: {"words": words, "colour": style.SIGN_COLOURS[sign]}
             for sign, words in style.SIGN_WORDS.items()
         },
+        "crowdedEdges": style.CROWDED_EDGES,
         "fontSize": style.FONT_SIZE,
     }
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import shortest_path
@@ -16,6 +17,7 @@ _CLEARANCE = np.array([5.0, 2.5])
 _SIDES = np.array([[0, -1], [0, 1], [1, 0], [-1, 0]])
 _SIDE_PREFERENCE = np.array([0.31, 0.3, 0.01, 0.0])
 _STRETCH = np.array([1.3, 0.85])  # names are wide and flat, so a drawing of them should be too
+_MOST_UNCLUSTERED, _ROOMINESS = 30, 2.5
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
@@ -33,6 +35,9 @@ def place(
     """Lay out a connected graph, whose edges are the rows of ``ends``, about ``spacing`` long."""
     nodes = _least_stress(_distances(ends, effects, len(radii))) * _STRETCH * spacing
     name_sizes = np.column_stack([widths, np.full(len(widths), NAME_HEIGHT)])
+    if len(nodes) > _MOST_UNCLUSTERED:
+        needs = (widths + _CLEARANCE[0]) * (NAME_HEIGHT + 2 * radii + _CLEARANCE[1])
+        nodes = _filling(nodes, needs)
     for _ in range(3):  # moving the nodes can change which side of one is free
         offsets = _free_sides(nodes, ends) * (name_sizes / 2 + radii[:, None] + _NAME_GAP)
         low = np.minimum(offsets - name_sizes / 2, -radii[:, None])
@@ -47,10 +52,24 @@ def _distances(ends: np.ndarray, effects: np.ndarray, n: int) -> np.ndarray:
     """Path lengths, where strong edges are short, and those of hubs long enough to fan out."""
     degree = np.bincount(ends.ravel(), minlength=n)
     crowding = np.sqrt(degree[ends].sum(axis=1) / 4).clip(1)
-    lengths = crowding * (1.15 - 0.5 * np.sqrt(np.nan_to_num(effects, nan=0.1).clip(0, 1)))
+    strengths = np.nan_to_num(effects, nan=0.1).clip(0.01, 1)
+    lengths = crowding * (1.15 - 0.5 * np.sqrt(strengths))
+    if n > _MOST_UNCLUSTERED:
+        cluster = _clusters(ends, strengths, n)
+        lengths = np.where(np.equal(*cluster[ends.T]), 0.85 * lengths, 2 * lengths + 2)
     links = sparse.csr_array((lengths, ends.T.astype(np.int32)), shape=(n, n))
     # Shrinking long paths curls up chains, which would otherwise run far out.
     return np.asarray(shortest_path(links, directed=False)) ** 0.85
+
+
+def _clusters(ends: np.ndarray, strengths: np.ndarray, n: int) -> np.ndarray:
+    """Closely knit parts of a large factor, which read better when they do not mingle."""
+    graph = nx.Graph()
+    graph.add_weighted_edges_from(zip(*ends.T.tolist(), strengths**2, strict=True))
+    cluster = np.empty(n, dtype=int)
+    for number, members in enumerate(nx.community.louvain_communities(graph, seed=0)):
+        cluster[list(members)] = number
+    return cluster
 
 
 def _least_stress(distances: np.ndarray) -> np.ndarray:
@@ -70,6 +89,14 @@ def _least_stress(distances: np.ndarray) -> np.ndarray:
         points = inverse @ (ratios.sum(1)[:, None] * points - ratios @ points)
     points = points @ np.linalg.svd(points, full_matrices=False)[2].T
     return np.asarray(points * np.where(points[0] > 0, -1, 1))
+
+
+def _filling(nodes: np.ndarray, needs: np.ndarray) -> np.ndarray:
+    """Even a large drawing out over a rectangle, whose area follows from what its nodes need."""
+    shares = (nodes - nodes.min(axis=0)) / np.ptp(nodes, axis=0).clip(1e-9)
+    ranks = nodes.argsort(axis=0).argsort(axis=0) / (len(nodes) - 1)
+    side = np.sqrt(_ROOMINESS * needs.sum())
+    return np.asarray((0.4 * shares + 0.6 * ranks) * side)
 
 
 def _free_sides(nodes: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ Box = tuple[float, float, float, float]  # left, top, width, height
 
 INK, MUTED, LONE = "#1F2328", "#5B6470", "#98A1AC"
 FONT_SIZE = 8.0
+CROWDED_EDGES = 150
 
 # Paul Tol's "muted" scheme for factors, and Okabe and Ito's blue and vermilion for signs:
 # both were designed for colour-blind readers.

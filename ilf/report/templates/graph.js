@@ -30,11 +30,11 @@ function lookAtChoice() {
 
 function edgeTraces(magnify) {
   const bright = new Set(state.query && !state.factor ? [] : chosenEdges());
-  const isCrowded = bright.size > 100 && bright.size > 1.5 * data.labels.length;
+  const isCrowded = bright.size > data.crowdedEdges;
   const traces = new Map();
   for (const edge of state.stop.edges) {
     const width = Math.max(0.4, Math.round(2 * edge.width) / 2);
-    const opacity = !bright.has(edge) ? 0.07 : isCrowded ? Math.min(0.8, 0.15 + 0.25 * width) : 0.8;
+    const opacity = !bright.has(edge) ? 0.07 : isCrowded ? Math.min(0.8, 0.1 + 0.45 * width) : 0.8;
     const dash = DASHES[edge.kind === "block" ? "block" : edge.sign];
     const key = [edge.sign, dash, width, opacity].join();
     if (!traces.has(key)) {

@@ -1,0 +1,73 @@
+"""Decompositions with chosen evidence, so that tests of drawing depend on no statistics."""
+
+import numpy as np
+
+import ilf
+from ilf.datasets.label_sets import label_sets
+from ilf.datasets.labels import read_labels
+from ilf.factors.findings import Findings, PairTests, Tie, pair_index
+from ilf.factors.record import Record
+
+AWKWARD = (
+    "</script><script>window.hacked=1</script>",
+    "a$b$",
+    "=1+1",
+    '"q"',
+    "中文标签",
+    "<b>x</b> &amp; y",
+    "back\\N\\",
+    "<img src=x onerror=hacked=1>",
+)
+
+
+def decomposition(names, edges, ties=(), arcs=(), features=("f", "g", "h")):
+    """``edges`` maps (i, j) to (p, effect, sign); a tie is (first group, second group, p)."""
+    n = len(names)
+    pairs = PairTests.of(_nothing(n * (n - 1) // 2), np.zeros(n * (n - 1) // 2))
+    for (i, j), (p, effect, sign) in edges.items():
+        for column, value in zip(pairs, (np.log(p), np.log(p), effect, sign), strict=False):
+            column[pair_index(i, j, n)] = value
+    findings = Findings(
+        PairTests.untested(n) if arcs else pairs,
+        tuple((n + j % len(features),) for j in range(n)),
+        ties=tuple(Tie(a, b, (a[0], b[0]), np.log(p), np.log(p), 0.1, 1) for a, b, p in ties),
+        arcs=tuple(arcs),
+        recuttable=not arcs,
+    )
+    rng = np.random.default_rng(0)
+    values, schema = read_labels(rng.random((300, n)) < np.linspace(0.5, 0.01, n))
+    schema = type(schema)(tuple(names), isinstance(names[0], str), schema.spellings)
+    settings = ilf.decompose(None, [[0, 1], [1, 0]], test="exact").settings | {"test": "residual"}
+    sets, counts, _ = label_sets(values)
+    return ilf.Decomposition(Record(findings, schema, features, sets, counts, settings, False))
+
+
+def _nothing(n_pairs):
+    return ilf.independence.Evidence(np.zeros(n_pairs), np.full(n_pairs, 0.01), 1, -1)
+
+
+def awkward():
+    """Two pairs tied as groups, a pair whose sign varies, and two lone labels."""
+    edges = {
+        (0, 1): (1e-30, 0.6, 1),
+        (2, 3): (5e-4, 0.3, -1),
+        (4, 5): (1e-8, 0.2, 0),
+        (5, 6): (0.15, 0.05, 1),
+    }
+    features = ("</script>$f$", "=2+2", "特征")
+    return decomposition(AWKWARD, edges, ties=[((0, 1), (2, 3), 1e-12)], features=features)
+
+
+def tangled(n_labels, n_edges, seed=0):
+    """Hubs, a large factor, some small ones and lone labels, with names of many lengths."""
+    rng = np.random.default_rng(seed)
+    names = [f"{'mountain-range'[: rng.integers(1, 14)]}{j}" for j in range(n_labels)]
+    core = int(0.6 * n_labels)
+    ends = [*(core * rng.random((n_edges, 2)) ** [3, 1]).astype(int)]
+    ends += [(j, j + 1) for j in range(core, int(0.8 * n_labels)) if j % 3]
+    edges = {
+        (i, j): (10 ** -rng.exponential(12), rng.random() ** 3, rng.choice([1, 1, -1]))
+        for i, j in ends
+        if i != j
+    }
+    return decomposition(names, edges)
