@@ -9,9 +9,9 @@ from ilf._errors import InputError
 from ilf.factors.blankets import features_for_all, label_blankets, with_factor_features
 from ilf.factors.composition import given_features
 from ilf.factors.corrections import adjust
-from ilf.factors.findings import Findings, Group, PairTests, pair_index
+from ilf.factors.findings import Findings, Group, PairTests
 from ilf.factors.search import Search
-from ilf.independence.base import Evidence, IndependenceTest
+from ilf.independence.base import Evidence
 
 MOST_TESTS = 200_000
 
@@ -25,15 +25,15 @@ def exhaustive(search: Search) -> Findings:
     for the sets tried: each size gets an equal share of the level. With an oracle, the witness
     is a smallest one.
     """
-    n, boundaries = search.n_labels, label_blankets(search)
-    shared = search.test, features_for_all(search, boundaries), search.min_effect
-    n_sizes = _n_sizes(n, search.max_witness_size)
-    # Given X alone, a label's own boundary may stand for X, which leaves a sample more power.
-    alone = None if search.test.is_oracle else given_features(search, boundaries)
-    rows = search.workers.map(
-        "Trying witnesses", _search_label, range(n - 1), n_sizes, alone, *shared
-    )
+    n, test, boundaries = search.n_labels, search.test, label_blankets(search)
+    features = features_for_all(search, boundaries)
+    rows = search.workers.map("Trying witnesses", _search_label, range(n - 1), search, features)
     best = [witnessed for row in rows for witnessed in row]
+    if not (test.is_oracle or test.takes_all_features):
+        # Given X alone, a label's own boundary may stand for X, and leaves a sample more power.
+        alone = given_features(search, boundaries)
+        best = [_better(search, (alone.take(k), ()), other) for k, other in enumerate(best)]
+        best = [(_penalised(found, log(2)), witness) for found, witness in best]
     evidence = Evidence.stack([found for found, _ in best])
     evidence = evidence._replace(log_p=np.minimum(evidence.log_p, 0))
     pairs = PairTests.of(evidence, adjust(evidence.log_p, search.correction))
@@ -62,33 +62,33 @@ def _n_sizes(n_labels: int, max_witness_size: int | None) -> int:
     return n_labels - 1 if max_witness_size is None else min(n_labels - 1, max_witness_size + 1)
 
 
-def _search_label(
-    label: int,
-    n_sizes: int,
-    alone: Evidence | None,
-    test: IndependenceTest,
-    features: Group,
-    min_effect: float,
-) -> list[Witnessed]:
+def _search_label(label: int, search: Search, features: Group) -> list[Witnessed]:
     """The best evidence between one label and each later one."""
-    n = test.variables.n_labels
-    later, others = range(label + 1, n), [v for v in range(n) if v != label]
-    tried: dict[int, Witnessed] = {}
-    rank: dict[int, tuple[bool, float]] = {}
+    n = search.n_labels
+    n_sizes, others = _n_sizes(n, search.max_witness_size), [v for v in range(n) if v != label]
+    best: dict[int, Witnessed] = {}
+    unsettled = others[label:]
     for size in range(n_sizes):
         penalty = log(n_sizes * comb(n - 2, size))
         for witness in combinations(others, size):
-            partners = [j for j in later if j not in witness and rank.get(j) != (False, -np.inf)]
-            if not partners:
-                continue
-            if size == 0 and alone is not None:
-                evidence = alone.take(pair_index(label, np.array(partners), n))
-            else:
-                evidence = test.test_many([label], partners, [*witness, *features])
-            for k, j in enumerate(partners):
-                found = evidence.take(k)
-                found = found._replace(log_p=found.log_p + penalty)
-                standing = bool(found.effect < min_effect), found.log_p
-                if j not in rank or standing < rank[j]:
-                    rank[j], tried[j] = standing, (found, witness)
-    return [tried[j] for j in later]
+            if partners := [j for j in unsettled if j not in witness]:
+                evidence = search.test.test_many([label], partners, [*witness, *features])
+                for k, j in enumerate(partners):
+                    found = _penalised(evidence.take(k), penalty), witness
+                    best[j] = _better(search, best.get(j, found), found)
+                    if _standing(search, best[j]) == (False, -np.inf):
+                        unsettled.remove(j)
+    return [best[j] for j in others[label:]]
+
+
+def _standing(search: Search, witnessed: Witnessed) -> tuple[bool, float]:
+    """Lower is better: an effect that counts, then the p-value."""
+    return bool(witnessed[0].effect < search.min_effect), witnessed[0].log_p
+
+
+def _better(search: Search, first: Witnessed, second: Witnessed) -> Witnessed:
+    return second if _standing(search, second) < _standing(search, first) else first
+
+
+def _penalised(evidence: Evidence, log_chances: float) -> Evidence:
+    return evidence._replace(log_p=evidence.log_p + log_chances)

@@ -10,6 +10,7 @@ from ilf.factors.blankets import features_for_all, label_blankets, with_factor_f
 from ilf.factors.composition import composition
 from ilf.factors.findings import Findings, Group, PairTests, pair_index, passes
 from ilf.factors.search import Search
+from ilf.independence.counts import as_indices
 
 
 def sequential(search: Search, known: Sequence[Group] = ()) -> Findings:
@@ -21,7 +22,7 @@ def sequential(search: Search, known: Sequence[Group] = ()) -> Findings:
     """
     n = search.n_labels
     findings = _first_look(search)
-    features = features_for_all(search, findings.boundaries)
+    features = as_indices(features_for_all(search, findings.boundaries))
     cut = findings.cut(search.alpha, search.min_effect)
     component = np.arange(n)
     for group in (*cut.factors, *known):
@@ -39,7 +40,7 @@ def sequential(search: Search, known: Sequence[Group] = ()) -> Findings:
             for j in range(i + 1, n):
                 if component[i] == component[j]:
                     continue  # and j must not be given: it was not found independent
-                evidence = search.test.test([i], [j], [*given, *features])
+                evidence = search.test.test([i], [j], np.append(as_indices(given), features))
                 result = PairTests.of(evidence, np.minimum(evidence.log_p + penalty, 0))
                 is_edge = passes(result, search.alpha, search.min_effect)
                 if is_edge or search.test.is_oracle:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ilf._errors import InputError, listing
 from ilf._settings import seed_from
+from ilf.datasets.design import as_dense
 from ilf.datasets.features import read_features
 from ilf.independence.backends import make_backend
 from ilf.independence.base import IndependenceTest, Variables
@@ -42,6 +43,13 @@ def as_pgmpy_test(
 ) -> TestForPgmpy:
     """Bind a backend to a frame, for ``pgmpy.causal_discovery.PC(ci_test=...)``."""
     features, schema = read_features(data)
-    no_labels = np.empty((features.shape[0], 0), dtype=np.uint8)
-    variables = Variables(no_labels, features, schema.categorical, schema.names)
-    return TestForPgmpy(make_backend(test, bins, seed_from(random_state)).bind(variables))
+    is_bit = np.ravel((features != 0).sum(axis=0) == (features == 1).sum(axis=0))
+    backend = make_backend(test, bins, seed_from(random_state))
+    if backend.takes_all_features and not is_bit.any():
+        raise InputError(f"The {backend.name} test needs a binary column. Use test='sp-mi'.")
+    # Binary columns go in as labels, which is what the residual test can model.
+    bits, rest = np.flatnonzero(is_bit), np.flatnonzero(~is_bit)
+    labels = as_dense(features[:, bits]).astype(np.uint8)
+    names = tuple(schema.names[j] for j in (*bits, *rest))
+    variables = Variables(labels, features[:, rest], schema.categorical[rest], names)
+    return TestForPgmpy(backend.bind(variables))

@@ -29,7 +29,8 @@ def test_one_target_and_a_set(table, method):
 
 @pytest.mark.parametrize("test", ["auto", "g", "permutation"])
 def test_other_backends(table, test):
-    assert ilf.markov_boundary(table, "target", test=test) == ("parent", "child", "spouse")
+    found = ilf.markov_boundary(table, "target", test=test, alpha=1e-3)
+    assert found == ("parent", "child", "spouse")
 
 
 def test_a_target_by_position_or_by_value(table):

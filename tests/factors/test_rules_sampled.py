@@ -108,6 +108,15 @@ def test_parities_that_involve_features(method):
     assert [set(d.features(f)) for f in d.factors] == [{"x0"}, {"x1", "x2"}, {"x1", "x2"}]
 
 
+@pytest.mark.parametrize("method", ["sequential", "exhaustive", "intersection"])
+@pytest.mark.parametrize("test", ["auto", "sp-mi"])
+def test_two_labels_whose_parity_is_a_feature(method, test):
+    a, x, noise = np.random.default_rng(0).random((3, 1000)) < 0.5
+    d = ilf.decompose(np.c_[noise, x], np.c_[a, a ^ x], method=method, test=test)
+    assert d.factors == ((0, 1),)
+    assert d.features([0, 1]) == (1,)
+
+
 @pytest.mark.parametrize("rule", ["intersection", "boundary form", "sequential", "exhaustive"])
 def test_false_edges_stay_within_alpha(rule):
     """At a rate of 0.2, more than 15 of 40 runs has a chance of 0.003; uncorrected, it is sure."""

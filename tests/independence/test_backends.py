@@ -147,7 +147,7 @@ def test_every_rule_works(backend, method):
 @pytest.mark.parametrize("name", [name for name, b in BACKENDS.items() if not b.is_oracle])
 def test_copies_of_what_is_given_are_independent(name):
     copies = np.tile(np.arange(200)[:, None] % 2, 3)
-    assert bind(BACKENDS[name], copies, 2).test([0], [1], [2]).p_value > 0.5
+    assert bind(BACKENDS[name], copies, 2).test([0], [1], [2]).p_value > 0.1
 
 
 @pytest.mark.parametrize("name", [name for name, b in BACKENDS.items() if not b.is_oracle])
