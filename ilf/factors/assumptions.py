@@ -49,10 +49,12 @@ class AssumptionCheck:
     ----------
     method : the rule that was checked.
     violations : the dependence found between its factors, strongest evidence first.
+    other_test : the test that found it, if that is not the one that the decomposition used.
     """
 
     method: str
     violations: tuple[Violation, ...]
+    other_test: str | None = None
 
     def __bool__(self) -> bool:
         return self.ok
@@ -70,7 +72,7 @@ class AssumptionCheck:
     @property
     def suggested_method(self) -> str | None:
         """The rule to use instead, or None."""
-        return None if self.ok or self.method == "sequential" else "sequential"
+        return None if self.ok else "sequential"
 
     def __repr__(self) -> str:
         if self.ok:
@@ -87,8 +89,8 @@ class AssumptionCheck:
                 f"Either its assumption, {_ASSUMPTIONS[self.method]}, fails here, or its tests "
                 "were too weak."
             )
-        advice = "Use method='sequential', which assumes nothing, with the test of this check."
-        return "\n".join([*lines, advice])
+        test = f", with the {self.other_test} test" if self.other_test else ""
+        return "\n".join([*lines, f"Use method='sequential', which assumes nothing{test}."])
 
 
 def check_assumptions(
@@ -146,7 +148,8 @@ def check_assumptions(
         Violation((sorted_names[i], sorted_names[j]), tuple(sorted_names[v] for v in given), p)
         for (i, j), given, p in links
     )
-    return AssumptionCheck(settings["method"], tuple(violations))
+    other_test = None if search.test.name == settings["test"] else search.test.name
+    return AssumptionCheck(settings["method"], tuple(violations), other_test)
 
 
 def _links_between(

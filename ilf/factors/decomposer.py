@@ -117,7 +117,8 @@ class ILFDecomposer(BaseEstimator):
             runs = workers.map("Resampling", _resample, resamples, self, variables, original, seed)
             stability = np.sum(runs, axis=0) / self.n_resamples
         sets, counts, _ = label_sets(labels)
-        about = self._describe(search), search.test.is_oracle, stability
+        is_exact = search.test.is_oracle or self.dag is not None
+        about = self._describe(search), is_exact, stability
         record = Record(findings, label_schema, schema.names, sets, counts, *about)
         self.decomposition_ = Decomposition(record)
         self.n_features_in_ = len(schema.names)

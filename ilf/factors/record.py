@@ -25,7 +25,7 @@ class Record:
     ----------
     sets, counts : the distinct rows of Y and how often each occurs.
     settings : the decomposer's arguments as plain values.
-    is_exact : the backend was an oracle.
+    is_exact : the answers came from an oracle or a given DAG, not from a sample.
     stability : for each pair, the share of resamples that put it in one factor.
     """
 

@@ -45,13 +45,14 @@ def warnings(d: "Decomposition") -> tuple[str, ...]:
         )
     if constant:
         found.append(f"Constant in these rows, so nothing can be tested: {listing(constant)}.")
-    if d.settings["correction"] is None and d.settings["test"] != "exact" and len(d.labels) > 2:
+    if d.settings["correction"] is None and not d._record.is_exact and len(d.labels) > 2:
         n_pairs = len(d.labels) * (len(d.labels) - 1) // 2
         found.append(
             f"The {n_pairs:,} pairs were tested without a correction: chance alone would add about "
             f"{n_pairs * d.settings['alpha']:.2g} edges, and one is enough to merge two factors."
         )
-    if d.settings["test"] in _COUNT_TESTS and d.settings.get("binned_features"):
+    is_counted = d.settings["test"] in _COUNT_TESTS and not d._record.is_exact
+    if is_counted and d.settings.get("binned_features"):
         found.append(
             "This test cuts numeric features into bins, so labels that only share such a feature "
             "can look dependent. The default test does not."
@@ -115,7 +116,7 @@ def _why_apart(d: "Decomposition", a: Hashable, b: Hashable) -> str:
         )
     if rare := [label for label in (a, b) if label in d.too_rare]:
         lines.append(f"Too rare to judge: {listing(rare)}. This does not show independence.")
-    elif d.settings["test"] != "exact":
+    elif not d._record.is_exact:
         lines.append(f"Dependence too weak to show in {counted(d.n_rows, 'row')} may remain.")
     return "\n".join(lines)
 

@@ -26,7 +26,7 @@ def test_a_noisy_parity_is_named_with_the_rule_to_use(test):
     check = ilf.check_assumptions(X, Y.iloc[:, ::-1], ilf.decompose(X, Y), test=test)
     assert not check
     assert [set(violation.labels) for violation in check.violations] == [{"a", "b", "c"}]
-    assert check.suggested_method == "sequential"
+    assert (check.suggested_method, check.other_test) == ("sequential", test)
     assert all(word in str(check) for word in ("'a'", "'b'", "'c'", "Composition", "sequential"))
 
 

@@ -36,6 +36,12 @@ def test_networkx_pgmpy_and_bif_agree(tmp_path):
         assert "child in common" in d.explain("a", "b")
 
 
+def test_no_warning_about_tests_that_were_not_made():
+    rng = np.random.default_rng(0)
+    features, labels = pd.DataFrame(rng.random((9, 2)), columns=X.columns), Y.iloc[np.arange(9) % 2]
+    assert decompose(nx.DiGraph(ARCS), features, labels).warnings == ()
+
+
 def test_a_node_without_a_column_is_hidden():
     assert decompose(nx.DiGraph(ARCS), X[["effect"]]).factors == (("a", "b", "c"),)
     assert decompose(nx.DiGraph(ARCS), X[["cause"]]).factors == (("a",), ("b",), ("c",))

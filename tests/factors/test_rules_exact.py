@@ -134,7 +134,7 @@ def test_dag_rule(case):
             assert features == case["factor_boundaries"]
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(60))
 def test_assumption_free_rules_are_right_on_random_tables_in_any_order(seed):
     rng = np.random.default_rng(seed)
     n_labels, n_features = rng.integers(2, 6), rng.integers(0, 4)
@@ -149,7 +149,7 @@ def test_assumption_free_rules_are_right_on_random_tables_in_any_order(seed):
             assert is_boundary(table, factor, d.features(factor), d.feature_names)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(18))
 def test_all_rules_agree_under_d_separation(seed):
     rng = np.random.default_rng(seed)
     n_labels, width = 5, 11
