@@ -27,6 +27,7 @@ def demo(
     check_outputs([report, picture])
     check_result_paths(picture)
     data = ilf.datasets.sample()
+    assert data.factors is not None
     d = ilf.decompose(data.X, data.Y, progress=progress)
     is_right = set(map(frozenset, d.factors)) == set(map(frozenset, data.factors))
     write_views(d, _SUBJECT, (), report, picture, progress)

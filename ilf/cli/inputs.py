@@ -50,9 +50,11 @@ def read_saved(path: Path, finding: Finding) -> "ilf.Decomposition":
     """The decomposition in a JSON or model file, cut again if the flags ask for that."""
     changes = given(finding)
     refuse(changes.keys() - {"alpha", "min_effect"}, f"{path} holds tests that are already done")
-    if not is_model(path):
+    if is_model(path):
+        saved = getattr(ilf.load_model(path), "decomposition_", None)
+    else:
         saved = ilf.Decomposition.load(path)
-    elif (saved := getattr(ilf.load_model(path), "decomposition_", None)) is None:
+    if saved is None:
         raise InputError(f"{path} holds a model that was trained without a decomposition.")
     return saved.cut(**changes) if changes else saved
 

@@ -68,7 +68,7 @@ def fit(
     saved = inputs.read_saved(factors, finding) if factors else None
     decomposer = saved or inputs.make_decomposer(finding)
     with workers(running) as shared:
-        settings = learning.arguments() | shared | {"loss": loss, "beta": beta}
+        settings = {**learning.arguments(), **shared, "loss": loss, "beta": beta}
         model = ilf.ILFClassifier(decomposer=decomposer, **settings)
         data = _read_training_data(file, columns, layout, running, saved)
         model.fit(data.X, data.Y, sample_weight=data.weights)
@@ -100,7 +100,7 @@ def evaluate(
     as_json: flags.AsJson = False,
 ) -> None:
     """Did decomposing help? Cross-validate ilf beside per-label, powerset and chain training."""
-    settings = learning.arguments() | {"n_folds": n_folds, "n_repeats": n_repeats}
+    settings = {**learning.arguments(), "n_folds": n_folds, "n_repeats": n_repeats}
     settings["decomposer"] = inputs.make_decomposer(finding)
     settings["methods"] = list(dict.fromkeys(name.strip() for name in methods.split(",")))
     with workers(running) as shared:

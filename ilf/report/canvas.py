@@ -52,9 +52,9 @@ class Canvas(Artist):
         **style: Any,
     ) -> None:
         """Write text exactly as it is, with its middle at height ``y``."""
-        style = {"color": INK, "ha": "left", "va": "center_baseline", "zorder": 4} | style
+        style = {"color": INK, "ha": "left", "va": "center_baseline", "zorder": 4, **style}
         if backing is not None:
-            style["bbox"] = {"boxstyle": "round,pad=0.06", "fc": backing, "lw": 0, "alpha": 0.8}
+            style["bbox"] = {"boxstyle": "round,pad=0.06", "fc": backing, "lw": 0, "alpha": 0.7}
         font = font_for(text, size, bold)
         artist = self.ax.text(
             x, y, text, fontproperties=font, parse_math=False, usetex=False, clip_on=True, **style

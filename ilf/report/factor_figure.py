@@ -49,7 +49,7 @@ def draw_factor_graph(
         box = (left, middles[k] - heights[k] / 2, width, heights[k])
         _draw_factor(canvas, factor, box, [_caption(factor, n_drawn, len(features[k])), *texts[k]])
     rest = len(factors) - len(drawn)
-    note = [remark(f"Not shown: {counted(rest, 'smaller factor')}.")] if rest else []
+    note = [remark(f"Not shown: {counted(rest, 'more factor')}.")] if rest else []
     return left + width, canvas.key(note, _TOP + height, left + width)
 
 

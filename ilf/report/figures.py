@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from ilf._errors import InputError, check_choice, listing
 from ilf._files import PathLike, replacing
@@ -37,7 +38,6 @@ SUFFIXES = tuple(_METADATA)
 _SAVING: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ilf",
-    "pdf.fonttype": 42,
     "text.hinting": "no_hinting",  # hinted letters come out wider than they were measured
 }
 _DPI, _MOST_PIXELS = 300, 6000
@@ -68,7 +68,7 @@ def plot(
     title : a line above the drawing.
     factors : draw only the factors with these numbers, counted from 1 as in the summary.
     lone : whether to draw the labels that stand alone.
-    max_labels : a heatmap's most labels; those with the strongest evidence are kept. By default
+    max_labels : a heatmap's most labels; the most strongly dependent are kept. By default
         60, and 40 in a comparison.
     max_features : how many leading features each factor brings to the factor graph.
     """
@@ -117,11 +117,16 @@ def _new_axes(on_screen: bool) -> Axes:
         from matplotlib import pyplot
 
         return pyplot.figure(layout="none").add_axes((0, 0, 1, 1))
-    return Figure(layout="none").add_axes((0, 0, 1, 1))
+    figure = Figure(layout="none")  # type: ignore[arg-type]
+    return figure.add_axes((0, 0, 1, 1))
 
 
 def _save(figure: Figure, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
     dpi = min(_DPI, _MOST_PIXELS / figure.get_size_inches().max())
-    with mpl.rc_context(_SAVING), replacing(path) as scratch:
+    # Publishers ask for Type 42 fonts, but matplotlib embeds OpenType ones, such as Noto's, soundly
+    # only as Type 3.
+    families = {tuple(text.get_fontfamily()) for text in figure.findobj(Text)}
+    font_type = 42 if families <= {tuple(mpl.rcParams["font.family"])} else 3
+    with mpl.rc_context(_SAVING | {"pdf.fonttype": font_type}), replacing(path) as scratch:
         figure.savefig(scratch, format=suffix[1:], dpi=dpi, metadata=_METADATA[suffix])

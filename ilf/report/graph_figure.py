@@ -37,18 +37,16 @@ def draw_graph(canvas: Canvas, d: Decomposition, factors: list[Factor]) -> style
 
 def _draw_edges(canvas: Canvas, layout: Layout, edges: pd.DataFrame) -> None:
     position = {label: j for j, label in enumerate(layout.labels)}
-    is_crowded = len(edges) > style.CROWDED_EDGES
+    opacities = [style.least_opacity(len(edges)), style.EDGE_OPACITY]
     for (sign, kind), group in edges.groupby(["sign", "kind"]):
         ends = np.column_stack([group[end].map(position) for end in ("source", "target")])
         widths = style.edge_width(group["effect"].to_numpy(), edges["effect"].max())
-        # In a crowd, weak edges fade so that the strong ones can be followed.
-        opacity = np.interp(widths, [0.5, 1.6], [0.3, 0.85]) if is_crowded else 0.8
         canvas.lines(
             layout.nodes[ends],
             widths,
             style.SIGN_COLOURS[sign],
             linestyles="dotted" if kind == "block" else style.SIGN_DASHES[sign],
-            alpha=opacity,
+            alpha=np.interp(widths, [0.6, 1.6], opacities),
         )
 
 

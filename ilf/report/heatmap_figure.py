@@ -1,7 +1,7 @@
 """Heatmaps of the labels' dependence, ordered by factor."""
 
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ _SIGNED = LinearSegmentedColormap.from_list(
 _UNSIGNED = LinearSegmentedColormap.from_list("unsigned", ["white", "#222222"])
 _UNTESTED = "#EFE9D2"
 _STRIP, _HEADING = 5.0, 16.0
-_LEAST_WIDTH = 300.0
+_LEAST_WIDTH = 310.0
 
 
 class _Matrix(NamedTuple):
@@ -37,33 +37,46 @@ def draw_heatmap(
     canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 60
 ) -> style.Size:
     """Each pair's dependence given the features. Returns the size."""
-    chosen = _strongest(d, factors, max_labels)
-    return _draw(canvas, [_given_features(d, _labels_of(chosen))], chosen, factors)
+    chosen = _cut_down(d, factors, d.edges[["source", "target"]].to_numpy().ravel(), max_labels)
+    matrices = [_given_features(d, _labels_of(chosen))]
+    return _draw(canvas, matrices, chosen, _omission(chosen, factors, "evidence"))
 
 
 def draw_comparison(
     canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 40
 ) -> style.Size:
     """Plain correlation beside dependence given the features, on one scale. Returns the size."""
-    chosen = _strongest(d, factors, max_labels)
+    # Choosing by edges would leave out just the correlations that the features explain away.
+    labels = _labels_of(factors)
+    strengths = np.abs(np.triu(d.correlations.loc[labels, labels], 1))
+    peaks = (strengths + strengths.T).max(axis=0)
+    ranked = [labels[j] for j in np.argsort(-peaks, kind="stable")]
+    chosen = _cut_down(d, factors, ranked, max_labels)
     labels = _labels_of(chosen)
     nothing = np.zeros((len(labels),) * 2, dtype=bool)
     plain = d.correlations.loc[labels, labels].to_numpy()
     raw = _Matrix("Correlation, features ignored", plain, nothing, nothing)
-    return _draw(canvas, [raw, _given_features(d, labels)], chosen, factors)
+    matrices = [raw, _given_features(d, labels)]
+    return _draw(canvas, matrices, chosen, _omission(chosen, factors, "correlations"))
 
 
 def _labels_of(factors: list[Factor]) -> list[Hashable]:
     return [label for factor in factors for label in factor.labels]
 
 
-def _strongest(d: Decomposition, factors: list[Factor], most: int) -> list[Factor]:
-    """The factors cut down to the labels with the strongest evidence, alike labels adjacent."""
-    labels = _labels_of(factors)
-    edges = d.edges[d.edges["source"].isin(labels)]
-    by_frequency = d.frequencies.loc[labels].sort_values(ascending=False, kind="stable").index
-    ranked = dict.fromkeys([*edges[["source", "target"]].to_numpy().ravel(), *by_frequency])
-    kept = set(list(ranked)[:most])
+def _omission(chosen: list[Factor], factors: list[Factor], measure: str) -> list[KeyEntry]:
+    kept, total = len(_labels_of(chosen)), len(_labels_of(factors))
+    words = f"The {kept} of {total:,} labels with the strongest {measure} are shown."
+    return [remark(words)] if kept < total else []
+
+
+def _cut_down(
+    d: Decomposition, factors: list[Factor], ranked: Iterable[Hashable], most: int
+) -> list[Factor]:
+    """The factors with only the leading labels, then the commonest. Alike labels are adjacent."""
+    commonest = d.frequencies.loc[_labels_of(factors)].sort_values(ascending=False, kind="stable")
+    in_order = dict.fromkeys([*ranked, *commonest.index])
+    kept = set([label for label in in_order if label in commonest.index][:most])
     chosen = []
     for factor in factors:
         members = [label for label in factor.labels if label in kept]
@@ -94,7 +107,7 @@ def _given_features(d: Decomposition, labels: list[Hashable]) -> _Matrix:
 
 
 def _draw(
-    canvas: Canvas, matrices: list[_Matrix], chosen: list[Factor], factors: list[Factor]
+    canvas: Canvas, matrices: list[_Matrix], chosen: list[Factor], remarks: list[KeyEntry]
 ) -> style.Size:
     names = [shown(label) for label in _labels_of(chosen)]
     cell = float(np.clip(240 / len(names), 9.5, 30))
@@ -103,10 +116,9 @@ def _draw(
         canvas.text(margin - _STRIP - 6, _HEADING + (row + 0.5) * cell, name, ha="right")
     sizes = np.array([len(factor.labels) for factor in chosen])
     spans = list(zip((sizes.cumsum() - sizes) * cell, sizes * cell, strict=True))
-    colours = {factor.number: factor.colour for factor in factors}
     for factor, (start, length) in zip(chosen, spans, strict=True):
         x, top = margin - _STRIP / 2 - 2, _HEADING + start
-        canvas.lines([[(x, top + 0.7), (x, top + length - 0.7)]], _STRIP, colours[factor.number])
+        canvas.lines([[(x, top + 0.7), (x, top + length - 0.7)]], _STRIP, factor.colour)
     off_diagonal = ~np.eye(len(names), dtype=bool)
     largest = max(np.abs(np.nan_to_num(m.values))[off_diagonal].max(initial=0) for m in matrices)
     limit = max(0.1, np.ceil(10 * largest - 1e-9) / 10)
@@ -116,16 +128,14 @@ def _draw(
         canvas.text(left, _HEADING / 2 - 2, matrix.heading, bold=True)
         _draw_cells(canvas, matrix, limit, left, cell)
         outlines = [_square(left + start, _HEADING + start, length) for start, length in spans]
-        canvas.lines([_square(left, _HEADING, side)], 0.5, style.LONE)
+        frame = _square(left, _HEADING, side)
+        canvas.lines([frame, frame[[0, 2]]], 0.5, style.LONE)
         canvas.lines([o for o, n in zip(outlines, sizes, strict=True) if n > 1], 0.8, style.INK)
-        upright = {"rotation": 90, "rotation_mode": "anchor", "ha": "right"}
+        upright: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor", "ha": "right"}
         for column, name in enumerate(names):
             canvas.text(left + (column + 0.5) * cell, _HEADING + side + 4, name, **upright)
     width = max(margin + len(matrices) * pitch - 12, _LEAST_WIDTH)
-    entries = _key(canvas, matrices[-1], limit, any(sizes > 1))
-    if len(names) < (total := len(_labels_of(factors))):
-        words = f"The {len(names)} of {total:,} labels with the strongest evidence are shown."
-        entries.append(remark(words))
+    entries = _key(canvas, matrices[-1], limit, any(sizes > 1)) + remarks
     return width, canvas.key(entries, _HEADING + side + margin - _STRIP - 4, width)
 
 
@@ -133,7 +143,7 @@ def _draw_cells(canvas: Canvas, matrix: _Matrix, limit: float, left: float, cell
     n, shares = len(matrix.values), matrix.values / limit
     colours = np.where(matrix.unsigned[..., None], _UNSIGNED(shares), _SIGNED((shares + 1) / 2))
     colours = np.where(np.isnan(shares)[..., None], to_rgb(_UNTESTED), colours[..., :3])
-    colours[np.diag_indices(n)] = to_rgb("#E6E8EB")
+    colours[np.diag_indices(n)] = 1
     canvas.image(colours, (left, _HEADING, n * cell, n * cell))
     if matrix.edges.any():
         rows, columns = np.nonzero(matrix.edges)
@@ -159,7 +169,7 @@ def _key(canvas: Canvas, matrix: _Matrix, limit: float, any_joined: bool) -> lis
         canvas.image(_SIGNED(ramp), (x + lead / 2 - 35, y - 4, 70, 8))
 
     entries: list[KeyEntry] = [(lead + 70, scale, f"+{limit:g}, more often")]
-    if (matrix.unsigned & (matrix.values > limit / 10)).any():
+    if (matrix.unsigned & (matrix.values > limit / 50)).any():
         entries.append(swatch(_UNSIGNED(ramp), 35, style.SIGN_WORDS[0]))
     if np.isnan(matrix.values).any():
         entries.append(swatch(np.array([[to_rgb(_UNTESTED)]]), 8, "no effect measured"))

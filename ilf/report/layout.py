@@ -127,8 +127,7 @@ def _centred(placement: Placement, panel: Panel) -> np.ndarray:
     return np.asarray(np.stack([placement.nodes, placement.names]) + centre - placement.size / 2)
 
 
-def _tile(sizes: list[Size], width: float) -> list[Box]:
-    """Rows of boxes, in order, each row stretched to the full width."""
+def _rows(sizes: list[Size], width: float) -> list[list[Size]]:
     rows: list[list[Size]] = []
     used = np.inf
     for size in sizes:
@@ -137,6 +136,15 @@ def _tile(sizes: list[Size], width: float) -> list[Box]:
             used = 0.0
         rows[-1].append(size)
         used += size[0] + _GAP
+    return rows
+
+
+def _tile(sizes: list[Size], width: float) -> list[Box]:
+    """Rows of boxes, in order, each row stretched to the full width."""
+    rows = _rows(sizes, width)
+    for share in (0.9, 0.8, 0.7, 0.6):  # even the rows out, where that takes no more of them
+        if len(evener := _rows(sizes, share * width)) == len(rows):
+            rows = evener
     boxes, top = [], 0.0
     for row in rows:
         height, left = max(h for _, h in row), 0.0

@@ -45,6 +45,7 @@ def page_data(d: Decomposition) -> dict[str, Any]:
                 "factors": [factors[factor] for factor in cut.factors],
                 "colours": [factor.colour for factor in select(cut)],
                 "edges": own_edges,
+                "leastOpacity": style.least_opacity(len(own_edges)),
                 **pictures[own_edges],
             }
         )
@@ -60,7 +61,6 @@ def page_data(d: Decomposition) -> dict[str, Any]:
             sign: {"words": words, "colour": style.SIGN_COLOURS[sign]}
             for sign, words in style.SIGN_WORDS.items()
         },
-        "crowdedEdges": style.CROWDED_EDGES,
         "fontSize": style.FONT_SIZE,
     }
 

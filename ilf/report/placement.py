@@ -38,6 +38,8 @@ def place(
     if len(nodes) > _MOST_UNCLUSTERED:
         needs = (widths + _CLEARANCE[0]) * (NAME_HEIGHT + 2 * radii + _CLEARANCE[1])
         nodes = _filling(nodes, needs)
+    else:
+        nodes = _off_edges(nodes, ends, radii + 0.15 * spacing)
     for _ in range(3):  # moving the nodes can change which side of one is free
         offsets = _free_sides(nodes, ends) * (name_sizes / 2 + radii[:, None] + _NAME_GAP)
         low = np.minimum(offsets - name_sizes / 2, -radii[:, None])
@@ -56,7 +58,7 @@ def _distances(ends: np.ndarray, effects: np.ndarray, n: int) -> np.ndarray:
     lengths = crowding * (1.15 - 0.5 * np.sqrt(strengths))
     if n > _MOST_UNCLUSTERED:
         cluster = _clusters(ends, strengths, n)
-        lengths = np.where(np.equal(*cluster[ends.T]), 0.85 * lengths, 2 * lengths + 2)
+        lengths = np.where(np.equal(*cluster[ends.T]), lengths, 1.5 * lengths + 1)
     links = sparse.csr_array((lengths, ends.T.astype(np.int32)), shape=(n, n))
     # Shrinking long paths curls up chains, which would otherwise run far out.
     return np.asarray(shortest_path(links, directed=False)) ** 0.85
@@ -96,7 +98,20 @@ def _filling(nodes: np.ndarray, needs: np.ndarray) -> np.ndarray:
     shares = (nodes - nodes.min(axis=0)) / np.ptp(nodes, axis=0).clip(1e-9)
     ranks = nodes.argsort(axis=0).argsort(axis=0) / (len(nodes) - 1)
     side = np.sqrt(_ROOMINESS * needs.sum())
-    return np.asarray((0.4 * shares + 0.6 * ranks) * side)
+    return np.asarray((0.4 * shares + 0.6 * ranks) * side * [1.12, 0.9])
+
+
+def _off_edges(nodes: np.ndarray, ends: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Ease nodes away from edges that pass close by, which would seem to end at them."""
+    for _ in range(20):
+        starts, spans = nodes[ends[:, 0]], nodes[ends[:, 1]] - nodes[ends[:, 0]]
+        relative = nodes[:, None] - starts
+        along = (relative * spans).sum(axis=2) / (spans**2).sum(axis=1).clip(1e-9)
+        away = relative - along[..., None] * spans
+        distance = np.linalg.norm(away, axis=2).clip(1e-9)
+        depth = (room[:, None] - distance).clip(0) * (np.abs(along - 0.5) < 0.45)
+        nodes = nodes + 0.25 * (away * (depth / distance)[..., None]).sum(axis=1)
+    return nodes
 
 
 def _free_sides(nodes: np.ndarray, ends: np.ndarray) -> np.ndarray:

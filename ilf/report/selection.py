@@ -14,21 +14,21 @@ class Factor(NamedTuple):
 
     number: int
     labels: tuple[Hashable, ...]
+    colour: str
 
     @property
     def is_lone(self) -> bool:
         return len(self.labels) == 1
-
-    @property
-    def colour(self) -> str:
-        return factor_colour(self.number, len(self.labels))
 
 
 def select(
     d: Decomposition, numbers: Iterable[int] | int | None = None, lone: bool = True
 ) -> list[Factor]:
     """The factors with these numbers, or all, with or without the labels that stand alone."""
-    factors = [Factor(number, labels) for number, labels in enumerate(d.factors, 1)]
+    factors = [
+        Factor(number, labels, factor_colour(number, len(labels)))
+        for number, labels in enumerate(d.factors, 1)
+    ]
     if numbers is not None:
         wanted = list(numbers) if isinstance(numbers, Iterable) else [numbers]
         for number in wanted:

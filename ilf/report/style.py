@@ -7,7 +7,7 @@ Box = tuple[float, float, float, float]  # left, top, width, height
 
 INK, MUTED, LONE = "#1F2328", "#5B6470", "#98A1AC"
 FONT_SIZE = 8.0
-CROWDED_EDGES = 150
+EDGE_OPACITY = 0.85
 
 # Paul Tol's "muted" scheme for factors, and Okabe and Ito's blue and vermilion for signs:
 # both were designed for colour-blind readers.
@@ -41,4 +41,9 @@ def node_radius(frequency: np.ndarray, largest: float) -> np.ndarray:
 def edge_width(effect: np.ndarray, strongest: float) -> np.ndarray:
     """Width follows the effect. Where even the strongest edge is weak, all are thin."""
     share = effect / np.fmax(strongest, 0.3)
-    return 0.25 + 2.75 * np.nan_to_num(share, nan=0.4).clip(0, 1)
+    return 0.4 + 2.6 * np.nan_to_num(share, nan=0.4).clip(0, 1)
+
+
+def least_opacity(n_edges: int) -> float:
+    """In a crowd, weak edges fade so that the strong ones can be followed."""
+    return float(np.interp(n_edges, [150, 400, 1500], [EDGE_OPACITY, 0.55, 0.2]))

@@ -23,7 +23,9 @@ AWKWARD = (
 def decomposition(names, edges, ties=(), arcs=(), features=("f", "g", "h")):
     """``edges`` maps (i, j) to (p, effect, sign); a tie is (first group, second group, p)."""
     n = len(names)
-    pairs = PairTests.of(_nothing(n * (n - 1) // 2), np.zeros(n * (n - 1) // 2))
+    nothing = np.zeros(n * (n - 1) // 2)
+    signs, modifiers = np.ones(len(nothing), np.int8), np.full(len(nothing), -1, np.int32)
+    pairs = PairTests(nothing, nothing.copy(), nothing + 0.01, signs, modifiers)
     for (i, j), (p, effect, sign) in edges.items():
         for column, value in zip(pairs, (np.log(p), np.log(p), effect, sign), strict=False):
             column[pair_index(i, j, n)] = value
@@ -40,10 +42,6 @@ def decomposition(names, edges, ties=(), arcs=(), features=("f", "g", "h")):
     settings = ilf.decompose(None, [[0, 1], [1, 0]], test="exact").settings | {"test": "residual"}
     sets, counts, _ = label_sets(values)
     return ilf.Decomposition(Record(findings, schema, features, sets, counts, settings, False))
-
-
-def _nothing(n_pairs):
-    return ilf.independence.Evidence(np.zeros(n_pairs), np.full(n_pairs, 0.01), 1, -1)
 
 
 def awkward():

@@ -94,6 +94,12 @@ def test_a_heatmap_says_when_it_leaves_labels_out():
     assert any("6 of 30 labels" in text for text in shown)
 
 
+def test_a_comparison_keeps_the_correlations_that_the_features_explain_away():
+    d = decomposition("abcdef", {(0, 1): (1e-9, 0.5, 1)})
+    strongest = max(combinations("abcdef", 2), key=lambda pair: abs(d.correlations.loc[pair]))
+    assert set(words(drawn(d, "comparison", max_labels=2))[:2]) == set(strongest) != set("ab")
+
+
 def test_factors_and_lone_labels_can_be_chosen():
     d = decomposition("abcde", {(0, 1): (1e-9, 0.5, 1), (2, 3): (1e-9, 0.5, 1)})
     assert set(words(drawn(d, lone=False))) & set("abcde") == set("abcd")

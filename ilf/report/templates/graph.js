@@ -1,6 +1,6 @@
 // The graph. Positions are in points, as in the figures; a "scale" is in pixels per point.
 const graph = byId("graph");
-const LEAST_FONT = 9, LARGEST_FONT = 15, MOST_EDGE_TIPS = 3000;
+const LEAST_FONT = 8, LARGEST_FONT = 15, MOST_EDGE_TIPS = 3000;
 const DASHES = { "1": "solid", "-1": "6px,3px", "0": "7px,2px,2px,2px", block: "2px,3px" };
 let view = null;
 
@@ -30,11 +30,11 @@ function lookAtChoice() {
 
 function edgeTraces(magnify) {
   const bright = new Set(state.query && !state.factor ? [] : chosenEdges());
-  const isCrowded = bright.size > data.crowdedEdges;
+  const least = state.label === null ? state.stop.leastOpacity : 1;
   const traces = new Map();
   for (const edge of state.stop.edges) {
-    const width = Math.max(0.4, Math.round(2 * edge.width) / 2);
-    const opacity = !bright.has(edge) ? 0.07 : isCrowded ? Math.min(0.8, 0.1 + 0.45 * width) : 0.8;
+    const width = Math.round(2 * edge.width) / 2;
+    const opacity = bright.has(edge) ? Math.min(0.85, least + 0.5 * (width - 0.5)) : 0.07;
     const dash = DASHES[edge.kind === "block" ? "block" : edge.sign];
     const key = [edge.sign, dash, width, opacity].join();
     if (!traces.has(key)) {
