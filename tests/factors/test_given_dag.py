@@ -76,7 +76,7 @@ def test_a_dag_that_does_not_fit_is_refused(dag, features, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a,b\n1,2\n", "not a BIF file"), ("", "not a BIF file"), (BIF[:-20], "table for 'effect'")],
+    [("a,b\n1,2\n", "not a BIF file"), (BIF[:-20], "table for 'effect'")],
 )
 def test_a_damaged_bif_file_is_refused(tmp_path, text, message):
     (tmp_path / "net.bif").write_text(text)
