@@ -41,6 +41,8 @@ def make_decomposer(finding: Finding, **running: Any) -> "ilf.ILFDecomposer":
     settings = given(finding)
     if finding.correction in ("none", "None"):
         settings["correction"] = None
+    if finding.dag is not None:
+        settings["dag"] = str(finding.dag)  # a model file cannot hold a Path
     decomposer = ilf.ILFDecomposer(**settings, **running)
     decomposer._check_settings()
     return decomposer

@@ -86,6 +86,17 @@ def test_fit_reuses_saved_factors_and_keeps_its_loss(cli, tickets):
     assert pd.read_csv("e.csv")[["source", "target"]].values.tolist() == [["bug", "crash"]]
 
 
+def test_a_model_fitted_on_a_given_dag_loads_again(cli):
+    names = "".join(f"variable {v} {{\n type discrete [ 2 ] {{ 0, 1 }};\n}}\n" for v in "xab")
+    roots = "".join(f"probability ( {v} ) {{\n table 0.5, 0.5;\n}}\n" for v in "xa")
+    child = "probability ( b | a ) {\n (0) 0.9, 0.1;\n (1) 0.1, 0.9;\n}\n"
+    Path("n.bif").write_text(f"network n {{\n}}\n{names}{roots}{child}")
+    Path("t.csv").write_text("x,a,b\n" + "0,0,0\n1,1,1\n" * 10)
+    done = cli(f"fit t.csv -l a,b --method dag --dag n.bif -o m.ilf --json {QUICK}").json
+    assert done["factors"] == [["a", "b"]] and done["edges"][0]["p_value"] is None
+    assert cli("predict m.ilf t.csv").table["b"].tolist() == [0, 1] * 10
+
+
 def test_row_weights_are_used_or_named(cli):
     header = "@relation 'w: -C -2'\n@attribute x numeric\n@attribute a {0,1}\n@attribute b {0,1}\n"
     Path("w.arff").write_text(header + "@data\n" + "1,0,0\n1,0,0\n1,1,1,{9}\n" * 20)

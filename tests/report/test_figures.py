@@ -120,6 +120,7 @@ def test_names_stay_text_in_svg(kind, tmp_path):
     assert root.find(".//{*}script") is None
 
 
+@pytest.mark.skipif(mpl.__version_info__ < (3, 11), reason="older PDFs hold Chinese as outlines")
 def test_chinese_is_drawn_with_an_installed_font(tmp_path, recwarn):
     if lettering.undrawable("中文标签特征") or not shutil.which("pdftotext"):
         pytest.skip("needs a CJK font and pdftotext")
