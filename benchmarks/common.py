@@ -26,6 +26,13 @@ TEN_SETS = (
     "corel5k",
 )
 LARGE_SETS = ("bibtex", "corel5k")
+AUTHORS_SETTINGS: dict[str, Any] = {
+    "test": "sp-mi",
+    "bins": 2,
+    "alpha": 1e-4,
+    "boundary_alpha": 1e-4,
+    "correction": None,
+}
 CACHE = Path(__file__).parent / ".cache"
 
 

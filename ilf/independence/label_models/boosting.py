@@ -1,122 +1,152 @@
-"""Boosted trees on what the other models left: steps, and interactions with sharp edges."""
+"""Boosted trees that up to `LANES` labels share: steps, and interactions with sharp edges."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ilf._jit import kernel
-from ilf._numerics.logistic import log_losses
-from ilf.independence.label_models.inputs import Split
+from ilf._jit import fast_kernel, kernel
+from ilf._numerics.lanes import LANES, add_lanes
+from ilf._numerics.logistic import log_losses, sigmoid
+from ilf.independence.label_models.inputs import Inputs, Split
 
-_DEPTH = 4
-_RATE = 0.2
-_LEAF_PRECISION = 5.0
-_TREES_PER_ROUND = 5
-_MOST_ROUNDS = 40
-_LEAST_GAIN = 1.5
-
-
-def quantile_bins(values: np.ndarray, core: np.ndarray) -> np.ndarray:
-    """A column as up to 256 ordered bins."""
-    ordered = np.sort(values[core])
-    n_bins = 64 if len(core) < 4000 else 256
-    edges = np.unique(ordered[np.arange(1, n_bins) * len(ordered) // n_bins])
-    distinct = np.unique(ordered)
-    return np.searchsorted(distinct[1:] if len(distinct) <= n_bins else edges, values, "right")
+_DEPTH = 5
+_RATE = 0.25
+_LEAF_PRECISION = 3.0
+_TREES_PER_ROUND = 4
+_MOST_ROUNDS = 30
+_MOST_CHECK_ROWS = 20_000
 
 
-def boost(bins: np.ndarray, y: np.ndarray, logits: np.ndarray, splits: list[Split]) -> np.ndarray:
-    """Improve out-of-fold logits while held-out loss falls. ``bins`` is (rows, columns) of uint8.
+class Tree(NamedTuple):
+    """Node k has the children 2k and 2k + 1, and asks ``bins[cuts[k, 0]] > cuts[k, 1]``.
 
-    The first split decides alone whether to try at all, so a model that is already right costs
-    five trees.
+    A leaf's column is -1, and ``values`` has its addition to each label's logit.
     """
-    margins = [logits.copy() for _ in splits]
-    n_bins = int(bins.max()) + 1
-    trees: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in splits]
 
-    def loss(split: Split, margin: np.ndarray) -> float:
-        return float(log_losses(margin[split.check], y[split.check]).sum(dtype=np.float64))
+    cuts: np.ndarray
+    values: np.ndarray
 
-    least, n_rounds = sum(map(loss, splits, margins)) - _LEAST_GAIN, 0
-    for number in range(1, _MOST_ROUNDS + 1):
-        for split, margin, own in zip(splits, margins, trees, strict=True):
-            for _ in range(_TREES_PER_ROUND):
-                own.append(_grow(bins, n_bins, y, margin, split.train))
-                _add_tree(bins, *own[-1], margin, split.check)
-            if number == 1 and split is splits[0] and loss(split, margin) >= loss(split, logits):
-                return logits
-        if (total := sum(map(loss, splits, margins))) < least:
-            least, n_rounds = total - _LEAST_GAIN / 3, number
-        elif number > n_rounds + 1:
+
+def quantile_bins(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
+    """Some columns of the design as up to 256 ordered bins: (columns, rows)."""
+    n_bins = 64 if len(inputs.core) < 2000 else 256
+    bins = np.empty((len(columns), inputs.X.shape[0]), dtype=np.uint8)
+    for own, column in zip(bins, columns, strict=True):
+        values = inputs.column(column)
+        ordered = np.sort(values[inputs.core])
+        if len(edges := np.unique(ordered)[1:]) >= n_bins:
+            edges = np.unique(ordered[np.arange(1, n_bins) * len(ordered) // n_bins])
+        own[:] = np.searchsorted(edges, values, "right")
+    return bins
+
+
+def boost(bins: np.ndarray, Y: np.ndarray, logits: np.ndarray, split: Split) -> np.ndarray | None:
+    """Add trees to ``logits``, (rows, labels), while held-out loss falls.
+
+    Returns the logits of the rows that the split predicts, or None if no tree helped.
+    """
+    n_labels, check = Y.shape[1], split.check[:_MOST_CHECK_ROWS]
+    (train_bins, targets, margins), (check_bins, truth, checked) = (
+        (bins.take(rows, axis=1), _widened(Y[rows]), _widened(logits[rows]))
+        for rows in (split.train, check)
+    )
+    n_bins = train_bins.max(axis=1).astype(np.int64) + 1
+    trees: list[Tree] = []
+    least, n_useful = log_losses(checked, truth)[:, :n_labels].sum(dtype=np.float64) - 1, 0
+    for _ in range(_MOST_ROUNDS):
+        for _ in range(_TREES_PER_ROUND):
+            trees.append(Tree(*_grow(train_bins, n_bins, targets, sigmoid(margins), n_labels)))
+            _add_tree(train_bins, *trees[-1], margins)
+            _add_tree(check_bins, *trees[-1], checked)
+        if (loss := log_losses(checked, truth)[:, :n_labels].sum(dtype=np.float64)) < least:
+            least, n_useful = loss - 0.5, len(trees)
+        elif n_useful == 0 or len(trees) > n_useful + _TREES_PER_ROUND:
             break
-    improved = logits.copy()
-    for split, own in zip(splits, trees, strict=True):
-        for tree in own[: n_rounds * _TREES_PER_ROUND]:
-            _add_tree(bins, *tree, improved, split.predict)
-    return improved
+    if n_useful == 0:
+        return None
+    predicted, wanted_bins = _widened(logits[split.predict]), bins.take(split.predict, axis=1)
+    for tree in trees[:n_useful]:
+        _add_tree(wanted_bins, *tree, predicted)
+    return predicted[:, :n_labels]
 
 
-@kernel
+def _widened(values: np.ndarray) -> np.ndarray:
+    wide = np.zeros((len(values), LANES), dtype=np.float32)
+    wide[:, : values.shape[1]] = values
+    return wide
+
+
+@fast_kernel
 def _grow(
-    bins: np.ndarray, n_bins: int, y: np.ndarray, margin: np.ndarray, rows: np.ndarray
+    bins: np.ndarray, n_bins: np.ndarray, Y: np.ndarray, p: np.ndarray, n_labels: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Add one tree to the training margins. Node k asks ``bins[cuts[k, 0]] > cuts[k, 1]``."""
-    width = bins.shape[1]
-    errors, variances = np.empty(len(rows)), np.empty(len(rows))
-    for i, row in enumerate(rows):
-        p = 1 / (1 + math.exp(-margin[row]))
-        errors[i], variances[i] = y[row] - p, p * (1 - p)
-    cuts = np.zeros((2**_DEPTH, 2), dtype=np.int64)
-    node = np.ones(len(rows), dtype=np.int64)
-    sums = np.zeros((2**_DEPTH, width, n_bins, 2), dtype=np.float32)
-    for depth in range(_DEPTH):
-        for i, row in enumerate(rows):
-            if node[i] % 2:  # a left child is its parent less its sibling
-                own, error, variance = sums[node[i]], errors[i], variances[i]
-                for column in range(width):
-                    own[column, bins[row, column], 0] += error
-                    own[column, bins[row, column], 1] += variance
-        for k in range(2**depth, 2 ** (depth + 1)):
-            if k % 2 == 0:
-                flat, parent, sibling = sums[k].ravel(), sums[k // 2].ravel(), sums[k + 1].ravel()
-                for cell in range(len(flat)):
-                    flat[cell] = parent[cell] - sibling[cell]
-            cuts[k, 0], cuts[k, 1] = _best_cut(sums[k])
-        for i, row in enumerate(rows):
-            node[i] = 2 * node[i] + (bins[row, cuts[node[i], 0]] > cuts[node[i], 1])
-    leaves, weights = np.zeros(2 ** (_DEPTH + 1)), np.full(2 ** (_DEPTH + 1), _LEAF_PRECISION)
-    for i in range(len(rows)):
-        leaves[node[i]] += _RATE * errors[i]
-        weights[node[i]] += variances[i]
-    leaves /= weights
-    for i, row in enumerate(rows):
-        margin[row] += leaves[node[i]]
-    return cuts, leaves
+    """One tree, breadth first. A node is split only if that gains more than chance would."""
+    n_rows, precision = len(Y), np.float32(_LEAF_PRECISION)
+    slopes = np.zeros((n_rows, 2 * LANES), dtype=np.float32)  # errors, then variances
+    for row in range(n_rows):
+        for k in range(n_labels):
+            slopes[row, k], slopes[row, LANES + k] = (
+                Y[row, k] - p[row, k],
+                p[row, k] * (1 - p[row, k]),
+            )
+    cuts = np.full((2 ** (_DEPTH + 1), 2), -1)
+    values = np.zeros((len(cuts), LANES), dtype=np.float32)
+    spans = np.zeros((len(cuts), 2), dtype=np.int64)
+    spans[1, 1] = n_rows
+    order, moved = np.arange(n_rows).astype(np.uint32), np.empty(n_rows, dtype=np.uint32)
+    sums = np.empty((256, 2 * LANES), dtype=np.float32)
+    total = np.empty(2 * LANES, dtype=np.float32)
+    for node in range(1, len(cuts)):
+        rows = order[spans[node, 0] : spans[node, 1]]
+        total[:] = 0
+        for row in rows:
+            _add_row(total, 0, slopes, row)
+        most = n_labels + 3 * np.sqrt(2 * n_labels) + 4
+        for k in range(LANES):
+            most += total[k] ** 2 / (total[LANES + k] + precision)
+            values[node, k] = _RATE * total[k] / (total[LANES + k] + precision)
+        for column in range(len(bins) * (2 * node < len(cuts) and len(rows) >= 20)):
+            sums[: n_bins[column]] = 0
+            for row in rows:
+                _add_row(sums, bins[column, row], slopes, row)
+            for cut in range(n_bins[column] - 1):
+                gain = np.float32(0)
+                for k in range(LANES):
+                    left, spread = sums[cut, k], sums[cut, LANES + k]
+                    right = total[k] - left
+                    gain += left * left / (spread + precision)
+                    gain += right * right / (total[LANES + k] - spread + precision)
+                _add_row(sums, cut + 1, sums, cut)
+                if gain > most:
+                    most, cuts[node, 0], cuts[node, 1] = gain, column, cut
+        if cuts[node, 0] >= 0:
+            n_left = n_right = 0
+            for row in rows:
+                if bins[cuts[node, 0], row] > cuts[node, 1]:
+                    moved[n_right] = row
+                    n_right += 1
+                else:
+                    rows[n_left] = row
+                    n_left += 1
+            for k in range(n_right):
+                rows[n_left + k] = moved[k]
+            spans[2 * node, 0], spans[2 * node + 1, 1] = spans[node, 0], spans[node, 1]
+            spans[2 * node, 1] = spans[2 * node + 1, 0] = spans[node, 0] + n_left
+    return cuts, values
 
 
 @kernel
-def _best_cut(sums: np.ndarray) -> tuple[int, int]:
-    """The column and bin that gain most; or, if chance would gain as much, all rows go left."""
-    error, variance = sums[0, :, 0].sum(), sums[0, :, 1].sum()
-    best, most = (0, 255), error**2 / (variance + _LEAF_PRECISION) + 6
-    for column in range(sums.shape[0]):
-        left, left_variance = 0.0, 0.0
-        for cut in range(sums.shape[1] - 1):
-            left, left_variance = left + sums[column, cut, 0], left_variance + sums[column, cut, 1]
-            gain = left**2 / (left_variance + _LEAF_PRECISION)
-            gain += (error - left) ** 2 / (variance - left_variance + _LEAF_PRECISION)
-            if gain > most:
-                best, most = (column, cut), gain
-    return best
-
-
-@kernel
-def _add_tree(
-    bins: np.ndarray, cuts: np.ndarray, leaves: np.ndarray, margin: np.ndarray, rows: np.ndarray
-) -> None:
-    for row in rows:
+def _add_tree(bins: np.ndarray, cuts: np.ndarray, values: np.ndarray, logits: np.ndarray) -> None:
+    for row in range(len(logits)):
         node = 1
-        for _ in range(_DEPTH):
-            node = 2 * node + (bins[row, cuts[node, 0]] > cuts[node, 1])
-        margin[row] += leaves[node]
+        while cuts[node, 0] >= 0:
+            node = 2 * node + (bins[cuts[node, 0], row] > cuts[node, 1])
+        add_lanes(logits, row * LANES, values, node * LANES, 1)
+
+
+@kernel
+def _add_row(target: np.ndarray, at: int, source: np.ndarray, row: int) -> None:
+    for half in (0, LANES):
+        add_lanes(
+            target, np.intp(at) * 2 * LANES + half, source, np.intp(row) * 2 * LANES + half, 1
+        )

@@ -8,19 +8,18 @@ import numpy as np
 from ilf._jit import fast_kernel
 from ilf._numerics.logistic import base_logits, log_losses, sigmoid
 
-_HIDDEN = 64
 _BATCH = 256
-_RATE = 0.01
-_INPUT_SHRINKAGE = 0.4
-_WEIGHT_DECAY = 0.1
+_RATE = 0.02
+_INPUT_SHRINKAGE = 2.5
+_WEIGHT_DECAY = 0.15
 _STEPS_PER_CHECK = 50
 _PATIENCE = 3
 _MOST_STEPS = 4000
-_MOST_CHECK_ROWS = 4000
+_MOST_CHECK_ROWS = 8000
 
 
 class Network(NamedTuple):
-    """Two hidden layers. Each matrix has its biases as a last row."""
+    """Three hidden layers. Each matrix has its biases as a last row."""
 
     layers: list[np.ndarray]
 
@@ -54,7 +53,11 @@ def fit_network(
 ) -> Network:
     """Adam, with a group lasso on the inputs, until the averaged weights stop gaining."""
     rng = np.random.default_rng([seed, 3])
-    shapes = [(a + 1, b) for a, b in pairwise([X.shape[1], _HIDDEN, _HIDDEN, Y.shape[1]])]
+    hidden = (48, 32, 16) if Y.shape[1] <= 20 else (64, 48, 32)
+    shapes = [(a + 1, b) for a, b in pairwise([X.shape[1], *hidden, Y.shape[1]])]
+    # Inputs that matter only jointly need some steps to show it, before the lasso has full force.
+    ramp = min(600, 50 + len(X) // 8)
+    caution = min(1.0, np.sqrt(4000 / len(X)))
     ends = np.cumsum([0, *(a * b for a, b in shapes)])
     state = np.zeros((5, ends[-1]), dtype=np.float32)
 
@@ -68,32 +71,38 @@ def fit_network(
     check_X, check_Y = check_X[:_MOST_CHECK_ROWS], check_Y[:_MOST_CHECK_ROWS]
     best, least, waited = state[0].copy(), np.inf, 0
     for step in range(1, _MOST_STEPS + 1):
-        batch = rng.integers(len(X), size=_BATCH)
+        batch = rng.integers(len(X), size=_BATCH if len(X) < 15_000 else 2 * _BATCH)
         network._fill_gradients(X[batch], Y[batch], gradients)
-        _adam_step(state, step, X.shape[1])
+        shrinkage = caution * _INPUT_SHRINKAGE * min(1, step / ramp)
+        _adam_step(state, step, caution * _WEIGHT_DECAY, network.layers[0][:-1], shrinkage)
         if step % _STEPS_PER_CHECK == 0:
             loss = log_losses(Network(as_layers(state[4])).logits(check_X), check_Y).mean()
             waited = 0 if loss < least * (1 - 2e-4) else waited + 1
             if loss < least:
                 best, least = state[4].copy(), loss
-            if waited >= _PATIENCE + step // 500:
+            if step > ramp and waited >= _PATIENCE + step // 300:
                 break
     return Network(as_layers(best))
 
 
 @fast_kernel
-def _adam_step(state: np.ndarray, step: int, n_inputs: int) -> None:
+def _adam_step(
+    state: np.ndarray, step: int, decay: float, input_weights: np.ndarray, shrinkage: float
+) -> None:
     """Update the weights, two moments and the running average: rows 0, 2, 3 and 4 of ``state``."""
     weights, gradient, mean, square, average = state[0], state[1], state[2], state[3], state[4]
     rate = np.float32(_RATE * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
-    keep, fresh = np.float32(1 - _RATE * _WEIGHT_DECAY), np.float32(min(1, 6 / step))
+    keep, fresh = np.float32(1 - _RATE * decay), np.float32(min(1, 6 / step))
     tiny = np.float32(1e-12)  # also keeps the moments of dead units from going subnormal
     for k in range(len(weights)):
         mean[k] += np.float32(0.1) * (gradient[k] + tiny - mean[k])
         square[k] += np.float32(0.01) * (gradient[k] * gradient[k] + tiny - square[k])
         weights[k] = keep * weights[k] - rate * mean[k] / np.sqrt(square[k])
-    for start in range(0, n_inputs * _HIDDEN, _HIDDEN):
-        row = weights[start : start + _HIDDEN]
-        row *= np.float32(max(0, 1 - _RATE * _INPUT_SHRINKAGE / np.sqrt((row * row).sum() + tiny)))
+    norms = np.sqrt((input_weights * input_weights).sum(axis=1)) + tiny
+    largest = norms.max()
+    for k, norm in enumerate(norms):  # the inputs that matter most are shrunk least
+        input_weights[k] *= np.float32(
+            max(0, 1 - _RATE * shrinkage / norm / (1 + 9 * (norm / largest) ** 2))
+        )
     for k in range(len(weights)):
         average[k] += fresh * (weights[k] - average[k])

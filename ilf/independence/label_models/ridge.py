@@ -5,15 +5,15 @@ import numpy as np
 from ilf._numerics.logistic import fit_ridge, linear_scores, log_losses
 from ilf._numerics.products import mean_squares
 from ilf.independence.label_models.inputs import Inputs, Split
+from ilf.independence.label_models.plan import Plan
 
 _STEP = 5
 _MOST_TRIES = 6
 
 
-def choose_penalty(
-    members: np.ndarray, inputs: Inputs, labels: np.ndarray, split: Split
-) -> tuple[float, np.ndarray]:
+def choose_penalty(members: np.ndarray, plan: Plan, split: Split) -> tuple[float, np.ndarray]:
     """Weaken some labels' common penalty while held-out loss falls. Also give the best logits."""
+    inputs, labels = plan.inputs, plan.labels
     X, Y = inputs.X[split.train], labels[np.ix_(split.train, members)]
     held_out, truth = inputs.X[split.check], labels[np.ix_(split.check, members)]
     penalty = _STEP * max(float(mean_squares(X).sum()), 1.0)
@@ -28,11 +28,9 @@ def choose_penalty(
     return penalty, _predict(inputs, split, best)
 
 
-def ridge_logits(
-    task: tuple[np.ndarray, float, Split], inputs: Inputs, labels: np.ndarray
-) -> np.ndarray:
+def ridge_logits(task: tuple[np.ndarray, float, Split], plan: Plan) -> np.ndarray:
     """Some labels' logits on the rows that a split predicts."""
-    members, penalty, split = task
+    (members, penalty, split), inputs, labels = task, plan.inputs, plan.labels
     coefficients = fit_ridge(inputs.X[split.train], labels[np.ix_(split.train, members)], penalty)
     return _predict(inputs, split, coefficients)
 

@@ -12,8 +12,9 @@ from ilf._parallel import Workers
 from ilf.datasets.design import Design
 from ilf.datasets.features import Matrix
 from ilf.independence.base import Variables
-from ilf.independence.label_models.fitting import LabelModels, Plan, finish, fit_all_stepwise
 from ilf.independence.label_models.inputs import Split
+from ilf.independence.label_models.plan import LabelModels, Plan
+from ilf.independence.label_models.stepwise import fit_stepwise
 
 
 def fit_supplied_models(
@@ -24,15 +25,17 @@ def fit_supplied_models(
         raise InputError(f"A label model needs predict_proba, which {estimator!r} lacks.")
     design = Design.fit(variables.features, variables.categorical, standardise=False)
     shared = estimator, design.apply(variables.features), plan
-    finished = workers.map("Fitting label models", _fit_label, range(variables.n_labels), *shared)
-    features = [fit.log_p for fit in fit_all_stepwise(plan, workers)]
-    return LabelModels(*(np.stack([both[k] for both in finished]) for k in (0, 1)), features)
+    fits = workers.map("Fitting label models", _fit_label, range(variables.n_labels), *shared)
+    return LabelModels.of(*map(list, zip(*fits, strict=True)))
 
 
-def _fit_label(label: int, estimator: Any, X: Matrix, plan: Plan) -> np.ndarray:
+def _fit_label(
+    label: int, estimator: Any, X: Matrix, plan: Plan
+) -> tuple[np.ndarray, dict[int, float]]:
     y = plan.labels[:, label]
     parts = [_split_logits(estimator, X, y, split, plan.seed)[:, None] for split in plan.splits]
-    return finish((label, [plan.gather(parts)[0]], []), plan, None)
+    features = fit_stepwise(y, plan.terms, plan.inputs.core, plan.inputs.levels).log_p
+    return plan.blend(label, [plan.gather(parts)[0]]), features
 
 
 def _split_logits(estimator: Any, X: Matrix, y: np.ndarray, split: Split, seed: int) -> np.ndarray:

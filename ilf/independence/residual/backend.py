@@ -13,8 +13,9 @@ from ilf._parallel import Workers
 from ilf._settings import seed_from
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.counts import CountTest, as_indices
-from ilf.independence.label_models import fitting
+from ilf.independence.label_models.fitting import fit_label_models
 from ilf.independence.label_models.inputs import Inputs
+from ilf.independence.label_models.plan import LabelModels, Plan
 from ilf.independence.label_models.supplied import fit_supplied_models
 from ilf.independence.levels import Levels, cut_into_levels
 from ilf.independence.residual import given_labels
@@ -28,6 +29,7 @@ _OVERALL_SHARE = 0.7
 #: Below this sum of v_a v_b, dependence of either sign cannot show within strata.
 _LEAST_INFORMATION = 2.0
 _MODIFIER_WORK = 1e10
+_FEWEST_ROWS = 12
 
 
 class ResidualTest(IndependenceTest):
@@ -61,14 +63,12 @@ class ResidualTest(IndependenceTest):
         for stale in ("_counts", "_scores", "_label_levels", "_correlations"):
             self.__dict__.pop(stale, None)
         inputs = Inputs.of(variables.features, variables.categorical, seed)
-        if inputs.X.shape[1] == 0 or variables.n_rows < fitting.FEWEST_ROWS:
-            models = fitting.constant_models(variables.labels)
+        if inputs.X.shape[1] == 0 or variables.n_rows < _FEWEST_ROWS:
+            models = LabelModels.constant(variables.labels)
         elif self.estimator is None:
-            models = fitting.fit_label_models(
-                fitting.Plan.of(inputs, variables.labels, seed), workers
-            )
+            models = fit_label_models(Plan.of(inputs, variables.labels, seed), workers)
         else:
-            plan = fitting.Plan.of(inputs, variables.labels, seed)
+            plan = Plan.of(inputs, variables.labels, seed)
             models = fit_supplied_models(self.estimator, variables, plan, workers)
         labels = np.ascontiguousarray(variables.labels.T)
         self._residuals = Residuals.of(labels, models.logits, models.weaker)

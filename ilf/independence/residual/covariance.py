@@ -10,27 +10,43 @@ from ilf._numerics.logistic import sigmoid
 from ilf.independence.tails import normal_log_tail, skewed_deviance
 
 #: The bias that remains, as a share of what the last three quarters of the rows removed.
-REMAINING_BIAS = 0.5
+REMAINING_BIAS = 0.6
 _EXACT_BELOW = math.log(2e-3)
 _NORMAL_ABOVE = 300.0
 
 
 class Residuals(NamedTuple):
-    """Per row (and label, first, if there are several): y - p, p, and y - p by the weaker model."""
+    """Per row (and label, first, if there are several): y - p, p, and a weaker model's y - p."""
 
     errors: np.ndarray
     p: np.ndarray
     weaker: np.ndarray
 
     @classmethod
-    def of(cls, y: np.ndarray, logits: np.ndarray, weaker: np.ndarray) -> Self:
-        """No model is trusted to call an outcome rarer than once in the data."""
-        edge = 1 / (y.shape[-1] + 2)
-        p, weaker_p = (sigmoid(values).clip(edge, 1 - edge) for values in (logits, weaker))
-        return cls(y - p, p, y - weaker_p)
+    def of(cls, y: np.ndarray, logits: np.ndarray, weaker_logits: np.ndarray) -> Self:
+        """From (labels, rows) arrays.
+
+        With many rows the models stop improving before they are exact, so the weaker ones also
+        lose up to a fifth of their signal. Their errors are then scaled to the others' size, so
+        that only a falling correlation counts as bias.
+        """
+        kept = 1 - 0.2 * math.sqrt(y.shape[1] / (y.shape[1] + 20_000))
+        errors, p, weaker = (np.empty(y.shape, dtype=np.float32) for _ in range(3))
+        for j, label in enumerate(y):
+            p[j] = probabilities(logits[j])
+            errors[j] = label - p[j]
+            weaker[j] = label - kept * sigmoid(weaker_logits[j]) - (1 - kept) * p[j].mean()
+            weaker[j] *= math.sqrt(dot(errors[j], errors[j]) / (dot(weaker[j], weaker[j]) + 1e-9))
+        return cls(errors, p, weaker)
 
     def take(self, labels: int | np.ndarray | slice) -> "Residuals":
         return Residuals(*(values[labels] for values in self))
+
+
+def probabilities(logits: np.ndarray) -> np.ndarray:
+    """No model is trusted to call an outcome rarer than once in the data."""
+    edge = 1 / (len(logits) + 2)
+    return sigmoid(logits).clip(edge, 1 - edge)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ilf._numerics.logistic import fit_newton
-from ilf.independence.residual.covariance import Residuals
+from ilf.independence.residual.covariance import Residuals, probabilities
 
 MOST_ADJUSTERS = 8
 _LEAST_Z = 2.0
@@ -19,15 +19,9 @@ def adjusters(correlations: np.ndarray, given: np.ndarray, n_rows: int) -> tuple
 def adjusted(residuals: Residuals, label: int, given: tuple[int, ...]) -> Residuals:
     """Refit the label on its own logit and on the given labels, with their probabilities."""
     own, others = residuals.take(label), residuals.take(np.array(given))
-    y = np.rint(own.errors + own.p)
-    known = others.errors + others.p
-    logits = _refit(y, own.p, others.errors, others.p)
-    weaker = _refit(y, y - own.weaker, others.weaker, known - others.weaker)
-    return Residuals.of(y, logits, weaker)
-
-
-def _refit(y: np.ndarray, p: np.ndarray, errors: np.ndarray, others_p: np.ndarray) -> np.ndarray:
-    logit = np.log(p.clip(1e-7) / (1 - p).clip(1e-7))
-    columns = np.vstack([np.ones_like(p), logit - logit.mean(), errors, others_p])
-    precision = np.repeat([0.1, 1.0, 0.1, 1.0], [1, 1, len(errors), len(errors)])
-    return fit_newton(columns, y.astype(np.uint8), precision, logit)[1]
+    y = np.rint(own.errors + own.p).astype(np.uint8)
+    logit = np.log(own.p.clip(1e-7) / (1 - own.p).clip(1e-7))
+    columns = np.vstack([np.ones_like(logit), logit - logit.mean(), others.errors, others.p])
+    precision = np.repeat([0.1, 1.0, 0.1, 1.0], [1, 1, len(given), len(given)])
+    p = probabilities(fit_newton(columns, y, precision, logit)[1])
+    return Residuals(y - p, p, own.weaker + own.p - p)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf._jit import fast_kernel, kernel
+from ilf._numerics.lanes import LANES, add_lanes
 from ilf.independence.levels import Levels, cut_into_levels, join_levels, joint_codes, levels_by_row
 from ilf.independence.residual.covariance import Residuals, less_bias
 from ilf.independence.tails import chi2_log_tail, rough_log_tail
@@ -89,6 +90,8 @@ def modifier_tests(
     parts = []
     for start in range(0, len(candidates), 48):
         sums, sizes = _stratum_sums(target, others, candidates[start : start + 48], modifiers)
+        width = len(candidates[start : start + 48])
+        sums = sums[:, : _N_SUMS * width].reshape(-1, _N_SUMS, width).copy()
         parts.append(_best_modifiers(sums, sizes, modifiers.first, modifiers.log_chances))
     log_p, best, effect, sign = map(np.concatenate, zip(*parts, strict=True))
     return log_p, modifiers.variable[best], effect, sign
@@ -100,9 +103,9 @@ def _stratum_sums(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each stratum's sums, and its rows and sum of e_a. The last stratum is all rows."""
     width, n_strata, one = len(candidates), modifiers.first[-1], np.float32(1)
-    sums = np.zeros((n_strata + 1, _N_SUMS * width), dtype=np.float32)
+    terms = np.zeros(-(-_N_SUMS * width // LANES) * LANES, dtype=np.float32)
+    sums = np.zeros((n_strata + 1, len(terms)), dtype=np.float32)
     sizes = np.zeros((n_strata + 1, 2))
-    terms = np.empty(_N_SUMS * width, dtype=np.float32)
     for r, row in enumerate(modifiers.rows):
         error, variance = target.errors[row], target.p[row] * (one - target.p[row])
         for k, j in enumerate(candidates):
@@ -116,9 +119,9 @@ def _stratum_sums(
             stratum = np.uintp(modifiers.held[entry] if entry < end else n_strata)
             sizes[stratum, 0] += 1
             sizes[stratum, 1] += error
-            for k in range(len(terms)):
-                sums[stratum, k] += terms[k]
-    return sums.reshape(n_strata + 1, _N_SUMS, width), sizes
+            for k in range(0, len(terms), LANES):
+                add_lanes(sums, np.intp(stratum) * len(terms) + k, terms, k, 1)
+    return sums, sizes
 
 
 @kernel

@@ -1,0 +1,34 @@
+"""One vector instruction that the compiler does not find by itself in short rows."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+LANES = 16
+
+
+@intrinsic
+def add_lanes(context: Any, target: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
+    """``target.flat[at:][:16] += factor * source.flat[start:][:16]``, for use inside kernels.
+
+    Both arrays must be C-contiguous float32, and bounds are not checked.
+    """
+    if not all(array.dtype == types.float32 and array.layout == "C" for array in (target, source)):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), LANES)
+        places = []
+        for k in (0, 2):
+            data = context.make_array(signature.args[k])(context, builder, arguments[k]).data
+            place = builder.gep(data, [arguments[k + 1]])
+            places.append(builder.bitcast(place, vector.as_pointer()))
+        one_lane = builder.insert_element(vector(ir.Undefined), arguments[4], ir.IntType(32)(0))
+        zeros = ir.VectorType(ir.IntType(32), LANES)([0] * LANES)
+        factors = builder.shuffle_vector(one_lane, one_lane, zeros)
+        old, added = (builder.load(place, align=4) for place in places)
+        builder.store(builder.fadd(old, builder.fmul(factors, added)), places[0], align=4)
+
+    return types.void(target, types.intp, source, types.intp, types.float32), generate
