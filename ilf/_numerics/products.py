@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import fast_kernel
-from ilf._numerics.lanes import LANES, add_lanes
+from ilf._jit import kernel
+from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 
 
 def times(X: Any, W: np.ndarray) -> np.ndarray:
@@ -32,26 +32,36 @@ def mean_squares(X: Any) -> np.ndarray:
 
 def _sparse_product(X: Any, dense: np.ndarray, transposed: bool) -> np.ndarray:
     width = dense.shape[1]
-    padded = np.zeros((len(dense), -(-width // LANES) * LANES), dtype=np.float32)
+    padded = lane_zeros(len(dense), width)
     padded[:, :width] = dense
-    product = np.zeros((X.shape[transposed], padded.shape[1]), dtype=np.float32)
-    _add_product(X.indptr, X.indices, X.data, padded, product, transposed)
+    product = lane_zeros(X.shape[transposed], width)
+    (_scatter if transposed else _gather)(X.indptr, X.indices, X.data, padded, product)
     return np.ascontiguousarray(product[:, :width])
 
 
-@fast_kernel
-def _add_product(
-    starts: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    dense: np.ndarray,
-    product: np.ndarray,
-    transposed: bool,
+@kernel
+def _scatter(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, R: np.ndarray, product: np.ndarray
 ) -> None:
-    width = dense.shape[1]
+    width = R.shape[1]
     for row in range(len(starts) - 1):
         for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            value, column = values[entry], np.intp(columns[entry])
-            source, target = (row, column) if transposed else (column, row)
             for k in range(0, width, LANES):
-                add_lanes(product, target * width + k, dense, source * width + k, value)
+                add_lanes(product, columns[entry] * width + k, R, row * width + k, values[entry])
+
+
+@kernel
+def _gather(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, W: np.ndarray, product: np.ndarray
+) -> None:
+    """Four partial sums take turns, so that no addition waits for the one before it."""
+    width = W.shape[1]
+    partial = lane_zeros(4, width)
+    for row in range(len(starts) - 1):
+        for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+            at = (np.intp(entry) & 3) * width
+            for k in range(0, width, LANES):
+                add_lanes(partial, at + k, W, columns[entry] * width + k, values[entry])
+        for k in range(width):
+            product[row, k] = partial[0, k] + partial[1, k] + partial[2, k] + partial[3, k]
+        partial[:] = 0

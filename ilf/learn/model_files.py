@@ -19,6 +19,10 @@ FORMAT, VERSION = "ilf-model", 1
 # Beyond what skops trusts by itself. A name that was once released must stay importable.
 _TRUSTED = frozenset(
     {
+        "ilf.consistency.surrogates.LabelSetMargin",
+        "ilf.consistency.surrogates.Pairwise",
+        "ilf.consistency.surrogates.PerLabel",
+        "ilf.consistency.surrogates.Regularised",
         "ilf.datasets.design.Design",
         "ilf.datasets.features.FeatureSchema",
         "ilf.datasets.labels.LabelSchema",
@@ -34,6 +38,8 @@ _TRUSTED = frozenset(
         "ilf.learn.plug_in.ClassModel",
         "ilf.learn.powerset.PowersetClassifier",
         "ilf.learn.powerset.PowersetModel",
+        "ilf.learn.surrogate.SurrogateClassifier",
+        "ilf.learn.surrogate.SurrogateModel",
         "numpy.dtype",
         "sklearn.calibration._CalibratedClassifier",
         "sklearn.calibration._SigmoidCalibration",

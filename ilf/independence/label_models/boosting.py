@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf._jit import fast_kernel, kernel
-from ilf._numerics.lanes import LANES, add_lanes
+from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.logistic import log_losses, sigmoid
 from ilf.independence.label_models.inputs import Inputs, Split
 
@@ -82,7 +82,7 @@ def _grow(
 ) -> tuple[np.ndarray, np.ndarray]:
     """One tree, breadth first. A node is split only if that gains more than chance would."""
     n_rows, precision = len(Y), np.float32(_LEAF_PRECISION)
-    slopes = np.zeros((n_rows, 2 * LANES), dtype=np.float32)  # errors, then variances
+    slopes = lane_zeros(n_rows, 2 * LANES)  # errors, then variances
     for row in range(n_rows):
         for k in range(n_labels):
             slopes[row, k], slopes[row, LANES + k] = (
@@ -94,7 +94,7 @@ def _grow(
     spans = np.zeros((len(cuts), 2), dtype=np.int64)
     spans[1, 1] = n_rows
     order, moved = np.arange(n_rows).astype(np.uint32), np.empty(n_rows, dtype=np.uint32)
-    sums = np.empty((256, 2 * LANES), dtype=np.float32)
+    sums = lane_zeros(256, 2 * LANES)
     total = np.empty(2 * LANES, dtype=np.float32)
     for node in range(1, len(cuts)):
         rows = order[spans[node, 0] : spans[node, 1]]

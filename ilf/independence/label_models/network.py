@@ -15,6 +15,7 @@ _WEIGHT_DECAY = 0.15
 _STEPS_PER_CHECK = 50
 _PATIENCE = 3
 _MOST_STEPS = 4000
+_WORK_PER_ROW = 2000
 _MOST_CHECK_ROWS = 8000
 
 
@@ -69,8 +70,9 @@ def fit_network(
         layer[:-1] = rng.standard_normal(layer[:-1].shape) / np.sqrt(2 * len(layer))
     network.layers[-1][-1] = base_logits(Y)
     check_X, check_Y = check_X[:_MOST_CHECK_ROWS], check_Y[:_MOST_CHECK_ROWS]
+    most_steps = int(np.clip(_WORK_PER_ROW * max(len(X), 4000) / ends[-1], 300, _MOST_STEPS))
     best, least, waited = state[0].copy(), np.inf, 0
-    for step in range(1, _MOST_STEPS + 1):
+    for step in range(1, most_steps + 1):
         batch = rng.integers(len(X), size=_BATCH if len(X) < 15_000 else 2 * _BATCH)
         network._fill_gradients(X[batch], Y[batch], gradients)
         shrinkage = caution * _INPUT_SHRINKAGE * min(1, step / ramp)

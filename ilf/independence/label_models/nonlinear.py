@@ -46,14 +46,16 @@ def improve(blended: list[np.ndarray], features: Features, plan: Plan, workers: 
 def _gains(
     members: list[int], probed: np.ndarray, experts: Iterable[np.ndarray], plan: Plan
 ) -> np.ndarray | None:
-    """What logits on the first fold add to each label's expert; None if chance could add that."""
+    """What logits on the first fold add to each label's expert; None if too little to matter."""
     check = plan.splits[0].check[:_MOST_CHECK_ROWS]
     gains = np.array([
         gain_from(logits[: len(check)], [expert[0, check]], plan.labels[check, label])
         for label, logits, expert in zip(members, probed.T, experts, strict=True)
     ])  # fmt: skip
-    is_real = gains.sum() > 2 + 1.5 * np.sqrt(len(gains)) or gains.max() > 4 + np.log(len(gains))
-    return gains if is_real else None
+    # A gain of g hides a bias of about 10 g / sqrt(rows) standard errors.
+    material = 0.02 * np.sqrt(len(check) * 5)
+    is_common = gains.sum() > max(2 + 1.5 * np.sqrt(len(gains)), material * len(gains))
+    return gains if is_common or gains.max() > 4 + np.log(len(gains)) + 2 * material else None
 
 
 def _network_experts(

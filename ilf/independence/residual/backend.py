@@ -11,6 +11,7 @@ import numpy as np
 from ilf._errors import InputError
 from ilf._parallel import Workers
 from ilf._settings import seed_from
+from ilf.datasets.label_sets import label_sets
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.counts import CountTest, as_indices
 from ilf.independence.label_models.fitting import fit_label_models
@@ -60,10 +61,10 @@ class ResidualTest(IndependenceTest):
         variables, seed = self.variables, seed_from(self.random_state)
         if variables.labels.max(initial=0) > 1:
             raise InputError("The residual test takes labels of 0 and 1 only.")
-        for stale in ("_counts", "_scores", "_label_levels", "_correlations"):
+        for stale in ("_counts", "_scores", "_label_levels", "_twins", "_correlations"):
             self.__dict__.pop(stale, None)
         inputs = Inputs.of(variables.features, variables.categorical, seed)
-        if inputs.X.shape[1] == 0 or variables.n_rows < _FEWEST_ROWS:
+        if 0 in (inputs.X.shape[1], variables.n_labels) or variables.n_rows < _FEWEST_ROWS:
             models = LabelModels.constant(variables.labels)
         elif self.estimator is None:
             models = fit_label_models(Plan.of(inputs, variables.labels, seed), workers)
@@ -103,6 +104,9 @@ class ResidualTest(IndependenceTest):
         else:
             found = self._about_features(target, others, known)
         is_known = np.isin(others, known) | (target in known)
+        if len(labels := known[known < n_labels]) and target < n_labels:
+            is_known |= np.isin(self._twins[others], self._twins[labels])
+            is_known |= self._twins[target] in self._twins[labels]
         return found._replace(log_p=np.where(is_known, 0.0, found.log_p))
 
     def test_groups(self, groups: Sequence[Sequence[int]]) -> Evidence:
@@ -180,6 +184,13 @@ class ResidualTest(IndependenceTest):
     def _label_levels(self) -> Levels:
         labels = self.variables.labels[self._core]
         return cut_into_levels(labels, np.ones(labels.shape[1], dtype=bool), None)
+
+    @cached_property
+    def _twins(self) -> np.ndarray:
+        """A number for each variable, shared by labels that are copies or opposites."""
+        labels = self.variables.labels
+        twins = label_sets(np.ascontiguousarray((labels != labels[0]).T, dtype=np.uint8)).codes
+        return np.concatenate([twins, self.variables.feature_indices])
 
     @cached_property
     def _correlations(self) -> np.ndarray:

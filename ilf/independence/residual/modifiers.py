@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf._jit import fast_kernel, kernel
-from ilf._numerics.lanes import LANES, add_lanes
+from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf.independence.levels import Levels, cut_into_levels, join_levels, joint_codes, levels_by_row
 from ilf.independence.residual.covariance import Residuals, less_bias
 from ilf.independence.tails import chi2_log_tail, rough_log_tail
@@ -103,8 +103,8 @@ def _stratum_sums(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each stratum's sums, and its rows and sum of e_a. The last stratum is all rows."""
     width, n_strata, one = len(candidates), modifiers.first[-1], np.float32(1)
-    terms = np.zeros(-(-_N_SUMS * width // LANES) * LANES, dtype=np.float32)
-    sums = np.zeros((n_strata + 1, len(terms)), dtype=np.float32)
+    terms = lane_zeros(1, _N_SUMS * width)[0]
+    sums = lane_zeros(n_strata + 1, len(terms))
     sizes = np.zeros((n_strata + 1, 2))
     for r, row in enumerate(modifiers.rows):
         error, variance = target.errors[row], target.p[row] * (one - target.p[row])
