@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ilf.learn import (
         ChainClassifier,
         ILFClassifier,
+        JointClassifier,
         PowersetClassifier,
         SurrogateClassifier,
         evaluate,
@@ -35,6 +36,7 @@ _HOMES = {
     "FactoredDistribution": "decision",
     "ChainClassifier": "learn",
     "ILFClassifier": "learn",
+    "JointClassifier": "learn",
     "PowersetClassifier": "learn",
     "SurrogateClassifier": "learn",
     "evaluate": "learn",
@@ -51,6 +53,7 @@ __all__ = [
     "ILFClassifier",
     "ILFDecomposer",
     "InputError",
+    "JointClassifier",
     "MarkovBoundarySelector",
     "PowersetClassifier",
     "SurrogateClassifier",

@@ -98,18 +98,22 @@ def fit_newton(
     precision: np.ndarray,
     offset: np.ndarray | float = 0.0,
     start: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One label on ``columns``, (k, rows), by damped Newton steps.
 
     Returns the coefficients, the fitted logits and the inverse Hessian.
     """
     coefficients = np.zeros(len(columns)) if start is None else start
+    row_weights = np.ones(len(label), dtype=np.float32) if weights is None else weights
     move, least = np.zeros(len(columns)), np.inf
     for _ in range(40):
         trial = coefficients - move
         logits = offset + trial.astype(np.float32) @ columns
         tails = np.exp(-np.minimum(np.abs(logits), 30))
-        loss, gradient, weighted = _newton_terms(columns, label, logits, tails, np.log1p(tails))
+        loss, gradient, weighted = _newton_terms(
+            columns, label, row_weights, logits, tails, np.log1p(tails)
+        )
         loss += precision @ trial**2 / 2
         if loss > least + 1e-3:
             move /= 2
@@ -129,7 +133,12 @@ def fit_newton(
 
 @fast_kernel
 def _newton_terms(
-    columns: np.ndarray, label: np.ndarray, logits: np.ndarray, tails: np.ndarray, logs: np.ndarray
+    columns: np.ndarray,
+    label: np.ndarray,
+    weights: np.ndarray,
+    logits: np.ndarray,
+    tails: np.ndarray,
+    logs: np.ndarray,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The loss, its gradient, and the columns times the root of each row's variance."""
     errors, roots = np.empty_like(logits), np.empty_like(logits)
@@ -137,9 +146,9 @@ def _newton_terms(
     loss = 0.0
     for row in range(len(logits)):
         logit, tail, on = logits[row], tails[row], np.float32(label[row])
-        loss += logs[row] + max(logit, zero) - on * logit
-        errors[row] = (one if logit > zero else tail) / (one + tail) - on
-        roots[row] = np.sqrt(tail) / (one + tail)
+        loss += weights[row] * (logs[row] + max(logit, zero) - on * logit)
+        errors[row] = weights[row] * ((one if logit > zero else tail) / (one + tail) - on)
+        roots[row] = np.sqrt(weights[row] * tail) / (one + tail)
     gradient, weighted = np.zeros(len(columns)), np.empty_like(columns)
     for k in range(len(columns)):
         total = 0.0

@@ -1,6 +1,7 @@
 """Synthetic data whose label factors are known."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import resources
 from itertools import accumulate, pairwise
 from typing import Any
@@ -90,7 +91,8 @@ def make_toy(
         for label in chain:
             before = Y[:, label - 1] if label > chain[0] else 0
             Y[:, label] = rng.random(n_rows) < rng.random((16, 2))[x, before]
-    return _dataset(x[:, None], Y, factor_sizes)
+    data = _dataset(x[:, None], Y, factor_sizes)
+    return replace(data, X=data.X.astype("category"))
 
 
 def double(data: Dataset, *, random_state: Any = None) -> Dataset:

@@ -98,11 +98,14 @@ class ILFDecomposer(BaseEstimator):
         labels, label_schema = read_labels(Y)
         features, schema = read_features(np.empty((len(labels), 0)) if X is None else X)
         check_same_rows(features, labels)
-        return self._fit_encoded(features, schema, labels, label_schema)
+        self.decomposition_ = self._decompose(features, schema, labels, label_schema)[0]
+        self.n_features_in_ = len(schema.names)
+        return self
 
-    def _fit_encoded(
+    def _decompose(
         self, features: Matrix, schema: FeatureSchema, labels: np.ndarray, label_schema: LabelSchema
-    ) -> Self:
+    ) -> tuple[Decomposition, IndependenceTest, np.ndarray]:
+        """The result, the bound test, and the user's number for each of that test's variables."""
         self._check_settings()
         if self.method == "exhaustive":
             check_search_size(labels.shape[1], self.max_witness_size)
@@ -120,9 +123,7 @@ class ILFDecomposer(BaseEstimator):
         is_exact = search.test.is_oracle or self.dag is not None
         about = self._describe(search), is_exact, stability
         record = Record(findings, label_schema, schema.names, sets, counts, *about)
-        self.decomposition_ = Decomposition(record)
-        self.n_features_in_ = len(schema.names)
-        return self
+        return Decomposition(record), search.test, original
 
     def _check_settings(self) -> None:
         check_choice("method", self.method, RULES)

@@ -17,6 +17,7 @@ from ilf.datasets.label_sets import label_sets
 from ilf.datasets.labels import read_labels_as
 from ilf.datasets.names import align_columns
 from ilf.factors import codes, tables, wording
+from ilf.factors.findings import pair_index
 from ilf.factors.record import Record, from_json, to_json
 
 Names = tuple[Hashable, ...]
@@ -115,13 +116,19 @@ class Decomposition:
         return self._record.findings.recuttable
 
     def features(self, factor: Iterable[Hashable] | Hashable) -> Names:
-        """The relevant features of a factor, or of any labels."""
+        """The relevant features of a factor, or of any labels, and those that change their edges."""
         members, findings = self._positions(factor), self._record.findings
         union = dict.fromkeys(v for label in members for v in findings.boundaries[label])
+        pairs = pair_index(
+            *np.array(members, dtype=int)[np.array(np.triu_indices(len(members), 1))],
+            len(self.labels),
+        )
+        modifiers = findings.pairs.modifier[pairs[self._cut.joined[pairs]]]
+        union |= dict.fromkeys(modifiers[modifiers >= len(self.labels)].tolist())
         return self._names(findings.factor_boundaries.get(tuple(sorted(members)), union))
 
     def label_sets(self, factor: Iterable[Hashable] | Hashable) -> pd.DataFrame:
-        """A factor's code book: each seen set's ``labels`` that are on, and its ``rows``, by code."""
+        """A factor's code book: by code, each seen set's ``labels`` and its number of ``rows``."""
         members = self._positions(factor)
         sets, counts, _ = label_sets(self._record.sets[:, members], self._record.counts)
         on = [self._names(np.compress(values, members)) for values in sets]

@@ -13,10 +13,13 @@ from ilf.decision import FactoredDistribution
 from ilf.decision.losses import RANKING_LOSSES, check_loss
 from ilf.factors import Decomposition, ILFDecomposer
 from ilf.factors.wording import counted
+from ilf.independence import ResidualTest, Variables
+from ilf.independence.label_models.plan import LabelModels
 from ilf.learn.base import LabelSetClassifier, Model, Problem
 from ilf.learn.blocks import Block, fit_blocks
+from ilf.learn.grouping import choose_partition, needs_few_features
+from ilf.learn.joint import JointClassifier
 from ilf.learn.partitions import read_partition
-from ilf.learn.powerset import PowersetClassifier
 
 
 class ILFClassifier(LabelSetClassifier):
@@ -95,31 +98,64 @@ class ILFClassifier(LabelSetClassifier):
         check_loss(self.loss, self.beta)
         if isinstance(self.estimator, ILFClassifier):
             raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
-        self.decomposition_ = self._decompose(problem)
+        self.decomposition_, models = self._decompose(problem)
         groups = self.decomposer if self.decomposition_ is None else self.decomposition_.factors
-        blocks = [Block(group) for group in read_partition(groups, self.label_names_)]
-        self.grouping_reason_ = "They are the connected components."
+        partition = read_partition(groups, self.label_names_)
+        blocks = [Block(group) for group in partition]
         if self.decomposition_ is None:
-            self.grouping_reason_ = "They are the partition that was given."
+            self.grouping_reason_ = "The given partition was trained as it is."
+        elif self.blocks == "components":
+            self.grouping_reason_ = "The connected components were trained as found."
+        else:
+            models = models or _label_models(problem, workers)
+            partition, self.grouping_reason_ = choose_partition(
+                partition, problem.labels, models, problem.seed, workers
+            )
+            blocks = [self._restricted(group, self.decomposition_, models) for group in partition]
+        del models
         self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in blocks)
         self.block_features_ = tuple(
             None if block.features is None else _named(block.features, self.feature_schema_.names)
             for block in blocks
         )
-        estimator = PowersetClassifier() if self.estimator is None else self.estimator
+        estimator = JointClassifier() if self.estimator is None else self.estimator
         return fit_blocks(estimator, blocks, problem, workers)
 
-    def _decompose(self, problem: Problem) -> Decomposition | None:
+    def _decompose(self, problem: Problem) -> tuple[Decomposition | None, LabelModels | None]:
+        """The decomposition, and the label models if its test fitted any."""
         given = ILFDecomposer() if self.decomposer is None else self.decomposer
         if not isinstance(given, ILFDecomposer):
-            return given if isinstance(given, Decomposition) else None
+            return given if isinstance(given, Decomposition) else None, None
         decomposer = clone(given)
         for setting in ("n_jobs", "progress"):
             setattr(decomposer, setting, getattr(decomposer, setting) or getattr(self, setting))
         if decomposer.random_state is None:
             decomposer.random_state = problem.seed
         data = problem.features, self.feature_schema_, problem.labels, self.label_schema_
-        return decomposer._fit_encoded(*data).decomposition_
+        decomposition, test, original = decomposer._decompose(*data)
+        if not isinstance(test, ResidualTest):
+            return decomposition, None
+        return decomposition, test.label_models().renumbered(original)
+
+    def _restricted(
+        self, group: tuple[int, ...], found: Decomposition, models: LabelModels
+    ) -> Block:
+        """The block on its relevant features, if the others add nothing on held-out rows."""
+        labels, n_labels = _named(group, self.label_names_), len(self.label_names_)
+        edges = found.edges[found.edges["source"].isin(labels)]
+        # The label models cannot tell which features change only how labels go together.
+        if not needs_few_features(group, models) or (edges["sign"] == 0).any():
+            return Block(group)
+        position = {name: j for j, name in enumerate(self.feature_schema_.names)}
+        kept = {position[name] for name in found.features(labels) if name in position}
+        kept |= {variable - n_labels for label in group for variable in models.features[label]}
+        return Block(group, np.array(sorted(kept)) if 0 < len(kept) < len(position) else None)
+
+
+def _label_models(problem: Problem, workers: Workers) -> LabelModels:
+    names = tuple(range(problem.labels.shape[1] + problem.features.shape[1]))
+    variables = Variables(problem.labels, problem.features, problem.categorical, names)
+    return ResidualTest(random_state=problem.seed).bind(variables, workers).label_models()
 
 
 def _named(positions: Any, names: tuple[Hashable, ...]) -> tuple[Hashable, ...]:

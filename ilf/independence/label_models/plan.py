@@ -1,7 +1,8 @@
 """What the tasks that fit label models share, and what they produce."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,23 +20,33 @@ class LabelModels(NamedTuple):
     """Held-out logits, (labels, rows), and each label's features.
 
     ``weaker`` comes from the same models given a quarter of the rows. How much the models gained
-    from the last three quarters tells how much they still lack.
+    from the last three quarters tells how much they still lack. ``gains`` has, for each label, the
+    log-likelihood that all features add to its own few, and the loss that remains.
     """
 
     logits: np.ndarray
     weaker: np.ndarray
     features: Features
+    gains: np.ndarray
 
     @classmethod
-    def of(cls, blended: list[np.ndarray], features: Features) -> Self:
+    def of(cls, blended: Sequence[np.ndarray], features: Features, gains: Sequence[Any]) -> Self:
         """From each label's (2, rows)."""
-        return cls(*np.stack(blended, axis=1), features)  # type: ignore[call-arg]
+        logits, weaker = (np.stack([expert[k] for expert in blended]) for k in (0, 1))
+        return cls(logits, weaker, features, np.array(gains))
+
+    def renumbered(self, number: np.ndarray) -> "LabelModels":
+        """The same models with variable v called ``number[v]``."""
+        old = np.argsort(number[: len(self.logits)])
+        features = [{int(number[v]): p for v, p in self.features[j].items()} for j in old]
+        logits = self.logits[old]
+        return LabelModels(logits, logits, features, self.gains[old])
 
     @classmethod
     def constant(cls, labels: np.ndarray) -> Self:
         """Each label's base rate, for when there is nothing to learn from."""
         logits = np.repeat(base_logits(labels)[:, None], len(labels), axis=1)
-        return cls(logits, logits, [{} for _ in logits])
+        return cls(logits, logits, [{} for _ in logits], np.zeros((len(logits), 2)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from ilf._parallel import Workers
 from ilf.datasets.design import Design
 from ilf.datasets.features import Matrix
 from ilf.independence.base import Variables
+from ilf.independence.label_models.fitting import blend_with_stepwise
 from ilf.independence.label_models.inputs import Split
 from ilf.independence.label_models.plan import LabelModels, Plan
-from ilf.independence.label_models.stepwise import fit_stepwise
 
 
 def fit_supplied_models(
@@ -29,13 +29,11 @@ def fit_supplied_models(
     return LabelModels.of(*map(list, zip(*fits, strict=True)))
 
 
-def _fit_label(
-    label: int, estimator: Any, X: Matrix, plan: Plan
-) -> tuple[np.ndarray, dict[int, float]]:
+def _fit_label(label: int, estimator: Any, X: Matrix, plan: Plan) -> tuple[Any, ...]:
     y = plan.labels[:, label]
     parts = [_split_logits(estimator, X, y, split, plan.seed)[:, None] for split in plan.splits]
-    features = fit_stepwise(y, plan.terms, plan.inputs.core, plan.inputs.levels).log_p
-    return plan.blend(label, [plan.gather(parts)[0]]), features
+    expert = plan.gather(parts)[0]
+    return plan.blend(label, [expert]), *blend_with_stepwise((label, expert), plan)[1:]
 
 
 def _split_logits(estimator: Any, X: Matrix, y: np.ndarray, split: Split, seed: int) -> np.ndarray:

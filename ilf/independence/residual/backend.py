@@ -74,7 +74,10 @@ class ResidualTest(IndependenceTest):
         labels = np.ascontiguousarray(variables.labels.T)
         self._residuals = Residuals.of(labels, models.logits, models.weaker)
         self._core, self._names = inputs.core, inputs.kept + variables.n_labels
-        self._features = models.features
+        self._features = [
+            {int(self._names[f]): p for f, p in own.items()} for own in models.features
+        ]
+        self._gains = models.gains
         self._adjusted: dict[tuple[int, tuple[int, ...]], Residuals] = {}
         variances = self._residuals.p[:, inputs.core] * (1 - self._residuals.p[:, inputs.core])
         self._informative = variances @ variances.T >= _LEAST_INFORMATION
@@ -115,7 +118,13 @@ class ResidualTest(IndependenceTest):
     def relevant_features(self, label: int, alpha: float) -> list[int]:
         found = self._features[label]
         strongest_first = sorted(found, key=found.__getitem__)
-        return [int(self._names[f]) for f in strongest_first if found[f] <= math.log(alpha)]
+        return [f for f in strongest_first if found[f] <= math.log(alpha)]
+
+    def label_models(self) -> LabelModels:
+        """The fitted models' held-out logits, with features by their variables' numbers."""
+        p = self._residuals.p
+        logits = np.log(p / (1 - p))
+        return LabelModels(logits, logits, self._features, self._gains)
 
     def _covers_features(self, given: np.ndarray) -> bool:
         is_given = np.zeros(len(self.variables.names), dtype=bool)

@@ -45,7 +45,7 @@ class Residuals(NamedTuple):
 
 def probabilities(logits: np.ndarray) -> np.ndarray:
     """No model is trusted to call an outcome rarer than once in the data."""
-    edge = 1 / (len(logits) + 2)
+    edge = max(1 / (len(logits) + 2), 1e-6)
     return sigmoid(logits).clip(edge, 1 - edge)
 
 

@@ -1,0 +1,110 @@
+"""Choose which components to train together, and on which features, from held-out rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ilf._numerics.logistic import sigmoid
+from ilf._parallel import Workers
+from ilf.datasets.label_sets import label_sets
+from ilf.independence.label_models.plan import LabelModels
+from ilf.learn.joining import Partition, coarsenings
+from ilf.learn.joint.set_softmax import fit_set_softmax, set_members
+
+_MOST_ROWS = 6000
+_FEWEST_ROWS = 12
+_N_FOLDS = 3
+_LEAST_Z = 1.0
+#: Beyond this share of distinct sets, a quick model of the seen sets cannot be the best.
+_MOST_DISTINCT = 0.9
+
+
+class Grouping(NamedTuple):
+    """The partition to train, and a sentence that says why."""
+
+    partition: Partition
+    reason: str
+
+
+def choose_partition(
+    components: Partition, labels: np.ndarray, models: LabelModels, seed: int, workers: Workers
+) -> Grouping:
+    """Keep the components unless a coarser partition predicts held-out label sets clearly better.
+
+    Partitions are scored by the Brier score of the whole set, under a quick joint model that
+    is fitted to the label models' held-out logits.
+    """
+    if len(components) == 1 or len(labels) < _FEWEST_ROWS:
+        return Grouping(components, "The connected components were trained as found.")
+    rows = np.random.default_rng(seed).permutation(len(labels))[:_MOST_ROWS]
+    labels, logits = np.ascontiguousarray(labels[rows].T), models.logits[:, rows].clip(-12, 12)
+    partitions = [components] + [
+        partition
+        for partition in coarsenings(components, labels, sigmoid(logits))[1:]
+        if all(_is_learnable(labels[list(b)]) for b in set(partition) - set(components))
+    ]
+    blocks = sorted(
+        {block for partition in partitions for block in partition}, key=len, reverse=True
+    )
+    checks = workers.map(
+        "Comparing groupings", _check_block, blocks * (len(partitions) > 1), labels, logits
+    )
+    by_block = dict(zip(blocks, checks, strict=False))
+    best, most = components, 0.0
+    for partition in partitions[1:]:
+        gains = _brier(partition, by_block) - _brier(components, by_block)
+        if gains.mean() > most and gains.sum() > _LEAST_Z * np.sqrt((gains**2).sum() + 0.01):
+            best, most = partition, float(gains.mean())
+    if best == components:
+        return Grouping(
+            best, "The connected components were kept: no join did better on held-out rows."
+        )
+    before, after = (
+        100 * np.prod([by_block[b][2] for b in p], axis=0).mean() for p in (components, best)
+    )
+    return Grouping(
+        best,
+        f"The {len(components)} connected components were joined, since that gave held-out label "
+        f"sets better probabilities (a quick model's accuracy: {before:.1f}% apart, {after:.1f}% joined).",
+    )
+
+
+def _is_learnable(labels: np.ndarray) -> bool:
+    return len(label_sets(labels.T).sets) <= _MOST_DISTINCT * labels.shape[1]
+
+
+def _brier(partition: Partition, by_block: dict[tuple[int, ...], np.ndarray]) -> np.ndarray:
+    """Each row's Brier score, higher being better. Both of its terms are products over blocks."""
+    truth, squares, _ = np.prod([by_block[block] for block in partition], axis=0)
+    return np.asarray(2 * truth - squares)
+
+
+def _check_block(block: tuple[int, ...], labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """For each held-out row: the true set's probability, the sum of squares, and if it is the mode."""
+    Y, own = labels[list(block)].T, logits[list(block)].T
+    if len(block) == 1:
+        truth = sigmoid(np.where(Y, own, -own)).ravel().astype(np.float64)
+        return np.array([truth, truth**2 + (1 - truth) ** 2, truth > 0.5])
+    X, (sets, _, codes) = np.ascontiguousarray(own - own.mean(axis=0)), label_sets(Y)
+    penalty = np.where(np.eye(len(block)), 1, 1000).astype(np.float32)
+    result, fold = np.empty((3, len(Y))), np.arange(len(Y)) % _N_FOLDS
+    for check in fold == np.arange(_N_FOLDS)[:, None]:
+        seen, train_codes = np.unique(codes[~check], return_inverse=True)
+        members, ones = set_members(sets[seen]), np.ones(len(train_codes), dtype=np.float32)
+        model = fit_set_softmax(X[~check], train_codes, members, ones, penalty, most_steps=12)
+        p = model.set_scores(X[check], members)
+        p = np.exp(np.maximum(p - p.max(axis=0), -30))
+        p /= p.sum(axis=0)
+        is_true = seen[:, None] == codes[check]
+        result[:, check] = (
+            (p * is_true).sum(axis=0),
+            (p * p).sum(axis=0),
+            seen[p.argmax(axis=0)] == codes[check],
+        )
+    return result
+
+
+def needs_few_features(block: tuple[int, ...], models: LabelModels) -> bool:
+    """Whether all features together predict no better than the labels' own few."""
+    gain, loss = models.gains[list(block)].sum(axis=0)
+    return bool(gain <= len(block) + 0.002 * loss)

@@ -1,0 +1,158 @@
+"""A light chain on the experts' label scores, which gives sets never seen their probability."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ilf._jit import kernel
+from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
+
+_MOST_PARENTS = 10
+_BEAM, _N_DRAWS = 24, 24
+_MOST_EXACT_LABELS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Backoff:
+    """Labels go in ``order``. Label j's log-odds is its row of ``links`` times these inputs:
+
+    1; its marginal log-odds; and, each less its expectation, whether no earlier label is on, how
+    many are, and the earlier labels ``parents[j]``. ``blends`` turns scores into those marginals.
+    """
+
+    order: np.ndarray
+    blends: np.ndarray
+    parents: np.ndarray
+    links: np.ndarray
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "Backoff":
+        """From held-out scores, (experts, rows, labels)."""
+        order = np.argsort(-labels.sum(axis=0, dtype=np.int64), kind="stable")
+        scores, Y = scores[:, :, order], np.ascontiguousarray(labels[:, order].T)
+        blends = np.array([_blend(scores[:, :, j], y, weights) for j, y in enumerate(Y)])
+        logits = _marginal_logits(scores, blends)
+        p = sigmoid(logits)
+        errors, variances = Y - p, p * (1 - p)
+        z = np.abs(errors @ errors.T) / np.sqrt(
+            variances @ variances.T + errors**2 @ errors.T**2 + 1
+        )
+        z = np.tril(z + 1e-9, -1)
+        parents = np.argsort(-z, axis=1, kind="stable")[:, :_MOST_PARENTS]
+        links = np.zeros((len(Y), 4 + parents.shape[1]), dtype=np.float32)
+        history = _history(Y.astype(np.float32)) - _history(p)
+        for j, own in enumerate(parents):
+            n_parents = np.count_nonzero(z[j, own] > (0 if j <= 3 else 1.2))
+            mean = logits[j].mean()
+            columns = np.vstack(
+                [np.ones_like(p[j]), logits[j] - mean, history[:, j], errors[own[:n_parents]]]
+            )
+            precision = np.array([0.1, 4.0, 1.0, 4.0] + [0.3] * n_parents)
+            fitted = fit_newton(columns, Y[j], precision, logits[j], weights=weights)[0]
+            links[j, : len(fitted)] = fitted[0] - fitted[1] * mean, 1 + fitted[1], *fitted[2:]
+        return cls(order, blends.astype(np.float32), np.ascontiguousarray(parents), links)
+
+    @property
+    def n_candidates(self) -> int:
+        n_labels = len(self.order)
+        return 2**n_labels if n_labels <= _MOST_EXACT_LABELS else _BEAM + _N_DRAWS
+
+    def candidates(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Sets, (rows, candidates, labels), and their probabilities.
+
+        A beam search finds the likeliest. Fixed draws share what it leaves, to keep marginals fair.
+        """
+        logits = _marginal_logits(scores[:, :, self.order], self.blends)
+        p, links = sigmoid(logits), self.links[:, :, None]
+        none_on, n_on = _history(p)
+        base = links[:, 0] + links[:, 1] * logits - links[:, 2] * none_on - links[:, 3] * n_on
+        for k, parent in enumerate(self.parents.T, 4):
+            base -= links[:, k] * p[parent]
+        n_draws = 0 if len(self.order) <= _MOST_EXACT_LABELS else _N_DRAWS
+        strata = np.tile((np.arange(n_draws) + 0.5) / _N_DRAWS, (len(base), 1))
+        rng = np.random.default_rng(0)
+        draws = rng.permuted(strata + rng.uniform(-0.5, 0.5, strata.shape) / _N_DRAWS, axis=1)
+        beam = self.n_candidates - n_draws
+        sets, chances = _search(np.ascontiguousarray(base.T), self.parents, self.links, draws, beam)
+        return sets[:, :, np.argsort(self.order)], chances
+
+
+def _blend(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    means, start = scores.mean(axis=1), 1 / len(scores)
+    columns = np.vstack([np.ones_like(scores[0]), scores - means[:, None]])
+    offset = base_logits(y[:, None])[0] + start * columns[1:].sum(axis=0)
+    fitted = fit_newton(
+        columns, y, np.array([0.05] + [4.0] * len(scores)), offset, weights=weights
+    )[0]
+    slopes = fitted[1:] + start
+    return np.array([fitted[0] + base_logits(y[:, None])[0] - slopes @ means, *slopes])
+
+
+def _marginal_logits(scores: np.ndarray, blends: np.ndarray) -> np.ndarray:
+    """(labels, rows)."""
+    logits = blends[:, :1] + np.einsum("erj,je->jr", scores, blends[:, 1:])
+    return np.ascontiguousarray(logits, dtype=np.float32)
+
+
+def _history(on: np.ndarray) -> np.ndarray:
+    """Before each label: whether none is on, and how many are. From (labels, rows) to (2, ...)."""
+    before = np.vstack([np.zeros_like(on[0]), on[:-1]])
+    return np.stack([np.cumprod(1 - before, axis=0), np.cumsum(before, axis=0)])
+
+
+@kernel
+def _search(
+    base: np.ndarray, parents: np.ndarray, links: np.ndarray, draws: np.ndarray, beam: int
+) -> tuple[np.ndarray, np.ndarray]:
+    n_rows, n_labels = base.shape
+    width = beam + draws.shape[1]
+    sets, chances = np.zeros((n_rows, width, n_labels), dtype=np.uint8), np.zeros((n_rows, width))
+    n_on = np.zeros(width, dtype=np.int64)
+    for row in range(n_rows):
+        own, chance = sets[row], chances[row]
+        chance[0], n_on[:] = 1, 0
+        on = np.empty(width)
+        for j in range(n_labels):
+            for k in range(width):
+                logit = base[row, j] + links[j, 2] * (n_on[k] == 0) + links[j, 3] * n_on[k]
+                for i in range(min(j, parents.shape[1])):
+                    logit += links[j, 4 + i] * own[k, parents[j, i]]
+                on[k] = 1 / (1 + math.exp(-max(min(logit, 30), -30)))
+            for k in range(beam, width):
+                own[k, j] = draws[j, k - beam] < on[k]
+            # Each path takes its likelier value; the other value may then oust the weakest path.
+            for k in range(beam):
+                own[k, j] = on[k] > 0.5
+                on[k], chance[k] = (
+                    chance[k] * min(on[k], 1 - on[k]),
+                    chance[k] * max(on[k], 1 - on[k]),
+                )
+            while on[:beam].max() > chance[:beam].min():
+                source, target = on[:beam].argmax(), chance[:beam].argmin()
+                for i in range(j):
+                    own[target, i] = own[source, i]
+                own[target, j], n_on[target] = 1 - own[source, j], n_on[source]
+                chance[target] = on[source]
+                on[source] = on[target] = 0
+            for k in range(width):
+                n_on[k] += own[k, j]
+        _share_the_rest(own, chance, beam)
+    return sets, chances
+
+
+@kernel
+def _share_the_rest(sets: np.ndarray, chance: np.ndarray, beam: int) -> None:
+    n_new = 0
+    for k in range(beam, len(sets)):
+        is_new = True
+        for other in range(beam):
+            j = 0
+            while j < sets.shape[1] and sets[k, j] == sets[other, j]:
+                j += 1
+            is_new &= j < sets.shape[1]
+        chance[k] = is_new
+        n_new += is_new
+    rest = max(1 - chance[:beam].sum(), 0)
+    for k in range(beam, len(sets)):
+        chance[k] *= rest / max(n_new, 1)

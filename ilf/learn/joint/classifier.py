@@ -1,0 +1,210 @@
+"""The default joint learner, and how it is trained."""
+
+from typing import Any
+
+import numpy as np
+
+from ilf._numerics.logistic import fit_newton
+from ilf._parallel import Workers
+from ilf.datasets.design import Design
+from ilf.datasets.label_sets import label_sets
+from ilf.learn.base import LabelSetClassifier, Problem
+from ilf.learn.joint.backoff import Backoff
+from ilf.learn.joint.experts import Expert, Recipe, Rows, Scores
+from ilf.learn.joint.forest import ForestRecipe
+from ilf.learn.joint.kernel import KernelRecipe
+from ilf.learn.joint.linear import LinearRecipe
+from ilf.learn.joint.model import (
+    JointModel,
+    backoff_inputs,
+    seen_probabilities,
+    unseen_chances,
+    unseen_log_odds,
+)
+from ilf.learn.joint.pool import fit_pool, held_out, prior_terms, set_terms
+from ilf.learn.joint.set_softmax import set_members
+
+MOST_ROWS = 200_000
+MOST_SETS = 3000
+_FEWEST_ROWS = 6
+_MOST_CALIBRATION_ROWS = 1200
+_MOST_CHECK_CELLS = 2e6
+#: The shares of rows with a new set at which the backoff starts, and at which it works alone.
+_SOME_NOVELTY, _ALL_NOVELTY = 0.005, 0.85
+
+Fold = tuple[np.ndarray, np.ndarray]
+
+
+class JointClassifier(LabelSetClassifier):
+    """A calibrated distribution over label sets, seen in training or not. It needs no tuning.
+
+    Linear models, a kernel model and a forest each score the seen sets, sharing strength between
+    sets with labels in common. Held-out rows choose their settings and their weights, and drop
+    those that add nothing. A chain on the same scores covers the sets that were never seen.
+
+    Parameters
+    ----------
+    n_jobs, random_state : as in scikit-learn, except that None is a fixed seed.
+    """
+
+    def __init__(self, *, n_jobs: int | None = None, random_state: Any = None) -> None:
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _learn(self, problem: Problem, workers: Workers) -> JointModel:
+        design, rows, sets, novelty = prepare_rows(problem)
+        counts = rows.set_counts()
+        if len(sets) == 1 or rows.X.shape[1] == 0 or len(rows.codes) < _FEWEST_ROWS:
+            sets, counts, _ = label_sets(rows.labels, rows.weights)
+            return JointModel(design, sets, counts, [], np.array([1.0, 0.0]), None, (0.0, 1.0))
+        has_backoff = (
+            novelty >= _SOME_NOVELTY and sets.shape[1] > 1 and len(sets) < 2 ** sets.shape[1]
+        )
+        recipes: list[Recipe] = [KernelRecipe(), ForestRecipe(problem.seed)]
+        recipes += [LinearRecipe(by_set=True)] * bool(len(sets))
+        recipes += [LinearRecipe(by_set=False)] * has_backoff
+        folds = make_folds(len(rows.codes), rows.n_sets)
+        recipes, scores = _held_out_scores(recipes, rows, folds, workers)
+        kept, pool = _pool(scores, rows, folds) if len(sets) else (range(len(recipes)), np.empty(0))
+        recipes, scores = [recipes[k] for k in kept], [[own[k] for k in kept] for own in scores]
+        backoff = (
+            _backoff(scores, rows, folds, sets, pool, novelty)
+            if has_backoff
+            else (None, (0.0, 1.0))
+        )
+        del scores
+        experts = workers.map("Fitting experts", _fit_on_all, recipes, rows)
+        return JointModel(design, sets, counts, experts, pool, *backoff)
+
+
+def prepare_rows(problem: Problem) -> tuple[Design, Rows, np.ndarray, float]:
+    """The design, the shuffled rows, the sets to score, and the chance that a new row has another."""
+    n_rows = len(problem.labels)
+    problem = problem.take(np.random.default_rng(problem.seed).permutation(n_rows)[:MOST_ROWS])
+    design = Design.fit(problem.features, problem.categorical)
+    weights = np.ones(len(problem.labels)) if problem.weights is None else problem.weights
+    sets, counts, codes = label_sets(problem.labels)
+    novelty = 1 - counts[:MOST_SETS][counts[:MOST_SETS] > 1].sum() / len(codes)
+    n_sets = 0 if novelty > _ALL_NOVELTY and len(sets) > 8 else MOST_SETS
+    rows = Rows(
+        design.apply(problem.features),
+        problem.labels,
+        (weights / weights.mean()).astype(np.float32),
+        np.where(codes < n_sets, codes, -1),
+        set_members(sets[:n_sets]),
+    )
+    return design, rows, sets[:n_sets], float(novelty)
+
+
+def make_folds(n_rows: int, n_sets: int) -> list[Fold]:
+    """(train, check) rows: five folds for few rows, three for more, and one for many."""
+    numbers = np.arange(n_rows)
+    if n_rows > 9000:
+        n_checked = int(
+            np.clip(2 * _MOST_CHECK_CELLS / max(n_sets, 1), 3000, min(n_rows // 3, 10_000))
+        )
+        return [(numbers[n_checked:], numbers[:n_checked])]
+    n_folds = 5 if n_rows <= 1500 else 3
+    return [(numbers[numbers % n_folds != k], numbers[k::n_folds]) for k in range(n_folds)]
+
+
+def _held_out_scores(
+    recipes: list[Recipe], rows: Rows, folds: list[Fold], workers: Workers
+) -> tuple[list[Recipe], list[list[Scores]]]:
+    """Tune each recipe on the first fold. Give its scores on every fold, by fold."""
+    tuned, first = zip(*workers.map("Tuning experts", _tune, recipes, rows, folds[0]), strict=True)
+    tasks = [(recipe, fold) for fold in folds[1:] for recipe in tuned]
+    scores = [*first, *workers.map("Checking experts", _fit_and_score, tasks, rows)]
+    return list(tuned), [scores[k : k + len(tuned)] for k in range(0, len(scores), len(tuned))]
+
+
+def _tune(recipe: Recipe, rows: Rows, fold: Fold) -> tuple[Recipe, Scores]:
+    train, check = map(rows.take, fold)
+    tuned, expert = recipe.tune(train, check)
+    return tuned, expert.scores(check.X, rows.members)
+
+
+def _fit_and_score(task: tuple[Recipe, Fold], rows: Rows) -> Scores:
+    recipe, (train, check) = task
+    return recipe.fit(rows.take(train)).scores(rows.X[check], rows.members)
+
+
+def _fit_on_all(recipe: Recipe, rows: Rows) -> Expert:
+    return (recipe.for_all_rows() if isinstance(recipe, ForestRecipe) else recipe).fit(rows)
+
+
+def _fold_counts(rows: Rows, train: np.ndarray) -> np.ndarray:
+    """The sets' counts in some rows, on the scale of all rows."""
+    listed = train[rows.codes[train] >= 0]
+    counts = np.bincount(rows.codes[listed], rows.weights[listed], rows.n_sets)
+    return counts * len(rows.codes) / len(train)
+
+
+def _pool(
+    scores: list[list[Scores]], rows: Rows, folds: list[Fold]
+) -> tuple[list[int], np.ndarray]:
+    """The experts worth keeping, and the weights of the prior's terms and of theirs."""
+    sizes = [len(own.sets) + len(own.labels) for own in scores[0]]
+    owner = np.repeat(np.arange(-1, len(sizes)), [2, *sizes])
+    checked = []
+    for own, (train, check) in zip(scores, folds, strict=True):
+        counts = _fold_counts(rows, train)
+        terms = [
+            *prior_terms(counts, rows.members),
+            *(t for s in own for t in set_terms(s, rows.members)),
+        ]
+        if (counts > 0).any():
+            checked.append(held_out(terms, rows.codes[check], rows.weights[check], counts > 0))
+    centre = np.where(owner < 0, 0, 1 / (len(owner) - 2))
+    weights, hessian = fit_pool(checked, centre, owner < 0, centre)
+    kept = list(range(len(sizes)))
+    # With many rows an expert must also repay its cost at prediction.
+    least_gain = 0.2 + 2e-7 * sum(len(fold.codes) for fold in checked) ** 2 / 2
+    for expert in range(len(sizes)):
+        own, is_open = owner == expert, (owner < 0) | (weights > 0)
+        if (own := own[is_open]).any():
+            spread = np.linalg.inv(hessian[np.ix_(is_open, is_open)])[np.ix_(own, own)]
+            gain = weights[is_open][own] @ np.linalg.solve(spread, weights[is_open][own]) / 2
+        if len(kept) > 1 and (not own.any() or gain < least_gain):
+            kept.remove(expert)
+            start = np.where(np.isin(owner, [-1, *kept]), weights, np.nan)
+            weights, hessian = fit_pool(checked, centre, owner < 0, start)
+    return kept, weights[np.isin(owner, [-1, *kept])]
+
+
+def _backoff(
+    scores: list[list[Scores]],
+    rows: Rows,
+    folds: list[Fold],
+    sets: np.ndarray,
+    pool: np.ndarray,
+    novelty: float,
+) -> tuple[Backoff, tuple[float, float]]:
+    """The chain, and the line that calibrates its log-odds of an unseen set."""
+    counts, parts = [_fold_counts(rows, train) for train, _ in folds], []
+    for own, known, (_, check) in zip(scores, counts, folds, strict=True):
+        parts.append(
+            backoff_inputs(
+                own, seen_probabilities(own, known, rows.members, pool, len(check)), sets
+            )
+        )
+    checked = np.concatenate([check for _, check in folds])
+    backoff = Backoff.fit(
+        np.concatenate(parts, axis=1), rows.labels[checked], rows.weights[checked]
+    )
+    odds, is_new, share = [], [], _MOST_CALIBRATION_ROWS // len(folds)
+    for inputs, known, (_, check) in zip(parts, counts, folds, strict=True):
+        unseen = unseen_chances(sets[known > 0], *backoff.candidates(inputs[:, :share]))
+        odds.append(unseen_log_odds(unseen))
+        is_new.append(np.append(known, 0)[rows.codes[check[:share]]] == 0)
+    log_odds, outcome = (
+        np.concatenate(odds).astype(np.float32),
+        np.concatenate(is_new).astype(np.uint8),
+    )
+    columns = np.stack([np.ones_like(log_odds), log_odds])
+    shift, slope = fit_newton(columns, outcome, np.array([0.1, 10.0]), log_odds / 2)[0]
+    # All rows together leave fewer sets unseen than a fold's training rows did.
+    return backoff, (
+        float(shift + np.log((novelty + 1e-3) / (outcome.mean() + 1e-3))),
+        float(np.clip(slope + 0.5, 0, 1)),
+    )

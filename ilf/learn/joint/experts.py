@@ -1,0 +1,93 @@
+"""What the experts learn from, and what they give back."""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+from scipy import sparse
+
+from ilf._numerics.products import mean_squares, transposed_times
+from ilf.datasets.features import Matrix
+
+
+class Rows(NamedTuple):
+    """A standardised design with its labels and weights (of mean 1).
+
+    ``members`` lists the sets that are scored, and ``codes`` has each row's, or -1 if unlisted.
+    """
+
+    X: Matrix
+    labels: np.ndarray
+    weights: np.ndarray
+    codes: np.ndarray
+    members: sparse.csr_array
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(
+            self.X[rows], self.labels[rows], self.weights[rows], self.codes[rows], self.members
+        )
+
+    def at_most(self, n_rows: int) -> "Rows":
+        """The first rows. They come shuffled, so that is a fair sample."""
+        return self if len(self.codes) <= n_rows else self.take(np.arange(n_rows))
+
+    @property
+    def n_sets(self) -> int:
+        return int(self.members.shape[0])
+
+    def set_counts(self) -> np.ndarray:
+        listed = self.codes >= 0
+        return np.bincount(self.codes[listed], self.weights[listed], self.n_sets)
+
+    def __sizeof__(self) -> int:
+        return self.labels.nbytes + 8 * self.X.size
+
+
+class Scores(NamedTuple):
+    """Evidence on the scale of log-odds, roughly: lists of (rows, labels) and of (sets, rows)."""
+
+    labels: list[np.ndarray]
+    sets: list[np.ndarray]
+
+
+class Expert(Protocol):
+    def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
+        """The same number of arrays for any rows."""
+
+
+class Recipe(Protocol):
+    """How to fit one kind of expert."""
+
+    def tune(self, train: Rows, check: Rows) -> tuple[Self, Expert]:
+        """The settings that suit ``check`` best, and the expert that they gave."""
+
+    def fit(self, train: Rows) -> Expert:
+        """An expert with these settings."""
+
+
+def associations(X: Matrix, labels: np.ndarray) -> np.ndarray:
+    """The covariance of each column with each label, times the rows: (columns, labels)."""
+    return transposed_times(X, (labels - labels.mean(axis=0)).astype(np.float32))
+
+
+def relevance(X: Matrix, labels: np.ndarray) -> np.ndarray:
+    """How much label variance each column explains alone, beyond chance, relative to the mean."""
+    variances = column_variances(X) * len(labels) * (labels.var(axis=0).sum() + 1e-9)
+    excess = np.maximum((associations(X, labels) ** 2).sum(axis=1) / (variances + 1e-9) - 1, 0.01)
+    return (excess / excess.mean()).astype(np.float32)
+
+
+def column_variances(X: Matrix) -> np.ndarray:
+    return np.maximum(mean_squares(X) - np.asarray(X.mean(axis=0)).ravel() ** 2, 0)
+
+
+def scaled(X: Matrix, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> Matrix:
+    """A copy with each row, or each column, multiplied by its own factor."""
+    if not sparse.issparse(X):
+        return X * (columns if rows is None else rows[:, None])
+    copy = X.copy()
+    copy.data *= columns[X.indices] if rows is None else rows.repeat(np.diff(X.indptr))  # type: ignore[index]
+    return copy
+
+
+def squared_lengths(X: Matrix) -> np.ndarray:
+    return np.asarray((X * X).sum(axis=1), dtype=np.float32).ravel()

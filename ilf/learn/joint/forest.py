@@ -1,0 +1,208 @@
+"""Extremely randomised trees whose leaves vote for the label sets of their training rows.
+
+A leaf keeps only its rows' numbers, so memory goes with the rows and not with nodes x sets.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ilf._jit import fast_kernel, kernel
+from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
+from ilf._numerics.products import times
+from ilf.datasets.design import as_dense, compact
+from ilf.datasets.features import Matrix
+from ilf.learn.joint.experts import Rows, Scores, relevance
+
+_MOST_ROWS, _ROWS_PER_TREE = 40_000, 10_000
+_MOST_COLUMNS = 600
+_N_BINS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class ForestExpert:
+    """Node k is ``nodes[k]``: (column, first child, unused), or for a leaf (-1, start, stop) into
+    ``leaf_rows``. ``outcomes`` has each training row's labels, and then a mark for its set."""
+
+    columns: np.ndarray
+    roots: np.ndarray
+    nodes: np.ndarray
+    thresholds: np.ndarray
+    leaf_rows: np.ndarray
+    weights: np.ndarray
+    outcomes: sparse.csr_array
+
+    def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
+        values = np.ascontiguousarray(as_dense(X[:, self.columns]))
+        votes = np.zeros((len(values), self.outcomes.shape[1]), dtype=np.float32)
+        trees = self.roots, self.nodes, self.thresholds, self.leaf_rows, self.weights
+        _vote(values, *trees, self.outcomes.indptr, self.outcomes.indices, votes)
+        labels, sets = np.hsplit(votes / len(self.roots), [members.shape[1]])
+        return Scores([np.log((labels + 0.02) / (1.02 - labels))], [np.log(sets.T + 0.01)])
+
+
+@dataclass(frozen=True)
+class ForestRecipe:
+    seed: int
+    n_trees: int = 60
+
+    def tune(self, train: Rows, check: Rows) -> tuple[Self, ForestExpert]:
+        return self, self.fit(train)
+
+    def for_all_rows(self) -> Self:
+        return replace(self, n_trees=3 * self.n_trees)
+
+    def fit(self, train: Rows) -> ForestExpert:
+        train, rng = train.at_most(_MOST_ROWS), np.random.default_rng(self.seed)
+        n_rows, n_labels = train.labels.shape
+        columns = np.argsort(-relevance(train.X, train.labels), kind="stable")[:_MOST_COLUMNS]
+        bins, edges = _binned(train.X[:, columns])
+        n_tries = max(int(2 * np.sqrt(len(columns))), 1)
+        fewest = 2 + min(n_rows, _ROWS_PER_TREE) // 1000
+        members, trees = compact(sparse.csr_array(train.labels, dtype=np.float32)), []
+        for _ in range(self.n_trees):
+            # Splits are scored on a few random sums of the labels, which keep distances.
+            sketch = (
+                np.eye(n_labels, LANES) if n_labels <= LANES else rng.normal(size=(n_labels, LANES))
+            )
+            targets = times(members, sketch) * train.weights[:, None]
+            rows = rng.permutation(n_rows)[:_ROWS_PER_TREE].astype(np.uint32)
+            grown = _grow(
+                bins, edges, targets, train.weights, rows, n_tries, fewest, rng.integers(1, 2**62)
+            )
+            trees.append((*grown, rows.astype(np.uint16)))
+        roots = np.cumsum([0] + [len(nodes) for nodes, _, _ in trees[:-1]])
+        for number, (root, (nodes, _, rows)) in enumerate(zip(roots, trees, strict=True)):
+            nodes[:, 1:] += np.where(nodes[:, :1] < 0, number * len(rows), root).astype(np.int32)
+        listed = np.flatnonzero(train.codes >= 0)
+        marks = sparse.csr_array(
+            (np.ones(len(listed)), (listed, train.codes[listed])), (n_rows, train.n_sets)
+        )
+        outcomes = compact(sparse.hstack([members, marks], dtype=np.float32))
+        nodes, thresholds, leaf_rows = map(np.concatenate, zip(*trees, strict=True))
+        return ForestExpert(columns, roots, nodes, thresholds, leaf_rows, train.weights, outcomes)
+
+
+def _binned(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """(columns, rows) of quantile bins, and the value that ends each bin."""
+    bins = np.empty(X.shape[::-1], dtype=np.uint8)
+    edges = np.zeros((X.shape[1], _N_BINS), dtype=np.float32)
+    by_column = sparse.csc_array(X) if sparse.issparse(X) else X
+    for first in range(0, X.shape[1], 32):
+        for column, values in enumerate(as_dense(by_column[:, first : first + 32]).T, first):
+            distinct = np.unique(values)
+            between = (distinct[1:] + distinct[:-1]) / 2
+            if len(between) >= _N_BINS:
+                between = between[np.arange(1, _N_BINS) * len(between) // _N_BINS]
+            bins[column], edges[column, : len(between)] = np.searchsorted(between, values), between
+    return bins, edges
+
+
+@kernel
+def _draw(state: np.ndarray, limit: int) -> int:
+    """A whole number below ``limit``, from a generator that no other thread shares."""
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return np.int64(state[0] >> np.uint64(33)) * limit >> 31
+
+
+@fast_kernel
+def _grow(
+    bins: np.ndarray,
+    edges: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    order: np.ndarray,
+    n_tries: int,
+    fewest: int,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Grow one tree, and sort ``order`` by leaf. A node takes the best of a few random cuts."""
+    state = np.full(1, seed, dtype=np.uint64)
+    nodes = np.full((2 * len(order) + 1, 3), -1, dtype=np.int32)
+    thresholds = np.zeros(len(nodes), dtype=np.float32)
+    nodes[0, 1], nodes[0, 2] = 0, len(order)
+    columns, sums, above = np.arange(len(bins)), lane_zeros(2, LANES), np.empty_like(order)
+    n_nodes = 1
+    for node in range(len(nodes)):
+        if node == n_nodes:
+            break
+        start, stop = nodes[node, 1], nodes[node, 2]
+        rows = order[start:stop]
+        if len(rows) < fewest:
+            continue
+        sums[0] = 0
+        weight = 0.0
+        for row in rows:
+            add_lanes(sums, 0, targets, row * LANES, 1)
+            weight += weights[row]
+        spread = 0.0
+        for row in rows[:32]:
+            for k in range(LANES):
+                spread += abs(targets[row, k] * weight - sums[0, k] * weights[row])
+        best_column, best_cut, most, n_tried = -1, 0, 0.0, 0
+        for position in range(len(columns) * (spread > 1e-3 * weight)):
+            if n_tried >= n_tries or (n_tried and position >= 4 * n_tries):
+                break
+            pick = position + _draw(state, len(columns) - position)
+            columns[position], columns[pick] = columns[pick], columns[position]
+            own, low, high = bins[columns[position]], 255, 0
+            for row in rows:
+                low, high = min(low, own[row]), max(high, own[row])
+            if low == high:
+                continue
+            cut, n_above, n_tried = low + _draw(state, high - low), 0, n_tried + 1
+            for row in rows:
+                above[n_above] = row
+                n_above += own[row] > cut
+            sums[1] = 0
+            upper = 1e-9
+            for row in above[:n_above]:
+                add_lanes(sums, LANES, targets, row * LANES, 1)
+                upper += weights[row]
+            gain = np.float32(0)
+            for k in range(LANES):
+                gain += (sums[1, k] - sums[0, k] * np.float32(upper / weight)) ** 2
+            score = 1e-12 + gain / (upper * abs(weight - upper) + 1e-9)
+            if score > most:
+                best_column, best_cut, most = columns[position], cut, score
+        if best_column < 0:
+            continue
+        n_below = 0
+        for k in range(len(rows)):
+            if bins[best_column, rows[k]] <= best_cut:
+                rows[k], rows[n_below] = rows[n_below], rows[k]
+                n_below += 1
+        nodes[n_nodes, 1], nodes[n_nodes + 1, 2] = start, stop
+        nodes[n_nodes, 2] = nodes[n_nodes + 1, 1] = start + n_below
+        nodes[node, 0], nodes[node, 1] = best_column, n_nodes
+        thresholds[node] = edges[best_column, best_cut]
+        n_nodes += 2
+    return nodes[:n_nodes].copy(), thresholds[:n_nodes].copy()
+
+
+@kernel
+def _vote(
+    values: np.ndarray,
+    roots: np.ndarray,
+    nodes: np.ndarray,
+    thresholds: np.ndarray,
+    leaf_rows: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    outcomes: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    for root in roots:
+        for row in range(len(values)):
+            node = root
+            while nodes[node, 0] >= 0:
+                node = nodes[node, 1] + (values[row, nodes[node, 0]] > thresholds[node])
+            total = 0.0
+            for k in range(nodes[node, 1], nodes[node, 2]):
+                total += weights[leaf_rows[k]]
+            for k in range(nodes[node, 1], nodes[node, 2]):
+                voter = leaf_rows[k]
+                for entry in range(starts[voter], starts[voter + 1]):
+                    votes[row, outcomes[entry]] += weights[voter] / total

@@ -1,0 +1,145 @@
+"""Kernel ridge regression of labels and of sets, with a Laplace kernel in a learned metric."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ilf._numerics.products import times
+from ilf.datasets.design import as_dense
+from ilf.datasets.features import Matrix
+from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_lengths
+
+MOST_ROWS = 4000
+_MOST_TUNING_ROWS = 1500
+_MOST_MIXED_COLUMNS = 640
+_RIDGES = (0.05, 0.5, 4.0)
+_N_GRADIENT_ROWS, _N_DIRECTIONS = 400, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """Weights for the columns, and then for dense rows an optional linear map."""
+
+    weights: np.ndarray
+    mixing: np.ndarray | None = None
+
+    def apply(self, X: Matrix) -> Matrix:
+        X = scaled(X, columns=self.weights)
+        if sparse.issparse(X):
+            return scaled(X, rows=1 / np.sqrt(squared_lengths(X) + 1e-6))
+        return X if self.mixing is None else X @ self.mixing
+
+
+@dataclass(frozen=True, eq=False)
+class KernelExpert:
+    """``duals`` and ``means`` have a column per label, and then one per set."""
+
+    metric: Metric
+    anchors: Matrix
+    width: float
+    duals: np.ndarray
+    means: np.ndarray
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        distances = _distances(self.metric.apply(X), self.anchors)
+        distances *= -1 / self.width
+        return np.exp(distances, out=distances) @ self.duals + self.means
+
+    def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
+        labels, sets = np.hsplit(self.predict(X), [members.shape[1]])
+        return Scores([4 * labels - 2], [4 * sets.T, np.log(np.maximum(sets.T, 0) + 0.02)])
+
+
+@dataclass(frozen=True)
+class KernelRecipe:
+    """Columns are weighted by a ``power`` of their relevance. Each of ``n_refinements`` then
+    stretches the metric along the directions in which the fitted function changes most."""
+
+    power: float = 0.0
+    n_refinements: int = 0
+    ridge: float = _RIDGES[0]
+
+    def tune(self, train: Rows, check: Rows) -> tuple[Self, KernelExpert]:
+        sample, check = train.at_most(_MOST_TUNING_ROWS), check.at_most(_MOST_TUNING_ROWS)
+        errors: dict[Self, float] = {}
+
+        def best_of(recipes: list[Self]) -> Self:
+            for recipe in (recipe for recipe in recipes if recipe not in errors):
+                predicted = recipe._fit(sample, with_sets=False).predict(check.X)
+                errors[recipe] = float(
+                    check.weights @ ((predicted - check.labels) ** 2).sum(axis=1)
+                )
+            return min(recipes, key=errors.__getitem__)
+
+        best = best_of([replace(self, power=power) for power in (0.0, 0.25, 0.5)])
+        best = best_of([replace(best, ridge=ridge) for ridge in _RIDGES])
+        if not sparse.issparse(train.X) and train.X.shape[1] <= _MOST_MIXED_COLUMNS:
+            best = best_of([replace(best, n_refinements=n) for n in (0, 1, 3)])
+        return best, best.fit(train)
+
+    def fit(self, train: Rows) -> KernelExpert:
+        return self._fit(train.at_most(MOST_ROWS), with_sets=True)
+
+    def _fit(self, train: Rows, with_sets: bool) -> KernelExpert:
+        weights = relevance(train.X, train.labels) ** self.power
+        if sparse.issparse(train.X) and self.power < 0.5:
+            uses = np.bincount(train.X.indices, minlength=len(weights))
+            weights *= np.log(1 + len(train.codes) / (1 + uses))
+        metric, targets = Metric(weights), train.labels.astype(np.float32)
+        for _ in range(self.n_refinements):
+            sample = train.at_most(_MOST_TUNING_ROWS)
+            metric = _refined(_solve(metric, sample, targets[: len(sample.codes)], self.ridge))
+        if with_sets:
+            targets = np.hstack([targets, train.codes[:, None] == np.arange(train.n_sets)])
+        return _solve(metric, train, targets, self.ridge)
+
+
+def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> KernelExpert:
+    anchors = metric.apply(train.X)
+    gram = _distances(anchors, anchors)
+    np.fill_diagonal(gram, 0)
+    width = float(gram.mean()) + 1e-6
+    gram *= -1 / width
+    np.exp(gram, out=gram)
+    gram[np.diag_indices(len(gram))] += ridge / train.weights.clip(1e-6, 5)
+    means = np.average(targets, axis=0, weights=train.weights).astype(np.float32)
+    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    duals = linalg.cho_solve(factor, targets - means, check_finite=False)
+    return KernelExpert(metric, anchors, width, np.ascontiguousarray(duals), means)
+
+
+def _distances(A: Matrix, B: Matrix) -> np.ndarray:
+    if sparse.issparse(A):
+        step = max(16, 2**19 // A.shape[1] // 16 * 16)
+        parts = [times(B, as_dense(A[k : k + step]).T).T for k in range(0, A.shape[0], step)]
+        squares = -2 * np.ascontiguousarray(np.vstack(parts))
+    else:
+        squares = A @ (-2 * B.T)
+    squares += squared_lengths(A)[:, None]
+    squares += squared_lengths(B)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+def _refined(expert: KernelExpert) -> Metric:
+    """Stretch the metric by a root of the mean outer product of the function's gradients."""
+    anchors, duals = expert.anchors, expert.duals
+    if duals.shape[1] > _N_DIRECTIONS:
+        duals = duals @ np.linalg.eigh(duals.T @ duals)[1][:, -_N_DIRECTIONS:]
+    points = anchors[:_N_GRADIENT_ROWS]
+    distances = _distances(points, anchors) / expert.width
+    slopes = np.exp(-distances) / np.maximum(distances, 0.05)
+    np.fill_diagonal(slopes, 0)
+    products = np.zeros((anchors.shape[1],) * 2, dtype=np.float32)
+    for dual in duals.T:
+        pulls = slopes * dual
+        gradients = pulls @ anchors - pulls.sum(axis=1, keepdims=True) * points
+        gradients -= gradients.mean(axis=0) / 2
+        products += gradients.T @ gradients
+    values, vectors = np.linalg.eigh(products)
+    stretch = (
+        vectors * (np.maximum(values, 0) / (values.mean() + 1e-12) + 0.01) ** 0.25
+    ) @ vectors.T
+    mixing = expert.metric.mixing
+    return Metric(expert.metric.weights, stretch if mixing is None else mixing @ stretch)

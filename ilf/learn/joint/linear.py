@@ -1,0 +1,116 @@
+"""Linear experts, by label and by set. Each comes as a ridge fit and as a sparser refit of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp
+
+from ilf._numerics.logistic import fit_ridge, linear_scores, log_losses
+from ilf._numerics.products import mean_squares
+from ilf.datasets.features import Matrix
+from ilf.learn.joint.experts import Rows, Scores, scaled, squared_lengths
+from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
+
+_STEP = 4
+_MOST_TRIES = 6
+_MOST_SET_CELLS = 3e7
+_LABELS_AT_ONCE = 64
+
+
+@dataclass(frozen=True, eq=False)
+class LinearExpert:
+    """``fits`` are coefficient matrices or `SetSoftmax` models; ``length`` is a typical row's."""
+
+    fits: list[Any]
+    length: float
+
+    def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
+        X = _evened(X, self.length)
+        if isinstance(self.fits[0], SetSoftmax):
+            return Scores([], [fit.set_scores(X, members) for fit in self.fits])
+        return Scores([linear_scores(X, fit) for fit in self.fits], [])
+
+
+@dataclass(frozen=True)
+class LinearRecipe:
+    """The refit penalises each coefficient less the larger it was, much as a lasso would."""
+
+    by_set: bool
+    penalties: tuple[float, ...] = ()
+
+    def tune(self, train: Rows, check: Rows) -> tuple[Self, LinearExpert]:
+        train, length = self._prepared(train)
+        check = self._usable(check._replace(X=_evened(check.X, length)), train.set_counts() > 0)
+        strongest = max(float(mean_squares(train.X).sum()), 1.0) * (1 if self.by_set else 0.5)
+        penalty, ridge = self._descend(
+            lambda p, start: self._fit(train, p, start), strongest, check
+        )
+        shape = self._shape(ridge)
+        sparser, refit = self._descend(
+            lambda p, start: self._fit(train, p * shape, start), _STEP**2 * penalty, check
+        )
+        return replace(self, penalties=(penalty, sparser)), LinearExpert([ridge, refit], length)
+
+    def fit(self, train: Rows) -> LinearExpert:
+        train, length = self._prepared(train)
+        ridge = self._fit(train, self.penalties[0], None)
+        refit = self._fit(train, self.penalties[1] * self._shape(ridge), None)
+        return LinearExpert([ridge, refit], length)
+
+    def _prepared(self, train: Rows) -> tuple[Rows, float]:
+        length = float(np.sqrt(squared_lengths(train.X)).mean()) if sparse.issparse(train.X) else 0
+        train = self._usable(train, np.ones(train.n_sets, dtype=bool))
+        return train._replace(X=_evened(train.X, length)), length
+
+    def _usable(self, rows: Rows, is_known: np.ndarray) -> Rows:
+        if not self.by_set:
+            return rows
+        usable = np.flatnonzero((rows.codes >= 0) & is_known[rows.codes])
+        return rows.take(usable[: int(_MOST_SET_CELLS / rows.n_sets)])
+
+    def _fit(self, train: Rows, penalty: Any, start: Any) -> Any:
+        if self.by_set:
+            return fit_set_softmax(
+                train.X, train.codes, train.members, train.weights, penalty, start
+            )
+        parts = []
+        for first in range(0, train.labels.shape[1], _LABELS_AT_ONCE):
+            own = np.s_[:, first : first + _LABELS_AT_ONCE]
+            begin = None if start is None else start[own].copy()
+            precision = penalty[own] if np.ndim(penalty) else penalty
+            parts.append(fit_ridge(train.X, train.labels[own], precision, begin, train.weights))
+        return np.hstack(parts)
+
+    def _shape(self, fit: Any) -> np.ndarray:
+        squares = (fit.coefficients if self.by_set else fit)[:-1] ** 2
+        return np.asarray(1 / (squares / (squares.mean() + 1e-12) + 1e-2))
+
+    def _descend(self, fit: Callable[..., Any], penalty: float, check: Rows) -> tuple[float, Any]:
+        """Weaken the penalty while held-out loss falls."""
+        best = fit(penalty, None)
+        least = self._loss(best, check)
+        for _ in range(_MOST_TRIES):
+            trial = fit(penalty / _STEP, best)
+            if (loss := self._loss(trial, check)) > least * 0.998 - 0.1:
+                break
+            best, least, penalty = trial, loss, penalty / _STEP
+        return penalty, best
+
+    def _loss(self, fit: Any, check: Rows) -> float:
+        if not self.by_set:
+            return float(
+                (check.weights @ log_losses(linear_scores(check.X, fit), check.labels)).sum()
+            )
+        scores = fit.set_scores(check.X, check.members)
+        own = scores[check.codes, np.arange(len(check.codes))]
+        return float(check.weights @ (logsumexp(scores, axis=0) - own))
+
+
+def _evened(X: Matrix, length: float) -> Matrix:
+    """Pull sparse rows towards one length, so that long documents are not always the surest."""
+    if length == 0:
+        return X
+    return scaled(X, rows=2 * length / (length + np.sqrt(squared_lengths(X))))

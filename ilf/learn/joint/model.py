@@ -1,0 +1,115 @@
+"""A fitted joint learner: pooled experts for the seen sets, and the backoff for all others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit
+
+from ilf.datasets.design import Design
+from ilf.datasets.features import Matrix
+from ilf.datasets.label_sets import find_sets, label_sets
+from ilf.decision import FactorTable
+from ilf.learn.candidates import candidate_table
+from ilf.learn.joint.backoff import Backoff
+from ilf.learn.joint.experts import Expert, Scores
+from ilf.learn.joint.pool import pooled, prior_terms, set_terms
+from ilf.learn.joint.set_softmax import set_members
+
+_CHUNK_CELLS = 2**21
+_NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class JointModel:
+    """``pool`` weighs `prior_terms` and then each expert's terms. ``sets`` may be empty.
+
+    ``novelty_line`` is the shift and slope that calibrate the backoff's log-odds of an unseen set.
+    """
+
+    design: Design
+    sets: np.ndarray
+    counts: np.ndarray
+    experts: list[Expert]
+    pool: np.ndarray
+    backoff: Backoff | None
+    novelty_line: tuple[float, float]
+
+    @property
+    def cells_per_row(self) -> int:
+        unseen = 0 if self.backoff is None else self.backoff.n_candidates * self.sets.shape[1] // 4
+        return 2 * len(self.sets) + unseen
+
+    def tables(self, features: Matrix) -> list[FactorTable]:
+        X, members = self.design.apply(features), set_members(self.sets)
+        step = max(64, _CHUNK_CELLS // max(len(self.sets), 1000))
+        seen, label_scores = [], []
+        for start in range(0, X.shape[0], step):
+            rows = X[start : start + step]
+            scores = [expert.scores(rows, members) for expert in self.experts]
+            seen.append(seen_probabilities(scores, self.counts, members, self.pool, rows.shape[0]))
+            if self.backoff is not None:
+                label_scores.append(backoff_inputs(scores, seen[-1], self.sets))
+        probabilities = np.hstack(seen).T.astype(np.float64)
+        if self.backoff is None:
+            return [FactorTable(range(self.sets.shape[1]), self.sets, probabilities)]
+        sets, chances = self.backoff.candidates(np.concatenate(label_scores, axis=1))
+        return [
+            self._joined(probabilities, sets, chances)
+            if len(self.sets)
+            else candidate_table(sets, chances)
+        ]
+
+    def _joined(self, seen: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> FactorTable:
+        """The backoff's unseen sets get a calibrated share, and the pool divides the rest."""
+        chances = unseen_chances(self.sets, sets, chances)
+        shift, slope = self.novelty_line
+        total = chances.sum(axis=1)
+        unseen = expit(shift + slope * unseen_log_odds(chances)) * (total > 0)
+        chances *= (unseen / np.maximum(total, 1e-300))[:, None]
+        seen *= 1 - unseen[:, None]
+        rows, places = np.nonzero(chances > _NEGLIGIBLE)
+        if len(rows) == 0:
+            return FactorTable(range(self.sets.shape[1]), self.sets, seen)
+        new_sets, _, codes = label_sets(sets[rows, places])
+        entries = chances[rows, places], (rows, codes)
+        new = sparse.csr_array(entries, (len(seen), len(new_sets)))
+        both = sparse.hstack([sparse.csr_array(seen), new], format="csr")
+        return FactorTable(range(self.sets.shape[1]), np.vstack([self.sets, new_sets]), both)
+
+
+def seen_probabilities(
+    scores: list[Scores],
+    counts: np.ndarray,
+    members: sparse.csr_array,
+    pool: np.ndarray,
+    n_rows: int,
+) -> np.ndarray:
+    """The pool's distribution over the sets with a count, (sets, rows)."""
+    if len(counts) == 0:
+        return np.empty((0, n_rows), dtype=np.float32)
+    terms = [*prior_terms(counts, members), *(t for own in scores for t in set_terms(own, members))]
+    barred = np.broadcast_to(
+        np.where(counts > 0, 0, -1e4).astype(np.float32)[:, None], (len(counts), n_rows)
+    )
+    return pooled([barred, *terms], np.append(1, pool))
+
+
+def backoff_inputs(scores: list[Scores], seen: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """The experts' label scores and the pool's marginal log-odds: (inputs, rows, labels)."""
+    inputs = [labels for own in scores for labels in own.labels]
+    if len(sets):
+        on = (seen.T @ sets.astype(np.float32)).clip(1e-5, 1 - 1e-5)
+        inputs.append(np.log(on / (1 - on)))
+    return np.stack(inputs)
+
+
+def unseen_chances(known: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The candidates' probabilities, with 0 for the known sets."""
+    is_new = find_sets(known, sets.reshape(-1, sets.shape[2])).reshape(chances.shape) < 0
+    return np.asarray(chances * is_new)
+
+
+def unseen_log_odds(chances: np.ndarray) -> np.ndarray:
+    """Each row's log-odds of an unseen set, from `unseen_chances`."""
+    return np.asarray(logit(chances.sum(axis=1).clip(1e-6, 1 - 1e-6)))

@@ -1,0 +1,86 @@
+"""Pool the experts: a softmax over the seen sets of a weighted sum of their scores."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ilf._numerics.products import times
+from ilf.learn.joint.experts import Scores
+
+_PRECISION = 3.0
+
+
+class HeldOut(NamedTuple):
+    """Held-out rows whose sets the experts had seen: their (terms, sets, rows), sets and weights."""
+
+    terms: np.ndarray
+    codes: np.ndarray
+    weights: np.ndarray
+
+
+def set_terms(scores: Scores, members: sparse.csr_array) -> list[np.ndarray]:
+    """An expert's scores, each as (sets, rows)."""
+    return [*scores.sets, *(times(members, labels.T) for labels in scores.labels)]
+
+
+def prior_terms(counts: np.ndarray, members: sparse.csr_array) -> list[np.ndarray]:
+    """What is known of a set without the features, as columns: its log count and its size."""
+    columns = np.log(np.maximum(counts, 1e-3)), np.diff(members.indptr)
+    return [column.astype(np.float32)[:, None] for column in columns]
+
+
+def pooled(terms: list[np.ndarray] | np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Probabilities, (sets, rows)."""
+    total = sum(np.float32(weight) * term for weight, term in zip(weights, terms, strict=True))
+    total = np.exp(np.maximum(total - np.max(total, axis=0), -40))
+    return np.asarray(total / total.sum(axis=0))
+
+
+def fit_pool(
+    folds: list[HeldOut], centre: np.ndarray, is_free: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's method for the weights, with their Hessian. Only ``is_free`` ones may be negative.
+
+    Few rows leave the weights near ``centre``. A weight that starts as NaN stays at 0.
+    """
+    is_open = ~np.isnan(start)
+    weights, move, least = np.nan_to_num(start), np.zeros(len(start)), np.inf
+    for _ in range(25):
+        trial = np.where(is_free, weights - move, np.maximum(weights - move, 0))
+        loss, gradient, trial_hessian = (
+            sum(part) for part in zip(*(_terms(f, trial) for f in folds), strict=True)
+        )
+        loss += _PRECISION * ((trial - centre) ** 2).sum() / 2
+        if loss > least + 1e-3:
+            move /= 2
+            continue
+        weights, least = trial, loss
+        gradient += _PRECISION * (weights - centre)
+        hessian = trial_hessian + np.diag(_PRECISION + 1e-4 * np.abs(trial_hessian.diagonal()))
+        moving = is_open & (is_free | (weights > 0) | (gradient < 0))
+        move = np.zeros(len(start))
+        move[moving] = np.linalg.solve(hessian[np.ix_(moving, moving)], gradient[moving])
+        if move @ gradient < 0.1:
+            break
+    return weights, hessian
+
+
+def _terms(fold: HeldOut, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The loss, its gradient and its Hessian. Terms are relative to the true set's, so small."""
+    p = pooled(fold.terms, weights)
+    loss = -float(fold.weights @ np.log(p[fold.codes, np.arange(len(fold.codes))]))
+    means = np.einsum("ksr,sr->kr", fold.terms, p)
+    spread = ((fold.terms - means[:, None]) * np.sqrt(p * fold.weights)).reshape(len(weights), -1)
+    return loss, (means @ fold.weights).astype(np.float64), (spread @ spread.T).astype(np.float64)
+
+
+def held_out(
+    terms: list[np.ndarray], codes: np.ndarray, weights: np.ndarray, is_seen: np.ndarray
+) -> HeldOut:
+    """Keep the seen sets and their rows, and subtract the true set's score from each term."""
+    rows = np.flatnonzero((codes >= 0) & is_seen[codes])
+    shape, codes = (len(is_seen), len(codes)), np.cumsum(is_seen)[codes[rows]] - 1
+    kept = np.stack([np.broadcast_to(term, shape)[is_seen][:, rows] for term in terms])
+    kept -= kept[:, codes, np.arange(len(rows))][:, None]
+    return HeldOut(kept, codes, weights[rows])
