@@ -111,7 +111,9 @@ class ILFClassifier(LabelSetClassifier):
             partition, self.grouping_reason_ = choose_partition(
                 partition, problem.labels, models, problem.seed, workers
             )
-            blocks = [self._restricted(group, self.decomposition_, models) for group in partition]
+            blocks = [
+                self._restricted(group, problem, self.decomposition_, models) for group in partition
+            ]
         del models
         self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in blocks)
         self.block_features_ = tuple(
@@ -138,13 +140,13 @@ class ILFClassifier(LabelSetClassifier):
         return decomposition, test.label_models().renumbered(original)
 
     def _restricted(
-        self, group: tuple[int, ...], found: Decomposition, models: LabelModels
+        self, group: tuple[int, ...], problem: Problem, found: Decomposition, models: LabelModels
     ) -> Block:
         """The block on its relevant features, if the others add nothing on held-out rows."""
         labels, n_labels = _named(group, self.label_names_), len(self.label_names_)
         edges = found.edges[found.edges["source"].isin(labels)]
         # The label models cannot tell which features change only how labels go together.
-        if not needs_few_features(group, models) or (edges["sign"] == 0).any():
+        if not needs_few_features(group, problem.labels, models) or (edges["sign"] == 0).any():
             return Block(group)
         position = {name: j for j, name in enumerate(self.feature_schema_.names)}
         kept = {position[name] for name in found.features(labels) if name in position}

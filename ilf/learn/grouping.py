@@ -14,7 +14,7 @@ from ilf.learn.joint.set_softmax import fit_set_softmax, set_members
 _MOST_ROWS = 6000
 _FEWEST_ROWS = 12
 _N_FOLDS = 3
-_LEAST_Z = 1.0
+_FEWEST_POSITIVES = 5
 #: Beyond this share of distinct sets, a quick model of the seen sets cannot be the best.
 _MOST_DISTINCT = 0.9
 
@@ -29,10 +29,12 @@ class Grouping(NamedTuple):
 def choose_partition(
     components: Partition, labels: np.ndarray, models: LabelModels, seed: int, workers: Workers
 ) -> Grouping:
-    """Keep the components unless a coarser partition predicts held-out label sets clearly better.
+    """Go from the components to ever coarser partitions, while held-out rows allow it.
 
     Partitions are scored by the Brier score of the whole set, under a quick joint model that
-    is fitted to the label models' held-out logits.
+    is fitted to the label models' held-out logits. A small join must win clearly. One that
+    gathers many strays need only not lose: that model cannot show what labels gain by learning
+    from each other.
     """
     if len(components) == 1 or len(labels) < _FEWEST_ROWS:
         return Grouping(components, "The connected components were trained as found.")
@@ -50,11 +52,14 @@ def choose_partition(
         "Comparing groupings", _check_block, blocks * (len(partitions) > 1), labels, logits
     )
     by_block = dict(zip(blocks, checks, strict=False))
-    best, most = components, 0.0
+    # A label model can pick the very features of a label's only rows, so those rows do not count.
+    is_fair = ~labels[labels.sum(axis=1) < _FEWEST_POSITIVES].any(axis=0)
+    best = components
     for partition in partitions[1:]:
-        gains = _brier(partition, by_block) - _brier(components, by_block)
-        if gains.mean() > most and gains.sum() > _LEAST_Z * np.sqrt((gains**2).sum() + 0.01):
-            best, most = partition, float(gains.mean())
+        gains = (_brier(partition, by_block) - _brier(best, by_block))[is_fair]
+        needed_z = 1 - 0.8 * np.log2(len(best) / len(partition))
+        if len(partition) < len(best) and gains.sum() > needed_z * np.sqrt((gains**2).sum()):
+            best = partition
     if best == components:
         return Grouping(
             best, "The connected components were kept: no join did better on held-out rows."
@@ -64,8 +69,8 @@ def choose_partition(
     )
     return Grouping(
         best,
-        f"The {len(components)} connected components were joined, since that gave held-out label "
-        f"sets better probabilities (a quick model's accuracy: {before:.1f}% apart, {after:.1f}% joined).",
+        f"The {len(components)} connected components were joined, since held-out label "
+        f"sets were predicted as well or better (a quick model's accuracy: {before:.1f}% apart, {after:.1f}% joined).",
     )
 
 
@@ -104,7 +109,13 @@ def _check_block(block: tuple[int, ...], labels: np.ndarray, logits: np.ndarray)
     return result
 
 
-def needs_few_features(block: tuple[int, ...], models: LabelModels) -> bool:
-    """Whether all features together predict no better than the labels' own few."""
+def needs_few_features(block: tuple[int, ...], labels: np.ndarray, models: LabelModels) -> bool:
+    """Whether all features together predict no better than the labels' own few.
+
+    A rare label's features may not have shown yet, so it keeps them all.
+    """
     gain, loss = models.gains[list(block)].sum(axis=0)
-    return bool(gain <= len(block) + 0.002 * loss)
+    on = labels[:, list(block)].sum(axis=0, dtype=np.int64)
+    rarer = np.minimum(on, len(labels) - on)
+    has_rare = ((rarer > 0) & (rarer < 3 * _FEWEST_POSITIVES)).any()
+    return bool(not has_rare and gain <= len(block) + 0.002 * loss)

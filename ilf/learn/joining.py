@@ -7,8 +7,7 @@ import numpy as np
 Partition = tuple[tuple[int, ...], ...]
 
 _HINT, _CLEAR = 3.0, 4.0
-_CORE_SHARE = 0.03
-_MOST_CORES = 3
+_CORE_SHARE, _LARGE_SHARE = 0.03, 0.15
 
 
 def coarsenings(components: Partition, labels: np.ndarray, p: np.ndarray) -> list[Partition]:
@@ -29,8 +28,10 @@ def coarsenings(components: Partition, labels: np.ndarray, p: np.ndarray) -> lis
         k for k, group in related.members.items() if mass[group].sum() >= _CORE_SHARE * mass.sum()
     ]
     while len(cores) > 1:
-        if len(cores) <= _MOST_CORES:
-            found.append(related.attached_to(cores))
+        shares = [mass[related.members[core]].sum() / mass.sum() for core in cores]
+        large = [core for core, share in zip(cores, shares, strict=True) if share >= _LARGE_SHARE]
+        if len(large) > 1 and len(cores) <= 2 * len(large):
+            found.append(related.attached_to(large))
         links = related.links[np.ix_(cores, cores)]
         a, b = (cores[k] for k in np.unravel_index(links.argmax(), links.shape))
         related.join(a, b)

@@ -27,6 +27,7 @@ from ilf.learn.joint.set_softmax import set_members
 MOST_ROWS = 200_000
 MOST_SETS = 3000
 _FEWEST_ROWS = 6
+_FEWEST_FOR_NONLINEAR = 50
 _MOST_CALIBRATION_ROWS = 1200
 _MOST_CHECK_CELLS = 2e6
 #: The shares of rows with a new set at which the backoff starts, and at which it works alone.
@@ -60,7 +61,8 @@ class JointClassifier(LabelSetClassifier):
         has_backoff = (
             novelty >= _SOME_NOVELTY and sets.shape[1] > 1 and len(sets) < 2 ** sets.shape[1]
         )
-        recipes: list[Recipe] = [KernelRecipe(), ForestRecipe(problem.seed)]
+        is_rare = np.count_nonzero(rows.codes) < min(_FEWEST_FOR_NONLINEAR, len(rows.codes) / 20)
+        recipes: list[Recipe] = [] if is_rare else [KernelRecipe(), ForestRecipe(problem.seed)]
         recipes += [LinearRecipe(by_set=True)] * bool(len(sets))
         recipes += [LinearRecipe(by_set=False)] * has_backoff
         folds = make_folds(len(rows.codes), rows.n_sets)
