@@ -42,6 +42,7 @@ _TRUSTED = frozenset(
         "ilf.learn.joint.kernel.Metric",
         "ilf.learn.joint.linear.LinearExpert",
         "ilf.learn.joint.model.JointModel",
+        "ilf.learn.joint.novelty.Novelty",
         "ilf.learn.joint.set_softmax.SetSoftmax",
         "ilf.learn.plug_in.ClassModel",
         "ilf.learn.powerset.PowersetClassifier",

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ilf._numerics.logistic import fit_newton
 from ilf._parallel import Workers
 from ilf.datasets.design import Design
 from ilf.datasets.label_sets import label_sets
@@ -18,9 +17,8 @@ from ilf.learn.joint.model import (
     JointModel,
     backoff_inputs,
     seen_probabilities,
-    unseen_chances,
-    unseen_log_odds,
 )
+from ilf.learn.joint.novelty import Novelty, Trial
 from ilf.learn.joint.pool import fit_pool, held_out, prior_terms, set_terms
 from ilf.learn.joint.set_softmax import set_members
 
@@ -28,7 +26,7 @@ MOST_ROWS = 200_000
 MOST_SETS = 3000
 _FEWEST_ROWS = 6
 _FEWEST_FOR_NONLINEAR = 50
-_MOST_CALIBRATION_ROWS = 1200
+_MOST_CALIBRATION_ROWS = 2400
 _MOST_CHECK_CELLS = 2e6
 #: The shares of rows with a new set at which the backoff starts, and at which it works alone.
 _SOME_NOVELTY, _ALL_NOVELTY = 0.005, 0.85
@@ -57,7 +55,7 @@ class JointClassifier(LabelSetClassifier):
         counts = rows.set_counts()
         if len(sets) == 1 or rows.X.shape[1] == 0 or len(rows.codes) < _FEWEST_ROWS:
             sets, counts, _ = label_sets(rows.labels, rows.weights)
-            return JointModel(design, sets, counts, [], np.array([1.0, 0.0]), None, (0.0, 1.0))
+            return JointModel(design, sets, counts, [], np.array([1.0, 0.0]))
         has_backoff = (
             novelty >= _SOME_NOVELTY and sets.shape[1] > 1 and len(sets) < 2 ** sets.shape[1]
         )
@@ -70,9 +68,7 @@ class JointClassifier(LabelSetClassifier):
         kept, pool = _pool(scores, rows, folds) if len(sets) else (range(len(recipes)), np.empty(0))
         recipes, scores = [recipes[k] for k in kept], [[own[k] for k in kept] for own in scores]
         backoff = (
-            _backoff(scores, rows, folds, sets, pool, novelty)
-            if has_backoff
-            else (None, (0.0, 1.0))
+            _backoff(scores, rows, folds, sets, pool, novelty) if has_backoff else (None, None)
         )
         del scores
         experts = workers.map("Fitting experts", _fit_on_all, recipes, rows)
@@ -181,8 +177,8 @@ def _backoff(
     sets: np.ndarray,
     pool: np.ndarray,
     novelty: float,
-) -> tuple[Backoff, tuple[float, float]]:
-    """The chain, and the line that calibrates its log-odds of an unseen set."""
+) -> tuple[Backoff, Novelty | None]:
+    """The chain, and how far to believe it beside the pool."""
     counts, parts = [_fold_counts(rows, train) for train, _ in folds], []
     for own, known, (_, check) in zip(scores, counts, folds, strict=True):
         parts.append(
@@ -194,19 +190,10 @@ def _backoff(
     backoff = Backoff.fit(
         np.concatenate(parts, axis=1), rows.labels[checked], rows.weights[checked]
     )
-    odds, is_new, share = [], [], _MOST_CALIBRATION_ROWS // len(folds)
+    if len(sets) == 0:
+        return backoff, None
+    trials, share = [], _MOST_CALIBRATION_ROWS // len(folds)
     for inputs, known, (_, check) in zip(parts, counts, folds, strict=True):
-        unseen = unseen_chances(sets[known > 0], *backoff.candidates(inputs[:, :share]))
-        odds.append(unseen_log_odds(unseen))
-        is_new.append(np.append(known, 0)[rows.codes[check[:share]]] == 0)
-    log_odds, outcome = (
-        np.concatenate(odds).astype(np.float32),
-        np.concatenate(is_new).astype(np.uint8),
-    )
-    columns = np.stack([np.ones_like(log_odds), log_odds])
-    shift, slope = fit_newton(columns, outcome, np.array([0.1, 10.0]), log_odds / 2)[0]
-    # All rows together leave fewer sets unseen than a fold's training rows did.
-    return backoff, (
-        float(shift + np.log((novelty + 1e-3) / (outcome.mean() + 1e-3))),
-        float(np.clip(slope + 0.5, 0, 1)),
-    )
+        is_new = np.append(known, 0)[rows.codes[check[:share]]] == 0
+        trials.append(Trial(*backoff.candidates(inputs[:, :share]), sets[known > 0], is_new))
+    return backoff, Novelty.fit(trials, sets, len(rows.codes), novelty)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
 
 from ilf.datasets.design import Design
 from ilf.datasets.features import Matrix
-from ilf.datasets.label_sets import find_sets, label_sets
+from ilf.datasets.label_sets import label_sets
 from ilf.decision import FactorTable
 from ilf.learn.candidates import candidate_table
 from ilf.learn.joint.backoff import Backoff
 from ilf.learn.joint.experts import Expert, Scores
+from ilf.learn.joint.novelty import Novelty
 from ilf.learn.joint.pool import pooled, prior_terms, set_terms
 from ilf.learn.joint.set_softmax import set_members
 
@@ -22,18 +22,15 @@ _NEGLIGIBLE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class JointModel:
-    """``pool`` weighs `prior_terms` and then each expert's terms. ``sets`` may be empty.
-
-    ``novelty_line`` is the shift and slope that calibrate the backoff's log-odds of an unseen set.
-    """
+    """``pool`` weighs `prior_terms` and then each expert's terms. ``sets`` may be empty."""
 
     design: Design
     sets: np.ndarray
     counts: np.ndarray
     experts: list[Expert]
     pool: np.ndarray
-    backoff: Backoff | None
-    novelty_line: tuple[float, float]
+    backoff: Backoff | None = None
+    novelty: Novelty | None = None
 
     @property
     def cells_per_row(self) -> int:
@@ -54,20 +51,15 @@ class JointModel:
         if self.backoff is None:
             return [FactorTable(range(self.sets.shape[1]), self.sets, probabilities)]
         sets, chances = self.backoff.candidates(np.concatenate(label_scores, axis=1))
+        if self.novelty is None:
+            return [candidate_table(sets, chances)]
         return [
-            self._joined(probabilities, sets, chances)
-            if len(self.sets)
-            else candidate_table(sets, chances)
+            self._joined(probabilities, sets, self.novelty.calibrated(self.sets, sets, chances))
         ]
 
     def _joined(self, seen: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> FactorTable:
-        """The backoff's unseen sets get a calibrated share, and the pool divides the rest."""
-        chances = unseen_chances(self.sets, sets, chances)
-        shift, slope = self.novelty_line
-        total = chances.sum(axis=1)
-        unseen = expit(shift + slope * unseen_log_odds(chances)) * (total > 0)
-        chances *= (unseen / np.maximum(total, 1e-300))[:, None]
-        seen *= 1 - unseen[:, None]
+        """The unseen candidates keep their probability, and the pool divides the rest."""
+        seen *= 1 - chances.sum(axis=1, keepdims=True)
         rows, places = np.nonzero(chances > _NEGLIGIBLE)
         if len(rows) == 0:
             return FactorTable(range(self.sets.shape[1]), self.sets, seen)
@@ -102,14 +94,3 @@ def backoff_inputs(scores: list[Scores], seen: np.ndarray, sets: np.ndarray) -> 
         on = (seen.T @ sets.astype(np.float32)).clip(1e-5, 1 - 1e-5)
         inputs.append(np.log(on / (1 - on)))
     return np.stack(inputs)
-
-
-def unseen_chances(known: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """The candidates' probabilities, with 0 for the known sets."""
-    is_new = find_sets(known, sets.reshape(-1, sets.shape[2])).reshape(chances.shape) < 0
-    return np.asarray(chances * is_new)
-
-
-def unseen_log_odds(chances: np.ndarray) -> np.ndarray:
-    """Each row's log-odds of an unseen set, from `unseen_chances`."""
-    return np.asarray(logit(chances.sum(axis=1).clip(1e-6, 1 - 1e-6)))

@@ -1,0 +1,76 @@
+"""How far to believe the backoff about sets that training never saw."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from ilf._numerics.logistic import fit_newton
+from ilf.datasets.label_sets import find_sets, label_sets
+
+_PRIOR_COUNT = 0.3
+_LEAST_EXPECTED = 0.1
+
+
+class Trial(NamedTuple):
+    """The backoff's candidates on held-out rows, the sets seen before, and which rows were new."""
+
+    sets: np.ndarray
+    chances: np.ndarray
+    seen: np.ndarray
+    is_new: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """A row's chance of an unseen set is ``ceiling * expit(shift + slope * log-odds)``.
+
+    ``doubted`` are sets that the backoff expected in training and that never came, which is
+    evidence against them. Each one's probability is multiplied by its ``discount``.
+    """
+
+    doubted: np.ndarray
+    discounts: np.ndarray
+    shift: float
+    slope: float
+    ceiling: float
+
+    @classmethod
+    def fit(cls, trials: list[Trial], known: np.ndarray, n_rows: int, rate: float) -> Self:
+        """``rate`` is the chance that a new row's set is not ``known`` after ``n_rows``."""
+        chances = np.concatenate([trial.chances.ravel() for trial in trials])
+        sets = np.concatenate([trial.sets.reshape(-1, known.shape[1]) for trial in trials])
+        is_new = np.concatenate([trial.is_new for trial in trials]).astype(np.uint8)
+        sets, expected, _ = label_sets(sets, chances * n_rows / len(is_new))
+        is_doubted = (expected > _LEAST_EXPECTED) & (find_sets(known, sets) < 0)
+        is_doubted &= len(known) > 0
+        discounts = _PRIOR_COUNT / (_PRIOR_COUNT + expected[is_doubted])
+        raw = cls(sets[is_doubted], discounts, 0.0, 1.0, 1.0)
+        totals = [
+            raw._unseen(trial.seen, trial.sets, trial.chances).sum(axis=1) for trial in trials
+        ]
+        log_odds = _log_odds(np.concatenate(totals)).astype(np.float32)
+        columns = np.stack([np.ones_like(log_odds), log_odds])
+        shift, slope = fit_newton(columns, is_new, np.array([0.1, 10.0]), log_odds / 2)[0]
+        # Where new sets are rare, a confident one is more often a slip of the backoff.
+        ceiling = min(1.0, 0.3 + 1.5 * rate)
+        # All rows together leave fewer sets unseen than a fold's training rows did.
+        shift += np.log((rate + 1e-3) / (is_new.mean() + 1e-3) / ceiling)
+        return cls(raw.doubted, discounts, float(shift), float(np.clip(slope + 0.5, 0, 1)), ceiling)
+
+    def calibrated(self, known: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """The probability of each row's candidates, with 0 for the known sets."""
+        unseen = self._unseen(known, sets, chances)
+        total = unseen.sum(axis=1, keepdims=True)
+        share = (self.ceiling - 1e-9) * expit(self.shift + self.slope * _log_odds(total))
+        return np.asarray(unseen / np.maximum(total, 1e-300) * share)
+
+    def _unseen(self, known: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        found = find_sets(np.vstack([known, self.doubted]), sets.reshape(-1, sets.shape[2]))
+        factors = np.concatenate([np.zeros(len(known)), self.discounts, [1]])
+        return np.asarray(chances * factors[found].reshape(chances.shape))
+
+
+def _log_odds(p: np.ndarray) -> np.ndarray:
+    return np.asarray(logit(p.clip(1e-6, 1 - 1e-6)))
