@@ -9,7 +9,7 @@ from ilf._jit import kernel
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
 
 _MOST_PARENTS = 10
-_BEAM, _N_DRAWS = 24, 24
+_BEAM, _N_DRAWS = 16, 28
 _MOST_EXACT_LABELS = 8
 
 
@@ -53,15 +53,18 @@ class Backoff:
             links[j, : len(fitted)] = fitted[0] - fitted[1] * mean, 1 + fitted[1], *fitted[2:]
         return cls(order, blends.astype(np.float32), np.ascontiguousarray(parents), links)
 
-    @property
-    def n_candidates(self) -> int:
-        n_labels = len(self.order)
-        return 2**n_labels if n_labels <= _MOST_EXACT_LABELS else _BEAM + _N_DRAWS
+    def beam_and_draws(self, is_alone: bool) -> tuple[int, int]:
+        """With no seen sets to stand for the tail, more draws are needed."""
+        if len(self.order) <= _MOST_EXACT_LABELS:
+            return 2 ** len(self.order), 0
+        return _BEAM, _N_DRAWS * (4 if is_alone else 1)
 
-    def candidates(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Sets, (rows, candidates, labels), and their probabilities.
+    def candidates(
+        self, scores: np.ndarray, is_alone: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Sets, (rows, candidates, labels), and their probabilities, which are 0 for a repeat.
 
-        A beam search finds the likeliest. Fixed draws share what it leaves, to keep marginals fair.
+        The likeliest come from a beam search, and the rest from fixed, stratified draws.
         """
         logits = _marginal_logits(scores[:, :, self.order], self.blends)
         p, links = sigmoid(logits), self.links[:, :, None]
@@ -69,11 +72,12 @@ class Backoff:
         base = links[:, 0] + links[:, 1] * logits - links[:, 2] * none_on - links[:, 3] * n_on
         for k, parent in enumerate(self.parents.T, 4):
             base -= links[:, k] * p[parent]
-        n_draws = 0 if len(self.order) <= _MOST_EXACT_LABELS else _N_DRAWS
-        strata = np.tile((np.arange(n_draws) + 0.5) / _N_DRAWS, (len(base), 1))
+        beam, n_draws = self.beam_and_draws(is_alone)
+        strata = np.tile((np.arange(n_draws) + 0.5) / max(n_draws, 1), (len(base), 1))
         rng = np.random.default_rng(0)
-        draws = rng.permuted(strata + rng.uniform(-0.5, 0.5, strata.shape) / _N_DRAWS, axis=1)
-        beam = self.n_candidates - n_draws
+        draws = rng.permuted(
+            strata + rng.uniform(-0.5, 0.5, strata.shape) / max(n_draws, 1), axis=1
+        )
         sets, chances = _search(np.ascontiguousarray(base.T), self.parents, self.links, draws, beam)
         return sets[:, :, np.argsort(self.order)], chances
 
@@ -111,7 +115,7 @@ def _search(
     n_on = np.zeros(width, dtype=np.int64)
     for row in range(n_rows):
         own, chance = sets[row], chances[row]
-        chance[0], n_on[:] = 1, 0
+        chance[0], chance[beam:], n_on[:] = 1, 1, 0
         on = np.empty(width)
         for j in range(n_labels):
             for k in range(width):
@@ -121,6 +125,7 @@ def _search(
                 on[k] = 1 / (1 + math.exp(-max(min(logit, 30), -30)))
             for k in range(beam, width):
                 own[k, j] = draws[j, k - beam] < on[k]
+                chance[k] *= on[k] if own[k, j] else 1 - on[k]
             # Each path takes its likelier value; the other value may then oust the weakest path.
             for k in range(beam):
                 own[k, j] = on[k] > 0.5
@@ -137,22 +142,18 @@ def _search(
                 on[source] = on[target] = 0
             for k in range(width):
                 n_on[k] += own[k, j]
-        _share_the_rest(own, chance, beam)
+        _drop_repeats(own, chance, beam)
     return sets, chances
 
 
 @kernel
-def _share_the_rest(sets: np.ndarray, chance: np.ndarray, beam: int) -> None:
-    n_new = 0
+def _drop_repeats(sets: np.ndarray, chance: np.ndarray, beam: int) -> None:
     for k in range(beam, len(sets)):
-        is_new = True
-        for other in range(beam):
+        chance[k] = max(chance[k], 1e-300)
+        for other in range(k):
             j = 0
             while j < sets.shape[1] and sets[k, j] == sets[other, j]:
                 j += 1
-            is_new &= j < sets.shape[1]
-        chance[k] = is_new
-        n_new += is_new
-    rest = max(1 - chance[:beam].sum(), 0)
-    for k in range(beam, len(sets)):
-        chance[k] *= rest / max(n_new, 1)
+            if j == sets.shape[1]:
+                chance[k] = 0
+                break

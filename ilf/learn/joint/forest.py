@@ -74,8 +74,8 @@ class ForestRecipe:
             )
             trees.append((*grown, rows.astype(np.uint16)))
         roots = np.cumsum([0] + [len(nodes) for nodes, _, _ in trees[:-1]])
-        for number, (root, (nodes, _, rows)) in enumerate(zip(roots, trees, strict=True)):
-            nodes[:, 1:] += np.where(nodes[:, :1] < 0, number * len(rows), root).astype(np.int32)
+        for number, (root, (nodes, _, own)) in enumerate(zip(roots, trees, strict=True)):
+            nodes[:, 1:] += np.where(nodes[:, :1] < 0, number * len(own), root).astype(np.int32)
         listed = np.flatnonzero(train.codes >= 0)
         marks = sparse.csr_array(
             (np.ones(len(listed)), (listed, train.codes[listed])), (n_rows, train.n_sets)
@@ -104,7 +104,7 @@ def _binned(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
 def _draw(state: np.ndarray, limit: int) -> int:
     """A whole number below ``limit``, from a generator that no other thread shares."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(state[0] >> np.uint64(33)) * limit >> 31
+    return int(np.int64(state[0] >> np.uint64(33)) * limit >> 31)
 
 
 @fast_kernel
@@ -164,7 +164,7 @@ def _grow(
             gain = np.float32(0)
             for k in range(LANES):
                 gain += (sums[1, k] - sums[0, k] * np.float32(upper / weight)) ** 2
-            score = 1e-12 + gain / (upper * abs(weight - upper) + 1e-9)
+            score = 1e-12 + float(gain) / (upper * abs(weight - upper) + 1e-9)
             if score > most:
                 best_column, best_cut, most = columns[position], cut, score
         if best_column < 0:

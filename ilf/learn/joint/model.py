@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ilf._jit import kernel
 from ilf.datasets.design import Design
 from ilf.datasets.features import Matrix
 from ilf.datasets.label_sets import label_sets
 from ilf.decision import FactorTable
-from ilf.learn.candidates import candidate_table
 from ilf.learn.joint.backoff import Backoff
 from ilf.learn.joint.experts import Expert, Scores
 from ilf.learn.joint.novelty import Novelty
@@ -17,7 +17,8 @@ from ilf.learn.joint.pool import pooled, prior_terms, set_terms
 from ilf.learn.joint.set_softmax import set_members
 
 _CHUNK_CELLS = 2**21
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE = 1e-12
+_N_EXACT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,10 @@ class JointModel:
 
     @property
     def cells_per_row(self) -> int:
-        unseen = 0 if self.backoff is None else self.backoff.n_candidates * self.sets.shape[1] // 4
-        return 2 * len(self.sets) + unseen
+        width = (
+            0 if self.backoff is None else sum(self.backoff.beam_and_draws(self.novelty is None))
+        )
+        return 2 * len(self.sets) + width * (2 + self.sets.shape[1] // 4)
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         X, members = self.design.apply(features), set_members(self.sets)
@@ -47,19 +50,18 @@ class JointModel:
             seen.append(seen_probabilities(scores, self.counts, members, self.pool, rows.shape[0]))
             if self.backoff is not None:
                 label_scores.append(backoff_inputs(scores, seen[-1], self.sets))
-        probabilities = np.hstack(seen).T.astype(np.float64)
+        probabilities = np.hstack(seen).T.astype(np.float64, order="C")
         if self.backoff is None:
             return [FactorTable(range(self.sets.shape[1]), self.sets, probabilities)]
-        sets, chances = self.backoff.candidates(np.concatenate(label_scores, axis=1))
-        if self.novelty is None:
-            return [candidate_table(sets, chances)]
-        return [
-            self._joined(probabilities, sets, self.novelty.calibrated(self.sets, sets, chances))
-        ]
+        is_alone = self.novelty is None
+        sets, chances = self.backoff.candidates(np.concatenate(label_scores, axis=1), is_alone)
+        if self.novelty is not None:
+            chances, share = self.novelty.calibrated(self.sets, sets, chances)
+            probabilities *= 1 - share[:, None]
+        spread_the_rest(probabilities, chances, self.backoff.beam_and_draws(is_alone)[0])
+        return [self._joined(probabilities, sets, chances)]
 
     def _joined(self, seen: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> FactorTable:
-        """The unseen candidates keep their probability, and the pool divides the rest."""
-        seen *= 1 - chances.sum(axis=1, keepdims=True)
         rows, places = np.nonzero(chances > _NEGLIGIBLE)
         if len(rows) == 0:
             return FactorTable(range(self.sets.shape[1]), self.sets, seen)
@@ -94,3 +96,39 @@ def backoff_inputs(scores: list[Scores], seen: np.ndarray, sets: np.ndarray) -> 
         on = (seen.T @ sets.astype(np.float32)).clip(1e-5, 1 - 1e-5)
         inputs.append(np.log(on / (1 - on)))
     return np.stack(inputs)
+
+
+@kernel
+def spread_the_rest(seen: np.ndarray, unseen: np.ndarray, beam: int) -> None:
+    """Make each row sum to 1, though most possible sets are not listed.
+
+    Their probability goes to the draws and to the unlikely seen sets, which stand for them in the
+    marginals. None is raised past the likeliest few, so those keep their order and their values.
+    """
+    top = np.empty(_N_EXACT)
+    for row in range(len(unseen)):
+        listed, draws = seen[row], unseen[row, beam:]
+        top[:] = 0
+        cap = 0.0
+        for part in (listed, unseen[row]):
+            for p in part:
+                if p > cap:
+                    top[top.argmin()] = p
+                    cap = top.min()
+        cap *= 0.99
+        each = (1 - listed.sum() - unseen[row].sum()) / max(np.count_nonzero(draws), 1)
+        for k, p in enumerate(draws):
+            if 0 < p < cap:
+                draws[k] = min(p + max(each, 0), cap)
+        for _ in range(4):
+            rest, low = 1 - listed.sum() - unseen[row].sum(), 0.0
+            for p in listed:
+                low += p * (p < cap)
+            if rest < 1e-4 or low == 0:
+                break
+            for k, p in enumerate(listed):
+                if p < cap:
+                    listed[k] = min(p * (1 + min(rest / low, 10)), cap)
+        total = listed.sum() + unseen[row].sum()
+        listed /= total
+        unseen[row] /= total

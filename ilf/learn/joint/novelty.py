@@ -47,9 +47,7 @@ class Novelty:
         is_doubted &= len(known) > 0
         discounts = _PRIOR_COUNT / (_PRIOR_COUNT + expected[is_doubted])
         raw = cls(sets[is_doubted], discounts, 0.0, 1.0, 1.0)
-        totals = [
-            raw._unseen(trial.seen, trial.sets, trial.chances).sum(axis=1) for trial in trials
-        ]
+        totals = [raw._unseen(trial.seen, trial.sets, trial.chances)[1] for trial in trials]
         log_odds = _log_odds(np.concatenate(totals)).astype(np.float32)
         columns = np.stack([np.ones_like(log_odds), log_odds])
         shift, slope = fit_newton(columns, is_new, np.array([0.1, 10.0]), log_odds / 2)[0]
@@ -59,17 +57,21 @@ class Novelty:
         shift += np.log((rate + 1e-3) / (is_new.mean() + 1e-3) / ceiling)
         return cls(raw.doubted, discounts, float(shift), float(np.clip(slope + 0.5, 0, 1)), ceiling)
 
-    def calibrated(self, known: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        """The probability of each row's candidates, with 0 for the known sets."""
-        unseen = self._unseen(known, sets, chances)
-        total = unseen.sum(axis=1, keepdims=True)
+    def calibrated(
+        self, known: np.ndarray, sets: np.ndarray, chances: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The candidates' probabilities, with 0 for known sets; and that of any unseen set."""
+        unseen, total = self._unseen(known, sets, chances)
         share = (self.ceiling - 1e-9) * expit(self.shift + self.slope * _log_odds(total))
-        return np.asarray(unseen / np.maximum(total, 1e-300) * share)
+        return unseen * np.minimum(share / np.maximum(total, 1e-300), 1)[:, None], share
 
-    def _unseen(self, known: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    def _unseen(
+        self, known: np.ndarray, sets: np.ndarray, chances: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         found = find_sets(np.vstack([known, self.doubted]), sets.reshape(-1, sets.shape[2]))
         factors = np.concatenate([np.zeros(len(known)), self.discounts, [1]])
-        return np.asarray(chances * factors[found].reshape(chances.shape))
+        unseen = chances * factors[found].reshape(chances.shape)
+        return unseen, unseen.sum(axis=1) + np.maximum(1 - chances.sum(axis=1), 0)
 
 
 def _log_odds(p: np.ndarray) -> np.ndarray:

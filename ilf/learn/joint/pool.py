@@ -12,7 +12,7 @@ _PRECISION = 3.0
 
 
 class HeldOut(NamedTuple):
-    """Held-out rows whose sets the experts had seen: their (terms, sets, rows), sets and weights."""
+    """Held-out rows whose sets the experts had seen: (terms, sets, rows), sets and weights."""
 
     terms: np.ndarray
     codes: np.ndarray
@@ -57,7 +57,7 @@ def fit_pool(
             continue
         weights, least = trial, loss
         gradient += _PRECISION * (weights - centre)
-        hessian = trial_hessian + np.diag(_PRECISION + 1e-4 * np.abs(trial_hessian.diagonal()))
+        hessian = trial_hessian + np.diag(_PRECISION + 1e-4 * np.abs(np.diagonal(trial_hessian)))
         moving = is_open & (is_free | (weights > 0) | (gradient < 0))
         move = np.zeros(len(start))
         move[moving] = np.linalg.solve(hessian[np.ix_(moving, moving)], gradient[moving])

@@ -67,7 +67,7 @@ def fit_set_softmax(
     precision = packed(penalty, 0.01, _BIAS_PRECISION)
     step = max(64, _CHUNK_CELLS // n_sets // 16 * 16)
 
-    def objective(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def objective(flat: np.ndarray) -> tuple[np.float64, np.ndarray]:
         model, distance = unpacked(flat), flat - centre
         gradient = precision * distance
         loss, own = float(gradient @ distance) / 2, unpacked(gradient)
