@@ -11,9 +11,9 @@ from ilf._parallel import Workers
 from ilf._settings import check_whole
 from ilf.datasets.design import Design, compact
 from ilf.datasets.features import Matrix
+from ilf.datasets.label_sets import label_sets
 from ilf.decision import FactorTable
 from ilf.learn.base import LabelSetClassifier, Problem
-from ilf.learn.candidates import candidate_table
 from ilf.learn.plug_in import ClassModel, design_for
 
 _MOST_EXACT_LABELS = 16
@@ -82,7 +82,7 @@ class ChainModel:
             sets = np.dstack([parents, (best % n_values).astype(np.uint8)])
             weights = np.take_along_axis(grown, best, axis=1)
             weights /= weights[:, :1]  # long chains would underflow
-        return [candidate_table(sets, weights)]
+        return [_candidate_table(sets, weights)]
 
 
 def _fit_link(label: int, estimator: Any, X: Matrix, problem: Problem) -> ClassModel:
@@ -94,3 +94,14 @@ def _beside(X: Matrix, labels: np.ndarray) -> Matrix:
     if sparse.issparse(X):
         return compact(sparse.hstack([X, sparse.csr_array(labels)], format="csr"))
     return np.hstack([X, labels])
+
+
+def _candidate_table(sets: np.ndarray, weights: np.ndarray) -> FactorTable:
+    """From (rows, candidates, labels) sets and their weights, which are scaled to sum to 1."""
+    n_rows, width, n_labels = sets.shape
+    distinct, _, codes = label_sets(sets.reshape(-1, n_labels))
+    shares = (weights / weights.sum(axis=1, keepdims=True)).ravel()
+    entries = shares, (np.arange(n_rows).repeat(width), codes)
+    return FactorTable(
+        range(n_labels), distinct, sparse.csr_array(entries, (n_rows, len(distinct)))
+    )

@@ -76,7 +76,7 @@ class JointClassifier(LabelSetClassifier):
 
 
 def prepare_rows(problem: Problem) -> tuple[Design, Rows, np.ndarray, float]:
-    """The design, the shuffled rows, the sets to score, and the chance that a new row has another."""
+    """The design, the shuffled rows, the sets to score, and the chance of any other set."""
     n_rows = len(problem.labels)
     problem = problem.take(np.random.default_rng(problem.seed).permutation(n_rows)[:MOST_ROWS])
     design = Design.fit(problem.features, problem.categorical)
