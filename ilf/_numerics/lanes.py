@@ -1,5 +1,6 @@
 """One vector instruction that the compiler does not find by itself in short rows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ilf._jit import kernel
+from ilf._jit import Kernel, kernel
 
 LANES = 16
+
+# numba's own annotation keeps the typing context among the arguments, which callers do not pass.
+_intrinsic: Callable[[Kernel], Kernel] = intrinsic
 
 
 @kernel
@@ -21,7 +25,7 @@ def lane_zeros(n_rows: int, least_width: int) -> np.ndarray:
     return room[start : start + n_rows * width].reshape(n_rows, width)
 
 
-@intrinsic
+@_intrinsic
 def add_lanes(context: Any, target: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
     """``target.flat[at:][:16] += factor * source.flat[start:][:16]``, for use inside kernels.
 

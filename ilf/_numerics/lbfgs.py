@@ -8,7 +8,7 @@ from ilf._jit import fast_kernel
 
 _MEMORY = 5
 
-Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+Objective = Callable[[np.ndarray], tuple[np.ndarray | np.float64, np.ndarray]]
 
 
 def minimise(

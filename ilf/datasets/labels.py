@@ -77,6 +77,7 @@ def read_labels(Y: Any) -> tuple[np.ndarray, LabelSchema]:
     """Validate a frame, array or sparse matrix of labels; return (rows, labels) of uint8."""
     if Y is None:
         raise InputError("This requires y to be passed, but the target y is None.")
+    names: tuple[Hashable, ...]
     if sparse.issparse(Y):
         matrix = sparse.csc_array(Y)
         names, named = tuple(range(Y.shape[1])), False

@@ -48,7 +48,7 @@ def _against_all(label: int, test: IndependenceTest, boundaries: tuple[Group, ..
 
 
 def one_per_pair(ordered: Evidence, search: Search) -> Evidence:
-    """From each label against every other: the weaker direction for "and", the stronger for "or"."""
+    """From each label against all others: the weaker direction for "and", else the stronger."""
     i, j = np.triu_indices(search.n_labels, 1)
     forward, backward = i * (search.n_labels - 1) + j - 1, j * (search.n_labels - 1) + i
     is_weaker = ordered.log_p[forward] >= ordered.log_p[backward]

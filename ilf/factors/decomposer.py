@@ -151,7 +151,8 @@ class ILFDecomposer(BaseEstimator):
         boundary_alpha = self.boundary_alpha or 0.05 / max(len(variables.feature_indices), 1)
         passed_on = Search.__dataclass_fields__.keys() - {"test", "workers", "seed"}
         settings = {key: getattr(self, key) for key in passed_on}
-        return Search(test, workers, seed, **settings | {"boundary_alpha": boundary_alpha})
+        settings["boundary_alpha"] = boundary_alpha
+        return Search(test, workers, seed, **settings)
 
     def _apply_rule(self, search: Search) -> Findings:
         with one_thread():

@@ -116,13 +116,12 @@ class Decomposition:
         return self._record.findings.recuttable
 
     def features(self, factor: Iterable[Hashable] | Hashable) -> Names:
-        """The relevant features of a factor, or of any labels, and those that change their edges."""
+        """The relevant features of a factor, or of any labels, and those that change its edges."""
         members, findings = self._positions(factor), self._record.findings
         union = dict.fromkeys(v for label in members for v in findings.boundaries[label])
-        pairs = pair_index(
-            *np.array(members, dtype=int)[np.array(np.triu_indices(len(members), 1))],
-            len(self.labels),
-        )
+        distinct = np.unique(np.array(members, dtype=int))
+        first, second = np.triu_indices(len(distinct), 1)
+        pairs = pair_index(distinct[first], distinct[second], len(self.labels))
         modifiers = findings.pairs.modifier[pairs[self._cut.joined[pairs]]]
         union |= dict.fromkeys(modifiers[modifiers >= len(self.labels)].tolist())
         return self._names(findings.factor_boundaries.get(tuple(sorted(members)), union))

@@ -40,7 +40,8 @@ def make_tables(levels: Levels) -> Tables:
     counts = np.arange(levels.n_rows + 1)
     owner = np.repeat(variables, np.diff(levels.first)).astype(np.uint32)
     n_log_n = counts * np.log(np.maximum(counts, 1))
-    return Tables(levels, *levels_by_row(levels, variables), owner, n_log_n)
+    held_start, held = levels_by_row(levels, variables)
+    return Tables(levels, held_start, held, owner, n_log_n)
 
 
 @kernel

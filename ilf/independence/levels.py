@@ -62,10 +62,10 @@ def cut_into_levels(
         block = matrix if step >= width else matrix[:, start : start + step]
         if sparse.issparse(block):
             block = sparse.csc_array(block)
-            entries = block.indptr.astype(np.int64), block.indices.astype(np.int32), block.data
+            starts, rows = block.indptr.astype(np.int64), block.indices.astype(np.int32)
+            values = block.data
         else:
-            entries = _dense_nonzeros(np.asarray(block))
-        starts, rows, values = entries
+            starts, rows, values = _dense_nonzeros(np.asarray(block))
         nominal = np.ascontiguousarray(categorical[start : start + step])
         cut = _cut_columns(n_rows, starts, rows, values.astype(np.float64), nominal, *settings)
         parts.append(Levels(n_rows, *cut))
@@ -109,7 +109,7 @@ def _upper_edges(values: np.ndarray, n_zeros: int, bins: int, most_whole: int) -
     ordered = values[~np.isnan(values)]
     if len(ordered) and ordered.min() < ordered.max():
         ordered.sort()
-    n_negative = np.searchsorted(ordered, 0.0)
+    n_negative = int(np.searchsorted(ordered, 0.0))
     with_zero = np.concatenate(
         (ordered[:n_negative], np.zeros(min(n_zeros, 1)), ordered[n_negative:])
     )

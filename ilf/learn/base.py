@@ -24,7 +24,7 @@ _EDGE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Validated training data: encoded features, labels of 0 and 1, and weights if there are any."""
+    """Validated training data: encoded features, labels of 0 and 1, and any weights."""
 
     features: Matrix
     categorical: np.ndarray

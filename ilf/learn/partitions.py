@@ -10,7 +10,7 @@ from ilf._errors import InputError, listing
 
 def read_partition(given: Any, names: tuple[Hashable, ...]) -> tuple[tuple[int, ...], ...]:
     """Groups of label names, or of positions, as positions. Each label must be in exactly one."""
-    groups = list(given) if _is_collection(given) else [None]
+    groups: list[Any] = list(given) if _is_collection(given) else [None]
     if not all(map(_is_collection, groups)):
         raise InputError(
             "decomposer must be an ILFDecomposer, a Decomposition or a list of lists of labels, "

@@ -47,7 +47,7 @@ def _weight_argument(model: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class ClassModel:
-    """Class probabilities from any classifier; or the class shares, if there is nothing to learn."""
+    """Class probabilities from any classifier; or the class shares, with nothing to learn."""
 
     estimator: Any
     shares: np.ndarray

@@ -131,7 +131,7 @@ def _screen(levels: Levels, residual: np.ndarray, variance: np.ndarray) -> np.nd
                 total += residual[row]
                 spread += variance[row]
             gain += skewed_deviance(abs(total), spread + 1e-3, spread / 2)
-            rest, rest_variance = rest - total, rest_variance - spread
+            rest, rest_variance = rest - float(total), rest_variance - spread
         gain += rest**2 / (abs(rest_variance) + 1)
         log_p[feature] = rough_log_tail(gain, levels.first[feature + 1] - levels.first[feature])
     return log_p
