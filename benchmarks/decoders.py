@@ -7,14 +7,21 @@ difference from the column's own decoder. Ranking losses use the normalised pena
 """
 
 import argparse
-import resource
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
-from common import TEN_SETS, arrays, cached, cpu_seconds, folds, print_header, print_row
+from common import (
+    TEN_SETS,
+    arrays,
+    cached,
+    cpu_seconds,
+    folds,
+    in_own_process,
+    peak_gb,
+    print_header,
+    print_row,
+)
 
 import ilf
 from ilf.decision import LOSSES
@@ -49,7 +56,7 @@ def measure(name: str) -> dict[str, Any]:
     model.predict_distribution(X[test]).decode("f1")
     f1_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    process_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    process_gb = peak_gb()
 
     predictions = {loss: p.decode(loss, **options(loss)) for loss in LOSSES}
     predictions[THRESHOLDED] = model.predict_proba(X[test]) > 0.5
@@ -61,14 +68,8 @@ def measure(name: str) -> dict[str, Any]:
         for decoder, own in rows.items():
             error = np.std(own - rows[loss], ddof=1) / np.sqrt(len(own))
             cells[decoder][loss] = [100 * own.mean(), 100 * error]
-    cost = [fit_cpu, predict_cpu, f1_cpu, f1_cpu / fit_cpu, f1_bytes / 1e9, process_kb * 1024 / 1e9]
+    cost = [fit_cpu, predict_cpu, f1_cpu, f1_cpu / fit_cpu, f1_bytes / 1e9, process_gb]
     return {"cells": cells, "cost": cost}
-
-
-def in_own_process(name: str) -> dict[str, Any]:
-    """So that the peak memory is this set's alone."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(measure, name).result()
 
 
 def print_losses(title: str, results: list[dict[str, Any]]) -> None:
@@ -88,7 +89,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=TEN_SETS)
     results = {}
     for name in parser.parse_args().sets:
-        results[name] = cached(f"decoders/{name}", in_own_process, name)
+        results[name] = cached(f"decoders/{name}", in_own_process, measure, name)
         print_losses(f"decoder on {name}", [results[name]])
     print_losses(f"decoder, mean of {len(results)} sets", list(results.values()))
     costs = ["fit, s", "distribution, s", "F1 decoding, s", "decoding / fit"]

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from ilf._numerics.logistic import fit_newton
 from ilf.datasets.label_sets import find_sets, label_sets
 
-_PRIOR_COUNT = 0.3
+_TRUSTS = np.array([0.2, 0.5, 1.0, 2.0, 5.0, 20.0])
 _LEAST_EXPECTED = 0.1
 
 
@@ -43,9 +43,10 @@ class Novelty:
         sets = np.concatenate([trial.sets.reshape(-1, known.shape[1]) for trial in trials])
         is_new = np.concatenate([trial.is_new for trial in trials]).astype(np.uint8)
         sets, expected, _ = label_sets(sets, chances * n_rows / len(is_new))
-        is_doubted = (expected > _LEAST_EXPECTED) & (find_sets(known, sets) < 0)
-        is_doubted &= len(known) > 0
-        discounts = _PRIOR_COUNT / (_PRIOR_COUNT + expected[is_doubted])
+        is_expected, is_absent = expected > _LEAST_EXPECTED, find_sets(known, sets) < 0
+        trust = _trust(expected[is_expected], is_absent[is_expected])
+        is_doubted = is_expected & is_absent
+        discounts = trust / (trust + expected[is_doubted])
         raw = cls(sets[is_doubted], discounts, 0.0, 1.0, 1.0)
         totals = [raw._unseen(trial.seen, trial.sets, trial.chances)[1] for trial in trials]
         log_odds = _log_odds(np.concatenate(totals)).astype(np.float32)
@@ -72,6 +73,13 @@ class Novelty:
         factors = np.concatenate([np.zeros(len(known)), self.discounts, [1]])
         unseen = chances * factors[found].reshape(chances.shape)
         return unseen, unseen.sum(axis=1) + np.maximum(1 - chances.sum(axis=1), 0)
+
+
+def _trust(expected: np.ndarray, is_absent: np.ndarray) -> float:
+    """The shape of a gamma law for the backoff's errors that best explains which sets are absent."""
+    absence = (_TRUSTS / (_TRUSTS + expected[:, None])) ** _TRUSTS
+    likelihood = np.log(np.where(is_absent[:, None], absence, 1 - absence) + 1e-12).sum(axis=0)
+    return float(_TRUSTS[(likelihood - np.log(_TRUSTS)).argmax()])
 
 
 def _log_odds(p: np.ndarray) -> np.ndarray:

@@ -1,0 +1,137 @@
+"""CPU time beside R's bnlearn, one thread each, with ilf's compiled code warm.
+
+python benchmarks/speed.py [compile] [authors] [default] [fit]
+
+Needs Rscript with bnlearn, on the PATH or in RSCRIPT. bnlearn gets features already cut at their
+medians, and its time leaves out reading and cutting them. ilf's time starts from the matrices.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import (
+    AUTHORS_SETTINGS,
+    LARGE_SETS,
+    TEN_SETS,
+    arrays,
+    cpu_seconds,
+    folds,
+    in_own_process,
+    peak_gb,
+    print_header,
+    print_row,
+)
+from peers import baseline
+
+import ilf
+from ilf.datasets.design import as_dense
+
+PERMUTED_SETS = ("medical", "enron", "corel5k")
+
+ILF_COMPO_IN_R = """
+suppressMessages(library(bnlearn))
+given <- commandArgs(TRUE)
+data <- read.csv(given[1], colClasses = "factor")
+labels <- grep("^y", names(data), value = TRUE)
+features <- grep("^x", names(data), value = TRUE)
+settings <- if (given[2] == "sp-mi") list(test = "sp-mi", B = 100) else list(test = "mi")
+start <- proc.time()
+for (a in labels) {
+  search <- list(data[c(a, features)], a, method = "iamb", alpha = 1e-4)
+  boundary <- do.call(learn.mb, c(search, settings))
+  for (b in setdiff(labels, a)) {
+    query <- list(x = a, y = b, data = data[c(a, b, boundary)])
+    if (length(boundary)) query$z <- boundary
+    do.call(ci.test, c(query, settings))
+  }
+}
+cat(sum((proc.time() - start)[1:2]))
+"""
+
+
+@cache
+def bnlearn_seconds(name: str, test: str) -> float:
+    X, Y = arrays(ilf.datasets.fetch(name))
+    X = as_dense(X)
+    cut = np.where(np.isin(X, (0, 1)).all(axis=0), X > 0, np.median(X, axis=0) < X)
+    table = pd.concat([pd.DataFrame(m).add_prefix(p) for p, m in (("x", cut), ("y", Y))], axis=1)
+    with tempfile.TemporaryDirectory() as folder:
+        data, script = Path(folder, "rows.csv"), Path(folder, "ilf_compo.R")
+        table.loc[:, table.nunique() > 1].astype(int).to_csv(data, index=False)
+        script.write_text(ILF_COMPO_IN_R)
+        command = [os.environ.get("RSCRIPT", "Rscript"), script, data, test]
+        return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def compile_time() -> None:
+    program = """
+import time, ilf
+data, settings = ilf.datasets.sample(), {settings}
+run = lambda: {call}
+start = time.process_time(); run(); middle = time.process_time(); run()
+print(2 * middle - start - time.process_time())
+"""
+    print_header(["extra CPU seconds in the first call", "ever", "of a later process"])
+    for title, settings, call in (
+        ("sp-mi", AUTHORS_SETTINGS, "ilf.decompose(data.X, data.Y, **settings)"),
+        ("default decomposition", {}, "ilf.decompose(data.X, data.Y)"),
+        ("default fit", {}, "ilf.ILFClassifier().fit(data.X, data.Y).predict(data.X)"),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-c", program.format(settings=settings, call=call)]
+            run = partial(
+                subprocess.check_output, command, env=os.environ | {"NUMBA_CACHE_DIR": folder}
+            )
+            print_row([title, float(run()), float(run())])
+
+
+def authors() -> None:
+    print_header(["ILF-Compo, CPU seconds", "ilf", "bnlearn G", "ratio", "bnlearn sp-mi", "ratio"])
+    for name in TEN_SETS:
+        run = partial(ilf.decompose, *arrays(ilf.datasets.fetch(name)), **AUTHORS_SETTINGS)
+        ours = float(np.median([cpu_seconds(run)[0] for _ in range(6)][1:]))
+        cells = [name, ours]
+        for test in ("mi", "sp-mi"):
+            theirs = bnlearn_seconds(name, test) if test == "mi" or name in PERMUTED_SETS else None
+            cells += [theirs, theirs and round(theirs / ours)]
+        print_row(cells, 3)
+
+
+def _default_cost(name: str) -> tuple[float, float]:
+    ilf.decompose(*arrays(ilf.datasets.fetch("enron")))
+    seconds, _ = cpu_seconds(partial(ilf.decompose, *arrays(ilf.datasets.fetch(name))))
+    return seconds, peak_gb()
+
+
+def default() -> None:
+    print_header(["default test, CPU seconds", "ilf", "bnlearn G", "ratio", "peak GB"])
+    for name in LARGE_SETS:
+        (ours, memory), theirs = in_own_process(_default_cost, name), bnlearn_seconds(name, "mi")
+        print_row([name, ours, theirs, ours / theirs, memory], 2)
+
+
+def _fit_cost() -> list[float]:
+    ilf.ILFClassifier().fit(*arrays(ilf.datasets.fetch("medical")))
+    X, Y = arrays(ilf.datasets.fetch("bibtex"))
+    train, _ = folds(len(Y), 1)[0]
+    ours, _ = cpu_seconds(lambda: ilf.ILFClassifier().fit(X[train], Y[train]))
+    memory = peak_gb()
+    theirs, _ = cpu_seconds(lambda: baseline("powerset", "forest", X[train], Y[train], X[:1]))
+    return [ours, theirs, ours / theirs, memory]
+
+
+def fit() -> None:
+    print_header(["fit, CPU seconds", "ilf", "powerset forest", "ratio", "peak GB"])
+    print_row(["half of bibtex", *in_own_process(_fit_cost)], 2)
+
+
+if __name__ == "__main__":
+    parts = {"compile": compile_time, "authors": authors, "default": default, "fit": fit}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
