@@ -39,7 +39,9 @@ class FeatureSchema:
                 f"X has {table.shape[1]} features, but {owner} is expecting "
                 f"{len(self.names)} features as input."
             )
-        if isinstance(table, np.ndarray) and self.categorical.any():
+        if not isinstance(table, pd.DataFrame) and self.categorical.any():
+            if sparse.issparse(table):
+                raise InputError(f"X is a sparse matrix, but {owner} has categories. Pass a frame.")
             table = pd.DataFrame(table)
         return _to_matrix(table, self)
 
@@ -51,7 +53,7 @@ def read_features(X: Any) -> tuple[Matrix, FeatureSchema]:
     if isinstance(table, pd.DataFrame):
         names, named = column_names(table, "feature")
         categories = tuple(
-            None if _is_quantity(dtype) else _categories(table.iloc[:, j])
+            None if _is_quantity(dtype) else _categories(table, j, dtype)
             for j, dtype in enumerate(table.dtypes)
         )
         schema = FeatureSchema(names, named, categories)
@@ -89,9 +91,10 @@ def _is_quantity(dtype: Any) -> bool:
     return dtype.kind in "biufcmM"
 
 
-def _categories(column: pd.Series) -> Categories:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return tuple(dict.fromkeys(map(_category_name, column.cat.categories)))
+def _categories(table: pd.DataFrame, position: int, dtype: Any) -> Categories:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return tuple(dict.fromkeys(map(_category_name, dtype.categories.tolist())))
+    column = table.iloc[:, position]
     if pd.api.types.infer_dtype(column) in (
         "integer",
         "floating",
@@ -164,9 +167,11 @@ def _omits_zeros(array: pd.arrays.SparseArray) -> bool:
 
 def _numbers(column: pd.Series, name: Hashable, categories: Categories) -> np.ndarray:
     if categories is not None:
-        codes, uniques = pd.factorize(column)
+        array = column.array
+        is_coded = isinstance(array, pd.Categorical)
+        codes, uniques = (array.codes, array.categories) if is_coded else pd.factorize(column)
         known = {category: code for code, category in enumerate(categories)}
-        recoded = [known.get(_category_name(value), np.nan) for value in uniques]
+        recoded = [known.get(_category_name(value), np.nan) for value in uniques.tolist()]
         return np.array([*recoded, np.nan])[codes]
     _refuse_complex(column.dtype)
     if column.dtype.kind == "M":

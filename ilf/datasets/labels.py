@@ -86,6 +86,10 @@ def read_labels(Y: Any) -> tuple[np.ndarray, LabelSchema]:
     else:
         frame = _as_frame(Y)
         names, named = column_names(frame, "label")
+        if (plain := _plain_labels(frame)) is not None:
+            like = type(plain.flat[0].item())
+            schema = LabelSchema(names, named, ((like(0), like(1)),) * len(names))
+            return plain.astype(np.uint8, order="C"), schema
         columns = (column for _, column in frame.items())
         shape = frame.shape
     if 0 in shape:
@@ -104,6 +108,15 @@ def read_labels(Y: Any) -> tuple[np.ndarray, LabelSchema]:
         values[:, j] = states
         spellings.append(spelling)
     return np.ascontiguousarray(values), LabelSchema(names, named, tuple(spellings))
+
+
+def _plain_labels(frame: pd.DataFrame) -> np.ndarray | None:
+    """The values, in the usual case of one numeric type that holds only 0 and 1."""
+    dtype, *others = set(frame.dtypes) or {None}
+    if others or not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" or frame.empty:
+        return None
+    values = frame.to_numpy()
+    return values if ((values == 0) | (values == 1)).all() else None
 
 
 def read_labels_as(Y: Any, names: tuple[Hashable, ...]) -> np.ndarray:

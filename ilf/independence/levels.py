@@ -63,20 +63,31 @@ def cut_into_levels(
         if sparse.issparse(block):
             block = sparse.csc_array(block)
             starts, rows = block.indptr.astype(np.int64), block.indices.astype(np.int32)
-            values = block.data
+            values = ordered = block.data
+            if not (values == values[:1]).all():
+                ordered = values[
+                    np.lexsort((values, np.arange(block.shape[1]).repeat(np.diff(starts))))
+                ]
         else:
-            starts, rows, values = _dense_nonzeros(np.asarray(block))
+            starts, rows, values, ordered = _dense_nonzeros(np.asarray(block))
         nominal = np.ascontiguousarray(categorical[start : start + step])
-        cut = _cut_columns(n_rows, starts, rows, values.astype(np.float64), nominal, *settings)
+        values, ordered = (part.astype(np.float64, copy=False) for part in (values, ordered))
+        cut = _cut_columns(n_rows, starts, rows, values, ordered, nominal, *settings)
         parts.append(Levels(n_rows, *cut))
     return join_levels(parts)
 
 
 def _dense_nonzeros(block: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Where each column starts, the rows, the values, and the values sorted within columns."""
     columns = np.ascontiguousarray(block.T)
-    flat = np.flatnonzero(columns != 0)
-    starts = np.searchsorted(flat, np.arange(len(columns) + 1) * len(block))
-    return starts, (flat % len(block)).astype(np.int32), columns.ravel()[flat]
+    is_set = columns != 0
+    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(is_set, axis=1))])
+    rows = np.broadcast_to(np.arange(len(block), dtype=np.int32), columns.shape)[is_set]
+    values = ordered = columns[is_set]
+    if not (values == values[:1]).all():
+        ordered = np.sort(columns, axis=1)
+        ordered = ordered[ordered != 0]
+    return starts, rows, values, ordered
 
 
 def join_levels(tables: Iterable[Levels]) -> Levels:
@@ -105,10 +116,8 @@ def levels_of_rows(levels: Levels, rows: np.ndarray) -> Levels:
 
 @kernel
 def _upper_edges(values: np.ndarray, n_zeros: int, bins: int, most_whole: int) -> np.ndarray:
-    """The largest value of each level, given a column's non-zero values."""
-    ordered = values[~np.isnan(values)]
-    if len(ordered) and ordered.min() < ordered.max():
-        ordered.sort()
+    """The largest value of each level, given a column's non-zero values in order."""
+    ordered = values[: np.searchsorted(values, np.inf)]  # NaN sorts last
     n_negative = int(np.searchsorted(ordered, 0.0))
     with_zero = np.concatenate(
         (ordered[:n_negative], np.zeros(min(n_zeros, 1)), ordered[n_negative:])
@@ -129,11 +138,23 @@ def _upper_edges(values: np.ndarray, n_zeros: int, bins: int, most_whole: int) -
 
 
 @kernel
+def _level_codes(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    if len(edges) > 16:
+        return np.searchsorted(edges, values)
+    codes = np.zeros(len(values), dtype=np.int64)
+    for edge in edges:  # counting vectorises, where bisection stalls on its branches
+        for k in range(len(values)):
+            codes[k] += not values[k] <= edge
+    return codes
+
+
+@kernel
 def _cut_columns(
     n_rows: int,
     starts: np.ndarray,
     rows: np.ndarray,
     values: np.ndarray,
+    ordered: np.ndarray,
     categorical: np.ndarray,
     bins: int,
     most_whole: int,
@@ -149,8 +170,9 @@ def _cut_columns(
     for j in range(width):
         column, its_rows = values[starts[j] : starts[j + 1]], rows[starts[j] : starts[j + 1]]
         n_zeros = n_rows - len(column)
-        edges = _upper_edges(column, n_zeros, n_rows if categorical[j] else bins, most_whole)
-        codes, zero_code = np.searchsorted(edges, column), np.searchsorted(edges, 0.0)
+        own = ordered[starts[j] : starts[j + 1]]
+        edges = _upper_edges(own, n_zeros, n_rows if categorical[j] else bins, most_whole)
+        codes, zero_code = _level_codes(edges, column), np.searchsorted(edges, 0.0)
         sizes = np.bincount(codes, minlength=len(edges) + 1)  # NaN sorts last, to its own level
         sizes[zero_code] += n_zeros
         default = sizes.argmax()
