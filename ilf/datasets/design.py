@@ -146,13 +146,22 @@ def _number(nonzero: np.ndarray, n_known: int, n_rows: int) -> tuple[float, ...]
     if len(nonzero) == 0:
         return 0.0, 0.0, 0.0, 0.0
     if 2 * len(nonzero) <= n_known:
-        return 0.0, 0.0, float(np.sqrt(np.mean(nonzero**2))) / 2, len(nonzero) / n_rows
+        return 0.0, 0.0, float(np.hypot(*_moments(nonzero))) / 2, len(nonzero) / n_rows
     values = np.concatenate([nonzero, np.zeros(n_known - len(nonzero))])
     low, high = values.min(), values.max()
     if ((values == low) | (values == high)).all():
-        return values.mean(), values.mean(), (high - low) / 2, 1.0
+        mean = _moments(values)[0]
+        return mean, mean, high / 2 - low / 2, 1.0
     # A few wild values must not squash the rest of the column.
     first, last = np.quantile(values, [0.05, 0.95])
     if last > first:
         values = values.clip(2 * first - last, 2 * last - first)
-    return values.mean(), values.mean(), values.std(), 1.0
+    mean, spread = _moments(values)
+    return mean, mean, spread, 1.0
+
+
+def _moments(values: np.ndarray) -> tuple[float, float]:
+    """The mean and standard deviation, also of values whose squares overflow or underflow."""
+    unit = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])
+    scaled = values / unit
+    return scaled.mean() * unit, scaled.std() * unit

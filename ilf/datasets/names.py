@@ -37,6 +37,13 @@ def align_columns(table: Any, names: tuple[Hashable, ...], kind: str) -> Any:
     raise InputError(f"These {kind} columns are missing: {listing(missing)}.")
 
 
+def known_as(names: tuple[Hashable, ...], earlier: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+    """What columns were called earlier. Without names on both sides, go by position."""
+    is_unnamed = _are_positions(names) or _are_positions(earlier)
+    by_position = is_unnamed and len(names) == len(earlier) and set(names) != set(earlier)
+    return earlier if by_position else names
+
+
 def name_order(names: Sequence[Hashable]) -> np.ndarray:
     """The positions that sort the names: numbers first, then text."""
     keys = [(isinstance(name, str), name) for name in names]

@@ -63,9 +63,10 @@ def make_factors(
     check_whole("n_features", width := n_features or width, n_relevant + 1)
     rng = np.random.default_rng(random_state)
     X = _features(kind, n_rows, width, rng)
+    chains = _chains(factor_sizes)
     Y = np.empty((n_rows, sum(factor_sizes)), dtype=np.uint8, order="F")
     drivers = None if kind == "sparse" else _drivers(kind, X[:, :n_relevant])
-    for chain in _chains(factor_sizes):
+    for chain in chains:
         if kind == "sparse":
             drivers = X[:, rng.choice(width, n_relevant, replace=False)].toarray()
         for label in chain:
@@ -84,10 +85,12 @@ def make_toy(
 ) -> Dataset:
     """The toy of Gasse, Aussem and Elghazel (ICML 2015): one feature of 16 levels, and labels
     in chains whose probability tables are drawn uniformly."""
+    check_whole("n_rows", n_rows, 1)
+    chains = _chains(factor_sizes)
     rng = np.random.default_rng(random_state)
     x = rng.choice(16, n_rows, p=rng.dirichlet(np.ones(16)))
     Y = np.zeros((n_rows, sum(factor_sizes)), dtype=np.uint8)
-    for chain in _chains(factor_sizes):
+    for chain in chains:
         for label in chain:
             before = Y[:, label - 1] if label > chain[0] else 0
             Y[:, label] = rng.random(n_rows) < rng.random((16, 2))[x, before]
@@ -104,13 +107,17 @@ def double(data: Dataset, *, random_state: Any = None) -> Dataset:
         raise InputError(f"double takes a Dataset, not {type(data).__name__}.")
     order = np.random.default_rng(random_state).permutation(len(data.Y))
 
+    suffix, names = "_copy", {*data.X, *data.Y}
+    while any(f"{name}{suffix}" in names for name in names):  # as in a set already doubled
+        suffix += "_copy"
+
     def joined(frame: pd.DataFrame) -> pd.DataFrame:
-        copy = frame.iloc[order].set_axis(frame.index).add_suffix("_copy")
+        copy = frame.iloc[order].set_axis(frame.index).add_suffix(suffix)
         return pd.concat([frame, copy], axis=1)
 
     factors = data.factors
     if factors is not None:
-        factors += tuple(tuple(f"{label}_copy" for label in factor) for factor in factors)
+        factors += tuple(tuple(f"{label}{suffix}" for label in factor) for factor in factors)
     return Dataset(joined(data.X), joined(data.Y), factors=factors)
 
 

@@ -183,7 +183,9 @@ class Decomposition:
         for (name, members), (_, column) in zip(columns.items(), table.items(), strict=True):
             values[:, members] = codes.decode_sets(column, name, *self._code_book(members))
         spelled = self._record.labels.spell(values)
-        return pd.DataFrame(spelled, table.index, list(self.labels)) if is_frame else spelled
+        if not is_frame:
+            return spelled
+        return pd.DataFrame(spelled, table.index, list(self.labels)).infer_objects()
 
     def to_json(self) -> str:
         """The text that `save` writes."""

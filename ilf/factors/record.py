@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ilf._errors import InputError
+from ilf._errors import InputError, listing
+from ilf._settings import check_effect, check_level
 from ilf.datasets.labels import LabelSchema
 from ilf.factors.findings import Findings, PairTests, Tie
 
@@ -82,7 +83,7 @@ def from_json(text: str | bytes, source: str) -> Record:
     try:
         version = int(document["version"])
         record = None if version > VERSION else _read_version_1(document)
-    except (LookupError, TypeError, ValueError, zlib.error) as error:
+    except (LookupError, TypeError, ValueError, OverflowError, zlib.error) as error:
         raise InputError(f"{source} is damaged ({type(error).__name__}: {error}).") from error
     if record is None:
         raise InputError(
@@ -100,7 +101,7 @@ def _read_version_1(document: dict[str, Any]) -> Record:
         raise ValueError("the labels do not match their boundaries")
 
     def numbers(values: Any, limit: int = n_labels) -> Any:
-        return tuple(range(limit)[value] for value in values)
+        return tuple(map(range(limit).index, values))
 
     n_variables = n_labels + len(features)
     columns = (document["pairs"][name] for name in PairTests._fields)
@@ -118,7 +119,7 @@ def _read_version_1(document: dict[str, Any]) -> Record:
     )
     settings = dict(document["settings"])
     stability = document["stability"]
-    return Record(
+    record = Record(
         findings,
         LabelSchema(names, document["named"], tuple(map(tuple, document["spellings"]))),
         features,
@@ -128,6 +129,26 @@ def _read_version_1(document: dict[str, Any]) -> Record:
         document["is_exact"],
         None if stability is None else _unpack(stability, "<f8", n_pairs),
     )
+    _check_parts(record)
+    return record
+
+
+def _check_parts(record: Record) -> None:
+    """Refuse what parses, but would fail or mislead later."""
+    findings, settings, spellings = record.findings, record.settings, record.labels.spellings
+    check_level("alpha", settings["alpha"])
+    check_effect(settings["min_effect"])
+    if absent := {"method", "test", "correction"} - settings.keys():
+        raise ValueError(f"the settings lack {listing(sorted(absent))}")
+    if not all(isinstance(name, str | int) for name in (*record.labels.names, *record.features)):
+        raise ValueError("a name is neither text nor a whole number")
+    if findings.pairs.modifier.max(initial=-1) >= len(spellings) + len(record.features):
+        raise ValueError("a feature is missing")
+    if (record.sets.max(axis=0) >= [len(spelling) for spelling in spellings]).any():
+        raise ValueError("a label's value has no spelling")
+    ends = [*findings.arcs, *findings.witnesses, *(tie.pair for tie in findings.ties)]
+    if not all(i < j for i, j in ends) or any(tie.sign not in (-1, 0, 1) for tie in findings.ties):
+        raise ValueError("an edge is malformed")
 
 
 def _pack(values: Any, dtype: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -74,6 +75,7 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, Y: Any = None) -> Self:
         """Learn from features X and labels, which may be passed as ``y`` or ``Y``."""
+        self.__dict__.pop("model_", None)  # a failed fit must not leave the old model, renamed
         labels, self.label_schema_, self.is_flat_ = read_target(Y if y is None else y)
         features, self.feature_schema_ = read_features(X)
         check_same_rows(features, labels)
@@ -121,8 +123,8 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Subset accuracy: the share of rows whose whole label set is right."""
         if self.is_flat_:
-            return float(super().score(X, y, sample_weight))
-        predicted = read_labels_as(self.predict(X), self.label_names_)
+            return float(accuracy_score(y, self._predict_sets(X), sample_weight=sample_weight))
+        predicted = read_labels_as(self._predict_sets(X), self.label_names_)
         truth = read_labels_as(y, self.label_names_)
         check_same_rows(predicted, truth)
         return float(np.average((predicted == truth).all(axis=1), weights=sample_weight))
@@ -136,6 +138,9 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _predict_sets(self, X: Any) -> np.ndarray:
+        return self.predict(X)
 
     def _spell(self, values: np.ndarray) -> np.ndarray:
         spelled = self.label_schema_.spell(values)

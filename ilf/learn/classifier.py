@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ilf._errors import InputError, check_choice
 from ilf._parallel import Workers
+from ilf.datasets.names import known_as
 from ilf.decision import FactoredDistribution
 from ilf.decision.losses import RANKING_LOSSES, check_loss
 from ilf.factors import Decomposition, ILFDecomposer
@@ -90,6 +91,10 @@ class ILFClassifier(LabelSetClassifier):
             lines.append(f"Block {number} ({used}): {', '.join(map(str, labels))}")
         return "\n".join(lines)
 
+    def _predict_sets(self, X: Any) -> np.ndarray:
+        """A ranking is no set, so `score` then judges the most probable one."""
+        return super().predict(X) if self.loss in RANKING_LOSSES else self.predict(X)
+
     def _decode(self, distribution: FactoredDistribution) -> np.ndarray:
         return distribution.decode(self.loss, beta=self.beta)
 
@@ -99,8 +104,11 @@ class ILFClassifier(LabelSetClassifier):
         if isinstance(self.estimator, ILFClassifier):
             raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
         self.decomposition_, models = self._decompose(problem)
-        groups = self.decomposer if self.decomposition_ is None else self.decomposition_.factors
-        partition = read_partition(groups, self.label_names_)
+        if self.decomposition_ is None:
+            partition = read_partition(self.decomposer, self.label_names_)
+        else:
+            names = known_as(self.label_names_, self.decomposition_.labels)
+            partition = read_partition(self.decomposition_.factors, names)
         blocks = [Block(group) for group in partition]
         if self.decomposition_ is None:
             self.grouping_reason_ = "The given partition was trained as it is."
@@ -143,12 +151,14 @@ class ILFClassifier(LabelSetClassifier):
         self, group: tuple[int, ...], problem: Problem, found: Decomposition, models: LabelModels
     ) -> Block:
         """The block on its relevant features, if the others add nothing on held-out rows."""
-        labels, n_labels = _named(group, self.label_names_), len(self.label_names_)
+        n_labels = len(self.label_names_)
+        labels = _named(group, known_as(self.label_names_, found.labels))
         edges = found.edges[found.edges["source"].isin(labels)]
         # The label models cannot tell which features change only how labels go together.
         if not needs_few_features(group, problem.labels, models) or (edges["sign"] == 0).any():
             return Block(group)
-        position = {name: j for j, name in enumerate(self.feature_schema_.names)}
+        names = known_as(self.feature_schema_.names, found.feature_names)
+        position = {name: j for j, name in enumerate(names)}
         kept = {position[name] for name in found.features(labels) if name in position}
         kept |= {variable - n_labels for label in group for variable in models.features[label]}
         return Block(group, np.array(sorted(kept)) if 0 < len(kept) < len(position) else None)

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import RepeatedKFold
 
-from ilf._errors import InputError, check_choice
+from ilf._errors import InputError, check_choice, listing
 from ilf._parallel import progress_bar
 from ilf._settings import check_whole, seed_from
 from ilf.datasets.features import as_table, check_same_rows, read_features
@@ -48,6 +48,9 @@ def evaluate(
     A frame with a row per method: the mean over folds of ``subset_accuracy``, ``hamming_loss`` and
     ``f1`` (per row), the standard deviation of each (``..._std``), and the ``seconds`` per fold.
     """
+    methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
+    if not methods:
+        raise InputError(f"methods is empty. Choose from {listing(METHODS)}.")
     for method in methods:
         check_choice("Each method", method, METHODS)
     check_whole("n_folds", n_folds, 2)
@@ -76,6 +79,8 @@ def evaluate(
             fit_weights, test_weights = (
                 (None, None) if weights is None else (weights[train], weights[test])
             )
+            if test_weights is not None and not test_weights.any():
+                raise InputError("Every sample_weight in one fold is zero. Drop those rows first.")
             for method in methods:
                 start = time.perf_counter()
                 model = clone(models[method]).fit(rows[train], labels.iloc[train], fit_weights)

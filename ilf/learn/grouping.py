@@ -70,7 +70,8 @@ def choose_partition(
     return Grouping(
         best,
         f"The {len(components)} connected components were joined, since held-out label "
-        f"sets were predicted as well or better (a quick model's accuracy: {before:.1f}% apart, {after:.1f}% joined).",
+        "sets were predicted as well or better "
+        f"(a quick model's accuracy: {before:.1f}% apart, {after:.1f}% joined).",
     )
 
 
@@ -85,7 +86,7 @@ def _brier(partition: Partition, by_block: dict[tuple[int, ...], np.ndarray]) ->
 
 
 def _check_block(block: tuple[int, ...], labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """For each held-out row: the true set's probability, the sum of squares, and if it is the mode."""
+    """Per held-out row: the true set's probability, the sum of squares, and if it is the mode."""
     Y, own = labels[list(block)].T, logits[list(block)].T
     if len(block) == 1:
         truth = sigmoid(np.where(Y, own, -own)).ravel().astype(np.float64)

@@ -23,7 +23,7 @@ def coarsenings(components: Partition, labels: np.ndarray, p: np.ndarray) -> lis
     found = [components, hinted.partition()]
     related = _Groups(components, [errors, centred])
     related.join_above(_CLEAR)
-    mass = (centred**2).sum(axis=1)
+    mass = (centred**2).sum(axis=1) + 1e-9  # every label may be constant
     cores = [
         k for k, group in related.members.items() if mass[group].sum() >= _CORE_SHARE * mass.sum()
     ]

@@ -1,18 +1,24 @@
 """Model files: a zip of a JSON manifest and the model in skops' format, which runs no code."""
 
+import copy
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import sklearn
 from sklearn.utils.validation import check_is_fitted
 
 import ilf
 from ilf._errors import InputError, listing
 from ilf._files import PathLike, replacing
+from ilf.factors import ILFDecomposer
+from ilf.independence import DSeparationTest
+from ilf.learn.classifier import ILFClassifier
 
 FORMAT, VERSION = "ilf-model", 1
 
@@ -29,7 +35,11 @@ _TRUSTED = frozenset(
         "ilf.factors.decomposer.ILFDecomposer",
         "ilf.factors.decomposition.Decomposition",
         "ilf.independence.counts.CountTest",
+        "ilf.independence.exact.ExactTest",
+        "ilf.independence.from_pgmpy.PgmpyTest",
+        "ilf.independence.permutation.PermutationTest",
         "ilf.independence.residual.backend.ResidualTest",
+        "ilf.independence.separation.DSeparationTest",
         "ilf.learn.blocks.BlockModel",
         "ilf.learn.blocks.JointPlugIn",
         "ilf.learn.chain.ChainClassifier",
@@ -49,6 +59,7 @@ _TRUSTED = frozenset(
         "ilf.learn.powerset.PowersetModel",
         "ilf.learn.surrogate.SurrogateClassifier",
         "ilf.learn.surrogate.SurrogateModel",
+        "networkx.classes.digraph.DiGraph",
         "numpy.dtype",
         "sklearn.calibration._CalibratedClassifier",
         "sklearn.calibration._SigmoidCalibration",
@@ -80,7 +91,7 @@ def save_model(model: Any, path: PathLike) -> None:
         "features": list(getattr(model, "feature_names_in_", ())),
     }
     try:
-        content = skops.io.dumps(model)
+        content = skops.io.dumps(_with_plain_settings(model))
     except (TypeError, RecursionError) as error:
         raise InputError(f"This model holds something that cannot be saved: {error}") from error
     with (
@@ -114,6 +125,27 @@ def load_model(path: PathLike, *, trusted: Iterable[str] = ()) -> Any:
     return model
 
 
+def _with_plain_settings(model: Any) -> Any:
+    """The model, or a copy whose DAGs and partitions are of types that a file can hold."""
+    plain: dict[int, Any] = {}
+    for owner in [model, *getattr(model, "get_params", dict)().values()]:
+        if isinstance(owner, ILFDecomposer | DSeparationTest) and owner.dag is not None:
+            plain[id(owner.dag)] = _plain_dag(owner.dag)
+        if isinstance(owner, ILFClassifier) and isinstance(owner.decomposer, Iterable):
+            plain[id(owner.decomposer)] = [list(group) for group in owner.decomposer]
+    return copy.deepcopy(model, plain) if plain else model
+
+
+def _plain_dag(dag: Any) -> Any:
+    if not isinstance(dag, nx.DiGraph):
+        return os.fspath(dag)
+    graph = nx.DiGraph()
+    graph.add_nodes_from(map(str, dag))
+    graph.add_edges_from((str(u), str(v)) for u, v in dag.edges())
+    graph.latents = sorted(map(str, getattr(dag, "latents", ())))
+    return graph
+
+
 def _read_archive(path: PathLike) -> bytes:
     try:
         with zipfile.ZipFile(Path(path).expanduser()) as archive:
@@ -129,6 +161,7 @@ def _read_archive(path: PathLike) -> bytes:
         OSError,
         EOFError,
         LookupError,
+        OverflowError,
         TypeError,
         ValueError,
         RuntimeError,

@@ -63,6 +63,7 @@ class ClassModel:
         """(rows, classes). A classifier without probabilities gives a softmax of its scores."""
         if self.estimator is None:
             return np.tile(self.shares, (X.shape[0], 1))
+        X = X.astype(np.float64, copy=False)  # in single precision a row's place moves its answer
         if hasattr(self.estimator, "predict_proba"):
             found = np.asarray(self.estimator.predict_proba(X), dtype=np.float64)
             return found / found.sum(axis=1, keepdims=True)
