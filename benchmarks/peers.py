@@ -13,14 +13,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from ilf.datasets.design import as_dense
+
 BASELINES = [(s, b) for s in ("per-label", "powerset", "chain") for b in ("logistic", "forest")]
 
 _BOOMER = """
 import pickle, sys
 from mlrl.boosting import BoomerClassifier
 X, Y, X_test = pickle.load(open(sys.argv[1], "rb"))
-model = BoomerClassifier(loss="logistic-non-decomposable", random_state=1, parallel_prediction="false",
-                         parallel_rule_refinement="false", parallel_statistic_update="false")
+serial = {f"parallel_{s}": "false" for s in ("prediction", "rule_refinement", "statistic_update")}
+model = BoomerClassifier(loss="logistic-non-decomposable", random_state=1, **serial)
 pickle.dump(model.fit(X, Y).predict(X_test), open(sys.argv[1], "wb"))
 """
 
@@ -57,6 +59,9 @@ def _beside(X: Any, labels: np.ndarray) -> Any:
 
 def boomer(python: str, seconds: float, X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray | None:
     """BOOMER's predictions, or None if it does not finish in time."""
+    # It samples a few features for each rule, so constant ones would starve it.
+    varies = np.flatnonzero(as_dense(X.max(axis=0) != X.min(axis=0)))
+    X, X_test = X[:, varies], X_test[:, varies]
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder) / "exchange.pickle"
         exchange.write_bytes(pickle.dumps((X, Y, X_test)))

@@ -1,14 +1,19 @@
 """Spread work over threads or a cluster, with the same result either way."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cache, partial
+from numbers import Integral
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the controller sees it)
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
+
+from ilf._cluster import Placed, active_client, run_on_cluster
+from ilf._errors import InputError
 
 Result = TypeVar("Result")
 
@@ -21,25 +26,51 @@ class Workers:
 
     n_jobs: int | None = None
     progress: bool = False
+    _placed: Placed = field(default_factory=dict, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise InputError(
+                f"n_jobs must be a number of jobs, or -1 for all, not {self.n_jobs!r}."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (1,)  # a copy that was sent to a worker starts no jobs of its own
 
     def map(
         self, title: str, function: Callable[..., Result], items: Sequence[Any], *shared: Any
     ) -> list[Result]:
         """Return ``function(item, *shared)`` for each item. A cluster gets ``shared`` once."""
         size = max(1, -(-len(items) // _MOST_BATCHES))
-        batches = [items[start : start + size] for start in range(0, len(items), size)]
+        batches = [list(items[start : start + size]) for start in range(0, len(items), size)]
         results: list[Result] = []
         with one_thread(), progress_bar(title, len(items), self.progress) as advance:
-            # The kernels release the GIL, so threads run them in parallel with nothing to copy.
-            run = Parallel(self.n_jobs, prefer="threads", return_as="generator", batch_size=1)
-            for done in run(delayed(_run_batch)(function, batch, *shared) for batch in batches):
+            for done in self._run(function, batches, shared):
                 results.extend(done)
                 advance(len(done))
         return results
 
+    def _run(
+        self, function: Callable[..., Result], batches: list[list[Any]], shared: tuple[Any, ...]
+    ) -> Iterator[list[Result]]:
+        if (
+            self.n_jobs == 1
+            or not batches
+            or (effective_n_jobs(self.n_jobs) == 1 and not active_client())
+        ):
+            return ([function(item, *shared) for item in batch] for batch in batches)
+        run = partial(_run_beside_others, function)
+        if client := active_client():
+            return run_on_cluster(client, run, batches, shared, self._placed)
+        # The kernels release the GIL, so threads run them in parallel with nothing to copy.
+        parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator", batch_size=1)
+        return iter(parallel(delayed(run)(batch, *shared) for batch in batches))
 
-def _run_batch(function: Callable[..., Result], batch: Sequence[Any], *shared: Any) -> list[Result]:
-    with one_thread():
+
+def _run_beside_others(
+    function: Callable[..., Result], batch: Sequence[Any], *shared: Any
+) -> list[Result]:
+    with one_thread(), _thread_pools().select(user_api="openmp").limit(limits=1):
         return [function(item, *shared) for item in batch]
 
 
@@ -48,9 +79,31 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> Any:
+class _BlasLimit:
+    """BLAS has one setting per process, so the first to enter sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_inside, self._restore = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_inside == 0:
+                self._restore.enter_context(_thread_pools().select(user_api="blas").limit(limits=1))
+            self._n_inside += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if self._n_inside == 0:
+                self._restore.close()
+
+
+_BLAS_LIMIT = _BlasLimit()
+
+
+def one_thread() -> _BlasLimit:
     """Hold BLAS to one thread: jobs do not oversubscribe cores, and sums keep their order."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return _BLAS_LIMIT
 
 
 @contextmanager
