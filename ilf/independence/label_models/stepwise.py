@@ -18,7 +18,7 @@ _MOST_ROUNDS = 8
 _MOST_TERMS = 80
 _SHORTLIST = 12
 _FIRST_CURVES = 7
-_MOST_PRODUCT_COLUMNS = 128
+_MOST_PRODUCT_COLUMNS, _MOST_PRODUCT_CELLS = 128, 1_500_000
 # The deviance that a curve must gain, on a column that is in the model straight or already curved.
 _FIRST_CURVE_GAIN, _NEXT_CURVE_GAIN = 9.0, 3.0
 
@@ -85,7 +85,8 @@ def _offers(
     for feature in np.argsort(log_p, kind="stable")[:n_best]:
         for column in terms.columns_of(feature) if log_p[feature] < -entry_gain / 8 else ():
             offers[Term(column)] = entry_gain
-            offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], entry_gain + 6)
+            if log_p[feature] < -entry_gain / 3:
+                offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], entry_gain + 6)
     curved = {term.column for term in chosen if term.curve >= 0}
     active = list(dict.fromkeys(column for term in chosen for column in term.columns))
     for column in active:
@@ -96,7 +97,9 @@ def _offers(
             offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], _FIRST_CURVE_GAIN)
     X = terms.inputs.X
     if X.shape[1] <= _MOST_PRODUCT_COLUMNS and not sparse.issparse(X):
-        products = _best_products(terms.inputs.by_column.T[:, rows], residual, variance)
+        some = slice(None, None, 1 + len(residual) * X.shape[1] // _MOST_PRODUCT_CELLS)
+        sample = some if isinstance(rows, slice) else rows[some]
+        products = _best_products(X[sample], residual[some], variance[some])
     else:
         products = list(combinations(active[:4], 2))
     for a, b in products:
@@ -106,15 +109,15 @@ def _offers(
 
 
 def _best_products(
-    columns: np.ndarray, residual: np.ndarray, variance: np.ndarray
+    X: np.ndarray, residual: np.ndarray, variance: np.ndarray
 ) -> list[tuple[int, int]]:
-    centred = columns - columns.mean(axis=1, keepdims=True)
+    centred = (X - X.mean(axis=0)).T
     scores = (centred * residual) @ centred.T
     centred *= centred
     centred *= np.sqrt(variance + residual**2)  # twice the variance, but robust to rare labels
     gains = np.triu(2 * scores**2 / (centred @ centred.T + 1e-9), 1).ravel()
     best = np.argsort(-gains, kind="stable")[:_SHORTLIST]
-    return [divmod(int(k), len(columns)) for k in best if gains[k] > 6]
+    return [divmod(int(k), X.shape[1]) for k in best if gains[k] > 6]
 
 
 @fast_kernel
