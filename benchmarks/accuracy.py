@@ -1,6 +1,6 @@
-"""Subset accuracy on the ten sets: ilf's default beside six baselines and BOOMER.
+"""Subset accuracy in %: the ten sets beside six baselines, the doubled sets, and the paper's table.
 
-python benchmarks/accuracy.py [--boomer PYTHON] [--sets NAME ...]
+python benchmarks/accuracy.py [ten] [doubled] [paper] [--sets NAME ...] [--boomer PYTHON]
 """
 
 import argparse
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from common import (
+    AUTHORS_SETTINGS,
     TEN_SETS,
     arrays,
     cached,
@@ -20,12 +21,25 @@ from common import (
     subset_accuracy,
 )
 from peers import BASELINES, baseline, boomer
+from sklearn.ensemble import RandomForestClassifier
 
 import ilf
+
+#: Gasse, Aussem and Elghazel, ICML 2015, Table 2, in the order of TEN_SETS.
+PAPER_POWERSET = (35.7, 47.4, 73.8, 26.4, 45.3, 96.2, 68.9, 15.5, 22.0, 3.0)
+PAPER_ILF_COMPO = (35.5, 47.7, 73.3, 26.1, 42.4, 96.6, 65.5, 16.0, 13.8, 2.9)
+BOOMER_SECONDS = 60
 
 
 def default_ilf(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray:
     return ilf.ILFClassifier(random_state=0).fit(X, Y).predict(X_test)
+
+
+def ilf_compo(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray:
+    decomposer = ilf.ILFDecomposer(**AUTHORS_SETTINGS | {"alpha": 1e-3, "boundary_alpha": 1e-3})
+    forest = RandomForestClassifier(100, random_state=0)
+    model = ilf.ILFClassifier(forest, decomposer=decomposer, blocks="components")
+    return model.fit(X, Y).predict(X_test)
 
 
 def cross_validate(
@@ -45,24 +59,55 @@ def cross_validate(
     return float(np.mean(scores))
 
 
+def on_set(key: str, method: Callable[..., Any], name: str) -> Any:
+    return cross_validate(
+        f"{key}/{name}", method, *arrays(ilf.datasets.fetch(name)), repeats_for(name)
+    )
+
+
+def ten(name: str, boomer_python: str | None) -> dict[str, Any]:
+    row = {f"{s} {b}": on_set(f"{s} {b}", partial(baseline, s, b), name) for s, b in BASELINES}
+    row |= {"best of six": max(row.values()), "ilf": on_set("ilf", default_ilf, name)}
+    if boomer_python:
+        row["BOOMER"] = on_set("boomer", partial(boomer, boomer_python, BOOMER_SECONDS), name)
+    return row
+
+
+def doubled(name: str) -> dict[str, Any]:
+    data = ilf.datasets.double(ilf.datasets.fetch(name), random_state=0)
+    return {
+        "ilf, doubled": cross_validate(f"doubled/{name}", default_ilf, *arrays(data), 1),
+        "square of undoubled": on_set("ilf", default_ilf, name) ** 2 / 100,
+    }
+
+
+def paper(name: str) -> dict[str, Any]:
+    return {
+        "powerset": on_set("powerset forest", partial(baseline, "powerset", "forest"), name),
+        "powerset, paper": PAPER_POWERSET[TEN_SETS.index(name)],
+        "ILF-Compo": on_set("ilf-compo", ilf_compo, name),
+        "ILF-Compo, paper": PAPER_ILF_COMPO[TEN_SETS.index(name)],
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["ten", "doubled", "paper"])
     parser.add_argument("--sets", nargs="+", default=TEN_SETS)
-    parser.add_argument("--boomer", help="a Python that has mlrl-boomer installed")
-    parser.add_argument("--boomer-seconds", type=float, default=120, help="its limit for a fold")
+    parser.add_argument("--boomer", help="a Python 3.12 that has mlrl-boomer installed")
     options = parser.parse_args()
-    methods = {f"{s} {b}": partial(baseline, s, b) for s, b in BASELINES}
-    print_header(["set", *methods, "best of six", "ilf", "BOOMER"])
-    rows = []
-    for name in options.sets:
-        data = *arrays(ilf.datasets.fetch(name)), repeats_for(name)
-        row = [cross_validate(f"{key}/{name}", method, *data) for key, method in methods.items()]
-        rows.append([*row, max(row), cross_validate(f"ilf/{name}", default_ilf, *data)])
-        rules = partial(boomer, options.boomer, options.boomer_seconds)
+    tables = {"ten": partial(ten, boomer_python=options.boomer), "doubled": doubled, "paper": paper}
+    for part in options.parts:
+        rows = []
+        for name in options.sets:
+            row = tables[part](name)
+            if not rows:
+                print_header(["set", *row])
+            rows.append(list(row.values()))
+            print_row([name, *rows[-1]])
         print_row(
-            [name, *rows[-1], options.boomer and cross_validate(f"boomer/{name}", rules, *data)]
+            ["mean", *(None if None in c else float(np.mean(c)) for c in zip(*rows, strict=True))]
         )
-    print_row(["mean", *np.mean(rows, axis=0), None])
 
 
 if __name__ == "__main__":
