@@ -74,7 +74,12 @@ def as_table(X: Any) -> Any:
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):
         return X
-    table = X if sparse.issparse(X) else np.asarray(X)
+    try:
+        table = X if sparse.issparse(X) else np.asarray(X)
+    except ValueError as error:
+        raise InputError(
+            "X must have one column per feature, but its rows differ in length."
+        ) from error
     if table.ndim != 2:
         raise InputError(
             f"X must have one column per feature, but its shape is {table.shape}. "
@@ -102,7 +107,11 @@ def _categories(table: pd.DataFrame, position: int, dtype: Any) -> Categories:
         "decimal",
     ):
         return None
-    return tuple(sorted(set(map(_category_name, column.dropna().unique()))))
+    try:
+        return tuple(sorted(set(map(_category_name, column.dropna().unique()))))
+    except TypeError as error:
+        name = table.columns.tolist()[position]
+        raise InputError(f"Feature {name!r} must hold numbers or categories ({error}).") from error
 
 
 def _category_name(value: Any) -> str:

@@ -1,0 +1,143 @@
+"""What a `Decomposition` says about its edges."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import chi2_contingency, false_discovery_control
+
+import ilf
+
+COLUMNS = ["source", "target", "p_value", "p_adjusted", "effect", "sign", "modifier", "witness"]
+
+
+@pytest.fixture(scope="module")
+def data():
+    """The chain a - b - c, the weak pair d - e, and f and g, which only share the feature x."""
+    rng = np.random.default_rng(0)
+
+    def noisy(values, share):
+        return values ^ (rng.random(2000) < share)
+
+    x, idle, a, d = rng.random((4, 2000)) < 0.5
+    b = noisy(a, 0.1)
+    labels = {"a": a, "b": b, "c": noisy(~b, 0.2), "d": d, "e": noisy(d, 0.44)}
+    labels |= {"f": noisy(x, 0.15), "g": noisy(x, 0.15)}
+    return pd.DataFrame({"x": x, "idle": idle}), pd.DataFrame(labels).astype(int)
+
+
+@pytest.fixture(scope="module")
+def d(data):
+    return ilf.decompose(*data)
+
+
+def test_factors_and_features(d):
+    assert d.factors == (("a", "b", "c"), ("d", "e"), ("f",), ("g",))
+    assert d.boundaries == dict.fromkeys("abcde", ()) | dict.fromkeys("fg", ("x",))
+    assert [d.features(factor) for factor in d.factors] == [(), (), ("x",), ("x",)]
+    assert d.features("f") == d.features(["f", "g", "f"]) == ("x",)
+    assert (d.too_rare, d.warnings, d.n_rows) == ((), (), 2000)
+
+
+def test_edges_carry_their_evidence(d, data):
+    assert list(d.edges) == [*COLUMNS, "kind", "blocks"]
+    found = d.edges[["source", "target", "sign"]].to_numpy().tolist()
+    assert found == [["a", "b", 1], ["b", "c", -1], ["a", "c", -1], ["d", "e", 1]]
+    assert (d.edges["p_value"] <= d.edges["p_adjusted"]).all()
+    assert (d.edges["p_adjusted"] <= 0.05).all()
+    raw = data[1].corr()
+    expected = [abs(raw.loc[a, b]) for a, b, _ in found]
+    np.testing.assert_allclose(d.edges["effect"], expected, atol=0.02)
+    np.testing.assert_allclose(d.correlations, raw, atol=1e-12)
+    np.testing.assert_allclose(d.frequencies, data[1].mean())
+
+
+def test_pairs_edges_and_graph_agree(d):
+    assert list(d.pairs) == [*COLUMNS, "edge"]
+    assert len(d.pairs) == 21
+    marked = d.pairs[d.pairs["edge"]].sort_values("p_value", ignore_index=True)
+    pd.testing.assert_frame_equal(marked[COLUMNS], d.edges[COLUMNS])
+    assert sorted(map(sorted, nx.connected_components(d.graph))) == sorted(map(list, d.factors))
+    assert d.graph.nodes["e"] == {"factor": 1, "frequency": d.frequencies["e"]}
+    last = d.edges.iloc[-1]
+    assert d.graph.edges["e", "d"] == last[[*COLUMNS[2:6], "kind"]].to_dict()
+
+
+def test_p_values_and_their_correction_equal_scipys(data):
+    Y = data[1][["a", "d", "e", "f"]]
+    pairs = ilf.decompose(None, Y, test="chi2", correction="fdr").pairs
+    expected = [
+        chi2_contingency(pd.crosstab(Y[a], Y[b]), correction=False).pvalue
+        for a, b in zip(pairs["source"], pairs["target"], strict=True)
+    ]
+    np.testing.assert_allclose(pairs["p_value"], expected, rtol=1e-6)
+    np.testing.assert_allclose(pairs["p_adjusted"], false_discovery_control(expected), rtol=1e-6)
+
+
+def test_no_correction_brings_a_warning(data):
+    assert "21 pairs" in ilf.decompose(*data, test="g", correction=None).warnings[0]
+
+
+def test_explain(d):
+    assert "together more often" in d.explain("a", "b")
+    assert "together less often" in d.explain("c", "b")
+    apart = d.explain("f", "g")
+    assert "are apart" in apart and "both depend on 'x'" in apart
+    assert f"{d.correlations.loc['f', 'g']:+.2f}" in apart
+    assert "both depend" not in d.explain("a", "g")
+    assert "one label" in d.explain("a", "a")
+    with pytest.raises(ilf.InputError, match="No label is named 'z'"):
+        d.explain("a", "z")
+
+
+def test_explain_follows_a_path(d):
+    lines = d.cut(min_effect=0.55).explain("a", "c").splitlines()
+    assert len(lines) == 3
+    assert "through 'b'" in lines[0]
+
+
+def test_min_effect_ignores_trivial_dependence(data):
+    d = ilf.decompose(*data, min_effect=0.2)
+    assert d.factors == (("a", "b", "c"), ("d",), ("e",), ("f",), ("g",))
+    assert "below min_effect = 0.2" in d.explain("d", "e")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"test": "sp-mi", "correction": "fdr", "rule": "or"},
+        {"test": "g", "method": "intersection"},
+        {"test": "g", "method": "exhaustive", "max_witness_size": 1},
+    ],
+    ids=str,
+)
+def test_a_cut_equals_a_fresh_run(data, settings):
+    first = ilf.decompose(*data, **settings)
+    for change in {"alpha": 1e-12}, {"min_effect": 0.2}, {"alpha": 0.2}:
+        cut, fresh = first.cut(**change), ilf.decompose(*data, **settings, **change)
+        assert (cut.factors, cut.settings) == (fresh.factors, fresh.settings)
+        pd.testing.assert_frame_equal(cut.edges, fresh.edges)
+    assert first.cut(1e-12).factors != first.factors == first.cut(1e-12).cut(0.05).factors
+
+
+def test_a_cut_is_refused_where_it_would_be_wrong(data, d):
+    sequential = ilf.decompose(*data, method="sequential", test="g")
+    assert not sequential.recuttable
+    with pytest.raises(ilf.InputError, match="cannot be cut again"):
+        sequential.cut(0.01)
+    with pytest.raises(ilf.InputError, match="alpha must be"):
+        d.cut(2)
+
+
+def test_stability_tells_sure_pairs_from_marginal_ones(data):
+    X, Y = data[0], data[1].iloc[:, ::-1]
+    p = ilf.decompose(X, Y, test="g").graph.edges["d", "e"]["p_adjusted"]
+    settings = {"test": "g", "alpha": 10 * p, "n_resamples": 20}
+    d = ilf.decompose(X, Y, **settings)
+    stability = d.pairs.set_index(["source", "target"])["stability"]
+    assert (stability["b", "a"], stability["g", "f"]) == (1, 0)
+    assert 0 < stability["e", "d"] < 1
+    assert "100% of resamples" in d.explain("a", "b")
+    assert ilf.decompose(X, Y, **settings, n_jobs=2).to_json() == d.to_json()
+    assert "stability" not in d.cut(0.01).edges

@@ -1,0 +1,125 @@
+import json
+import pickle
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import ilf
+from ilf import Decomposition, InputError
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "decomposition-1.json"
+DOCUMENT = json.loads(SAMPLE.read_bytes())
+
+
+def written(tmp_path, content):
+    path = tmp_path / "factors.json"
+    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    return path
+
+
+def test_the_sample_of_version_1_loads():
+    d = Decomposition.load(SAMPLE)
+    assert d.factors == (tuple("uvwxyz"), ("a", "été"), ("rare",))
+    assert (d.n_rows, d.too_rare, d.features("a")) == (900, ("rare",), ("size",))
+    assert d.edges["kind"].tolist() == ["pair"] * 2 + ["block"] * 4
+    assert d.edges["effect"][0] == pytest.approx(0.745102, abs=1e-6)
+    assert d.edges["stability"].tolist() == [1, 1, 0.5, 0.5, 0.5, 0]
+    assert "changes with 'size'" in d.explain("a", "été")
+    assert "Taken as groups, ('w', 'x') and ('y')" in d.explain("w", "y")
+    assert d.decode([[0, 0, 1]])[0, 8] == 1 == -d.decode([[0, 0, 0]])[0, 8]
+
+
+def test_a_tie_goes_when_its_group_falls_apart():
+    d = Decomposition.load(SAMPLE)
+    assert d.graph.edges["w", "y"]["p_adjusted"] < 0.01 < d.graph.edges["w", "x"]["p_adjusted"]
+    assert d.cut(0.01).edges["source"].tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"test": "g", "n_resamples": 2, "alpha": np.float32(0.25), "bins": np.int64(2)},
+        {"test": "exact", "method": "exhaustive"},
+        {"test": "g", "method": "sequential"},
+        {"method": "dag", "dag": nx.DiGraph([("x", "a\n"), ("a\n", 7), ("x", '"标签"')])},
+    ],
+    ids=["resampled", "exhaustive", "sequential", "dag"],
+)
+def test_round_trip(tmp_path, settings):
+    x, a, b = np.array(list(np.ndindex(2, 2, 2)) * 20).T
+    X = pd.DataFrame({"x": x})
+    Y = pd.DataFrame({"a\n": a == 1, 7: np.where(b, "yes", "no"), '"标签"': 2 * (a ^ b) - 1})
+    d = ilf.decompose(X, Y, **settings)
+    d.save(tmp_path / "factors.json")
+    assert json.loads(d.to_json())["factors"] == list(map(list, d.factors))
+    for again in Decomposition.load(tmp_path / "factors.json"), pickle.loads(pickle.dumps(d)):
+        for name in "factors", "boundaries", "settings", "warnings", "recuttable":
+            assert getattr(again, name) == getattr(d, name)
+        assert_frame_equal(again.pairs, d.pairs)
+        assert_frame_equal(again.edges, d.edges)
+        assert_frame_equal(again.decode(d.encode(Y)), Y)
+        assert again.to_json() == d.to_json()
+
+
+def test_a_file_that_an_editor_saved_again_loads(tmp_path):
+    text = SAMPLE.read_text("utf-8").replace("\n", "\r\n")
+    assert Decomposition.load(written(tmp_path, text.encode("utf-8-sig"))).n_rows == 900
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not a saved decomposition"),
+        (b"\xff\x00PK", "not a saved decomposition"),
+        ([1, 2], "not a saved decomposition"),
+        ({"factors": [["a"]]}, "not a saved decomposition"),
+        (SAMPLE.read_bytes()[:-200], "cut short"),
+        ({"format": "ilf-decomposition", "version": 2}, "version 2, from a newer ilf"),
+    ],
+    ids=["empty", "binary", "list", "foreign", "truncated", "newer"],
+)
+def test_other_files_are_refused(tmp_path, content, message):
+    with pytest.raises(InputError, match=f"factors.json .*{message}"):
+        Decomposition.load(written(tmp_path, content))
+
+
+def test_paths_that_cannot_be_used(tmp_path):
+    with pytest.raises(InputError, match="Cannot read"):
+        Decomposition.load(tmp_path / "absent.json")
+    with pytest.raises(InputError, match="Cannot write"):
+        Decomposition.load(SAMPLE).save(tmp_path / "absent" / "factors.json")
+
+
+@pytest.mark.parametrize("key", sorted(DOCUMENT.keys() - {"format", "factors"}))
+def test_a_missing_part_is_damage(tmp_path, key):
+    with pytest.raises(InputError, match="is damaged"):
+        Decomposition.load(written(tmp_path, {k: v for k, v in DOCUMENT.items() if k != key}))
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("version", float("inf")),
+        ("labels", DOCUMENT["labels"][1:]),
+        ("labels", ["u"] * 9),
+        ("features", []),
+        ("features", [["size"]]),
+        ("boundaries", [[-1]] * 9),
+        ("spellings", [[0]] * 9),
+        ("arcs", [[1, 1]]),
+        ("arcs", [[1, 2, 3]]),
+        ("n_sets", 7),
+        ("sets", DOCUMENT["sets"][:40] + "AAAA" + DOCUMENT["sets"][44:]),
+        ("counts", DOCUMENT["counts"][:-12]),
+        ("settings", DOCUMENT["settings"] | {"alpha": -1}),
+        ("settings", {"alpha": 0.05, "min_effect": 0}),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_wrong_part_is_damage(tmp_path, key, value):
+    with pytest.raises(InputError, match="is damaged"):
+        Decomposition.load(written(tmp_path, DOCUMENT | {key: value}))

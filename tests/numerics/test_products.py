@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from ilf._numerics.lanes import LANES
+from ilf._numerics.products import mean_squares, times, transposed_times
+from ilf.datasets.design import compact
+
+
+@pytest.mark.parametrize("width", [1, LANES - 1, LANES, LANES + 1, 3 * LANES + 2])
+@pytest.mark.parametrize("density", [0.0, 0.05, 1.0])
+def test_products_equal_scipys(width, density):
+    rng = np.random.default_rng(width)
+    dense = (rng.normal(size=(37, 23)) * (rng.random((37, 23)) < density)).astype(np.float32)
+    dense[[0, -1]] = dense[:, [0, -1]] = 0
+    reference = sparse.csr_array(dense.astype(float))
+    W, R = (rng.normal(size=(n, width)).astype(np.float32) for n in (23, 37))
+    for X in compact(dense), dense:
+        np.testing.assert_allclose(times(X, W), reference @ W, atol=1e-4)
+        np.testing.assert_allclose(transposed_times(X, R), reference.T @ R, atol=1e-4)
+        np.testing.assert_allclose(mean_squares(X), (dense**2).mean(axis=0), atol=1e-5)
+
+
+def test_the_dense_side_may_be_strided_or_double():
+    rng = np.random.default_rng(0)
+    X = compact(rng.poisson(0.3, (20, 9)).astype(np.float32))
+    W = rng.normal(size=(5, 18)).T[::2]
+    np.testing.assert_allclose(times(X, W), X @ W, atol=1e-5)

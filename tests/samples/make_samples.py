@@ -1,0 +1,54 @@
+"""Write the sample of a saved format's current version, and what reading it must give.
+
+    python tests/samples/make_samples.py decomposition
+    python tests/samples/make_samples.py model
+
+Run it once, when a version is new. A released sample never changes: it shows that old files load.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import ilf
+from ilf.factors import record
+from ilf.learn import model_files
+
+HERE = Path(__file__).parent
+
+
+def write_decomposition():
+    """Synthetic labels with a pair edge, a block edge, a modifier and a rare label."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=900)
+    a = rng.random(900) < 0.5
+    counted = rng.random((4000, 6)) < 0.27
+    Y = pd.DataFrame(counted[counted.any(axis=1)][:900].astype(int), columns=list("uvwxyz"))
+    Y = Y.assign(a=np.where(a, "yes", "no"), été=a ^ (x > 0) ^ (rng.random(900) < 0.1))
+    Y["rare"] = np.where(np.arange(900) < 2, 1, -1)
+    d = ilf.decompose(pd.DataFrame({"size": x}), Y, n_resamples=2)
+    d.save(HERE / f"decomposition-{record.VERSION}.json")
+
+
+def write_model():
+    """The default classifier on the synthetic tickets, with some rows and their predictions."""
+    data = ilf.datasets.sample()
+    path = HERE / f"model-{model_files.VERSION}.ilf"
+    model = ilf.ILFClassifier(random_state=0).fit(data.X[:300], data.Y[:300])
+    ilf.save_model(model, path)
+    rows = json.loads(data.X[300:320].to_json(orient="records"))
+    expected = {
+        "rows": rows,
+        "labels": model.label_names_,
+        "blocks": model.blocks_,
+        "predictions": model.predict(pd.DataFrame(rows)).tolist(),
+        "probabilities": model.predict_proba(pd.DataFrame(rows)).round(6).tolist(),
+    }
+    path.with_suffix(".json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    {"decomposition": write_decomposition, "model": write_model}[sys.argv[1]]()
