@@ -61,6 +61,7 @@ _TRUSTED = frozenset(
         "ilf.learn.surrogate.SurrogateModel",
         "networkx.classes.digraph.DiGraph",
         "numpy.dtype",
+        "scipy.sparse._csr.csr_array",
         "sklearn.calibration._CalibratedClassifier",
         "sklearn.calibration._SigmoidCalibration",
         "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",

@@ -26,6 +26,8 @@ def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, problem: Problem) -> Any
     """Fit a copy, seeded where the user left the seed open, with the problem's weights."""
     if not (estimator is None or hasattr(estimator, "fit")):
         raise InputError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
+    if isinstance(estimator, type):
+        raise InputError(f"estimator must be an instance: write {estimator.__name__}().")
     default = LogisticRegression(C=0.25, max_iter=500)
     model = seeded_clone(default if estimator is None else estimator, problem.seed)
     weights = {} if problem.weights is None else {_weight_argument(model): problem.weights}
