@@ -211,7 +211,8 @@ import ilf
 data = ilf.datasets.sample()
 model = ilf.ILFClassifier(n_jobs=N_JOBS, random_state=3).fit(data.X[:400], data.Y[:400])
 d = model.decomposition_
-output = repr([d.to_json(), d.summary(), model.summary(), model.predict_proba(data.X[:50]).tolist()])
+p = model.predict_proba(data.X[:50])
+output = repr([d.to_json(), d.summary(), model.summary(), p.tolist()])
 """
 
 
