@@ -25,6 +25,7 @@ from ilf.learn.joint.set_softmax import set_members
 MOST_ROWS = 200_000
 MOST_SETS = 3000
 _FEWEST_ROWS = 6
+_MOST_SPARSE_KERNEL_ROWS = 20_000
 _FEWEST_FOR_NONLINEAR = 50
 _MOST_CALIBRATION_ROWS = 2400
 _MOST_CHECK_CELLS = 2e6
@@ -61,6 +62,8 @@ class JointClassifier(LabelSetClassifier):
         )
         is_rare = np.count_nonzero(rows.codes) < min(_FEWEST_FOR_NONLINEAR, len(rows.codes) / 20)
         recipes: list[Recipe] = [] if is_rare else [KernelRecipe(), ForestRecipe(problem.seed)]
+        if design.is_sparse and len(rows.codes) > _MOST_SPARSE_KERNEL_ROWS:
+            del recipes[:1]  # it would see too few of the words
         recipes += [LinearRecipe(by_set=True)] * bool(len(sets))
         recipes += [LinearRecipe(by_set=False)] * has_backoff
         folds = make_folds(len(rows.codes), rows.n_sets)

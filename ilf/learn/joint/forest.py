@@ -1,6 +1,6 @@
 """Extremely randomised trees whose leaves vote for the label sets of their training rows.
 
-A leaf keeps only its rows' numbers, so memory goes with the rows and not with nodes x sets.
+A leaf keeps only the sets that it holds, so memory goes with the rows and not with nodes x sets.
 """
 
 from dataclasses import dataclass, replace
@@ -14,30 +14,33 @@ from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.products import times
 from ilf.datasets.design import as_dense, compact
 from ilf.datasets.features import Matrix
+from ilf.datasets.label_sets import label_sets
 from ilf.learn.joint.experts import Rows, Scores, relevance
 
 _MOST_ROWS, _ROWS_PER_TREE = 40_000, 10_000
 _MOST_COLUMNS = 600
 _N_BINS = 256
+_MOST_MEAN_DEPTH = 48  # rare columns peel off a few rows at a time
 
 
 @dataclass(frozen=True, eq=False)
 class ForestExpert:
     """Node k is ``nodes[k]``: (column, first child, unused), or for a leaf (-1, start, stop) into
-    ``leaf_rows``. ``outcomes`` has each training row's labels, and then a mark for its set."""
+    ``leaf_sets`` and ``leaf_shares``. ``outcomes`` has each set's labels, and then a mark for its
+    place among the sets that are scored."""
 
     columns: np.ndarray
     roots: np.ndarray
     nodes: np.ndarray
     thresholds: np.ndarray
-    leaf_rows: np.ndarray
-    weights: np.ndarray
+    leaf_sets: np.ndarray
+    leaf_shares: np.ndarray
     outcomes: sparse.csr_array
 
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
         values = np.ascontiguousarray(as_dense(X[:, self.columns]))
         votes = np.zeros((len(values), self.outcomes.shape[1]), dtype=np.float32)
-        trees = self.roots, self.nodes, self.thresholds, self.leaf_rows, self.weights
+        trees = self.roots, self.nodes, self.thresholds, self.leaf_sets, self.leaf_shares
         _vote(values, *trees, self.outcomes.indptr, self.outcomes.indices, votes)
         labels, sets = np.hsplit(votes / len(self.roots), [members.shape[1]])
         return Scores([np.log((labels + 0.02) / (1.02 - labels))], [np.log(sets.T + 0.01)])
@@ -62,6 +65,7 @@ class ForestRecipe:
         n_tries = max(int(2 * np.sqrt(len(columns))), 1)
         fewest = 2 + min(n_rows, _ROWS_PER_TREE) // 1000
         members, trees = compact(sparse.csr_array(train.labels, dtype=np.float32)), []
+        own_sets = label_sets(train.labels).codes
         for _ in range(self.n_trees):
             # Splits are scored on a few random sums of the labels, which keep distances.
             sketch = (
@@ -69,20 +73,40 @@ class ForestRecipe:
             )
             targets = times(members, sketch) * train.weights[:, None]
             rows = rng.permutation(n_rows)[:_ROWS_PER_TREE].astype(np.uint32)
-            grown = _grow(
-                bins, edges, targets, train.weights, rows, n_tries, fewest, rng.integers(1, 2**62)
+            seed = rng.integers(1, 2**62)
+            nodes, thresholds = _grow(
+                bins, edges, targets, train.weights, rows, n_tries, fewest, seed
             )
-            trees.append((*grown, rows.astype(np.uint16)))
-        roots = np.cumsum([0] + [len(nodes) for nodes, _, _ in trees[:-1]])
-        for number, (root, (nodes, _, own)) in enumerate(zip(roots, trees, strict=True)):
-            nodes[:, 1:] += np.where(nodes[:, :1] < 0, number * len(own), root).astype(np.int32)
-        listed = np.flatnonzero(train.codes >= 0)
-        marks = sparse.csr_array(
-            (np.ones(len(listed)), (listed, train.codes[listed])), (n_rows, train.n_sets)
-        )
-        outcomes = compact(sparse.hstack([members, marks], dtype=np.float32))
-        nodes, thresholds, leaf_rows = map(np.concatenate, zip(*trees, strict=True))
-        return ForestExpert(columns, roots, nodes, thresholds, leaf_rows, train.weights, outcomes)
+            trees.append((nodes, thresholds, *_tally(nodes, own_sets[rows], train.weights[rows])))
+        nodes, thresholds, leaf_sets, leaf_shares = zip(*trees, strict=True)
+        roots, firsts = (np.cumsum([0, *map(len, parts[:-1])]) for parts in (nodes, leaf_sets))
+        for own, root, first in zip(nodes, roots, firsts, strict=True):
+            own[:, 1:] += np.where(own[:, :1] < 0, first, root).astype(np.int32)
+        arrays = map(np.concatenate, (nodes, thresholds, leaf_sets, leaf_shares))
+        return ForestExpert(columns, roots, *arrays, _outcomes(train, own_sets))  # type: ignore[call-arg, arg-type]
+
+
+def _outcomes(train: Rows, own_sets: np.ndarray) -> sparse.csr_array:
+    examples = np.unique(own_sets, return_index=True)[1]
+    codes = train.codes[examples]
+    listed = np.flatnonzero(codes >= 0)
+    marks = sparse.csr_array(
+        (np.ones(len(listed)), (listed, codes[listed])), (len(codes), train.n_sets)
+    )
+    return compact(
+        sparse.hstack([sparse.csr_array(train.labels[examples]), marks], dtype=np.float32)
+    )
+
+
+def _tally(nodes: np.ndarray, sets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each leaf's distinct sets and their shares. The leaves' spans are changed to point at them."""
+    leaves = np.flatnonzero(nodes[:, 0] < 0)
+    leaves = leaves[np.argsort(nodes[leaves, 1])]
+    table = sparse.csr_array((weights, sets, np.append(nodes[leaves, 1], len(sets))))
+    table.sum_duplicates()
+    nodes[leaves, 1], nodes[leaves, 2] = table.indptr[:-1], table.indptr[1:]
+    totals = np.add.reduceat(table.data, table.indptr[:-1]).repeat(np.diff(table.indptr))
+    return table.indices.astype(np.uint16), table.data / (totals + np.float32(1e-30))
 
 
 def _binned(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -124,13 +148,14 @@ def _grow(
     thresholds = np.zeros(len(nodes), dtype=np.float32)
     nodes[0, 1], nodes[0, 2] = 0, len(order)
     columns, sums, above = np.arange(len(bins)), lane_zeros(2, LANES), np.empty_like(order)
-    n_nodes = 1
+    n_nodes, work = 1, 0
     for node in range(len(nodes)):
         if node == n_nodes:
             break
         start, stop = nodes[node, 1], nodes[node, 2]
         rows = order[start:stop]
-        if len(rows) < fewest:
+        work += len(rows)
+        if len(rows) < fewest or work > _MOST_MEAN_DEPTH * len(order):
             continue
         sums[0] = 0
         weight = 0.0
@@ -188,8 +213,8 @@ def _vote(
     roots: np.ndarray,
     nodes: np.ndarray,
     thresholds: np.ndarray,
-    leaf_rows: np.ndarray,
-    weights: np.ndarray,
+    leaf_sets: np.ndarray,
+    leaf_shares: np.ndarray,
     starts: np.ndarray,
     outcomes: np.ndarray,
     votes: np.ndarray,
@@ -199,10 +224,6 @@ def _vote(
             node = root
             while nodes[node, 0] >= 0:
                 node = nodes[node, 1] + (values[row, nodes[node, 0]] > thresholds[node])
-            total = 0.0
             for k in range(nodes[node, 1], nodes[node, 2]):
-                total += weights[leaf_rows[k]]
-            for k in range(nodes[node, 1], nodes[node, 2]):
-                voter = leaf_rows[k]
-                for entry in range(starts[voter], starts[voter + 1]):
-                    votes[row, outcomes[entry]] += weights[voter] / total
+                for entry in range(starts[leaf_sets[k]], starts[leaf_sets[k] + 1]):
+                    votes[row, outcomes[entry]] += leaf_shares[k]

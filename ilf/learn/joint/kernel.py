@@ -111,7 +111,9 @@ def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> Ke
 
 
 def _distances(A: Matrix, B: Matrix) -> np.ndarray:
-    if sparse.issparse(A):
+    if sparse.issparse(A) and A.nnz < 0.015 * A.shape[0] * A.shape[1]:
+        squares = -2 * (A @ B.T).toarray()
+    elif sparse.issparse(A):
         step = max(16, 2**19 // A.shape[1] // 16 * 16)
         parts = [times(B, as_dense(A[k : k + step]).T).T for k in range(0, A.shape[0], step)]
         squares = -2 * np.ascontiguousarray(np.vstack(parts))
