@@ -40,8 +40,8 @@ def evaluate(
 ) -> pd.DataFrame:
     """Cross-validate `ILFClassifier` and its baselines. Everything is learned inside the folds.
 
-    ``estimator`` is the scikit-learn classifier under every method. If it is None, ilf uses its
-    default learner and the baselines use logistic regression. The chain is the greedy one.
+    ``estimator`` is the scikit-learn classifier under every method. If it is None (ilf's default
+    learner) or a joint learner, the baselines use logistic regression. The chain is the greedy one.
 
     Returns
     -------
@@ -63,14 +63,15 @@ def evaluate(
     rows = table.iloc if isinstance(table, pd.DataFrame) else _by_row(table)
     weights = read_weights(sample_weight, len(values))
     seed = seed_from(random_state)
+    base = None if hasattr(estimator, "predict_distribution") else estimator
     common: dict[str, Any] = {"n_jobs": n_jobs, "random_state": seed}
     models: dict[str, LabelSetClassifier] = {
         "ilf": ILFClassifier(estimator, decomposer=decomposer, blocks=blocks, **common),
         "per-label": ILFClassifier(
-            PowersetClassifier(estimator), decomposer=[[name] for name in schema.names], **common
+            PowersetClassifier(base), decomposer=[[name] for name in schema.names], **common
         ),
-        "powerset": PowersetClassifier(estimator, random_state=seed),
-        "chain": ChainClassifier(estimator, beam_width=1, **common),
+        "powerset": PowersetClassifier(base, random_state=seed),
+        "chain": ChainClassifier(base, beam_width=1, **common),
     }
     folds = RepeatedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=seed % 2**32)
     results = []

@@ -33,7 +33,8 @@ def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, problem: Problem) -> Any
     weights = {} if problem.weights is None else {_weight_argument(model): problem.weights}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # label sets are many
-        return model.fit(X, y, **weights)
+        model.fit(X, y, **weights)
+    return model
 
 
 def _weight_argument(model: Any) -> str:

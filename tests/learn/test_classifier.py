@@ -39,6 +39,26 @@ def test_components_are_trained_one_by_one_on_all_features(estimator, alone):
         assert_allclose(p[:, [order.index(label) for label in block]], expected, atol=1e-4)
 
 
+class OwnLearner:
+    """A joint learner that is no scikit-learn estimator."""
+
+    def fit(self, X, Y):
+        self.chain = ChainClassifier(BASE).fit(X, Y)
+
+    def predict_distribution(self, X):
+        return self.chain.predict_distribution(X)
+
+
+def test_any_object_with_a_distribution_is_a_joint_learner():
+    own = OwnLearner()
+    p, expected = (
+        ILFClassifier(learner, decomposer=DATA.factors).fit(X, Y).predict_proba(LATER)
+        for learner in (own, ChainClassifier(BASE))
+    )
+    assert_allclose(p, expected)
+    assert vars(own) == {}
+
+
 def test_auto_keeps_true_factors_apart(found):
     model = ILFClassifier(BASE).fit(X, Y)
     assert model.decomposition_.to_json() == found.to_json()

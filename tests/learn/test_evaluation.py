@@ -59,6 +59,12 @@ def test_the_methods_share_their_folds():
     assert not other.loc["powerset"].equals(table.loc["powerset"])
 
 
+def test_a_joint_learner_serves_ilf_alone():
+    greedy = ilf.ChainClassifier(beam_width=1)
+    table = ilf.evaluate(X, Y, estimator=greedy, decomposer=[[0, 1, 2]], n_repeats=1)[METRICS]
+    assert table.loc["ilf"].equals(table.loc["chain"])
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

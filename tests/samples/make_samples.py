@@ -37,7 +37,7 @@ def write_model():
     """The default classifier on the synthetic tickets, with some rows and their predictions."""
     data = ilf.datasets.sample()
     path = HERE / f"model-{model_files.VERSION}.ilf"
-    model = ilf.ILFClassifier(random_state=0).fit(data.X[:300], data.Y[:300])
+    model = ilf.ILFClassifier(random_state=0).fit(data.X[:150], data.Y[:150])
     ilf.save_model(model, path)
     rows = json.loads(data.X[300:320].to_json(orient="records"))
     expected = {

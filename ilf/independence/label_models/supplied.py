@@ -47,6 +47,8 @@ def _split_logits(estimator: Any, X: Matrix, y: np.ndarray, split: Split, seed: 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
     """A copy that is seeded wherever the user left the seed open."""
-    model = clone(estimator)
+    model = clone(estimator, safe=False)
+    if not hasattr(model, "get_params"):
+        return model
     seeds = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
     return model.set_params(**dict.fromkeys(seeds, seed % 2**32))
