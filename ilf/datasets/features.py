@@ -5,6 +5,7 @@ Categories become the codes 0, 1, ..., gaps become NaN, and sparse input stays s
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -170,8 +171,15 @@ def _nonzeros(column: pd.Series, name: Hashable, categories: Categories) -> tupl
 
 
 def _omits_zeros(array: pd.arrays.SparseArray) -> bool:
-    # Some pandas versions mark the zeros of a converted scipy matrix with a fill of NaN.
-    return bool(array.sp_values.all() if pd.isna(array.fill_value) else array.fill_value == 0)
+    if pd.isna(array.fill_value):
+        return _pandas_marks_zeros_as_gaps() and bool(array.sp_values.all())
+    return bool(array.fill_value == 0)
+
+
+@cache
+def _pandas_marks_zeros_as_gaps() -> bool:
+    """Some versions give a converted scipy matrix a fill of NaN. In the others NaN is a gap."""
+    return bool(pd.isna(pd.DataFrame.sparse.from_spmatrix(sparse.eye(2)).dtypes[0].fill_value))
 
 
 def _numbers(column: pd.Series, name: Hashable, categories: Categories) -> np.ndarray:

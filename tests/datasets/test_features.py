@@ -108,6 +108,13 @@ def test_repeated_entries_add_up_and_the_callers_matrix_is_untouched():
     assert (matrix.nnz, matrix[0, 0], X.data.tolist()) == (1, 3, [1, 2, 0])
 
 
+def test_a_sparse_columns_gap_stays_a_gap():
+    if pd.DataFrame.sparse.from_spmatrix(sparse.eye(2)).isna().any(axis=None):
+        pytest.skip("This pandas writes a scipy matrix's zeros as gaps")
+    frame = pd.DataFrame({"x": [1, NAN, 2]}).astype("Sparse[float]")
+    assert_array_equal(read_features(frame)[0].toarray(), [[1], [NAN], [2]])
+
+
 def test_sparse_columns_beside_others():
     frame = pd.DataFrame(
         {

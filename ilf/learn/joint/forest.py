@@ -99,7 +99,7 @@ def _outcomes(train: Rows, own_sets: np.ndarray) -> sparse.csr_array:
 
 
 def _tally(nodes: np.ndarray, sets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each leaf's distinct sets and their shares. The leaves' spans are changed to point at them."""
+    """Each leaf's distinct sets and their shares. The leaves' spans then point at them."""
     leaves = np.flatnonzero(nodes[:, 0] < 0)
     leaves = leaves[np.argsort(nodes[leaves, 1])]
     table = sparse.csr_array((weights, sets, np.append(nodes[leaves, 1], len(sets))))

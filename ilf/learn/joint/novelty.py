@@ -76,7 +76,7 @@ class Novelty:
 
 
 def _trust(expected: np.ndarray, is_absent: np.ndarray) -> float:
-    """The shape of a gamma law for the backoff's errors that best explains which sets are absent."""
+    """The shape of a gamma law for the backoff's errors that best explains the absent sets."""
     absence = (_TRUSTS / (_TRUSTS + expected[:, None])) ** _TRUSTS
     likelihood = np.log(np.where(is_absent[:, None], absence, 1 - absence) + 1e-12).sum(axis=0)
     return float(_TRUSTS[(likelihood - np.log(_TRUSTS)).argmax()])
