@@ -82,12 +82,7 @@ def test_weak_ties_join_what_no_pair_shows(make, n_labels, rng):
     assert (ties["sign"] == -1).all()
 
 
-SUMS_ARE_CONSTANT = pytest.mark.xfail(
-    strict=True, reason="A one-hot group's summed errors are only its models' bias."
-)
-
-
-@pytest.mark.parametrize("make", [at_least_one, pytest.param(one_hot, marks=SUMS_ARE_CONSTANT)])
+@pytest.mark.parametrize("make", [at_least_one, one_hot])
 def test_two_weakly_tied_groups_stay_apart(make, rng):
     d = ilf.decompose(None, np.c_[make(1500, 10, rng), make(1500, 10, rng)])
     assert d.factors == (tuple(range(10)), tuple(range(10, 20)))

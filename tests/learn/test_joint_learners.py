@@ -90,7 +90,7 @@ def test_the_default_gives_unseen_sets_their_share_beside_the_seen():
     drawn = model.predict_distribution(X[400:]).sample(random_state=0)
     share = 1 - is_among(Y[400:], Y[:400]).mean()
     assert 0.2 < share < 0.8
-    assert 1 - is_among(drawn, Y[:400]).mean() == pytest.approx(share, rel=0.45)
+    assert 1 - is_among(drawn, Y[:400]).mean() == pytest.approx(share, rel=0.3)
     assert not is_among(model.predict(X[400:]), Y[:400]).all()
 
 

@@ -78,6 +78,11 @@ def _summed(
     for k, (group, own) in enumerate(zip(groups, signs, strict=True)):
         errors, p, weaker = residuals.take(np.array(group))
         sums[:, k] = own @ errors, own @ weaker, (p * (1 - p)).sum(axis=0)
+        if len(group) > 1:
+            # Where a group's count is all but fixed, its summed error is only the models' own.
+            expected = own @ p - (own @ p).mean()
+            slope = dot(sums[0, k], expected) / (dot(expected, expected) + 1e-6)
+            sums[:2, k] -= sums[:2, k].mean(axis=1, keepdims=True) + slope * expected
     return sums
 
 

@@ -10,7 +10,7 @@ from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
 
 _MOST_PARENTS = 10
 _BEAM, _N_DRAWS = 16, 28
-_MOST_EXACT_LABELS = 8
+_MOST_EXACT_LABELS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +116,10 @@ def _search(
     for row in range(n_rows):
         own, chance = sets[row], chances[row]
         chance[0], chance[beam:], n_on[:] = 1, 1, 0
-        on = np.empty(width)
+        on = np.zeros(width)
         for j in range(n_labels):
-            for k in range(width):
+            n_paths = min(2 ** min(j, 30), beam)
+            for k in range(n_paths if width == beam else width):
                 logit = base[row, j] + links[j, 2] * (n_on[k] == 0) + links[j, 3] * n_on[k]
                 for i in range(min(j, parents.shape[1])):
                     logit += links[j, 4 + i] * own[k, parents[j, i]]
@@ -127,14 +128,18 @@ def _search(
                 own[k, j] = draws[j, k - beam] < on[k]
                 chance[k] *= on[k] if own[k, j] else 1 - on[k]
             # Each path takes its likelier value; the other value may then oust the weakest path.
-            for k in range(beam):
+            for k in range(n_paths):
                 own[k, j] = on[k] > 0.5
                 on[k], chance[k] = (
                     chance[k] * min(on[k], 1 - on[k]),
                     chance[k] * max(on[k], 1 - on[k]),
                 )
-            while on[:beam].max() > chance[:beam].min():
-                source, target = on[:beam].argmax(), chance[:beam].argmin()
+            for turn in range(n_paths):
+                source, target = turn, n_paths + turn
+                if 2 * n_paths > beam:
+                    source, target = int(on[:n_paths].argmax()), int(chance[:beam].argmin())
+                    if on[source] <= chance[target]:
+                        break
                 for i in range(j):
                     own[target, i] = own[source, i]
                 own[target, j], n_on[target] = 1 - own[source, j], n_on[source]

@@ -1,8 +1,10 @@
 """The default joint learner, and how it is trained."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ilf._parallel import Workers
 from ilf.datasets.design import Design
@@ -60,12 +62,7 @@ class JointClassifier(LabelSetClassifier):
         has_backoff = (
             novelty >= _SOME_NOVELTY and sets.shape[1] > 1 and len(sets) < 2 ** sets.shape[1]
         )
-        is_rare = np.count_nonzero(rows.codes) < min(_FEWEST_FOR_NONLINEAR, len(rows.codes) / 20)
-        recipes: list[Recipe] = [] if is_rare else [KernelRecipe(), ForestRecipe(problem.seed)]
-        if design.is_sparse and len(rows.codes) > _MOST_SPARSE_KERNEL_ROWS:
-            del recipes[:1]  # it would see too few of the words
-        recipes += [LinearRecipe(by_set=True)] * bool(len(sets))
-        recipes += [LinearRecipe(by_set=False)] * has_backoff
+        recipes = _recipes(rows, has_backoff, problem.seed)
         folds = make_folds(len(rows.codes), rows.n_sets)
         recipes, scores = _held_out_scores(recipes, rows, folds, workers)
         kept, pool = _pool(scores, rows, folds) if len(sets) else (range(len(recipes)), np.empty(0))
@@ -97,6 +94,20 @@ def prepare_rows(problem: Problem) -> tuple[Design, Rows, np.ndarray, float]:
     return design, rows, sets[:n_sets], float(novelty)
 
 
+def _recipes(rows: Rows, has_backoff: bool, seed: int) -> list[Recipe]:
+    """The costliest first, so that parallel jobs end together."""
+    n_rows = len(rows.codes)
+    is_rare = np.count_nonzero(rows.codes) < min(_FEWEST_FOR_NONLINEAR, n_rows / 20)
+    sees_too_few_words = sparse.issparse(rows.X) and n_rows > _MOST_SPARSE_KERNEL_ROWS
+    wanted: list[tuple[Recipe, bool]] = [
+        (LinearRecipe(by_set=True), rows.n_sets > 0),
+        (ForestRecipe(seed), not is_rare),
+        (KernelRecipe(), not (is_rare or sees_too_few_words)),
+        (LinearRecipe(by_set=False), has_backoff),
+    ]
+    return [recipe for recipe, is_wanted in wanted if is_wanted]
+
+
 def make_folds(n_rows: int, n_sets: int) -> list[Fold]:
     """(train, check) rows: five folds for few rows, three for more, and one for many."""
     numbers = np.arange(n_rows)
@@ -114,15 +125,20 @@ def _held_out_scores(
 ) -> tuple[list[Recipe], list[list[Scores]]]:
     """Tune each recipe on the first fold. Give its scores on every fold, by fold."""
     tuned, first = zip(*workers.map("Tuning experts", _tune, recipes, rows, folds[0]), strict=True)
-    tasks = [(recipe, fold) for fold in folds[1:] for recipe in tuned]
-    scores = [*first, *workers.map("Checking experts", _fit_and_score, tasks, rows)]
-    return list(tuned), [scores[k : k + len(tuned)] for k in range(0, len(scores), len(tuned))]
+    missing = [(k, 0) for k, scores in enumerate(first) if scores is None]
+    missing = sorted([*missing, *product(range(len(tuned)), range(1, len(folds)))])
+    tasks = [(tuned[k], folds[fold]) for k, fold in missing]
+    scores = {(k, 0): own for k, own in enumerate(first)}
+    scores |= zip(
+        missing, workers.map("Checking experts", _fit_and_score, tasks, rows), strict=True
+    )
+    return list(tuned), [[scores[k, fold] for k in range(len(tuned))] for fold in range(len(folds))]
 
 
-def _tune(recipe: Recipe, rows: Rows, fold: Fold) -> tuple[Recipe, Scores]:
+def _tune(recipe: Recipe, rows: Rows, fold: Fold) -> tuple[Recipe, Scores | None]:
     train, check = map(rows.take, fold)
     tuned, expert = recipe.tune(train, check)
-    return tuned, expert.scores(check.X, rows.members)
+    return tuned, None if expert is None else expert.scores(check.X, rows.members)
 
 
 def _fit_and_score(task: tuple[Recipe, Fold], rows: Rows) -> Scores:
@@ -147,7 +163,7 @@ def _pool(
     """The experts worth keeping, and the weights of the prior's terms and of theirs."""
     sizes = [len(own.sets) + len(own.labels) for own in scores[0]]
     owner = np.repeat(np.arange(-1, len(sizes)), [2, *sizes])
-    checked = []
+    centre, checked = np.where(owner < 0, 0, 1 / (len(owner) - 2)), []
     for own, (train, check) in zip(scores, folds, strict=True):
         counts = _fold_counts(rows, train)
         terms = [
@@ -155,13 +171,12 @@ def _pool(
             *(t for s in own for t in set_terms(s, rows.members)),
         ]
         if (counts > 0).any():
-            checked.append(held_out(terms, rows.codes[check], rows.weights[check], counts > 0))
-    centre = np.where(owner < 0, 0, 1 / (len(owner) - 2))
+            checked.append(held_out(terms, centre, rows.take(check), counts > 0))
     weights, hessian = fit_pool(checked, centre, owner < 0, centre)
     kept = list(range(len(sizes)))
     # With many rows an expert must also repay its cost at prediction.
-    least_gain = 0.2 + 2e-7 * sum(len(fold.codes) for fold in checked) ** 2 / 2
-    for expert in range(len(sizes)):
+    least_gain = 0.2 + 2e-7 * sum(len(fold.weights) for fold in checked) ** 2 / 2
+    for expert in reversed(range(len(sizes))):
         own, is_open = owner == expert, (owner < 0) | (weights > 0)
         if (own := own[is_open]).any():
             spread = np.linalg.inv(hessian[np.ix_(is_open, is_open)])[np.ix_(own, own)]

@@ -57,8 +57,8 @@ class Expert(Protocol):
 class Recipe(Protocol):
     """How to fit one kind of expert."""
 
-    def tune(self, train: Rows, check: Rows) -> tuple[Self, Expert]:
-        """The settings that suit ``check`` best, and the expert that they gave."""
+    def tune(self, train: Rows, check: Rows) -> tuple[Self, Expert | None]:
+        """The settings that suit ``check`` best, and their expert if it saw all of ``train``."""
 
     def fit(self, train: Rows) -> Expert:
         """An expert with these settings."""

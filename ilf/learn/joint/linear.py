@@ -16,7 +16,7 @@ from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 
 _STEP = 4
 _MOST_TRIES = 6
-_MOST_SET_CELLS = 3e7
+_MOST_SET_CELLS, _MOST_TUNING_CELLS = 3e7, 5e6
 _LABELS_AT_ONCE = 64
 
 
@@ -41,7 +41,9 @@ class LinearRecipe:
     by_set: bool
     penalties: tuple[float, ...] = ()
 
-    def tune(self, train: Rows, check: Rows) -> tuple[Self, LinearExpert]:
+    def tune(self, train: Rows, check: Rows) -> tuple[Self, LinearExpert | None]:
+        if self.by_set and len(train.codes) * train.n_sets > _MOST_TUNING_CELLS:
+            return self.tune(*_halved(train, check))[0], None
         train, length = self._prepared(train)
         check = self._usable(check._replace(X=_evened(check.X, length)), train.set_counts() > 0)
         strongest = max(float(mean_squares(train.X).sum()), 1.0) * (1 if self.by_set else 0.5)
@@ -107,6 +109,18 @@ class LinearRecipe:
         scores = fit.set_scores(check.X, check.members)
         own = scores[check.codes, np.arange(len(check.codes))]
         return float(check.weights @ (logsumexp(scores, axis=0) - own))
+
+
+def _halved(train: Rows, check: Rows) -> tuple[Rows, Rows]:
+    """Half of the training rows, with only their own sets listed."""
+    train = train.at_most(len(train.codes) // 2)
+    kept = np.flatnonzero(train.set_counts())
+    renumbered = np.full(train.n_sets + 1, -1)
+    renumbered[kept] = np.arange(len(kept))
+    train, check = (
+        r._replace(codes=renumbered[r.codes], members=train.members[kept]) for r in (train, check)
+    )
+    return train, check
 
 
 def _evened(X: Matrix, length: float) -> Matrix:

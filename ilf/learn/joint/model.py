@@ -102,7 +102,7 @@ def backoff_inputs(scores: list[Scores], seen: np.ndarray, sets: np.ndarray) -> 
 def spread_the_rest(seen: np.ndarray, unseen: np.ndarray, beam: int) -> None:
     """Make each row sum to 1, though most possible sets are not listed.
 
-    Their probability goes to the draws and to the unlikely seen sets, which stand for them in the
+    Their probability goes to the draws and then to the unlikely listed sets, which stand for them in the
     marginals. None is raised past the likeliest few, so those keep their order and their values.
     """
     top = np.empty(_N_EXACT)
@@ -120,15 +120,13 @@ def spread_the_rest(seen: np.ndarray, unseen: np.ndarray, beam: int) -> None:
         for k, p in enumerate(draws):
             if 0 < p < cap:
                 draws[k] = min(p + max(each, 0), cap)
-        for _ in range(4):
+        for part in (unseen[row], listed, listed, listed):
             rest, low = 1 - listed.sum() - unseen[row].sum(), 0.0
-            for p in listed:
+            for p in part:
                 low += p * (p < cap)
-            if rest < 1e-4 or low == 0:
-                break
-            for k, p in enumerate(listed):
-                if p < cap:
-                    listed[k] = min(p * (1 + min(rest / low, 10)), cap)
+            for k, p in enumerate(part):
+                if p < cap and rest > 0 and low > 0:
+                    part[k] = min(p * (1 + min(rest / low, 10)), cap)
         total = listed.sum() + unseen[row].sum()
         listed /= total
         unseen[row] /= total

@@ -6,16 +6,21 @@ import numpy as np
 from scipy import sparse
 
 from ilf._numerics.products import times
-from ilf.learn.joint.experts import Scores
+from ilf.learn.joint.experts import Rows, Scores
 
 _PRECISION = 3.0
+_MOST_RIVALS = 160
 
 
 class HeldOut(NamedTuple):
-    """Held-out rows whose sets the experts had seen: (terms, sets, rows), sets and weights."""
+    """Held-out rows whose sets the experts had seen, each with its own set and some rivals.
+
+    ``terms`` is (terms, rivals, rows), less the true set's values. A rival that stands for several
+    has the log of their number in ``offsets``.
+    """
 
     terms: np.ndarray
-    codes: np.ndarray
+    offsets: np.ndarray
     weights: np.ndarray
 
 
@@ -67,20 +72,28 @@ def fit_pool(
 
 
 def _terms(fold: HeldOut, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """The loss, its gradient and its Hessian. Terms are relative to the true set's, so small."""
-    p = pooled(fold.terms, weights)
-    loss = -float(fold.weights @ np.log(p[fold.codes, np.arange(len(fold.codes))]))
+    """The loss, its gradient and its Hessian."""
+    p = pooled([fold.offsets, *fold.terms], np.append(1, weights))
+    loss = -float(fold.weights @ np.log(p[0]))
     means = np.einsum("ksr,sr->kr", fold.terms, p)
     spread = ((fold.terms - means[:, None]) * np.sqrt(p * fold.weights)).reshape(len(weights), -1)
     return loss, (means @ fold.weights).astype(np.float64), (spread @ spread.T).astype(np.float64)
 
 
 def held_out(
-    terms: list[np.ndarray], codes: np.ndarray, weights: np.ndarray, is_seen: np.ndarray
+    terms: list[np.ndarray], centre: np.ndarray, check: Rows, is_seen: np.ndarray
 ) -> HeldOut:
-    """Keep the seen sets and their rows, and subtract the true set's score from each term."""
-    rows = np.flatnonzero((codes >= 0) & is_seen[codes])
-    shape, codes = (len(is_seen), len(codes)), np.cumsum(is_seen)[codes[rows]] - 1
-    kept = np.stack([np.broadcast_to(term, shape)[is_seen][:, rows] for term in terms])
-    kept -= kept[:, codes, np.arange(len(rows))][:, None]
-    return HeldOut(kept, codes, weights[rows])
+    """Keep each row's likeliest rivals, and a priority sample of the rest."""
+    rows = np.flatnonzero((check.codes >= 0) & is_seen[check.codes])
+    shape, truth = (len(is_seen), len(check.codes)), check.codes[rows]
+    rough = pooled(terms, centre).T[rows] ** 0.7
+    noise = np.random.default_rng(0).random(rough.shape, dtype=np.float32) + 1e-6
+    priority = np.pad(rough / noise * is_seen, ((0, 0), (0, 1)))  # one that is always left out
+    priority[np.arange(len(rows)), truth] = 0
+    n_rivals = min(_MOST_RIVALS, int(is_seen.sum()) - 1)
+    order = np.argpartition(-priority, n_rivals, axis=1)
+    rivals, bar = order[:, :n_rivals], np.take_along_axis(priority, order[:, [n_rivals]], axis=1)
+    offsets = np.log(np.maximum(bar / np.take_along_axis(rough, rivals, axis=1), 1))
+    sets = np.vstack([truth, rivals.T])
+    kept = np.stack([np.broadcast_to(term, shape)[sets, rows] for term in terms])
+    return HeldOut(kept - kept[:, :1], np.pad(offsets.T, ((1, 0), (0, 0))), check.weights[rows])
