@@ -103,6 +103,7 @@ def _recipes(rows: Rows, has_backoff: bool, seed: int) -> list[Recipe]:
         (LinearRecipe(by_set=True), rows.n_sets > 0),
         (ForestRecipe(seed), not is_rare),
         (KernelRecipe(), not (is_rare or sees_too_few_words)),
+        (KernelRecipe(by_axis=True), not (is_rare or sparse.issparse(rows.X))),
         (LinearRecipe(by_set=False), has_backoff),
     ]
     return [recipe for recipe, is_wanted in wanted if is_wanted]

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
+from ilf._jit import fast_kernel
 from ilf._numerics.products import times
 from ilf.datasets.design import as_dense
 from ilf.datasets.features import Matrix
@@ -20,16 +21,26 @@ _N_GRADIENT_ROWS, _N_DIRECTIONS = 400, 8
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """Weights for the columns, and then for dense rows an optional linear map."""
+    """Weights for the columns, and then for dense rows an optional linear map.
+
+    Distance is Euclidean, or with ``by_axis`` the sum of absolute differences.
+    """
 
     weights: np.ndarray
     mixing: np.ndarray | None = None
+    by_axis: bool = False
 
     def apply(self, X: Matrix) -> Matrix:
         X = scaled(X, columns=self.weights)
         if sparse.issparse(X):
             return scaled(X, rows=1 / np.sqrt(squared_lengths(X) + 1e-6))
         return X if self.mixing is None else X @ self.mixing
+
+    def distances(self, A: Matrix, B: Matrix) -> np.ndarray:
+        """Between rows that `apply` has mapped."""
+        if self.by_axis:
+            return _summed_differences(np.ascontiguousarray(A), np.ascontiguousarray(B.T))
+        return _distances(A, B)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +54,7 @@ class KernelExpert:
     means: np.ndarray
 
     def predict(self, X: Matrix) -> np.ndarray:
-        distances = _distances(self.metric.apply(X), self.anchors)
+        distances = self.metric.distances(self.metric.apply(X), self.anchors)
         distances *= -1 / self.width
         return np.exp(distances, out=distances) @ self.duals + self.means
 
@@ -54,10 +65,13 @@ class KernelExpert:
 
 @dataclass(frozen=True)
 class KernelRecipe:
-    """Columns are weighted by a ``power`` of their relevance. Each of ``n_refinements`` then
-    stretches the metric along the directions in which the fitted function changes most."""
+    """Columns are weighted by a ``power`` of their relevance, and decorrelated by a power
+    ``whitening`` of their covariance. Each of ``n_refinements`` then stretches the metric along
+    the directions in which the fitted function changes most."""
 
+    by_axis: bool = False
     power: float = 0.0
+    whitening: float = 0.0
     n_refinements: int = 0
     ridge: float = _RIDGES[0]
 
@@ -75,7 +89,8 @@ class KernelRecipe:
 
         best = best_of([replace(self, power=power) for power in (0.0, 0.25, 0.5)])
         best = best_of([replace(best, ridge=ridge) for ridge in _RIDGES])
-        if not sparse.issparse(train.X) and train.X.shape[1] <= _MOST_MIXED_COLUMNS:
+        if not (self.by_axis or sparse.issparse(train.X) or train.X.shape[1] > _MOST_MIXED_COLUMNS):
+            best = best_of([replace(best, whitening=power) for power in (0.0, 0.25, 0.5)])
             best = best_of([replace(best, n_refinements=n) for n in (0, 1, 3)])
         return best, best.fit(train)
 
@@ -87,7 +102,10 @@ class KernelRecipe:
         if sparse.issparse(train.X) and self.power < 0.5:
             uses = np.bincount(train.X.indices, minlength=len(weights))
             weights *= np.log(1 + len(train.codes) / (1 + uses))
-        metric, targets = Metric(weights), train.labels.astype(np.float32)
+        metric, targets = Metric(weights, by_axis=self.by_axis), train.labels.astype(np.float32)
+        if self.whitening:
+            centred = metric.apply(train.X - train.X.mean(axis=0))
+            metric = Metric(weights, _matrix_power(centred.T @ centred, -self.whitening, 0.5))
         for _ in range(self.n_refinements):
             sample = train.at_most(_MOST_TUNING_ROWS)
             metric = _refined(_solve(metric, sample, targets[: len(sample.codes)], self.ridge))
@@ -98,9 +116,9 @@ class KernelRecipe:
 
 def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> KernelExpert:
     anchors = metric.apply(train.X)
-    gram = _distances(anchors, anchors)
+    gram = metric.distances(anchors, anchors)
     np.fill_diagonal(gram, 0)
-    width = float(gram.mean()) + 1e-6
+    width = float(gram.mean()) / (2.5 if metric.by_axis else 1) + 1e-6
     gram *= -1 / width
     np.exp(gram, out=gram)
     gram[np.diag_indices(len(gram))] += ridge / train.weights.clip(1e-6, 5)
@@ -139,9 +157,27 @@ def _refined(expert: KernelExpert) -> Metric:
         gradients = pulls @ anchors - pulls.sum(axis=1, keepdims=True) * points
         gradients -= gradients.mean(axis=0) / 2
         products += gradients.T @ gradients
-    values, vectors = np.linalg.eigh(products)
-    stretch = (
-        vectors * (np.maximum(values, 0) / (values.mean() + 1e-12) + 0.01) ** 0.25
-    ) @ vectors.T
+    stretch = _matrix_power(products, 0.25, 0.01)
     mixing = expert.metric.mixing
     return Metric(expert.metric.weights, stretch if mixing is None else mixing @ stretch)
+
+
+def _matrix_power(matrix: np.ndarray, power: float, floor: float) -> np.ndarray:
+    """Eigenvalues are scaled to a mean of 1, and ``floor`` is added to them."""
+    values, vectors = np.linalg.eigh(matrix)
+    raised = (np.maximum(values, 0) / (values.mean() + 1e-12) + floor) ** power
+    return np.asarray((vectors * raised) @ vectors.T)
+
+
+@fast_kernel
+def _summed_differences(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """From (rows, features) and (features, other rows), in strips that stay in the cache."""
+    sums = np.zeros((len(rows), columns.shape[1]), dtype=np.float32)
+    for start in range(0, columns.shape[1], 512):
+        for i in range(len(rows)):
+            own = sums[i, start : start + 512]
+            for feature in range(len(columns)):
+                value, others = rows[i, feature], columns[feature, start : start + 512]
+                for k in range(len(own)):
+                    own[k] += abs(value - others[k])
+    return sums

@@ -102,8 +102,8 @@ def backoff_inputs(scores: list[Scores], seen: np.ndarray, sets: np.ndarray) -> 
 def spread_the_rest(seen: np.ndarray, unseen: np.ndarray, beam: int) -> None:
     """Make each row sum to 1, though most possible sets are not listed.
 
-    Their probability goes to the draws and then to the unlikely listed sets, which stand for them in the
-    marginals. None is raised past the likeliest few, so those keep their order and their values.
+    Their probability goes to the draws and then to the unlikely listed sets, which stand for them
+    in the marginals. None is raised past the likeliest few, which keep their order and values.
     """
     top = np.empty(_N_EXACT)
     for row in range(len(unseen)):
