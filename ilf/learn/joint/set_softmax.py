@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ilf._numerics.lanes import LANES
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.products import mean_squares, times, transposed_times
 from ilf.datasets.design import compact
@@ -65,6 +66,9 @@ def fit_set_softmax(
 
     centre = packed(0, 0, np.log(counts + 1e-3))
     precision = packed(penalty, 0.01, _BIAS_PRECISION)
+    table = members.toarray() if n_labels <= LANES else members  # BLAS is faster when narrow
+    if sparse.issparse(X) and width <= LANES:
+        X = X.toarray()
     step = max(64, _CHUNK_CELLS // n_sets // 16 * 16)
 
     def objective(flat: np.ndarray) -> tuple[np.float64, np.ndarray]:
@@ -74,7 +78,7 @@ def fit_set_softmax(
         scores = model.label_scores(X)
         for first in range(0, n_rows, step):
             rows = slice(first, first + step)
-            errors = times(members, scores[rows].T)
+            errors = times(table, scores[rows].T)
             errors += model.biases[:, None]
             errors -= errors.max(axis=0)
             truth = codes[rows], np.arange(errors.shape[1])
@@ -84,7 +88,7 @@ def fit_set_softmax(
             errors *= weights[rows] / totals
             errors[truth] -= weights[rows]
             own.biases[:] += errors.sum(axis=1)
-            scores[rows] = transposed_times(members, errors).T
+            scores[rows] = transposed_times(table, errors).T
         own.coefficients[:-1] += transposed_times(X, scores)
         own.coefficients[-1] += scores.sum(axis=0)
         return np.float64(loss), gradient
