@@ -69,7 +69,10 @@ def ten(name: str, boomer_python: str | None) -> dict[str, Any]:
     row = {f"{s} {b}": on_set(f"{s} {b}", partial(baseline, s, b), name) for s, b in BASELINES}
     row |= {"best of six": max(row.values()), "ilf": on_set("ilf", default_ilf, name)}
     if boomer_python:
-        row["BOOMER"] = on_set("boomer", partial(boomer, boomer_python, BOOMER_SECONDS), name)
+        rules = partial(boomer, boomer_python, BOOMER_SECONDS)
+        row["BOOMER"] = cross_validate(
+            f"boomer/{name}", rules, *arrays(ilf.datasets.fetch(name)), 1
+        )
     return row
 
 
