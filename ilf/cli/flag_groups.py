@@ -28,6 +28,9 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def given(*groups: Any) -> dict[str, Any]:
-    """The flags that the user set. The others keep the library's defaults."""
-    values = (item for group in groups for item in asdict(group).items())
-    return {name: value for name, value in values if value is not None}
+    """The flags that the user set. The others keep the library's defaults.
+
+    A repeated list of names adds up, where keeping only the last would make labels into features.
+    """
+    values = (item for group in groups for item in asdict(group).items() if item[1] is not None)
+    return {name: ",".join(value) if isinstance(value, list) else value for name, value in values}

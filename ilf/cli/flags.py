@@ -39,7 +39,7 @@ _running = partial(Option, rich_help_panel="Running")
 @dataclass(frozen=True)
 class Columns:
     labels: Annotated[
-        str | None,
+        list[str] | None,
         _columns(
             "--labels",
             "-l",
@@ -54,11 +54,14 @@ class Columns:
         str | None, _columns(metavar="TEXT", help="What stands between two tags.")
     ] = None
     ids: Annotated[
-        str | None, _columns(help="Columns that identify rows and are no features; `''` for none.")
+        list[str] | None,
+        _columns(help="Columns that identify rows and are no features; `''` for none."),
     ] = None
-    features: Annotated[str | None, _columns(help="The features. By default, all the rest.")] = None
+    features: Annotated[
+        list[str] | None, _columns(help="The features. By default, all the rest.")
+    ] = None
     categorical: Annotated[
-        str | None, _columns(help="Features to read as categories, though they are numbers.")
+        list[str] | None, _columns(help="Features to read as categories, though they are numbers.")
     ] = None
     decimal: Annotated[
         str | None, _layout(metavar="MARK", help="The decimal mark: a point or a comma.")

@@ -152,3 +152,9 @@ def test_a_name_cannot_drive_the_terminal(cli):
     Path("t.csv").write_text("a\x1b[2J,b\n0,0\n1,1\n")
     out = cli("decompose t.csv -l +2 --test exact").out
     assert "\x1b" not in out and r"a\x1b[2J" in out
+
+
+def test_a_repeated_list_of_names_adds_up(cli, tickets):
+    line = "decompose t.csv --test g --json"
+    repeated = cli(f"{line} -l billing -l refund,bug --features anger --features plan").json
+    assert repeated == cli(f"{line} -l billing,refund,bug --features anger,plan").json
