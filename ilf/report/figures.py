@@ -1,5 +1,6 @@
 """``plot``: choose a figure, give it axes, and save it."""
 
+import io
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -128,5 +129,8 @@ def _save(figure: Figure, path: PathLike) -> None:
     # only as Type 3.
     families = {tuple(text.get_fontfamily()) for text in figure.findobj(Text)}
     font_type = 42 if families <= {tuple(mpl.rcParams["font.family"])} else 3
-    with mpl.rc_context(_SAVING | {"pdf.fonttype": font_type}), replacing(path) as scratch:
-        figure.savefig(scratch, format=suffix[1:], dpi=dpi, metadata=_METADATA[suffix])
+    content = io.BytesIO()  # the PDF writer hides a failed write behind an error of its own
+    with mpl.rc_context(_SAVING | {"pdf.fonttype": font_type}):
+        figure.savefig(content, format=suffix[1:], dpi=dpi, metadata=_METADATA[suffix])
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.getvalue())

@@ -1,0 +1,118 @@
+"""A disk that fills up, an interrupt, and an install that cannot be written."""
+
+import os
+import runpy
+import signal
+import threading
+import time
+from contextlib import contextmanager
+
+import numba
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import ilf
+from ilf._files import replacing
+from ilf._parallel import Workers
+
+resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
+
+WRITERS = {
+    "m.ilf": ilf.save_model,
+    "d.json": lambda model, path: model.decomposition_.save(path),
+    "d.html": lambda model, path: model.decomposition_.to_html(path),
+    "d.graphml": lambda model, path: model.decomposition_.export(path),
+    "d.png": lambda model, path: model.decomposition_.plot(path=path),
+    "d.svg": lambda model, path: model.decomposition_.plot(path=path),
+    "d.pdf": lambda model, path: model.decomposition_.plot(path=path),
+}
+KERNEL = """
+from ilf._jit import kernel
+
+@kernel
+def successor(x):
+    return x + 1
+"""
+
+
+@contextmanager
+def room_for(n_bytes):
+    """A write past this size fails part of the way, as on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.fixture(scope="module")
+def model():
+    X, Y = np.zeros((4, 1)), [[0, 0], [1, 1]] * 2
+    settings = {"decomposer": ilf.ILFDecomposer(test="exact"), "blocks": "components"}
+    return ilf.ILFClassifier(LogisticRegression(), **settings).fit(X, Y)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_full_disk_gets_one_message_and_leaves_the_earlier_file(name, model, tmp_path):
+    path = tmp_path / name
+    WRITERS[name](model, path)
+    earlier = path.read_bytes()
+    for room in (0, len(earlier) // 2):
+        with pytest.raises(ilf.InputError, match=f"Cannot write .*{name}"), room_for(room):
+            WRITERS[name](model, path)
+        assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]
+
+
+def test_an_interrupted_write_leaves_the_earlier_file(tmp_path):
+    (tmp_path / "out").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "out") as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_ctrl_c_with_two_jobs_drops_the_remaining_work():
+    started, released = [], threading.Event()
+
+    def work(item):
+        started.append(item)
+        if item == 1:
+            time.sleep(0.1)  # until the caller waits for results
+            os.kill(os.getpid(), signal.SIGINT)
+        released.wait(30)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Workers(2).map("", work, range(50))
+    finally:
+        released.set()
+        signal.signal(signal.SIGINT, before)
+    assert sorted(started) == [0, 1]
+
+
+@pytest.fixture
+def compile_kernel(tmp_path, monkeypatch):
+    """Define a kernel in a folder that stands for both the install and the home."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    (tmp_path / "kernels.py").write_text(KERNEL)
+    return lambda: runpy.run_path(str(tmp_path / "kernels.py"))["successor"]
+
+
+def test_kernels_work_where_no_cache_folder_can_be_made(compile_kernel, tmp_path):
+    for name in ("__pycache__", "home"):
+        (tmp_path / name).touch()  # unlike permissions, a file in the way also stops root
+    successor = compile_kernel()
+    assert successor(1) == 2 and successor.stats.cache_path is None
+
+
+def test_kernels_work_on_a_full_disk_and_are_cached_once_there_is_room(compile_kernel, tmp_path):
+    successor = compile_kernel()
+    with room_for(0):
+        result = successor(1)
+    assert result == 2 and not list(tmp_path.rglob("*.nbc"))
+    assert compile_kernel()(1) == 2 and list(tmp_path.rglob("*.nbc"))
