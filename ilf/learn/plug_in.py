@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.base import RegressorMixin
 from sklearn.linear_model import LogisticRegression
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -24,10 +26,8 @@ def design_for(estimator: Any, problem: Problem) -> Design:
 
 def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, problem: Problem) -> Any:
     """Fit a copy, seeded where the user left the seed open, with the problem's weights."""
-    if not (estimator is None or hasattr(estimator, "fit")):
-        raise InputError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
-    if isinstance(estimator, type):
-        raise InputError(f"estimator must be an instance: write {estimator.__name__}().")
+    if estimator is not None:
+        _check_estimator(estimator)
     default = LogisticRegression(C=0.25, max_iter=500)
     model = seeded_clone(default if estimator is None else estimator, problem.seed)
     weights = {} if problem.weights is None else {_weight_argument(model): problem.weights}
@@ -35,6 +35,18 @@ def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, problem: Problem) -> Any
         warnings.filterwarnings("ignore", "The number of unique classes")  # label sets are many
         model.fit(X, y, **weights)
     return model
+
+
+def _check_estimator(estimator: Any) -> None:
+    if not hasattr(estimator, "fit") or isinstance(estimator, RegressorMixin):
+        raise InputError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
+    if isinstance(estimator, type):
+        raise InputError(f"estimator must be an instance: write {estimator.__name__}().")
+    if isinstance(estimator, ClassifierChain | MultiOutputClassifier):
+        raise InputError(
+            f"estimator must be a classifier of one target, not a {type(estimator).__name__}. "
+            "Pass the classifier inside it, or for a chain, ilf.ChainClassifier."
+        )
 
 
 def _weight_argument(model: Any) -> str:

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.multioutput import ClassifierChain
 
 import ilf
 from ilf import ChainClassifier, ILFClassifier, JointClassifier, PowersetClassifier
@@ -163,6 +164,8 @@ def test_rows_predicted_in_chunks_keep_their_order(monkeypatch):
         ({"decomposer": "composition"}, "decomposer must be"),
         ({"estimator": ILFClassifier()}, "not an ILFClassifier"),
         ({"estimator": "forest"}, "must be a scikit-learn classifier"),
+        ({"estimator": LinearRegression()}, "must be a scikit-learn classifier"),
+        ({"estimator": ClassifierChain(BASE)}, "classifier of one target"),
         ({"estimator": LogisticRegression}, r"LogisticRegression\(\)"),
     ],
 )
