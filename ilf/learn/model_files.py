@@ -67,11 +67,15 @@ _TRUSTED = frozenset(
         "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
         "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
         "sklearn.metrics._dist_metrics.EuclideanDistance64",
+        "sklearn.metrics._scorer._PassthroughScorer",
+        "sklearn.model_selection._split.KFold",
+        "sklearn.model_selection._split.StratifiedKFold",
         "sklearn.neighbors._ball_tree.BallTree",
         "sklearn.neighbors._kd_tree.KDTree",
         "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
         "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
         "sklearn.tree._tree.Tree",
+        "sklearn.utils._bunch.Bunch",
     }
 )
 
@@ -106,7 +110,7 @@ def save_model(model: Any, path: PathLike) -> None:
 def load_model(path: PathLike, *, trusted: Iterable[str] = ()) -> Any:
     """Read a file that `save_model` wrote.
 
-    Only ilf's and scikit-learn's own types are built, and those named in ``trusted``. Even so a
+    Only ilf's types and scikit-learn's usual ones are built, and those in ``trusted``. Even so a
     crafted model can crash compiled code, so load only files whose source you trust.
     """
     import skops.io

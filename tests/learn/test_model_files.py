@@ -10,9 +10,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -90,8 +91,11 @@ def test_the_default_learner_on_sparse_features_with_unseen_sets(path, n_labels)
         ilf.ChainClassifier(random_state=np.random.RandomState(0)),
         ilf.SurrogateClassifier(),
         make_pipeline(StandardScaler(), ILFClassifier(BASE, decomposer=[range(3)])),
+        GridSearchCV(ilf.PowersetClassifier(BASE), {"estimator__C": [1, 2]}, cv=2),
+        ilf.PowersetClassifier(GridSearchCV(BASE, {"C": [1, 2]}, cv=2)),
+        ilf.PowersetClassifier(VotingClassifier([("a", BASE), ("b", BASE)], voting="soft")),
     ],
-    ids=["forest", "chain blocks", "surrogate blocks", "chain", "surrogate", "pipeline"],
+    ids=lambda model: type(model).__name__,
 )
 def test_round_trip(model, path):
     round_trip(model.fit(X, Y), path)
