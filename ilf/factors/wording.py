@@ -45,6 +45,12 @@ def warnings(d: "Decomposition") -> tuple[str, ...]:
         )
     if constant:
         found.append(f"Constant in these rows, so nothing can be tested: {listing(constant)}.")
+    features = set(d.feature_names)
+    if both := [label for label in d.labels if isinstance(label, str) and label in features]:
+        found.append(
+            f"Named as both a label and a feature: {listing(both)}. A label that is also in X "
+            "always stands alone."
+        )
     if d.settings["correction"] is None and not d._record.is_exact and len(d.labels) > 2:
         n_pairs = len(d.labels) * (len(d.labels) - 1) // 2
         found.append(

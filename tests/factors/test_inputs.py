@@ -40,6 +40,12 @@ def test_a_constant_label_is_its_own_factor(test, plain):
     assert d.warnings == ("Constant in these rows, so nothing can be tested: 'never', 'always'.",)
 
 
+def test_labels_left_among_the_features_get_a_warning():
+    (warning,) = ilf.decompose(X.join(Y["y0"]), Y, test="g").warnings
+    assert warning.startswith("Named as both a label and a feature: 'y0'.")
+    assert ilf.decompose(X.to_numpy(), Y.to_numpy(), test="g").warnings == ()
+
+
 @each_test
 def test_one_label(test):
     for one in Y[["y0"]], Y["y0"]:
