@@ -24,31 +24,21 @@ LEARNERS = [ILFClassifier(), JointClassifier(), PowersetClassifier(), ChainClass
 each_learner = pytest.mark.parametrize("learner", [type(learner) for learner in LEARNERS])
 
 NOT_REPETITION = "A weight is not a repeated row: scaling and folds count each row once."
-SINGLE_PRECISION = "In single precision a row's place in X can move the seventh digit."
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": NOT_REPETITION,
     "check_sample_weight_equivalence_on_sparse_data": NOT_REPETITION,
     "check_classifier_multioutput": "The most probable set is not the rounded marginals.",
 }
-DEFAULT_LEARNERS_FAILURES = {
-    "check_methods_sample_order_invariance": SINGLE_PRECISION,
-    "check_methods_subset_invariance": SINGLE_PRECISION,
-}
 
 
-def expected_failures(estimator):
-    is_default = isinstance(estimator, ILFClassifier | JointClassifier)
-    return EXPECTED_FAILURES | (DEFAULT_LEARNERS_FAILURES if is_default else {})
-
-
-@parametrize_with_checks(LEARNERS, expected_failed_checks=expected_failures)
+@parametrize_with_checks(LEARNERS, expected_failed_checks=lambda estimator: EXPECTED_FAILURES)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
 def test_the_manual_lists_each_expected_failure():
     page = (Path(__file__).parents[2] / "docs" / "classifier.md").read_text("utf-8")
-    assert [check for check in expected_failures(ILFClassifier()) if check not in page] == []
+    assert [check for check in EXPECTED_FAILURES if check not in page] == []
 
 
 @each_learner
@@ -56,8 +46,8 @@ def test_a_rows_answer_does_not_depend_on_the_other_rows(learner):
     model = learner().fit(X, Y)
     rows = np.random.default_rng(0).permutation(240)[:37]
     expected = model.predict_proba(X)[rows]
-    np.testing.assert_allclose(model.predict_proba(X.iloc[rows]), expected, atol=1e-4)
-    np.testing.assert_allclose(model.predict_proba(X.iloc[rows[:1]]), expected[:1], atol=1e-4)
+    np.testing.assert_allclose(model.predict_proba(X.iloc[rows]), expected, atol=1e-6)
+    np.testing.assert_allclose(model.predict_proba(X.iloc[rows[:1]]), expected[:1], atol=1e-6)
 
 
 def test_in_a_pipeline():
@@ -124,7 +114,7 @@ def test_weights_change_the_answer(model):
 def test_a_weight_of_zero_drops_the_row(learner):
     weighted = learner().fit(X, Y, sample_weight=np.arange(240) < 100)
     dropped = learner().fit(X[:100], Y[:100])
-    np.testing.assert_allclose(weighted.predict_proba(X), dropped.predict_proba(X), atol=1e-4)
+    np.testing.assert_allclose(weighted.predict_proba(X), dropped.predict_proba(X), atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ class ForestExpert:
     outcomes: sparse.csr_array
 
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
-        values = np.ascontiguousarray(as_dense(X[:, self.columns]))
+        values = np.ascontiguousarray(as_dense(X[:, self.columns]), dtype=np.float32)
         votes = np.zeros((len(values), self.outcomes.shape[1]), dtype=np.float32)
         trees = self.roots, self.nodes, self.thresholds, self.leaf_sets, self.leaf_shares
         _vote(values, *trees, self.outcomes.indptr, self.outcomes.indices, votes)

@@ -39,7 +39,8 @@ class Metric:
     def distances(self, A: Matrix, B: Matrix) -> np.ndarray:
         """Between rows that `apply` has mapped."""
         if self.by_axis:
-            return _summed_differences(np.ascontiguousarray(A), np.ascontiguousarray(B.T))
+            rows, columns = (np.ascontiguousarray(part, dtype=np.float32) for part in (A, B.T))
+            return _summed_differences(rows, columns).astype(A.dtype, copy=False)
         return _distances(A, B)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf._jit import kernel
+from ilf._numerics.products import transposed_times
 from ilf.datasets.design import Design
 from ilf.datasets.features import Matrix
 from ilf.datasets.label_sets import label_sets
@@ -46,7 +47,7 @@ class JointModel:
         seen, label_scores = [], []
         for start in range(0, X.shape[0], step):
             rows = X[start : start + step]
-            scores = [expert.scores(rows, members) for expert in self.experts]
+            scores = [_steady_scores(expert, rows, members) for expert in self.experts]
             seen.append(seen_probabilities(scores, self.counts, members, self.pool, rows.shape[0]))
             if self.backoff is not None:
                 label_scores.append(backoff_inputs(scores, seen[-1], self.sets))
@@ -72,6 +73,12 @@ class JointModel:
         return FactorTable(range(self.sets.shape[1]), np.vstack([self.sets, new_sets]), both)
 
 
+def _steady_scores(expert: Expert, rows: Matrix, members: sparse.csr_array) -> Scores:
+    """BLAS rounds a row by its place in the batch. In double precision that stays out of sight."""
+    scores = expert.scores(rows if sparse.issparse(rows) else rows.astype(np.float64), members)
+    return Scores(*([part.astype(np.float32, copy=False) for part in parts] for parts in scores))
+
+
 def seen_probabilities(
     scores: list[Scores],
     counts: np.ndarray,
@@ -93,7 +100,7 @@ def backoff_inputs(scores: list[Scores], seen: np.ndarray, sets: np.ndarray) -> 
     """The experts' label scores and the pool's marginal log-odds: (inputs, rows, labels)."""
     inputs = [labels for own in scores for labels in own.labels]
     if len(sets):
-        on = (seen.T @ sets.astype(np.float32)).clip(1e-5, 1 - 1e-5)
+        on = transposed_times(set_members(sets), seen).T.clip(1e-5, 1 - 1e-5)
         inputs.append(np.log(on / (1 - on)))
     return np.stack(inputs)
 
