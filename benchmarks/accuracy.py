@@ -1,6 +1,6 @@
 """Subset accuracy in %: the ten sets beside six baselines, the doubled sets, and the paper's table.
 
-python benchmarks/accuracy.py [ten] [doubled] [paper] [--sets NAME ...] [--boomer PYTHON]
+python benchmarks/accuracy.py [ten] [doubled] [paper] [gaps] [--sets NAME ...] [--boomer PYTHON]
 """
 
 import argparse
@@ -35,9 +35,12 @@ def default_ilf(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray:
     return ilf.ILFClassifier(random_state=0).fit(X, Y).predict(X_test)
 
 
-def ilf_compo(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray:
-    decomposer = ilf.ILFDecomposer(**AUTHORS_SETTINGS | {"alpha": 1e-3, "boundary_alpha": 1e-3})
-    forest = RandomForestClassifier(100, random_state=0)
+def ilf_compo(
+    X: Any, Y: np.ndarray, X_test: Any, rule: str = "and", max_features: Any = "sqrt"
+) -> np.ndarray:
+    levels = {"alpha": 1e-3, "boundary_alpha": 1e-3}
+    decomposer = ilf.ILFDecomposer(rule=rule, **AUTHORS_SETTINGS | levels)
+    forest = RandomForestClassifier(100, max_features=max_features, random_state=0)
     model = ilf.ILFClassifier(forest, decomposer=decomposer, blocks="components")
     return model.fit(X, Y).predict(X_test)
 
@@ -93,13 +96,32 @@ def paper(name: str) -> dict[str, Any]:
     }
 
 
+def gaps(name: str) -> dict[str, Any]:
+    """What closes the gaps to the paper's ILF-Compo, on the first two folds."""
+    variants: dict[str, dict[str, Any]] = {
+        "ilf-compo": {},
+        "rule or": {"rule": "or"},
+        "rule or, a fifth of the features": {"rule": "or", "max_features": 0.2},
+    }
+    data = arrays(ilf.datasets.fetch(name))
+    return {
+        key: cross_validate(f"{key}/{name}", partial(ilf_compo, **settings), *data, 1)
+        for key, settings in variants.items()
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["ten", "doubled", "paper"])
     parser.add_argument("--sets", nargs="+", default=TEN_SETS)
     parser.add_argument("--boomer", help="a Python 3.12 that has mlrl-boomer installed")
     options = parser.parse_args()
-    tables = {"ten": partial(ten, boomer_python=options.boomer), "doubled": doubled, "paper": paper}
+    tables = {
+        "ten": partial(ten, boomer_python=options.boomer),
+        "doubled": doubled,
+        "paper": paper,
+        "gaps": gaps,
+    }
     for part in options.parts:
         rows = []
         for name in options.sets:
