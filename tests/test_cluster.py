@@ -48,7 +48,7 @@ def test_the_cluster_does_the_work_and_matches(client, data, alone):
     assert len({task["worker"] for task in stream.data}) == 2
 
 
-@pytest.mark.parametrize("title", ["Choosing features", "Testing pairs"])
+@pytest.mark.parametrize("title", ["Fitting label models", "Testing pairs"])
 def test_a_worker_killed_mid_run_changes_nothing(client, data, alone, monkeypatch, title):
     client.wait_for_workers(2, timeout=60)
     doomed, plain_run, plain_map = [min(client.run(os.getpid).values())], Workers._run, Workers.map

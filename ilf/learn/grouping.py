@@ -48,10 +48,11 @@ def choose_partition(
     blocks = sorted(
         {block for partition in partitions for block in partition}, key=len, reverse=True
     )
-    checks = workers.map(
-        "Comparing groupings", _check_block, blocks * (len(partitions) > 1), labels, logits
-    )
-    by_block = dict(zip(blocks, checks, strict=False))
+    tasks = [(block, k) for k in range(_N_FOLDS) for block in blocks if len(partitions) > 1]
+    checks = workers.map("Comparing groupings", _check_block, tasks, labels, logits)
+    by_block = {block: np.empty((3, len(rows))) for block in blocks}
+    for (block, k), check in zip(tasks, checks, strict=True):
+        by_block[block][:, k::_N_FOLDS] = check
     # A label model can pick the very features of a label's only rows, so those rows do not count.
     is_fair = ~labels[labels.sum(axis=1) < _FEWEST_POSITIVES].any(axis=0)
     best = components
@@ -85,29 +86,26 @@ def _brier(partition: Partition, by_block: dict[tuple[int, ...], np.ndarray]) ->
     return np.asarray(2 * truth - squares)
 
 
-def _check_block(block: tuple[int, ...], labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """Per held-out row: the true set's probability, the sum of squares, and if it is the mode."""
+def _check_block(
+    task: tuple[tuple[int, ...], int], labels: np.ndarray, logits: np.ndarray
+) -> np.ndarray:
+    """Per row of a fold: the true set's probability, the sum of squares, and if it is the mode."""
+    block, fold = task
     Y, own = labels[list(block)].T, logits[list(block)].T
+    check = np.arange(len(Y)) % _N_FOLDS == fold
     if len(block) == 1:
-        truth = sigmoid(np.where(Y, own, -own)).ravel().astype(np.float64)
+        truth = sigmoid(np.where(Y, own, -own)).ravel()[check].astype(np.float64)
         return np.array([truth, truth**2 + (1 - truth) ** 2, truth > 0.5])
     X, (sets, _, codes) = np.ascontiguousarray(own - own.mean(axis=0)), label_sets(Y)
     penalty = np.where(np.eye(len(block)), 1, 1000).astype(np.float32)
-    result, fold = np.empty((3, len(Y))), np.arange(len(Y)) % _N_FOLDS
-    for check in fold == np.arange(_N_FOLDS)[:, None]:
-        seen, train_codes = np.unique(codes[~check], return_inverse=True)
-        members, ones = set_members(sets[seen]), np.ones(len(train_codes), dtype=np.float32)
-        model = fit_set_softmax(X[~check], train_codes, members, ones, penalty, most_steps=12)
-        p = model.set_scores(X[check], members)
-        p = np.exp(np.maximum(p - p.max(axis=0), -30))
-        p /= p.sum(axis=0)
-        is_true = seen[:, None] == codes[check]
-        result[:, check] = (
-            (p * is_true).sum(axis=0),
-            (p * p).sum(axis=0),
-            seen[p.argmax(axis=0)] == codes[check],
-        )
-    return result
+    seen, train_codes = np.unique(codes[~check], return_inverse=True)
+    members, ones = set_members(sets[seen]), np.ones(len(train_codes), dtype=np.float32)
+    model = fit_set_softmax(X[~check], train_codes, members, ones, penalty, most_steps=12)
+    p = model.set_scores(X[check], members)
+    p = np.exp(np.maximum(p - p.max(axis=0), -30))
+    p /= p.sum(axis=0)
+    is_true, is_mode = seen[:, None] == codes[check], seen[p.argmax(axis=0)] == codes[check]
+    return np.array([(p * is_true).sum(axis=0), (p * p).sum(axis=0), is_mode])
 
 
 def needs_few_features(block: tuple[int, ...], labels: np.ndarray, models: LabelModels) -> bool:

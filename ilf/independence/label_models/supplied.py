@@ -12,7 +12,7 @@ from ilf._parallel import Workers
 from ilf.datasets.design import Design
 from ilf.datasets.features import Matrix
 from ilf.independence.base import Variables
-from ilf.independence.label_models.fitting import blend_with_stepwise
+from ilf.independence.label_models.fitting import blend_with_selection, select
 from ilf.independence.label_models.inputs import Split
 from ilf.independence.label_models.plan import LabelModels, Plan
 
@@ -33,7 +33,8 @@ def _fit_label(label: int, estimator: Any, X: Matrix, plan: Plan) -> tuple[Any, 
     y = plan.labels[:, label]
     parts = [_split_logits(estimator, X, y, split, plan.seed)[:, None] for split in plan.splits]
     expert = plan.gather(parts)[0]
-    return plan.blend(label, [expert]), *blend_with_stepwise((label, expert), plan)[1:]
+    _, features, gains = blend_with_selection((label, expert, select(label, plan)), plan)
+    return plan.blend(label, [expert]), features, gains
 
 
 def _split_logits(estimator: Any, X: Matrix, y: np.ndarray, split: Split, seed: int) -> np.ndarray:

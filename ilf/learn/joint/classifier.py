@@ -1,6 +1,8 @@
 """The default joint learner, and how it is trained."""
 
+from functools import partial
 from itertools import product
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -67,12 +69,12 @@ class JointClassifier(LabelSetClassifier):
         recipes, scores = _held_out_scores(recipes, rows, folds, workers)
         kept, pool = _pool(scores, rows, folds) if len(sets) else (range(len(recipes)), np.empty(0))
         recipes, scores = [recipes[k] for k in kept], [[own[k] for k in kept] for own in scores]
-        backoff = (
-            _backoff(scores, rows, folds, sets, pool, novelty) if has_backoff else (None, None)
-        )
-        del scores
-        experts = workers.map("Fitting experts", _fit_on_all, recipes, rows)
-        return JointModel(design, sets, counts, experts, pool, *backoff)
+        tasks: list[Any] = [partial(_fit_on_all, recipe) for recipe in recipes]
+        if has_backoff:
+            tasks.append(partial(_backoff, scores, folds, sets, pool, novelty))
+        fitted = workers.map("Fitting experts", call, tasks, rows)
+        backoff = fitted.pop() if has_backoff else ()
+        return JointModel(design, sets, counts, fitted, pool, *backoff)
 
 
 def prepare_rows(problem: Problem) -> tuple[Design, Rows, np.ndarray, float]:
@@ -191,11 +193,11 @@ def _pool(
 
 def _backoff(
     scores: list[list[Scores]],
-    rows: Rows,
     folds: list[Fold],
     sets: np.ndarray,
     pool: np.ndarray,
     novelty: float,
+    rows: Rows,
 ) -> tuple[Backoff, Novelty | None]:
     """The chain, and how far to believe it beside the pool."""
     counts, parts = [_fold_counts(rows, train) for train, _ in folds], []
