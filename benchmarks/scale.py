@@ -66,13 +66,14 @@ def jobs() -> None:
     ilf.ILFClassifier().fit(*arrays(ilf.datasets.fetch("enron")))
     X, Y = arrays(ilf.datasets.fetch("bibtex"))
     print_header(["bibtex, seconds", "one job", "two jobs", "speed-up"])
-    for title, make in (("decompose", ilf.ILFDecomposer), ("fit", ilf.ILFClassifier)):
+    for title, make, n_runs in (("decompose", ilf.ILFDecomposer, 3), ("fit", ilf.ILFClassifier, 1)):
         seconds = []
-        for n_jobs in (1, 2):
+        for n_jobs in (1, 2) * n_runs:
             start = time.perf_counter()
             make(n_jobs=n_jobs).fit(X, Y)
             seconds.append(time.perf_counter() - start)
-        print_row([title, *seconds, seconds[0] / seconds[1]], 2)
+        one, two = np.median(np.reshape(seconds, (-1, 2)), axis=0)
+        print_row([title, one, two, one / two], 2)
 
 
 if __name__ == "__main__":

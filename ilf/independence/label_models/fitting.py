@@ -9,7 +9,7 @@ import numpy as np
 
 from ilf._numerics.logistic import log_losses
 from ilf._parallel import Workers
-from ilf.independence.label_models.nonlinear import improve
+from ilf.independence.label_models.nonlinear import Probe, improve, probe_network
 from ilf.independence.label_models.plan import LabelModels, Plan
 from ilf.independence.label_models.ridge import choose_penalty, ridge_logits
 from ilf.independence.label_models.stacking import blend
@@ -30,12 +30,12 @@ class Selection(NamedTuple):
 
 def fit_label_models(plan: Plan, workers: Workers) -> LabelModels:
     """Ridge and stepwise models always; a network and trees where held-out loss favours them."""
-    tasks = _ridge_and_stepwise(plan, workers)
+    tasks, probe = _first_fits(plan, workers)
     fits = workers.map("Blending label models", blend_with_selection, tasks, plan)
     del tasks
     blended, features, gains = map(list, zip(*fits, strict=True))
     del fits
-    improve(blended, features, plan, workers)
+    improve(blended, features, probe, plan, workers)
     return LabelModels.of(blended, features, gains)
 
 
@@ -63,33 +63,39 @@ def _core_loss(logits: np.ndarray, label: int, plan: Plan) -> float:
     return float(log_losses(logits[core], plan.labels[core, label]).sum())
 
 
-def _ridge_and_stepwise(plan: Plan, workers: Workers) -> list[tuple[int, np.ndarray, Selection]]:
-    """For ridge, labels of like frequency are fitted together and share a penalty."""
+def _first_fits(
+    plan: Plan, workers: Workers
+) -> tuple[list[tuple[int, np.ndarray, Selection]], Probe | None]:
+    """Each label's ridge and stepwise experts, and a first network.
+
+    For ridge, labels of like frequency are fitted together and share a penalty.
+    """
     order = np.argsort(-plan.rarer_counts(), kind="stable")
     groups = np.split(order, range(_LABELS_PER_TASK, len(order), _LABELS_PER_TASK))
-    (first, *others), n_early = plan.splits, len(order) // 3
+    first, *others = plan.splits
     selecting = [partial(select, label) for label in range(len(order))]
     tuning = [partial(choose_penalty, group, split=first) for group in groups]
-    chosen, early = _alternate("Tuning label models", tuning, selecting[:n_early], plan, workers)
+    chosen, selections = _alternate("Choosing features", tuning, selecting, plan, workers)
     fitting = [
         partial(ridge_logits, (group, penalty, split))
         for group, (penalty, _) in zip(groups, chosen, strict=True)
         for split in others
     ]
-    parts, late = _alternate("Fitting label models", fitting, selecting[n_early:], plan, workers)
+    probing = [partial(probe_network, [selection.features for selection in selections])]
+    parts, (probe,) = _alternate("Fitting label models", fitting, probing, plan, workers)
     experts: dict[int, np.ndarray] = {}
     for group, (_, probed) in zip(groups, chosen, strict=True):
         gathered = plan.gather([probed, *(parts.pop(0) for _ in others)])
         experts |= zip(group.tolist(), gathered, strict=True)
-    return [(label, experts[label], own) for label, own in enumerate(early + late)]
+    return [(label, experts[label], own) for label, own in enumerate(selections)], probe
 
 
 def _alternate(
-    title: str, ridge: Sequence[Task], stepwise: Sequence[Task], plan: Plan, workers: Workers
+    title: str, ridge: Sequence[Task], others: Sequence[Task], plan: Plan, workers: Workers
 ) -> tuple[list[Any], list[Any]]:
-    """Stepwise fits mostly hold the GIL and ridge fits do not, so threads do best on a mix."""
-    tasks = [*ridge, *stepwise]
-    places = [k / len(kind) for kind in (ridge, stepwise) for k in range(len(kind))]
+    """Ridge fits release the GIL and the others often hold it, so threads do best on a mix."""
+    tasks = [*ridge, *others]
+    places = [k / len(kind) for kind in (ridge, others) for k in range(len(kind))]
     order = np.argsort(places, kind="stable")
     mixed = workers.map(title, call, [tasks[k] for k in order], plan)
     results = [mixed[k] for k in np.argsort(order)]

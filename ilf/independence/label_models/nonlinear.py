@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -23,12 +24,29 @@ _MOST_TREE_COLUMNS = 40
 _MOST_CHECK_ROWS = 20_000
 
 
-def improve(blended: list[np.ndarray], features: Features, plan: Plan, workers: Workers) -> None:
+class Probe(NamedTuple):
+    """A network fitted to the first fold, and the design's columns that it reads."""
+
+    network: Network
+    columns: np.ndarray
+
+
+def probe_network(features: Features, plan: Plan) -> Probe | None:
+    """None if there is no common label, or no column to read."""
+    most = _MOST_NETWORK_COLUMNS // (2 if sparse.issparse(plan.inputs.X) else 1)
+    columns = _columns(plan.inputs, features, most, pad_to=4 * len(set().union(*features)))
+    if len(columns) == 0 or not _common_labels(plan):
+        return None
+    return Probe(_fit_network(plan.splits[0], *_network_data(columns, plan), plan.seed), columns)
+
+
+def improve(
+    blended: list[np.ndarray], features: Features, probe: Probe | None, plan: Plan, workers: Workers
+) -> None:
     """Update the common labels' experts and features in place."""
-    members = np.flatnonzero(plan.rarer_counts() >= _FEWEST_ROWS).tolist()
-    if not members:
+    if not (members := _common_labels(plan)):
         return
-    networks = _network_experts(members, blended, features, plan, workers)
+    networks = {} if probe is None else _network_experts(probe, blended, features, plan, workers)
     # Labels with the same strongest feature are the likeliest to share a tree's splits.
     members.sort(key=lambda j: min(features[j], key=features[j].__getitem__, default=-1))
     groups = [group.tolist() for group in np.array_split(members, -(-len(members) // LANES))]
@@ -58,16 +76,20 @@ def _gains(
     return gains if is_common or gains.max() > 4 + np.log(len(gains)) + 2 * material else None
 
 
-def _network_experts(
-    members: list[int], blended: list[np.ndarray], features: Features, plan: Plan, workers: Workers
-) -> dict[int, list[np.ndarray]]:
-    most = _MOST_NETWORK_COLUMNS // (2 if sparse.issparse(plan.inputs.X) else 1)
-    columns = _columns(plan.inputs, features, most, pad_to=4 * len(set().union(*features)))
-    if len(columns) == 0:
-        return {}
+def _common_labels(plan: Plan) -> list[int]:
+    return np.flatnonzero(plan.rarer_counts() >= _FEWEST_ROWS).tolist()
+
+
+def _network_data(columns: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     X = np.column_stack([_evened(plan.inputs.column(c), plan.inputs.core) for c in columns])
-    Y, (first, *others) = np.ascontiguousarray(plan.labels[:, members]), plan.splits
-    network = _fit_network(first, X, Y, plan.seed)
+    return X, np.ascontiguousarray(plan.labels[:, _common_labels(plan)])
+
+
+def _network_experts(
+    probe: Probe, blended: list[np.ndarray], features: Features, plan: Plan, workers: Workers
+) -> dict[int, list[np.ndarray]]:
+    (network, columns), members, (first, *others) = probe, _common_labels(plan), plan.splits
+    X, Y = _network_data(columns, plan)
     check = first.check[:_MOST_CHECK_ROWS]
     gains = _gains(members, network.logits(X[check]), (blended[j] for j in members), plan)
     if gains is None:
