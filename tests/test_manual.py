@@ -23,7 +23,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("ILF_DATA_DIR", raising=False)
 
 
-@pytest.mark.parametrize("page", filter(python_blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(python_blocks, PAGES)], ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, empty_folder):
     namespace = {"__name__": "manual"}
     for block in python_blocks(page):
