@@ -53,14 +53,11 @@ class Workers:
     def _run(
         self, function: Callable[..., Result], batches: list[list[Any]], shared: tuple[Any, ...]
     ) -> Iterator[list[Result]]:
-        if (
-            self.n_jobs == 1
-            or not batches
-            or (effective_n_jobs(self.n_jobs) == 1 and not active_client())
-        ):
+        client = active_client()
+        if self.n_jobs == 1 or not batches or (not client and effective_n_jobs(self.n_jobs) == 1):
             return ([function(item, *shared) for item in batch] for batch in batches)
         run = partial(_run_beside_others, function)
-        if client := active_client():
+        if client:
             return run_on_cluster(client, run, batches, shared, self._placed)
         # The kernels release the GIL, so threads run them in parallel with nothing to copy.
         parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator", batch_size=1)

@@ -34,6 +34,12 @@ def label_sets(values: np.ndarray, weights: np.ndarray | None = None) -> LabelSe
     return LabelSets(values[example[order]], counts[order], np.argsort(order)[codes])
 
 
+def rarer_counts(labels: np.ndarray) -> np.ndarray:
+    """In how many rows each label has its rarer value."""
+    on = labels.sum(axis=0, dtype=np.int64)
+    return np.minimum(on, len(labels) - on)
+
+
 def find_sets(known: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each row's position among the distinct rows ``known``, or -1."""
     keys = set_keys(np.concatenate([known, values]))

@@ -1,8 +1,8 @@
 """The expected Jaccard score, intersection over union, and the set that maximises it."""
 
 import numpy as np
-from scipy import sparse
 
+from ilf.datasets.design import as_dense
 from ilf.decision.chunks import row_chunks
 from ilf.decision.counts import convolve, set_sizes, trim
 from ilf.decision.product import Tables, shape_of
@@ -28,7 +28,7 @@ def best_jaccard(tables: Tables) -> tuple[np.ndarray, np.ndarray]:
         joint = np.ones((rows.stop - rows.start, 1))
         for table in tables:
             own = table.probabilities[rows]
-            own = own.toarray() if sparse.issparse(own) else own
+            own = as_dense(own)
             joint = (joint[:, :, None] * own[:, None]).reshape(len(joint), -1)
         expected = joint @ score_of
         best[rows], scores[rows] = expected.argmax(axis=1), expected.max(axis=1)

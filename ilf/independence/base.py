@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from ilf._parallel import Workers
+from ilf.datasets.design import as_dense
 from ilf.datasets.features import Matrix, check_same_rows, read_features
 from ilf.datasets.labels import read_labels
 
@@ -58,7 +58,7 @@ class Variables:
         if variable < self.n_labels:
             return self.labels[:, variable]
         values = self.features[:, [variable - self.n_labels]]
-        return (values.toarray() if sparse.issparse(values) else values).ravel()
+        return as_dense(values).ravel()
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows."""

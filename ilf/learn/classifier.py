@@ -18,7 +18,8 @@ from ilf.independence import ResidualTest, Variables
 from ilf.independence.label_models.plan import LabelModels
 from ilf.learn.base import LabelSetClassifier, Model, Problem
 from ilf.learn.blocks import Block, fit_blocks
-from ilf.learn.grouping import choose_partition, needs_few_features
+from ilf.learn.grouping import AS_FOUND, choose_partition, needs_few_features
+from ilf.learn.joining import Partition
 from ilf.learn.joint import JointClassifier
 from ilf.learn.partitions import read_partition
 
@@ -113,15 +114,13 @@ class ILFClassifier(LabelSetClassifier):
         if self.decomposition_ is None:
             self.grouping_reason_ = "The given partition was trained as it is."
         elif self.blocks == "components":
-            self.grouping_reason_ = "The connected components were trained as found."
+            self.grouping_reason_ = AS_FOUND
         else:
             models = models or _label_models(problem, workers)
             partition, self.grouping_reason_ = choose_partition(
                 partition, problem.labels, models, problem.seed, workers
             )
-            blocks = [
-                self._restricted(group, problem, self.decomposition_, models) for group in partition
-            ]
+            blocks = self._restricted(partition, problem, self.decomposition_, models)
         del models
         self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in blocks)
         self.block_features_ = tuple(
@@ -148,20 +147,23 @@ class ILFClassifier(LabelSetClassifier):
         return decomposition, test.label_models().renumbered(original)
 
     def _restricted(
-        self, group: tuple[int, ...], problem: Problem, found: Decomposition, models: LabelModels
-    ) -> Block:
-        """The block on its relevant features, if the others add nothing on held-out rows."""
-        n_labels = len(self.label_names_)
-        labels = _named(group, known_as(self.label_names_, found.labels))
-        edges = found.edges[found.edges["source"].isin(labels)]
+        self, partition: Partition, problem: Problem, found: Decomposition, models: LabelModels
+    ) -> list[Block]:
+        """Each block on its relevant features, if the others add nothing on held-out rows."""
+        label_names = known_as(self.label_names_, found.labels)
+        feature_names = known_as(self.feature_schema_.names, found.feature_names)
+        position = {name: j for j, name in enumerate(feature_names)}
         # The label models cannot tell which features change only how labels go together.
-        if not needs_few_features(group, problem.labels, models) or (edges["sign"] == 0).any():
-            return Block(group)
-        names = known_as(self.feature_schema_.names, found.feature_names)
-        position = {name: j for j, name in enumerate(names)}
-        kept = {position[name] for name in found.features(labels) if name in position}
-        kept |= {variable - n_labels for label in group for variable in models.features[label]}
-        return Block(group, np.array(sorted(kept)) if 0 < len(kept) < len(position) else None)
+        unsigned = set(found.edges.loc[found.edges["sign"] == 0, "source"])
+        blocks = []
+        for group in partition:
+            labels, kept = _named(group, label_names), set()
+            if unsigned.isdisjoint(labels) and needs_few_features(group, problem.labels, models):
+                kept = {position[name] for name in found.features(labels) if name in position}
+                kept |= {v - len(label_names) for label in group for v in models.features[label]}
+            is_fewer = 0 < len(kept) < len(position)
+            blocks.append(Block(group, np.array(sorted(kept)) if is_fewer else None))
+        return blocks
 
 
 def _label_models(problem: Problem, workers: Workers) -> LabelModels:

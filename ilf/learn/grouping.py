@@ -6,10 +6,12 @@ import numpy as np
 
 from ilf._numerics.logistic import sigmoid
 from ilf._parallel import Workers
-from ilf.datasets.label_sets import label_sets
+from ilf.datasets.label_sets import label_sets, rarer_counts
 from ilf.independence.label_models.plan import LabelModels
 from ilf.learn.joining import Partition, coarsenings
 from ilf.learn.joint.set_softmax import fit_set_softmax, set_members
+
+AS_FOUND = "The connected components were trained as found."
 
 _MOST_ROWS = 6000
 _FEWEST_ROWS = 12
@@ -37,7 +39,7 @@ def choose_partition(
     from each other.
     """
     if len(components) == 1 or len(labels) < _FEWEST_ROWS:
-        return Grouping(components, "The connected components were trained as found.")
+        return Grouping(components, AS_FOUND)
     rows = np.random.default_rng(seed).permutation(len(labels))[:_MOST_ROWS]
     labels, logits = np.ascontiguousarray(labels[rows].T), models.logits[:, rows].clip(-12, 12)
     partitions = [components] + [
@@ -114,7 +116,6 @@ def needs_few_features(block: tuple[int, ...], labels: np.ndarray, models: Label
     A rare label's features may not have shown yet, so it keeps them all.
     """
     gain, loss = models.gains[list(block)].sum(axis=0)
-    on = labels[:, list(block)].sum(axis=0, dtype=np.int64)
-    rarer = np.minimum(on, len(labels) - on)
+    rarer = rarer_counts(labels[:, list(block)])
     has_rare = ((rarer > 0) & (rarer < 3 * _FEWEST_POSITIVES)).any()
     return bool(not has_rare and gain <= len(block) + 0.002 * loss)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ilf._numerics.logistic import base_logits
+from ilf.datasets.label_sets import rarer_counts
 from ilf.independence.label_models.inputs import Inputs, Split, cross_splits, quarter_split
 from ilf.independence.label_models.stacking import blend
 from ilf.independence.label_models.terms import Terms
@@ -73,8 +74,7 @@ class Plan:
 
     def rarer_counts(self) -> np.ndarray:
         """In how many core rows each label has its rarer value."""
-        on = self.labels[self.inputs.core].sum(axis=0, dtype=np.int64)
-        return np.minimum(on, len(self.inputs.core) - on)
+        return rarer_counts(self.labels[self.inputs.core])
 
     def gather(self, parts: list[np.ndarray]) -> np.ndarray:
         """From each split's logits, (its rows, labels), to an expert per label."""

@@ -42,7 +42,7 @@ Fold = tuple[np.ndarray, np.ndarray]
 class JointClassifier(LabelSetClassifier):
     """A calibrated distribution over label sets, seen in training or not. It needs no tuning.
 
-    Linear models, a kernel model and a forest each score the seen sets, sharing strength between
+    Linear models, kernel models and a forest each score the seen sets, sharing strength between
     sets with labels in common. Held-out rows choose their settings and their weights, and drop
     those that add nothing. A chain on the same scores covers the sets that were never seen.
 
@@ -155,9 +155,7 @@ def _fit_on_all(recipe: Recipe, rows: Rows) -> Expert:
 
 def _fold_counts(rows: Rows, train: np.ndarray) -> np.ndarray:
     """The sets' counts in some rows, on the scale of all rows."""
-    listed = train[rows.codes[train] >= 0]
-    counts = np.bincount(rows.codes[listed], rows.weights[listed], rows.n_sets)
-    return counts * len(rows.codes) / len(train)
+    return rows.set_counts(train) * len(rows.codes) / len(train)
 
 
 def _pool(

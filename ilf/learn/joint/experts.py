@@ -34,9 +34,9 @@ class Rows(NamedTuple):
     def n_sets(self) -> int:
         return int(self.members.shape[0])
 
-    def set_counts(self) -> np.ndarray:
-        listed = self.codes >= 0
-        return np.bincount(self.codes[listed], self.weights[listed], self.n_sets)
+    def set_counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        codes, weights = self.codes[rows], self.weights[rows]
+        return np.bincount(codes[codes >= 0], weights[codes >= 0], self.n_sets)
 
     def __sizeof__(self) -> int:
         return self.labels.nbytes + 8 * self.X.size
