@@ -1,11 +1,22 @@
 """Compile the numerical kernels: serial, free of the GIL, and cached where that is possible."""
 
+import hashlib
+import inspect
+import pickle
+import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+from numba.core.serialize import dumps
+
+from ilf._errors import InputError
+from ilf._files import replacing
 
 Kernel = Callable[..., Any]
 
@@ -17,9 +28,8 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the home folder is writable
         return numba.njit(**options)(function)
-    # numba has no setting for this: on a full disk it would fail the call that compiled the code.
-    with suppress(AttributeError):
-        compiled._cache.save_overload = partial(_if_possible, compiled._cache.save_overload)
+    with suppress(AttributeError):  # with the compiler switched off there is no cache
+        compiled._cache._cache_file = _CacheFiles(Path(compiled._cache.cache_path), function)
     return compiled
 
 
@@ -28,6 +38,42 @@ def fast_kernel(function: Kernel) -> Kernel:
     return kernel(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
-def _if_possible(save: Callable[..., None], *arguments: Any) -> None:
-    with suppress(OSError):
-        save(*arguments)
+class _CacheFiles:
+    """One checksummed file per compiled signature, named after the whole package's source.
+
+    numba's own index looks only at a kernel's file, though the code that it stores includes the
+    kernels and constants of other files. It also fails on a damaged file and on a full disk.
+    """
+
+    def __init__(self, folder: Path, function: Kernel) -> None:
+        self._folder, self._source = folder, _source_digest()
+        self._name = f"{Path(inspect.getfile(function)).stem}.{function.__name__}"
+
+    def load(self, key: Any) -> Any:
+        try:
+            return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
+        except (OSError, zlib.error):
+            return None
+
+    def save(self, key: Any, code: Any) -> None:
+        with suppress(OSError, InputError):
+            for path in self._folder.glob(f"{self._name}[.-]*.nb[ci]"):
+                if self._source not in path.name:
+                    path.unlink()
+            with replacing(self._path(key)) as scratch:
+                scratch.write_bytes(zlib.compress(dumps(code), 1))
+
+    def _path(self, key: Any) -> Path:
+        signature = hashlib.sha256(f"{sys.implementation.cache_tag} {key}".encode()).hexdigest()[
+            :16
+        ]
+        return self._folder / f"{self._name}.{self._source}.{signature}.nbc"
+
+
+@cache
+def _source_digest() -> str:
+    """Changes with any line of the package, and with the version of numba or numpy."""
+    digest = hashlib.sha256(f"{numba.__version__} {np.__version__}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -2,10 +2,14 @@
 
 import os
 import runpy
+import shutil
 import signal
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -116,3 +120,36 @@ def test_kernels_work_on_a_full_disk_and_are_cached_once_there_is_room(compile_k
         result = successor(1)
     assert result == 2 and not list(tmp_path.rglob("*.nbc"))
     assert compile_kernel()(1) == 2 and list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda code: b"",
+        lambda code: code[: len(code) // 2],
+        lambda code: code[:-99] + bytes([code[-99] ^ 1]) + code[-98:],
+    ],
+    ids=["emptied", "truncated", "one bit"],
+)
+def test_a_damaged_cache_is_compiled_anew(compile_kernel, tmp_path, damage):
+    compile_kernel()(1)
+    (path,) = tmp_path.rglob("*.nbc")
+    path.write_bytes(damage(path.read_bytes()))
+    for n_hits in (0, 1):
+        successor = compile_kernel()
+        assert successor(1) == 2 and successor.stats.cache_hits.total() == n_hits
+
+
+def test_an_upgrade_of_another_file_recompiles_a_kernel(tmp_path):
+    package = tmp_path / "ilf"
+    package.mkdir()
+    for name in ("_errors.py", "_files.py", "_jit.py"):
+        shutil.copy(Path(ilf.__file__).parent / name, package)
+    (package / "__init__.py").touch()
+    (package / "outer.py").write_text("from ilf.inner import STEP" + KERNEL.replace("1", "STEP"))
+    command = [sys.executable, "-B", "-c", "from ilf.outer import successor; print(successor(0))"]
+    environment = {"HOME": str(tmp_path)}
+    for step in (1, 2):
+        (package / "inner.py").write_text(f"STEP = {step}")
+        assert int(subprocess.check_output(command, cwd=tmp_path, env=environment)) == step
+        assert len(list(tmp_path.rglob("*.nbc"))) == 1
