@@ -1,5 +1,7 @@
+import io
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -20,11 +23,14 @@ from sklearn.preprocessing import StandardScaler
 import ilf
 from ilf import ILFClassifier, ILFDecomposer, InputError, load_model, save_model
 from ilf.independence import DSeparationTest, ExactTest, PermutationTest
+from ilf.learn.saving.format_1 import KINDS_OF_CLASSES
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 DATA = ilf.datasets.make_factors("discrete", 200, (2, 1), n_features=7, random_state=0)
 X, Y = DATA.X, DATA.Y
 BASE = LogisticRegression()
+RELEASED = json.loads((SAMPLES / "release" / "expected-models.json").read_bytes())
+OWN = ["tests.samples.own_learner.Frequencies"]
 ARCS = [("x0", "y0"), ("y0", "y1"), ("x0", "y2")]
 
 
@@ -52,10 +58,11 @@ def round_trip(model, path, features=X):
     return again
 
 
-def test_the_sample_of_version_1_predicts_as_it_did():
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sample_of_each_version_predicts_as_it_did(version):
     """samples/make_samples.py wrote both files."""
-    expected = json.loads((SAMPLES / "model-1.json").read_bytes())
-    model, rows = load_model(SAMPLES / "model-1.ilf"), pd.DataFrame(expected["rows"])
+    expected = json.loads((SAMPLES / f"model-{version}.json").read_bytes())
+    model, rows = load_model(SAMPLES / f"model-{version}.ilf"), pd.DataFrame(expected["rows"])
     assert list(model.label_names_) == expected["labels"]
     assert list(map(list, model.blocks_)) == expected["blocks"]
     assert model.predict(rows).tolist() == expected["predictions"]
@@ -172,8 +179,9 @@ def test_a_truncated_or_altered_file_is_refused_or_unharmed(path, content):
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
-        ({"format": "ilf-model", "version": 2}, "version 2, from a newer ilf"),
+        ({"format": "ilf-model", "version": 3}, "version 3, from a newer ilf"),
         ({"format": "ilf-model", "version": 1}, "is damaged"),
+        ({"format": "ilf-model", "version": 2}, "is damaged"),
         ({"format": "ilf-model", "version": float("inf")}, "damaged"),
         ({"format": "other", "version": 9}, "not an ilf model"),
         ([], "not an ilf model"),
@@ -194,3 +202,87 @@ def test_foreign_and_absent_files_are_refused(path):
         path.write_bytes(foreign)
         with pytest.raises(InputError, match="not an ilf model"):
             load_model(path)
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def class_paths(skops_file):
+    schema = members(io.BytesIO(skops_file))["schema.json"].decode()
+    found = re.findall(r'"__class__": "(\w+)",\s*"__module__": "([\w.]+)"', schema)
+    return {f"{module}.{name}" for name, module in found}
+
+
+def test_the_samples_of_format_1_cover_every_class():
+    files = [SAMPLES / "model-1.ilf", *SAMPLES.glob("release/*.ilf")]
+    held = set().union(*(class_paths(members(path)["model.skops"]) for path in files))
+    assert KINDS_OF_CLASSES.keys() - held == {"ilf.boundaries.selection.MarkovBoundarySelector"}
+
+
+@pytest.mark.filterwarnings("ignore:.*was saved with scikit-learn")
+@pytest.mark.parametrize("name", RELEASED["models"])
+def test_format_1_predicts_prints_clones_and_saves_again(name, path):
+    old = SAMPLES / "release" / f"{name}.ilf"
+    rows, (predictions, probabilities) = pd.DataFrame(RELEASED["rows"]), RELEASED["models"][name]
+    try:
+        model = load_model(old, trusted=OWN)
+    except InputError as error:
+        saved_with = json.loads(members(old)["manifest.json"])["scikit-learn"]
+        assert name in ("chain", "powerset", "pipeline") and saved_with != sklearn.__version__
+        assert saved_with in str(error) and sklearn.__version__ in str(error)
+        return
+    save_model(model, path)
+    for loaded in model, load_model(path, trusted=OWN):
+        assert loaded.predict(rows).tolist() == predictions
+        assert_allclose(loaded.predict_proba(rows), probabilities, atol=1e-5)
+        assert repr(loaded).startswith(type(loaded).__name__)
+        if name != "own":  # that learner is no scikit-learn estimator
+            assert clone(loaded).get_params().keys() == loaded.get_params().keys()
+    for member, content in members(path).items():
+        if member.endswith(".skops"):
+            assert not [found for found in class_paths(content) if found.startswith("ilf.")]
+    assert not re.search(rb"ilf\.|Classifier|Model", members(path)["model.json"])
+
+
+def rewrite(path, member, change):
+    content = members(path)
+    content[member] = change(content[member])
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in content.items():
+            archive.writestr(name, data)
+
+
+def as_if_from_another_version(path):
+    rewrite(path, "manifest.json", lambda m: json.dumps(json.loads(m) | {"scikit-learn": "0.9"}))
+
+
+def test_an_argument_added_later_takes_its_default(path):
+    save_model(ilf.SurrogateClassifier(tol=0.01).fit(X, Y), path)
+    rewrite(path, "model.json", lambda text: text.replace(b'"tol": 0.01, ', b""))
+    assert load_model(path).tol == 1e-4
+
+
+@pytest.mark.filterwarnings("error")
+def test_ilfs_own_parts_open_under_any_scikit_learn(path):
+    model = ilf.SurrogateClassifier().fit(X, Y)
+    save_model(model, path)
+    as_if_from_another_version(path)
+    assert_array_equal(load_model(path).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_another_version_of_scikit_learn_is_named(path, in_pipeline):
+    inner = ilf.PowersetClassifier().fit(X, Y)
+    model = make_pipeline(inner) if in_pipeline else inner
+    both = rf"scikit-learn 0\.9, and this is {sklearn.__version__}"
+    save_model(model, path)
+    as_if_from_another_version(path)
+    with pytest.warns(UserWarning, match=both):
+        assert_array_equal(load_model(path).predict(X), model.predict(X))
+    del inner.model_.classes.estimator.intercept_  # as if that version had kept it elsewhere
+    save_model(model, path)
+    as_if_from_another_version(path)
+    with pytest.raises(InputError, match=f"{both}, which cannot run it"):
+        load_model(path)

@@ -15,7 +15,7 @@ import pandas as pd
 
 import ilf
 from ilf.factors import record
-from ilf.learn import model_files
+from ilf.learn.saving import files
 
 HERE = Path(__file__).parent
 
@@ -36,8 +36,8 @@ def write_decomposition():
 def write_model():
     """The default classifier on the synthetic tickets, with some rows and their predictions."""
     data = ilf.datasets.sample()
-    path = HERE / f"model-{model_files.VERSION}.ilf"
-    model = ilf.ILFClassifier(random_state=0).fit(data.X[:150], data.Y[:150])
+    path = HERE / f"model-{files.VERSION}.ilf"
+    model = ilf.ILFClassifier(random_state=0).fit(data.X[:60], data.Y[:60])
     ilf.save_model(model, path)
     rows = json.loads(data.X[300:320].to_json(orient="records"))
     expected = {

@@ -74,7 +74,7 @@ class Backoff:
             base -= links[:, k] * p[parent]
         beam, n_draws = self.beam_and_draws(is_alone)
         strata = np.tile((np.arange(n_draws) + 0.5) / max(n_draws, 1), (len(base), 1))
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(0)  # saved models rely on this stream, and a test pins it
         draws = rng.permuted(
             strata + rng.uniform(-0.5, 0.5, strata.shape) / max(n_draws, 1), axis=1
         )

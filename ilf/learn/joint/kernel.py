@@ -61,6 +61,7 @@ class KernelExpert:
 
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
         labels, sets = np.hsplit(self.predict(X), [members.shape[1]])
+        # A saved pool's weights belong to these constants: other values need a new kind of part.
         return Scores([4 * labels - 2], [4 * sets.T, np.log(np.maximum(sets.T, 0) + 0.02)])
 
 

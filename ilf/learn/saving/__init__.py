@@ -1,0 +1,1 @@
+"""Model files: ilf's own parts as plain data, and other people's estimators in skops' format."""

@@ -1,0 +1,180 @@
+"""A model as JSON, arrays, and skops files for whatever is not ilf's.
+
+A part is saved as its *kind* and its constructor's arguments, and is rebuilt by that constructor.
+So a class may move or be renamed, and an argument added later needs only a default. A kind, and
+the meaning of its arguments, never change once released.
+"""
+
+import inspect
+import io
+import os
+import pickle
+import zipfile
+from collections.abc import Callable, Iterable
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+
+from ilf.factors import Decomposition
+from ilf.factors.record import from_json
+
+KINDS = {
+    "backoff": "learn.joint.backoff:Backoff",
+    "blocks": "learn.blocks:BlockModel",
+    "chain": "learn.chain:ChainModel",
+    "chain classifier": "learn:ChainClassifier",
+    "classes": "learn.plug_in:ClassModel",
+    "classifier": "learn:ILFClassifier",
+    "count test": "independence:CountTest",
+    "d-separation test": "independence:DSeparationTest",
+    "decomposer": "factors:ILFDecomposer",
+    "design": "datasets.design:Design",
+    "exact test": "independence:ExactTest",
+    "feature schema": "datasets.features:FeatureSchema",
+    "forest expert": "learn.joint.forest:ForestExpert",
+    "joint": "learn.joint.model:JointModel",
+    "joint classifier": "learn:JointClassifier",
+    "kernel expert": "learn.joint.kernel:KernelExpert",
+    "label schema": "datasets.labels:LabelSchema",
+    "linear expert": "learn.joint.linear:LinearExpert",
+    "margin surrogate": "consistency:LabelSetMargin",
+    "metric": "learn.joint.kernel:Metric",
+    "novelty": "learn.joint.novelty:Novelty",
+    "own learner": "learn.blocks:JointPlugIn",
+    "pairwise surrogate": "consistency:Pairwise",
+    "per-label surrogate": "consistency:PerLabel",
+    "permutation test": "independence:PermutationTest",
+    "pgmpy test": "independence:PgmpyTest",
+    "powerset": "learn.powerset:PowersetModel",
+    "powerset classifier": "learn:PowersetClassifier",
+    "regularised surrogate": "consistency:Regularised",
+    "residual test": "independence:ResidualTest",
+    "selector": "boundaries:MarkovBoundarySelector",
+    "set softmax": "learn.joint.set_softmax:SetSoftmax",
+    "surrogate": "learn.surrogate:SurrogateModel",
+    "surrogate classifier": "learn:SurrogateClassifier",
+}
+#: Stands, with a number, for one of ilf's parts inside another library's object.
+_PLACE = "ilf part number "
+
+
+@cache
+def _kinds() -> dict[type, str]:
+    return {resolve_name(f"ilf.{place}"): kind for kind, place in KINDS.items()}
+
+
+def build(kind: str, values: dict[str, Any]) -> Any:
+    """Names that end in an underscore are what fitting added; the rest go to the constructor."""
+    arguments = {name: value for name, value in values.items() if not name.endswith("_")}
+    part = resolve_name(f"ilf.{KINDS[kind]}")(**arguments.pop("options", {}), **arguments)
+    vars(part).update({name: value for name, value in values.items() if name.endswith("_")})
+    return part
+
+
+def substituted(value: Any, wanted: Callable[[Any], bool], change: Callable[[Any], Any]) -> Any:
+    """A copy of any object, in which each wanted part is changed. The pickle stays in memory."""
+    found, buffer = [], io.BytesIO()
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if not wanted(part):
+                return None
+            found.append(change(part))
+            return len(found)
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, number: int) -> Any:
+            return found[number - 1]
+
+    Writer(buffer).dump(value)
+    return Reader(io.BytesIO(buffer.getvalue())).load()
+
+
+def write(value: Any, archive: zipfile.ZipFile) -> Any:
+    """The value as JSON. What JSON cannot hold becomes a member of the archive."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if type(value) in (list, tuple):
+        return {type(value).__name__: [write(item, archive) for item in value]}
+    if type(value) is dict:
+        return {"dict": write(list(value.items()), archive)}
+    if type(value) is np.ndarray and value.dtype == object:
+        return {"objects": write(value.tolist(), archive)}
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        with archive.open(name := f"{len(archive.filelist)}.npy", "w", force_zip64=True) as file:
+            np.save(file, value, allow_pickle=False)
+        return {"array": name}
+    if type(value) is sparse.csr_array:
+        return {"sparse": write([(value.data, value.indices, value.indptr), value.shape], archive)}
+    if isinstance(value, nx.DiGraph):
+        arcs = {str(node): list(map(str, value.succ[node])) for node in value}
+        return {"dag": [arcs, sorted(map(str, getattr(value, "latents", ())))]}
+    if isinstance(value, Decomposition):
+        return {"decomposition": value.to_json()}
+    if type(value) in _kinds():
+        names = [
+            *inspect.signature(type(value)).parameters,
+            *(n for n in vars(value) if n[-1] == "_"),
+        ]
+        values = {name: write(_plain(name, getattr(value, name)), archive) for name in names}
+        return {"part": [_kinds()[type(value)], values]}
+    return _write_foreign(value, archive)
+
+
+def _plain(name: str, setting: Any) -> Any:
+    if name == "decomposer" and isinstance(setting, Iterable):
+        return [list(group) for group in setting]
+    return os.fspath(setting) if isinstance(setting, os.PathLike) else setting
+
+
+def _write_foreign(value: Any, archive: zipfile.ZipFile) -> Any:
+    import skops.io
+
+    inside = []
+
+    def leave_place(part: Any) -> str:
+        inside.append(write(part, archive))
+        return f"{_PLACE}{len(inside) - 1}"
+
+    own = {*_kinds(), Decomposition}
+    content = skops.io.dumps(substituted(value, lambda part: type(part) in own, leave_place))
+    archive.writestr(name := f"{len(archive.filelist)}.skops", content)
+    return {"foreign": [name, inside]}
+
+
+def read(plain: Any, archive: zipfile.ZipFile, load_foreign: Callable[[bytes], Any]) -> Any:
+    """The value that `write` was given."""
+
+    def inner(item: Any) -> Any:
+        return read(item, archive, load_foreign)
+
+    match next(iter(plain.items())) if isinstance(plain, dict) else None:
+        case "list", items:
+            return list(map(inner, items))
+        case "tuple", items:
+            return tuple(map(inner, items))
+        case "dict", items:
+            return dict(inner(items))
+        case "objects", items:
+            return np.array(inner(items), dtype=object)
+        case "array", name:
+            return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)[()]
+        case "sparse", parts:
+            return sparse.csr_array(*inner(parts))
+        case "dag", [arcs, latents]:
+            graph = nx.DiGraph(arcs)
+            graph.latents = latents
+            return graph
+        case "decomposition", text:
+            return Decomposition(from_json(text, "The stored decomposition"))
+        case "part", [kind, values]:
+            return build(kind, {name: inner(value) for name, value in values.items()})
+        case "foreign", [name, inside]:
+            parts = {f"{_PLACE}{k}": inner(part) for k, part in enumerate(inside)}
+            found = load_foreign(archive.read(name))
+            return substituted(found, lambda v: type(v) is str and v in parts, parts.get)
+    return plain
