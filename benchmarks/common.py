@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.model_selection import RepeatedKFold
 
 import ilf
-from ilf.datasets.features import read_features
+from ilf.data.features import read_features
 
 TEN_SETS = (
     "emotions",

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ilf.datasets.design import as_dense
+from ilf.data.design import as_dense
 
 BASELINES = [(s, b) for s in ("per-label", "powerset", "chain") for b in ("logistic", "forest")]
 

@@ -19,25 +19,15 @@ from ilf.datasets import make_factors
 COLUMNS = ["decompose s", "fit s", "predict s", "peak GB", "adjusted Rand"]
 
 
-class TimedDecomposer(ilf.ILFDecomposer):
-    """Times the decomposition inside a fit, so that it need not run twice."""
-
-    seconds = 0.0
-
-    def _decompose(self, *data: Any) -> Any:
-        TimedDecomposer.seconds, result = cpu_seconds(partial(super()._decompose, *data))
-        return result
-
-
 def measure(kind: str, n_rows: int, n_features: int, n_labels: int) -> list[float]:
     """CPU seconds and peak memory, the data's included. The fit's time includes decomposing."""
     small = make_factors(kind, 600, random_state=0)
     ilf.ILFClassifier().fit(small.X, small.Y).predict(small.X)
     sizes = (5,) * (n_labels // 5)
     data = make_factors(kind, n_rows, sizes, n_features=n_features, random_state=0)
-    model = ilf.ILFClassifier(decomposer=TimedDecomposer())
+    decomposing, found = cpu_seconds(partial(ilf.decompose, data.X, data.Y))
+    model = ilf.ILFClassifier()
     fitting, _ = cpu_seconds(partial(model.fit, data.X, data.Y))
-    decomposing, found = TimedDecomposer.seconds, model.decomposition_
     predicting, _ = cpu_seconds(partial(model.predict, data.X))
     numbers = (factor_numbers(factors, data.Y) for factors in (data.factors, found.factors))
     return [decomposing, fitting, predicting, peak_gb(), adjusted_rand_score(*numbers)]

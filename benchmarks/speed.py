@@ -30,7 +30,7 @@ from common import (
 from peers import baseline
 
 import ilf
-from ilf.datasets.design import as_dense
+from ilf.data.design import as_dense
 
 PERMUTED_SETS = ("medical", "enron", "corel5k")
 

@@ -24,25 +24,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Names load on first use, so that `ilf --help` does not wait for the numerical libraries.
-_HOMES = {
-    "Dataset": "datasets",
-    "load": "datasets",
-    "Decomposition": "factors",
-    "ILFDecomposer": "factors",
-    "decompose": "factors",
-    "check_assumptions": "factors",
-    "MarkovBoundarySelector": "boundaries",
-    "markov_boundary": "boundaries",
-    "FactoredDistribution": "decision",
-    "ChainClassifier": "learn",
-    "ILFClassifier": "learn",
-    "JointClassifier": "learn",
-    "PowersetClassifier": "learn",
-    "SurrogateClassifier": "learn",
-    "evaluate": "learn",
-    "load_model": "learn",
-    "save_model": "learn",
-}
+_HOMES = ("datasets", "decision", "boundaries", "factors", "learn")
 _SUBPACKAGES = ("consistency", "datasets", "decision", "independence", "learn", "report")
 
 __all__ = [
@@ -70,8 +52,9 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return import_module(f"ilf.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"ilf.{_HOMES[name]}"), name)
+    if name in __all__:
+        packages = (import_module(f"ilf.{home}") for home in _HOMES)
+        return next(getattr(package, name) for package in packages if name in package.__all__)
     raise AttributeError(f"module 'ilf' has no attribute {name!r}")
 
 

@@ -34,3 +34,14 @@ def check_effect(value: Any) -> None:
     """Refuse a least effect size outside [0, 1]."""
     if not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise InputError(f"min_effect must be a number from 0 to 1, not {value!r}.")
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """A copy that is seeded wherever the user left the seed open."""
+    from sklearn.base import clone
+
+    model = clone(estimator, safe=False)
+    if not hasattr(model, "get_params"):
+        return model
+    seeds = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
+    return model.set_params(**dict.fromkeys(seeds, seed % 2**32))

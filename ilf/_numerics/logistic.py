@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ilf._jit import fast_kernel
+from ilf._numerics.descent import damped_newton
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.products import mean_squares, times, transposed_times
 
@@ -104,31 +105,28 @@ def fit_newton(
 
     Returns the coefficients, the fitted logits and the inverse Hessian.
     """
-    coefficients = np.zeros(len(columns)) if start is None else start
     row_weights = np.ones(len(label), dtype=np.float32) if weights is None else weights
-    move, least = np.zeros(len(columns)), np.inf
-    for _ in range(40):
-        trial = coefficients - move
-        logits = offset + trial.astype(np.float32) @ columns
+
+    def evaluate(coefficients: np.ndarray) -> tuple[float, Any]:
+        logits = offset + coefficients.astype(np.float32) @ columns
         tails = np.exp(-np.minimum(np.abs(logits), 30))
-        loss, gradient, weighted = _newton_terms(
-            columns, label, row_weights, logits, tails, np.log1p(tails)
-        )
-        loss += precision @ trial**2 / 2
-        if loss > least + 1e-3:
-            move /= 2
-            continue
-        coefficients, fitted, least = trial, logits, loss
+        loss, *terms = _newton_terms(columns, label, row_weights, logits, tails, np.log1p(tails))
+        return loss + precision @ coefficients**2 / 2, (logits, *terms)
+
+    def solve(coefficients: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
+        logits, gradient, weighted = terms
         hessian = (weighted @ weighted.T).astype(np.float64)
         # Rounding in single precision must not make the Hessian indefinite.
         hessian[np.diag_indices(len(columns))] += precision + 1e-5 * hessian.diagonal()
         covariance = np.linalg.inv(hessian)
         gradient += precision * coefficients
         move = covariance @ gradient
-        if move @ gradient < 0.02:
-            break
-        move *= min(1.0, 3 / np.abs(move).max())
-    return coefficients, fitted, covariance
+        # No logit moves by much more than 3 at once: beyond that the quadratic model is useless.
+        return move * (3 / max(np.abs(move).max(), 3)), move @ gradient < 0.02, (logits, covariance)
+
+    begin = np.zeros(len(columns)) if start is None else start
+    coefficients, (logits, covariance) = damped_newton(evaluate, solve, begin, 40)
+    return coefficients, logits, covariance
 
 
 @fast_kernel

@@ -15,11 +15,12 @@ from ilf._errors import InputError, check_choice, listing
 from ilf._parallel import Workers
 from ilf._settings import check_level, seed_from
 from ilf.boundaries.searches import BOUNDARY_SEARCHES, complete, label_boundary
-from ilf.datasets.features import check_same_rows, read_features
-from ilf.datasets.names import name_order
+from ilf.data.features import check_same_rows, read_features
+from ilf.data.levels import cut_into_levels
+from ilf.data.names import name_order
+from ilf.data.sample import Sample
 from ilf.independence.backends import make_backend
-from ilf.independence.base import IndependenceTest, Variables
-from ilf.independence.levels import cut_into_levels
+from ilf.independence.base import IndependenceTest
 
 
 def markov_boundary(
@@ -69,10 +70,10 @@ def markov_boundary(
     backend = make_backend(test, bins, seed)
     order = name_order(target_names)
     classes = _classes(targets, target_names, nominal | backend.is_oracle)[:, order]
-    if backend.takes_all_features and classes.max() > 1:
+    if backend.needs_binary_labels and classes.max() > 1:
         raise InputError(f"The {backend.name} test needs binary targets. Use test='sp-mi'.")
     names = (*(target_names[j] for j in order), *(schema.names[j] for j in columns))
-    variables = Variables(classes, features[:, columns], schema.categorical[columns], names)
+    variables = Sample(classes, features[:, columns], schema.categorical[columns], names)
     found = _search(method, backend.bind(variables, workers), alpha, seed, workers)
     return tuple(schema.names[j] for j in sorted(columns[[v - len(order) for v in found]]))
 

@@ -101,7 +101,7 @@ def decode(
 
 def _code_book(d: "ilf.Decomposition", targets: "pd.DataFrame") -> str:
     """The saved decomposition, with each target's codes and their labels written out in front."""
-    from ilf.datasets.labels import read_labels_as
+    from ilf.data.labels import read_labels_as
 
     entries = []
     for factor, (name, codes) in zip(d.factors, targets.items(), strict=True):

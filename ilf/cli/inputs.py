@@ -38,13 +38,15 @@ def read_labelled(
 
 def make_decomposer(finding: Finding, **running: Any) -> "ilf.ILFDecomposer":
     """A decomposer whose settings are already checked, so that a typo fails before any work."""
+    from ilf.factors.pipeline import check_settings
+
     settings = given(finding)
     if finding.correction in ("none", "None"):
         settings["correction"] = None
     if finding.dag is not None:
         settings["dag"] = str(finding.dag)  # a model file cannot hold a Path
     decomposer = ilf.ILFDecomposer(**settings, **running)
-    decomposer._check_settings()
+    check_settings(decomposer)
     return decomposer
 
 

@@ -1,6 +1,5 @@
 """``ilf predict``."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -61,10 +60,10 @@ def predict(
     if top_k:
         table = _top_sets(model, X, ids, top_k, progress)
     elif proba:
-        marginals = _by_chunks(model, X, lambda p: p.marginals(), progress)
+        marginals = model._by_chunks(X, lambda p: p.marginals(), progress)
         table = beside(ids, pd.DataFrame(marginals, columns=names))
     else:
-        values = _by_chunks(model, X, lambda p: p.decode(**decoding), progress)
+        values = model._by_chunks(X, lambda p: p.decode(**decoding), progress)
         if decoding["loss"] not in RANKING_LOSSES:
             values = model.label_schema_.spell(values)
         table = beside(ids, pd.DataFrame(values, columns=names))
@@ -102,24 +101,6 @@ def _read_rows(
     return data.X.set_axis(list(schema.names), axis=1), data.ids
 
 
-def _by_chunks(
-    model: "LabelSetClassifier",
-    X: "pd.DataFrame",
-    compute: "Callable[[ilf.FactoredDistribution], np.ndarray]",
-    progress: bool,
-) -> "np.ndarray":
-    from ilf._parallel import progress_bar
-
-    with progress_bar("Predicting", len(X), progress) as advance:
-
-        def counted(distribution: "ilf.FactoredDistribution") -> "np.ndarray":
-            result = compute(distribution)
-            advance(len(result))
-            return result
-
-        return model._by_chunks(X, counted)
-
-
 def _top_sets(
     model: "LabelSetClassifier",
     X: "pd.DataFrame",
@@ -139,7 +120,7 @@ def _top_sets(
         best["set"], best["p"] = distribution.top_k(k)
         return best
 
-    best = _by_chunks(model, X, compute, progress)
+    best = model._by_chunks(X, compute, progress)
     rows, ranks = np.nonzero((best["p"] > 0) | (np.arange(k) == 0))
     about = {"row": rows + 1, "rank": ranks + 1, "probability": best["p"][rows, ranks]}
     taken = {*map(str, names), *(() if ids is None else ids)}

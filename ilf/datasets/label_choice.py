@@ -12,8 +12,8 @@ import pandas as pd
 
 from ilf._errors import InputError, listing
 from ilf._files import PathLike
+from ilf.data.labels import binary_column
 from ilf.datasets.label_xml import find_label_xml, read_label_xml
-from ilf.datasets.labels import binary_column
 from ilf.datasets.number_text import GAPS
 from ilf.datasets.selection import expand
 from ilf.datasets.table import Columns, Table, is_sparse

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._errors import InputError, listing
-from ilf.datasets.labels import binary_column
+from ilf.data.labels import binary_column
 from ilf.decision.table import FactorTable, candidates, divide_rows, overlaps
 
 UNKNOWN = -1

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
-from ilf.decision.chunks import row_chunks
+from ilf.data.chunks import row_chunks
 from ilf.decision.product import Tables, shape_of
 from ilf.decision.table import FactorTable, expectation, members
 

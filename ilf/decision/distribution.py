@@ -11,8 +11,8 @@ from scipy import sparse
 
 from ilf._errors import InputError, listing
 from ilf._settings import check_whole
-from ilf.datasets.labels import read_labels_as
-from ilf.datasets.names import column_names
+from ilf.data.labels import read_labels_as
+from ilf.data.names import column_names
 from ilf.decision import conditioning, counts, decoding, product
 from ilf.decision.table import FactorTable, draw, look_up, row_count
 from ilf.decision.weights import read_weights

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ilf.datasets.design import as_dense
-from ilf.decision.chunks import row_chunks
+from ilf.data.chunks import row_chunks
+from ilf.data.design import as_dense
 from ilf.decision.counts import convolve, set_sizes, trim
 from ilf.decision.product import Tables, shape_of
 from ilf.decision.table import FactorTable, candidates, overlaps, row_count

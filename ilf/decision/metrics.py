@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError
-from ilf.datasets.labels import read_labels, read_labels_as
-from ilf.datasets.names import align_columns
+from ilf.data.labels import read_labels, read_labels_as
+from ilf.data.names import align_columns
+from ilf.data.sample import read_weights
 from ilf.decision.losses import RANKING_LOSSES, check_loss, pair_penalties
 
 
@@ -25,8 +26,6 @@ def mean_loss(
     ``prediction`` holds labels, or scores for the ranking losses. ``"f1"`` and ``"jaccard"`` are 1
     minus the score of each row, and an empty prediction of an empty set scores 1.
     """
-    from sklearn import metrics
-
     check_loss(loss, beta, penalty)
     truth, schema = read_labels(Y)
     if loss in RANKING_LOSSES:
@@ -35,22 +34,20 @@ def mean_loss(
         guess = read_labels_as(prediction, schema.names)
     if guess.shape != truth.shape:
         raise InputError(f"Y has the shape {truth.shape}, but the prediction has {guess.shape}.")
-    if sample_weight is not None and np.shape(sample_weight) != (len(truth),):
-        raise InputError(f"sample_weight needs one number for each of the {len(truth)} rows.")
+    weights = read_weights(sample_weight, len(truth))
 
     if loss in RANKING_LOSSES:
-        losses = ranking_losses(truth, guess, loss, penalty)
-        return float(np.average(losses, weights=sample_weight))
-    if loss == "hamming":
-        return float(metrics.hamming_loss(truth, guess, sample_weight=sample_weight))
-    if loss == "subset_zero_one":
-        return float(metrics.zero_one_loss(truth, guess, sample_weight=sample_weight))
-    # scikit-learn reads one column as a binary target. A label that is never on changes no score.
-    truth, guess = (np.pad(sets, ((0, 0), (0, 1))) for sets in (truth, guess))
-    options = {"average": "samples", "zero_division": 1.0, "sample_weight": sample_weight}
-    if loss == "f1":
-        return 1 - float(metrics.fbeta_score(truth, guess, beta=beta, **options))
-    return 1 - float(metrics.jaccard_score(truth, guess, **options))
+        return float(np.average(ranking_losses(truth, guess, loss, penalty), weights=weights))
+    return float(np.average(set_losses(truth, guess, loss, beta), weights=weights))
+
+
+def set_losses(truth: np.ndarray, guess: np.ndarray, loss: str, beta: float = 1.0) -> np.ndarray:
+    """Each row's loss, from its labels that are rightly on, missed, and wrongly on."""
+    hit, missed, extra = np.sum([truth & guess, truth > guess, guess > truth], axis=2, dtype=int)
+    if loss in ("hamming", "subset_zero_one"):
+        return (missed + extra) / truth.shape[1] if loss == "hamming" else missed + extra > 0
+    wrong = missed + extra if loss == "jaccard" else (beta**2 * missed + extra) / (1 + beta**2)
+    return wrong / np.where(wrong > 0, wrong + hit, 1)
 
 
 def scorer(loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "unit") -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ilf._errors import InputError
-from ilf.datasets.label_sets import find_sets, set_keys
-from ilf.decision.chunks import row_chunks
+from ilf.data.chunks import row_chunks
+from ilf.data.label_sets import find_sets, label_sets, set_keys
 
 # Wide enough for probabilities that were normalised in single precision.
 _SUM_TOLERANCE = 1e-4
@@ -44,6 +44,14 @@ class FactorTable:
     @cached_property
     def _packed(self) -> np.ndarray:
         return np.asfortranarray(np.packbits(self.sets, axis=1))
+
+
+def candidate_table(sets: np.ndarray, chances: np.ndarray, least: float = -1) -> tuple[Any, Any]:
+    """The distinct sets among (rows, candidates, labels) above ``least``, and a sparse table."""
+    rows, places = np.nonzero(chances > least)
+    distinct, _, codes = label_sets(sets[rows, places])
+    entries = chances[rows, places], (rows, codes)
+    return distinct, sparse.csr_array(entries, (len(sets), len(distinct)))
 
 
 def row_count(table: FactorTable) -> int:

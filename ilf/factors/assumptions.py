@@ -8,15 +8,13 @@ import numpy as np
 
 from ilf._errors import InputError, listing
 from ilf._parallel import Workers, one_thread
-from ilf._settings import seed_from
-from ilf.datasets.features import check_same_rows, read_features
-from ilf.datasets.labels import read_labels
-from ilf.datasets.names import align_columns
+from ilf.data.names import align_columns
+from ilf.data.sample import Sample
 from ilf.factors.blankets import features_for_all
-from ilf.factors.decomposer import ILFDecomposer, _in_name_order
+from ilf.factors.context import RuleContext, Settings
 from ilf.factors.decomposition import Decomposition, Names
 from ilf.factors.findings import Findings, Group, pair_index
-from ilf.factors.search import Search
+from ilf.factors.pipeline import check_settings
 from ilf.factors.sequential import sequential
 from ilf.factors.wording import counted
 from ilf.independence.base import IndependenceTest
@@ -123,61 +121,58 @@ def check_assumptions(
         raise InputError(f"The third argument must be a Decomposition, not {kind}.")
     settings, names = decomposition.settings, decomposition.labels
     test = test or ("exact" if settings["test"] == "exact" else "auto")
-    checker = ILFDecomposer("sequential", test=test, alpha=alpha)
-    checker.set_params(min_effect=settings["min_effect"], bins=settings["bins"])._check_settings()
-    labels, label_schema = read_labels(align_columns(Y, names, "label"))
-    if labels.shape[1] != len(names):
-        raise InputError(f"Y has {labels.shape[1]} labels, but the decomposition has {len(names)}.")
+    shared = {name: settings[name] for name in ("min_effect", "bins", "random_state")}
+    check_settings(checking := Settings("sequential", test=test, alpha=alpha, **shared))
     if X is None and decomposition.feature_names:
         raise InputError("X is None, but the decomposition was made with features.")
-    table = np.empty((len(labels), 0)) if X is None else X
-    features, schema = read_features(align_columns(table, decomposition.feature_names, "feature"))
-    check_same_rows(features, labels)
-
-    variables, original = _in_name_order(features, schema, labels, label_schema)
+    X = align_columns(X, decomposition.feature_names, "feature")
+    sample, original = Sample.from_data(X, align_columns(Y, names, "label")).in_name_order()
+    if sample.n_labels != len(names):
+        raise InputError(f"Y has {sample.n_labels} labels, but the decomposition has {len(names)}.")
     sorted_names = [names[v] for v in original[: len(names)]]
     number = {name: v for v, name in enumerate(sorted_names)}
     factors = [tuple(number[name] for name in factor) for factor in decomposition.factors]
     if len(factors) == 1:
         return AssumptionCheck(settings["method"], ())
-    seed = seed_from(settings["random_state"])
-    search = checker._search(variables, Workers(n_jobs, progress), seed)
+    context = RuleContext.bind(checking, sample, Workers(n_jobs, progress))
     with one_thread():
-        links = _links_between(factors, sequential(search, factors), search)
+        links = _links_between(factors, sequential(context, factors), context)
     violations = (
         Violation((sorted_names[i], sorted_names[j]), tuple(sorted_names[v] for v in given), p)
         for (i, j), given, p in links
     )
-    other_test = None if search.test.name == settings["test"] else search.test.name
+    other_test = None if context.test.name == settings["test"] else context.test.name
     return AssumptionCheck(settings["method"], tuple(violations), other_test)
 
 
 def _links_between(
-    factors: list[Group], findings: Findings, search: Search
+    factors: list[Group], findings: Findings, context: RuleContext
 ) -> list[tuple[tuple[int, int], Group, float]]:
     """The edges that cross factors, each with a small witness; one for each set of labels."""
     factor = {label: k for k, members in enumerate(factors) for label in members}
-    features = features_for_all(search, findings.boundaries)
+    features = features_for_all(context, findings.boundaries)
     edges = [
-        (findings.pairs.log_adjusted[pair_index(*pair, search.n_labels)], pair, given)
+        (findings.pairs.log_adjusted[pair_index(*pair, context.n_labels)], pair, given)
         for pair, given in findings.witnesses.items()
     ]
-    edges += [(tie.log_adjusted, tie.pair, ()) for tie in findings.ties]
+    edges += [(edge.log_adjusted, edge.pair, ()) for edge in findings.group_edges]
     links: dict[frozenset[int], tuple[tuple[int, int], Group, float]] = {}
     for log_adjusted, pair, given in sorted(edges):
         if factor[pair[0]] != factor[pair[1]]:
-            needed = _needed_labels(pair, given, features, search)
+            needed = _needed_labels(pair, given, features, context)
             links.setdefault(frozenset(pair + needed), (pair, needed, float(np.exp(log_adjusted))))
     return list(links.values())
 
 
-def _needed_labels(pair: tuple[int, int], given: Group, features: Group, search: Search) -> Group:
+def _needed_labels(
+    pair: tuple[int, int], given: Group, features: Group, context: RuleContext
+) -> Group:
     """Drop each given label without which the pair is still plainly dependent."""
 
     def log_p(labels: Group) -> float:
-        return float(search.test.test(pair[:1], pair[1:], [*labels, *features]).log_p)
+        return float(context.test.test(pair[:1], pair[1:], [*labels, *features]).log_p)
 
-    plain = max(log_p(given), 2 * np.log(search.alpha / search.n_labels)) if given else 0
+    plain = max(log_p(given), 2 * np.log(context.alpha / context.n_labels)) if given else 0
     for label in given:
         fewer = tuple(v for v in given if v != label)
         if log_p(fewer) <= plain:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError
-from ilf.datasets.label_sets import find_sets
+from ilf.data.label_sets import find_sets
 
 
 def encode_sets(values: np.ndarray, seen: np.ndarray, radices: Sequence[int]) -> np.ndarray:

@@ -4,37 +4,37 @@ from dataclasses import replace
 
 import numpy as np
 
+from ilf.factors.context import RuleContext
 from ilf.factors.corrections import adjust
 from ilf.factors.findings import Findings, Group, PairTests
-from ilf.factors.search import Search
-from ilf.factors.ties import PAIR_SHARE, weak_ties
+from ilf.factors.group_edges import PAIR_SHARE, find_group_edges
 from ilf.independence.base import Evidence, IndependenceTest
 
 
-def composition(search: Search, boundaries: tuple[Group, ...] | None = None) -> Findings:
+def composition(context: RuleContext, boundaries: tuple[Group, ...] | None = None) -> Findings:
     """Test each pair given X, or given each label's boundary in X. Correct under Composition.
 
     Without that assumption it can split a factor, such as three labels bound by parity, but it
     never merges two. It makes one boundary search and one batched query per label.
     """
-    boundaries = boundaries or search.label_boundaries()
-    evidence = given_features(search, boundaries)
-    adjusted = adjust(evidence.log_p, search.correction)
-    if not search.test.pools_labels:
+    boundaries = boundaries or context.label_boundaries()
+    evidence = given_features(context, boundaries)
+    adjusted = adjust(evidence.log_p, context.correction)
+    if not context.test.pools_labels:
         return Findings(PairTests.of(evidence, adjusted), boundaries)
-    if search.correction is not None:
+    if context.correction is not None:
         adjusted = np.minimum(adjusted - np.log(PAIR_SHARE), 0)
     findings = Findings(PairTests.of(evidence, adjusted), boundaries)
-    return replace(findings, ties=weak_ties(findings, search))
+    return replace(findings, group_edges=find_group_edges(findings, context))
 
 
-def given_features(search: Search, boundaries: tuple[Group, ...]) -> Evidence:
+def given_features(context: RuleContext, boundaries: tuple[Group, ...]) -> Evidence:
     """The test of each pair given X alone."""
-    labels, run = range(search.n_labels), search.workers.map
-    if search.test.takes_all_features:
-        return Evidence.stack(run("Testing pairs", _against_later, labels, search.test))
-    ordered = run("Testing pairs", _against_all, labels, search.test, boundaries)
-    return one_per_pair(Evidence.stack(ordered), search)
+    labels, run = range(context.n_labels), context.workers.map
+    if context.test.takes_all_features:
+        return Evidence.stack(run("Testing pairs", _against_later, labels, context.test))
+    ordered = run("Testing pairs", _against_all, labels, context.test, boundaries)
+    return one_per_pair(Evidence.stack(ordered), context)
 
 
 def _against_later(label: int, test: IndependenceTest) -> Evidence:
@@ -47,12 +47,12 @@ def _against_all(label: int, test: IndependenceTest, boundaries: tuple[Group, ..
     return test.test_many([label], labels[labels != label], boundaries[label])
 
 
-def one_per_pair(ordered: Evidence, search: Search) -> Evidence:
+def one_per_pair(ordered: Evidence, context: RuleContext) -> Evidence:
     """From each label against all others: the weaker direction for "and", else the stronger."""
-    i, j = np.triu_indices(search.n_labels, 1)
-    forward, backward = i * (search.n_labels - 1) + j - 1, j * (search.n_labels - 1) + i
+    i, j = np.triu_indices(context.n_labels, 1)
+    forward, backward = i * (context.n_labels - 1) + j - 1, j * (context.n_labels - 1) + i
     is_weaker = ordered.log_p[forward] >= ordered.log_p[backward]
-    chosen = ordered.take(np.where(is_weaker == (search.rule == "and"), forward, backward))
-    if search.rule == "or" and search.correction is not None:
+    chosen = ordered.take(np.where(is_weaker == (context.rule == "and"), forward, backward))
+    if context.rule == "or" and context.correction is not None:
         return chosen._replace(log_p=np.minimum(chosen.log_p + np.log(2), 0))  # two chances
     return chosen

@@ -5,32 +5,32 @@ from collections.abc import Collection
 import networkx as nx
 
 from ilf.factors.blankets import union
+from ilf.factors.context import RuleContext
 from ilf.factors.findings import Findings, Group, PairTests
 from ilf.factors.local_dag import learn_local_dag
-from ilf.factors.search import Search
 from ilf.independence.graphs import numbered_dag
 
 
-def dag(search: Search) -> Findings:
+def dag(context: RuleContext) -> Findings:
     """Read the factors off a given DAG, or off one learned around the labels.
 
     Correct if the data are faithful to it. If they only factorise over it, factors can merge but
     never split. A factor's features are its parents, its children and their other parents.
     """
-    n, variables = search.n_labels, search.test.variables
+    n, variables = context.n_labels, context.test.variables
     labels, everything = range(n), range(len(variables.names))
-    if search.dag is None and search.test.is_oracle:
+    if context.dag is None and context.test.is_oracle:
         # An oracle has no rows to score, but knows each label's neighbours and co-parents.
-        blankets = [search.find_boundary([i], search.all_but(i)) for i in labels]
-        boundaries = search.label_boundaries()
+        blankets = [context.find_boundary([i], context.all_but(i)) for i in labels]
+        boundaries = context.label_boundaries()
     else:
-        given = search.dag is not None
-        graph = numbered_dag(search.dag, variables) if given else learn_local_dag(search)
+        given = context.dag is not None
+        graph = numbered_dag(context.dag, variables) if given else learn_local_dag(context)
         blankets = [boundary_in(graph, i, everything) for i in labels]
         boundaries = tuple(boundary_in(graph, i, everything[n:]) for i in labels)
     arcs = sorted({(min(i, j), max(i, j)) for i in labels for j in blankets[i] if j < n})
     findings = Findings(PairTests.untested(n), boundaries, arcs=tuple(arcs), recuttable=False)
-    for factor in findings.cut(search.alpha, search.min_effect).factors:
+    for factor in findings.cut(context.alpha, context.min_effect).factors:
         around = union(blankets[label] for label in factor)
         findings.factor_boundaries[factor] = tuple(sorted(v for v in around if v >= n))
     return findings

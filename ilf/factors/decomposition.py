@@ -13,9 +13,9 @@ import pandas as pd
 from ilf._errors import InputError, listing
 from ilf._files import PathLike, write_text
 from ilf._settings import check_effect, check_level
-from ilf.datasets.label_sets import label_sets
-from ilf.datasets.labels import read_labels_as
-from ilf.datasets.names import align_columns
+from ilf.data.label_sets import label_sets
+from ilf.data.labels import read_labels_as
+from ilf.data.names import align_columns
 from ilf.factors import codes, tables, wording
 from ilf.factors.findings import pair_index
 from ilf.factors.record import Record, from_json, to_json

@@ -8,9 +8,9 @@ import numpy as np
 from ilf._errors import InputError
 from ilf.factors.blankets import features_for_all, label_blankets, with_factor_features
 from ilf.factors.composition import given_features
+from ilf.factors.context import RuleContext
 from ilf.factors.corrections import adjust
 from ilf.factors.findings import Findings, Group, PairTests
-from ilf.factors.search import Search
 from ilf.independence.base import Evidence
 
 MOST_TESTS = 200_000
@@ -18,31 +18,31 @@ MOST_TESTS = 200_000
 Witnessed = tuple[Evidence, Group]
 
 
-def exhaustive(search: Search) -> Findings:
+def exhaustive(context: RuleContext) -> Findings:
     """Test each pair given X and every set of other labels, up to ``max_witness_size``.
 
     Without that cap it is correct for every distribution. A pair's p-value is its least, corrected
     for the sets tried: each size gets an equal share of the level. With an oracle, the witness
     is a smallest one.
     """
-    n, test, boundaries = search.n_labels, search.test, label_blankets(search)
-    features = features_for_all(search, boundaries)
-    rows = search.workers.map("Trying witnesses", _search_label, range(n - 1), search, features)
+    n, test, boundaries = context.n_labels, context.test, label_blankets(context)
+    features = features_for_all(context, boundaries)
+    rows = context.workers.map("Trying witnesses", _search_label, range(n - 1), context, features)
     best = [witnessed for row in rows for witnessed in row]
     if not (test.is_oracle or test.takes_all_features):
         # Given X alone, a label's own boundary may stand for X, and leaves a sample more power.
-        alone = given_features(search, boundaries)
-        best = [_better(search, (alone.take(k), ()), other) for k, other in enumerate(best)]
+        alone = given_features(context, boundaries)
+        best = [_better(context, (alone.take(k), ()), other) for k, other in enumerate(best)]
         best = [(_penalised(found, log(2)), witness) for found, witness in best]
     evidence = Evidence.stack([found for found, _ in best])
     evidence = evidence._replace(log_p=np.minimum(evidence.log_p, 0))
-    pairs = PairTests.of(evidence, adjust(evidence.log_p, search.correction))
+    pairs = PairTests.of(evidence, adjust(evidence.log_p, context.correction))
     witnesses = {
         pair: witness
         for pair, (found, witness) in zip(combinations(range(n), 2), best, strict=True)
         if found.log_p < 0
     }
-    return with_factor_features(Findings(pairs, boundaries, witnesses), search)
+    return with_factor_features(Findings(pairs, boundaries, witnesses), context)
 
 
 def check_search_size(n_labels: int, max_witness_size: int | None) -> None:
@@ -62,32 +62,32 @@ def _n_sizes(n_labels: int, max_witness_size: int | None) -> int:
     return n_labels - 1 if max_witness_size is None else min(n_labels - 1, max_witness_size + 1)
 
 
-def _search_label(label: int, search: Search, features: Group) -> list[Witnessed]:
+def _search_label(label: int, context: RuleContext, features: Group) -> list[Witnessed]:
     """The best evidence between one label and each later one."""
-    n = search.n_labels
-    n_sizes, others = _n_sizes(n, search.max_witness_size), [v for v in range(n) if v != label]
+    n = context.n_labels
+    n_sizes, others = _n_sizes(n, context.max_witness_size), [v for v in range(n) if v != label]
     best: dict[int, Witnessed] = {}
     unsettled = others[label:]
     for size in range(n_sizes):
         penalty = log(n_sizes * comb(n - 2, size))
         for witness in combinations(others, size):
             if partners := [j for j in unsettled if j not in witness]:
-                evidence = search.test.test_many([label], partners, [*witness, *features])
+                evidence = context.test.test_many([label], partners, [*witness, *features])
                 for k, j in enumerate(partners):
                     found = _penalised(evidence.take(k), penalty), witness
-                    best[j] = _better(search, best.get(j, found), found)
-                    if _standing(search, best[j]) == (False, -np.inf):
+                    best[j] = _better(context, best.get(j, found), found)
+                    if _standing(context, best[j]) == (False, -np.inf):
                         unsettled.remove(j)
     return [best[j] for j in others[label:]]
 
 
-def _standing(search: Search, witnessed: Witnessed) -> tuple[bool, float]:
+def _standing(context: RuleContext, witnessed: Witnessed) -> tuple[bool, float]:
     """Lower is better: an effect that counts, then the p-value."""
-    return bool(witnessed[0].effect < search.min_effect), witnessed[0].log_p
+    return bool(witnessed[0].effect < context.min_effect), witnessed[0].log_p
 
 
-def _better(search: Search, first: Witnessed, second: Witnessed) -> Witnessed:
-    return second if _standing(search, second) < _standing(search, first) else first
+def _better(context: RuleContext, first: Witnessed, second: Witnessed) -> Witnessed:
+    return second if _standing(context, second) < _standing(context, first) else first
 
 
 def _penalised(evidence: Evidence, log_chances: float) -> Evidence:

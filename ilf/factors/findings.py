@@ -46,7 +46,7 @@ class PairTests(NamedTuple):
         return cls.of(Evidence(blank), blank)
 
 
-class Tie(NamedTuple):
+class GroupEdge(NamedTuple):
     """Dependence between two groups of labels, drawn as an edge between ``pair``."""
 
     first: Group
@@ -67,7 +67,7 @@ class Findings:
     pairs : the test that decides each pair.
     boundaries : each label's Markov boundary among the features.
     witnesses : for a pair (i < j), the other labels that its test was given.
-    ties : dependence between groups, in the order found.
+    group_edges : dependence between groups, in the order found.
     arcs : pairs joined by a graph's structure, with no test of their own.
     factor_boundaries : a factor's features, where they are not just its labels' boundaries.
     recuttable : no test was chosen by the outcome of another, so any level can be applied.
@@ -76,7 +76,7 @@ class Findings:
     pairs: PairTests
     boundaries: tuple[Group, ...]
     witnesses: dict[tuple[int, int], Group] = field(default_factory=dict)
-    ties: tuple[Tie, ...] = ()
+    group_edges: tuple[GroupEdge, ...] = ()
     arcs: tuple[tuple[int, int], ...] = ()
     factor_boundaries: dict[Group, Group] = field(default_factory=dict)
     recuttable: bool = True
@@ -86,7 +86,7 @@ class Findings:
         return len(self.boundaries)
 
     def cut(self, alpha: float, min_effect: float) -> "Cut":
-        """The edges at one level. A tie counts only while each of its groups hangs together."""
+        """The edges at one level. A group edge counts only while each group hangs together."""
         joined = passes(self.pairs, alpha, min_effect)
         for pair in self.arcs:
             joined[pair_index(*pair, self.n_labels)] = True
@@ -95,14 +95,14 @@ class Findings:
             (np.ones(joined.sum()), (first[joined], second[joined])), (self.n_labels,) * 2
         )
         component = connected_components(links, directed=False)[1]
-        ties = []
-        for tie in self.ties:
-            sides = [np.unique(component[list(group)]) for group in (tie.first, tie.second)]
+        group_edges = []
+        for edge in self.group_edges:
+            sides = [np.unique(component[list(group)]) for group in (edge.first, edge.second)]
             apart = len(sides[0]) == len(sides[1]) == 1 and sides[0] != sides[1]
-            if apart and passes(tie, alpha, min_effect):
+            if apart and passes(edge, alpha, min_effect):
                 component[component == sides[1]] = sides[0]
-                ties.append(tie)
-        return Cut(joined, tuple(ties), groups_of(component))
+                group_edges.append(edge)
+        return Cut(joined, tuple(group_edges), groups_of(component), component)
 
     def renumbered(self, number: np.ndarray) -> Self:
         """The same findings with variable v called ``number[v]``."""
@@ -126,11 +126,11 @@ class Findings:
             pairs=pairs._replace(modifier=modifier),
             boundaries=tuple(moved(self.boundaries[label]) for label in old),
             witnesses={pair(ends): ordered(given) for ends, given in self.witnesses.items()},
-            ties=tuple(
-                tie._replace(
-                    first=ordered(tie.first), second=ordered(tie.second), pair=pair(tie.pair)
+            group_edges=tuple(
+                edge._replace(
+                    first=ordered(edge.first), second=ordered(edge.second), pair=pair(edge.pair)
                 )
-                for tie in self.ties
+                for edge in self.group_edges
             ),
             arcs=tuple(map(pair, self.arcs)),
             factor_boundaries={ordered(f): moved(b) for f, b in self.factor_boundaries.items()},
@@ -138,14 +138,15 @@ class Findings:
 
 
 class Cut(NamedTuple):
-    """Which pairs and ties are edges, and the components that they make."""
+    """Which pairs and groups are edges, and the components that they make."""
 
     joined: np.ndarray
-    ties: tuple[Tie, ...]
+    group_edges: tuple[GroupEdge, ...]
     factors: tuple[Group, ...]
+    component: np.ndarray
 
 
-def passes(tests: PairTests | Tie, alpha: float, min_effect: float) -> np.ndarray:
+def passes(tests: PairTests | GroupEdge, alpha: float, min_effect: float) -> np.ndarray:
     """Significant, and not known to be weaker than ``min_effect``."""
     return np.less_equal(tests.log_adjusted, np.log(alpha)) & ~np.less(tests.effect, min_effect)
 

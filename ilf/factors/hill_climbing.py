@@ -13,8 +13,8 @@ from pgmpy.causal_discovery import HillClimbSearch
 from pgmpy.structure_score import BaseStructureScore
 from scipy.special import xlogy
 
+from ilf.data.levels import Levels, joint_codes
 from ilf.independence.counts import as_indices
-from ilf.independence.levels import Levels, joint_codes
 
 Arc = tuple[int, int]
 

@@ -6,18 +6,20 @@ import networkx as nx
 import numpy as np
 
 from ilf.boundaries.hpc import find_separators
-from ilf.factors.search import Search
+from ilf.factors.context import RuleContext
 from ilf.independence.counts import variable_levels
 
 Arcs = list[tuple[int, int]]
 
 
-def learn_local_dag(search: Search) -> nx.DiGraph:
+def learn_local_dag(context: RuleContext) -> nx.DiGraph:
     """A DAG over all variables, with only the arcs that bear on some label's boundary."""
     from ilf.factors.hill_climbing import climb
 
-    variables = search.test.variables
-    found = search.workers.map("Finding neighbours", _surroundings, range(search.n_labels), search)
+    variables = context.test.variables
+    found = context.workers.map(
+        "Finding neighbours", _surroundings, range(context.n_labels), context
+    )
     skeleton = sorted({(min(edge), max(edge)) for edges, _ in found for edge in edges})
     graph = nx.DiGraph()
     graph.add_nodes_from(range(len(variables.names)))
@@ -25,20 +27,20 @@ def learn_local_dag(search: Search) -> nx.DiGraph:
         if not nx.has_path(graph, child, parent):
             graph.add_edge(parent, child)
     if skeleton:
-        levels = variable_levels(variables, getattr(search.test, "bins", None))
+        levels = variable_levels(variables, getattr(context.test, "bins", None))
         arcs = climb(levels, skeleton, list(graph.edges))
         graph.clear_edges()
         graph.add_edges_from(arcs)
     return graph
 
 
-def _surroundings(label: int, search: Search) -> tuple[Arcs, Arcs]:
+def _surroundings(label: int, context: RuleContext) -> tuple[Arcs, Arcs]:
     """The edges that a label's boundary suggests, and the arcs of the colliders among them.
 
     A greedy climb from no arcs guesses its first directions, and can then miss a collider for good.
     """
-    test, alpha = search.test, search.boundary_alpha
-    boundary = search.find_boundary([label], search.all_but(label))
+    test, alpha = context.test, context.boundary_alpha
+    boundary = context.find_boundary([label], context.all_but(label))
     spouses = find_separators(test, label, boundary, boundary, alpha)
     near = [v for v in boundary if v not in spouses]
     edges = [*product([label], near), *product(spouses, near)]

@@ -11,8 +11,8 @@ import numpy as np
 
 from ilf._errors import InputError, listing
 from ilf._settings import check_effect, check_level
-from ilf.datasets.labels import LabelSchema
-from ilf.factors.findings import Findings, PairTests, Tie
+from ilf.data.labels import LabelSchema
+from ilf.factors.findings import Findings, GroupEdge, PairTests
 
 FORMAT, VERSION = "ilf-decomposition", 1
 _PAIR_TYPES = PairTests("<f8", "<f8", "<f8", "i1", "<i4")  # type: ignore[arg-type]
@@ -58,7 +58,7 @@ def to_json(record: Record, factors: Any) -> str:
         "factor_boundaries": list(findings.factor_boundaries.items()),
         "witnesses": list(findings.witnesses.items()),
         "arcs": findings.arcs,
-        "ties": [[*tie[:3], _pack(tie[3:6], "<f8"), tie.sign] for tie in findings.ties],
+        "ties": [[*edge[:3], _pack(edge[3:6], "<f8"), edge.sign] for edge in findings.group_edges],
         "pairs": dict(zip(PairTests._fields, map(_pack, findings.pairs, _PAIR_TYPES), strict=True)),
         "stability": None if record.stability is None else _pack(record.stability, "<f8"),
         "n_sets": len(record.sets),
@@ -110,8 +110,10 @@ def _read_version_1(document: dict[str, Any]) -> Record:
         tuple(numbers(boundary, n_variables) for boundary in document["boundaries"]),
         {numbers(pair): numbers(given, n_variables) for pair, given in document["witnesses"]},
         tuple(
-            Tie._make([*map(numbers, tie[:3]), *_unpack(tie[3], "<f8", 3).tolist(), tie[4]])
-            for tie in document["ties"]
+            GroupEdge._make(
+                [*map(numbers, edge[:3]), *_unpack(edge[3], "<f8", 3).tolist(), edge[4]]
+            )
+            for edge in document["ties"]
         ),
         tuple(map(numbers, document["arcs"])),
         {numbers(f): numbers(b, n_variables) for f, b in document["factor_boundaries"]},
@@ -146,8 +148,10 @@ def _check_parts(record: Record) -> None:
         raise ValueError("a feature is missing")
     if (record.sets.max(axis=0) >= [len(spelling) for spelling in spellings]).any():
         raise ValueError("a label's value has no spelling")
-    ends = [*findings.arcs, *findings.witnesses, *(tie.pair for tie in findings.ties)]
-    if not all(i < j for i, j in ends) or any(tie.sign not in (-1, 0, 1) for tie in findings.ties):
+    ends = [*findings.arcs, *findings.witnesses, *(edge.pair for edge in findings.group_edges)]
+    if not all(i < j for i, j in ends) or any(
+        edge.sign not in (-1, 0, 1) for edge in findings.group_edges
+    ):
         raise ValueError("an edge is malformed")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ilf.data.chunks import row_chunks
 from ilf.factors.findings import Cut, pair_index
 from ilf.factors.record import Record
 
@@ -13,23 +14,25 @@ from ilf.factors.record import Record
 def pair_table(record: Record, cut: Cut) -> pd.DataFrame:
     """Every pair's own test, and whether the pair is an edge."""
     is_edge = cut.joined.copy()
-    is_edge[_tie_positions(record, cut)] = True
+    is_edge[_group_edge_positions(record, cut)] = True
     return _rows(record, np.arange(len(is_edge))).assign(edge=is_edge)
 
 
 def edge_table(record: Record, cut: Cut) -> pd.DataFrame:
-    """The edges: pairs by their evidence, then ties in the order found."""
+    """The edges: pairs by their evidence, then group edges in the order found."""
     findings = record.findings
     joined = np.flatnonzero(cut.joined)
     joined = joined[np.argsort(findings.pairs.log_p[joined], kind="stable")]
     tested = ~np.isnan(findings.pairs.log_p[joined])
-    table = _rows(record, np.concatenate([joined, _tie_positions(record, cut)]))
-    table["kind"] = [*np.where(tested, "pair", "dag").tolist(), *["block"] * len(cut.ties)]
+    table = _rows(record, np.concatenate([joined, _group_edge_positions(record, cut)]))
+    table["kind"] = [*np.where(tested, "pair", "dag").tolist(), *["block"] * len(cut.group_edges)]
     names = record.labels.names
-    blocks = [tuple(tuple(names[v] for v in group) for group in tie[:2]) for tie in cut.ties]
+    blocks = [
+        tuple(tuple(names[v] for v in group) for group in edge[:2]) for edge in cut.group_edges
+    ]
     table["blocks"] = _objects([None] * len(joined) + [*blocks])
-    for row, tie in enumerate(cut.ties, len(joined)):
-        evidence = np.exp(tie.log_p), np.exp(tie.log_adjusted), tie.effect, tie.sign, None
+    for row, edge in enumerate(cut.group_edges, len(joined)):
+        evidence = np.exp(edge.log_p), np.exp(edge.log_adjusted), edge.effect, edge.sign, None
         table.loc[row, ["p_value", "p_adjusted", "effect", "sign", "modifier"]] = evidence
     return table
 
@@ -44,9 +47,8 @@ def correlation_table(record: Record) -> pd.DataFrame:
     shares = record.counts / record.counts.sum()
     n_labels = record.sets.shape[1]
     means, products = np.zeros(n_labels), np.zeros((n_labels, n_labels))
-    step = max(1, 2**22 // n_labels)
-    for start in range(0, len(shares), step):
-        values, weights = record.sets[start : start + step].astype(float), shares[start:][:step]
+    for rows in row_chunks(*record.sets.shape):
+        values, weights = record.sets[rows].astype(float), shares[rows]
         means += weights @ values
         products += (values.T * weights) @ values
     covariance = products - np.outer(means, means)
@@ -55,8 +57,8 @@ def correlation_table(record: Record) -> pd.DataFrame:
     return pd.DataFrame((covariance / np.outer(spread, spread)).clip(-1, 1), names, names)
 
 
-def _tie_positions(record: Record, cut: Cut) -> np.ndarray:
-    ends = np.array([tie.pair for tie in cut.ties], dtype=int).reshape(-1, 2)
+def _group_edge_positions(record: Record, cut: Cut) -> np.ndarray:
+    ends = np.array([edge.pair for edge in cut.group_edges], dtype=int).reshape(-1, 2)
     return pair_index(ends[:, 0], ends[:, 1], record.findings.n_labels)
 
 

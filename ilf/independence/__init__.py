@@ -1,6 +1,7 @@
 """Backends that answer "is A independent of B given Z?"."""
 
-from ilf.independence.base import Evidence, IndependenceTest, Variables
+from ilf.data.sample import Sample as Variables
+from ilf.independence.base import Evidence, IndependenceTest
 from ilf.independence.counts import CountTest
 from ilf.independence.exact import ExactTest
 from ilf.independence.from_pgmpy import PgmpyTest

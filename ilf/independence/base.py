@@ -1,72 +1,16 @@
 """The protocol that every test backend follows."""
 
 import copy
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ilf._parallel import Workers
-from ilf.datasets.design import as_dense
-from ilf.datasets.features import Matrix, check_same_rows, read_features
-from ilf.datasets.labels import read_labels
+from ilf.data.sample import Sample
 
 Indices = Sequence[int] | np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Variables:
-    """The data that a test is bound to. Variables are numbered: labels first, then features.
-
-    Attributes
-    ----------
-    labels : (rows, labels) of small whole numbers.
-    features : (rows, features) of floats, dense or CSC, with NaN for gaps.
-    categorical : which features hold category codes.
-    names : each variable's name.
-    """
-
-    labels: np.ndarray
-    features: Matrix
-    categorical: np.ndarray
-    names: tuple[Hashable, ...]
-
-    @classmethod
-    def from_data(cls, X: Any, Y: Any) -> Self:
-        """Validate frames, arrays or sparse matrices, and keep their column order."""
-        labels, label_schema = read_labels(Y)
-        features, schema = read_features(np.empty((len(labels), 0)) if X is None else X)
-        check_same_rows(features, labels)
-        return cls(labels, features, schema.categorical, label_schema.names + schema.names)
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.labels)
-
-    @property
-    def n_labels(self) -> int:
-        return self.labels.shape[1]
-
-    @property
-    def feature_indices(self) -> np.ndarray:
-        """The features' numbers."""
-        return np.arange(self.n_labels, len(self.names))
-
-    def column(self, variable: int) -> np.ndarray:
-        """One variable's values, dense."""
-        if variable < self.n_labels:
-            return self.labels[:, variable]
-        values = self.features[:, [variable - self.n_labels]]
-        return as_dense(values).ravel()
-
-    def take(self, rows: np.ndarray) -> Self:
-        """Some of the rows."""
-        return replace(self, labels=self.labels[rows], features=self.features[rows])
-
-    def __sizeof__(self) -> int:
-        # joblib sends an argument to a Dask cluster only once if it declares itself large.
-        return self.labels.nbytes + 8 * self.features.size
 
 
 class Evidence(NamedTuple):
@@ -123,19 +67,21 @@ class IndependenceTest:
     is_oracle = False
     #: Conditioning on every feature costs no power, so rules need not shrink X first.
     takes_all_features = False
+    #: Labels with more than two values are refused.
+    needs_binary_labels = False
     #: `test_groups` is implemented.
     pools_labels = False
     #: How many features lost detail by being cut into bins.
     n_binned_features = 0
 
-    variables: Variables
+    variables: Sample
 
     @property
     def name(self) -> str:
         """What a result's settings call this test."""
         return type(self).__name__
 
-    def bind(self, variables: Variables, workers: Workers | None = None) -> Self:
+    def bind(self, variables: Sample, workers: Workers | None = None) -> Self:
         """Return a copy that answers queries about these variables."""
         bound = copy.copy(self)
         bound.variables = variables
@@ -170,5 +116,12 @@ class IndependenceTest:
         """A label's boundary among the features, if there is a faster way than IAMB's queries."""
         return None
 
-    def __sizeof__(self) -> int:
-        return self.variables.__sizeof__() if hasattr(self, "variables") else 0
+
+def by_chain_rule(
+    test_pair: Callable[[int, int, list[int]], Evidence], a: Indices, b: Indices, given: Indices
+) -> Evidence:
+    """Two groups are independent if each pair is, given those before it. Bonferroni joins them."""
+    pairs = product(enumerate(a), enumerate(b))
+    steps = [test_pair(u, v, [*given, *a[:i], *b[:j]]) for (i, u), (j, v) in pairs]
+    best = min(steps, key=lambda step: step.log_p, default=Evidence(0.0))
+    return best._replace(log_p=min(best.log_p + np.log(max(len(steps), 1)), 0.0))

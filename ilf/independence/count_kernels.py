@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf._jit import kernel
-from ilf.independence.levels import Levels, joint_codes, levels_by_row
-from ilf.independence.tails import chi2_log_tail
+from ilf._numerics.tails import chi2_log_tail
+from ilf.data.levels import Levels, joint_codes, levels_by_row
 
 G, CHI2, SP_MI = 0, 1, 2
 

@@ -7,19 +7,21 @@ import numpy as np
 from ilf._errors import check_choice
 from ilf._parallel import Workers
 from ilf._settings import check_whole
+from ilf.data.levels import Levels, as_levels, cut_into_levels, join_levels, joint_codes
+from ilf.data.sample import Sample
 from ilf.independence import count_kernels
-from ilf.independence.base import Evidence, IndependenceTest, Indices, Variables
-from ilf.independence.levels import Levels, cut_into_levels, join_levels, joint_codes
+from ilf.independence.base import Evidence, IndependenceTest, Indices
 
 _KINDS = {"sp-mi": count_kernels.SP_MI, "g": count_kernels.G, "chi2": count_kernels.CHI2}
 
 
-def variable_levels(variables: Variables, bins: int | None) -> Levels:
+def variable_levels(sample: Sample, bins: int | None) -> Levels:
     """Every variable as discrete levels."""
     if bins is not None:
         check_whole("bins", bins, 2)
-    labels = cut_into_levels(variables.labels, np.ones(variables.n_labels, dtype=bool), bins)
-    return join_levels([labels, cut_into_levels(variables.features, variables.categorical, bins)])
+    return join_levels(
+        [as_levels(sample.labels), cut_into_levels(sample.features, sample.categorical, bins)]
+    )
 
 
 def as_indices(variables: Indices) -> np.ndarray:
@@ -70,7 +72,7 @@ class CountTest(IndependenceTest):
         if len(a) == 1:
             return self.test_many(b, a, given).take(0)
         groups = [joint_codes(self._tables.levels, as_indices(group))[0] for group in (a, b, given)]
-        joint = cut_into_levels(np.column_stack(groups), np.ones(3, dtype=bool), None)
+        joint = as_levels(np.column_stack(groups))
         return self._evidence(count_kernels.make_tables(joint), [0], [1], [2]).take(0)
 
     def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ilf._errors import InputError
 from ilf._parallel import Workers
+from ilf.data.levels import as_levels, join_levels, joint_codes
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.counts import as_indices
-from ilf.independence.levels import cut_into_levels, join_levels, joint_codes
 
 _LARGEST_SAFE_TOTAL = 2**31  # the product of two counts must fit in 64 bits
 
@@ -31,10 +31,7 @@ class ExactTest(IndependenceTest):
         self.weights = weights
 
     def prepare(self, workers: Workers) -> None:
-        self._levels = join_levels(
-            cut_into_levels(matrix, np.ones(matrix.shape[1], dtype=bool), None)
-            for matrix in (self.variables.labels, self.variables.features)
-        )
+        self._levels = join_levels(map(as_levels, (self.variables.labels, self.variables.features)))
         weights = _whole_weights(self.weights, self.variables.n_rows)
         self._rows = np.flatnonzero(weights)
         self._weights = weights[self._rows]

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ilf._errors import InputError, check_choice
 from ilf._parallel import Workers
-from ilf.independence.base import Evidence, IndependenceTest, Indices
+from ilf.data.levels import joint_codes
+from ilf.independence.base import Evidence, IndependenceTest, Indices, by_chain_rule
 from ilf.independence.counts import as_indices, variable_levels
-from ilf.independence.levels import joint_codes
 
 
 class PgmpyTest(IndependenceTest):
@@ -45,15 +45,7 @@ class PgmpyTest(IndependenceTest):
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
         """pgmpy tests single variables, so groups go by the chain rule, with Bonferroni."""
         a, b = ([v for v in group if v not in given] for group in (a, b))
-        steps = [
-            self._test_pair(u, v, [*given, *a[:i], *b[:j]])
-            for i, u in enumerate(a)
-            for j, v in enumerate(b)
-        ]
-        if not steps:
-            return Evidence(0.0)
-        best = min(steps, key=lambda step: step.log_p)
-        return best._replace(log_p=min(best.log_p + np.log(len(steps)), 0.0))
+        return by_chain_rule(self._test_pair, a, b, given)
 
     def _test_pair(self, u: int, v: int, given: Sequence[int]) -> Evidence:
         frame = self._frame(u, v, given)

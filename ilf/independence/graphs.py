@@ -8,11 +8,11 @@ from typing import Any
 import networkx as nx
 
 from ilf._errors import InputError, listing
+from ilf.data.sample import Sample
 from ilf.datasets.source import decode, read_bytes, split_lines
-from ilf.independence.base import Variables
 
 
-def numbered_dag(dag: Any, variables: Variables) -> nx.DiGraph:
+def numbered_dag(dag: Any, variables: Sample) -> nx.DiGraph:
     """The DAG over the variables' numbers. Nodes that are no column get the numbers after them.
 
     Those are hidden variables. A feature that is no node is independent of everything.
@@ -48,7 +48,7 @@ def numbered_dag(dag: Any, variables: Variables) -> nx.DiGraph:
     return numbered
 
 
-def _node_names(variables: Variables) -> list[str]:
+def _node_names(variables: Sample) -> list[str]:
     """Unnamed columns are counted through: labels first, then features."""
     names: tuple[Hashable, ...] = variables.names
     if names == (*range(variables.n_labels), *range(len(variables.feature_indices))):

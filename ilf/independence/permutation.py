@@ -8,9 +8,9 @@ from scipy.special import gammaln
 from ilf._jit import kernel
 from ilf._parallel import Workers
 from ilf._settings import check_whole, seed_from
+from ilf.data.levels import joint_codes
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.counts import CountTest, as_indices
-from ilf.independence.levels import joint_codes
 
 _ENOUGH_HITS = 30
 _NO_CHANCE = 1e-6

@@ -7,10 +7,11 @@ import numpy as np
 
 from ilf._errors import InputError, listing
 from ilf._settings import seed_from
-from ilf.datasets.design import as_dense
-from ilf.datasets.features import read_features
+from ilf.data.design import as_dense
+from ilf.data.features import read_features
+from ilf.data.sample import Sample
 from ilf.independence.backends import make_backend
-from ilf.independence.base import IndependenceTest, Variables
+from ilf.independence.base import IndependenceTest
 
 
 class TestForPgmpy:
@@ -45,11 +46,11 @@ def as_pgmpy_test(
     features, schema = read_features(data)
     is_bit = np.ravel((features != 0).sum(axis=0) == (features == 1).sum(axis=0))
     backend = make_backend(test, bins, seed_from(random_state))
-    if backend.takes_all_features and not is_bit.any():
+    if backend.needs_binary_labels and not is_bit.any():
         raise InputError(f"The {backend.name} test needs a binary column. Use test='sp-mi'.")
     # Binary columns go in as labels, which is what the residual test can model.
     bits, rest = np.flatnonzero(is_bit), np.flatnonzero(~is_bit)
     labels = as_dense(features[:, bits]).astype(np.uint8)
     names = tuple(schema.names[j] for j in (*bits, *rest))
-    variables = Variables(labels, features[:, rest], schema.categorical[rest], names)
+    variables = Sample(labels, features[:, rest], schema.categorical[rest], names)
     return TestForPgmpy(backend.bind(variables))

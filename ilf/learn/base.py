@@ -1,55 +1,25 @@
 """What every classifier of label sets shares: reading input, and predicting from tables."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from typing import Any, Protocol, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ilf._errors import InputError
-from ilf._parallel import Workers, one_thread
+from ilf._parallel import Workers, one_thread, progress_bar
 from ilf._settings import seed_from
-from ilf.datasets.features import Matrix, check_same_rows, read_features
-from ilf.datasets.labels import read_labels_as
+from ilf.data.chunks import row_parts
+from ilf.data.features import Matrix, as_table, check_same_rows
+from ilf.data.labels import read_labels_as
+from ilf.data.sample import Sample
 from ilf.decision import FactoredDistribution, FactorTable
-from ilf.learn.targets import read_target, read_weights
+from ilf.learn.targets import read_target
 
-_CHUNK_CELLS = 2**23
 _EDGE = 1e-12
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """Validated training data: encoded features, labels of 0 and 1, and any weights."""
-
-    features: Matrix
-    categorical: np.ndarray
-    labels: np.ndarray
-    weights: np.ndarray | None
-    seed: int
-
-    def select(self, labels: Any, features: np.ndarray | None = None) -> Self:
-        """Some of the labels, on some of the features or all."""
-        part = replace(self, labels=np.ascontiguousarray(self.labels[:, labels]))
-        if features is None:
-            return part
-        kept = self.features[:, features]
-        return replace(part, features=kept, categorical=self.categorical[features])
-
-    def take(self, rows: np.ndarray) -> Self:
-        """Some of the rows."""
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(
-            self, features=self.features[rows], labels=self.labels[rows], weights=weights
-        )
-
-    def __sizeof__(self) -> int:
-        return self.labels.nbytes + 8 * self.features.size
 
 
 class Model(Protocol):
@@ -70,32 +40,30 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
     label; a one-dimensional target with two values is taken as an ordinary binary problem.
     """
 
-    def _learn(self, problem: Problem, workers: Workers) -> Model:
+    def _learn(self, sample: Sample, seed: int, workers: Workers) -> Model:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, Y: Any = None) -> Self:
         """Learn from features X and labels, which may be passed as ``y`` or ``Y``."""
         self.__dict__.pop("model_", None)  # a failed fit must not leave the old model, renamed
         labels, self.label_schema_, self.is_flat_ = read_target(Y if y is None else y)
-        features, self.feature_schema_ = read_features(X)
-        check_same_rows(features, labels)
-        if features.shape[1] == 0:
+        sample = Sample.from_codes(as_table(X), labels, self.label_schema_, sample_weight)
+        if (shape := sample.features.shape)[1] == 0:
             raise InputError(
-                f"X has 0 feature(s) (shape={features.shape}) while a minimum of 1 is required."
+                f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
             )
-        weights = read_weights(sample_weight, len(labels))
-        seed = seed_from(getattr(self, "random_state", None))
-        problem = Problem(features, self.feature_schema_.categorical, labels, weights, seed)
-        if weights is not None and not weights.all():
-            problem = problem.take(np.flatnonzero(weights))
-        self.n_features_in_ = features.shape[1]
+        if sample.weights is not None and not sample.weights.all():
+            sample = sample.take(np.flatnonzero(sample.weights))
+        assert sample.feature_schema is not None
+        self.feature_schema_, self.n_features_in_ = sample.feature_schema, shape[1]
         self.label_names_ = self.label_schema_.names
         self.classes_ = np.tile([0, 1], (labels.shape[1], 1))
         if self.is_flat_:
             self.classes_ = np.array(self.label_schema_.spellings[0])
         workers = Workers(getattr(self, "n_jobs", None), getattr(self, "progress", False))
+        seed = seed_from(getattr(self, "random_state", None))
         with one_thread():
-            self.model_ = self._learn(problem, workers)
+            self.model_ = self._learn(sample, seed, workers)
         return self
 
     @property
@@ -154,18 +122,11 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         return features
 
     def _by_chunks(
-        self, X: Any, compute: Callable[[FactoredDistribution], np.ndarray]
+        self, X: Any, compute: Callable[[FactoredDistribution], np.ndarray], progress: bool = False
     ) -> np.ndarray:
-        features = self._encode(X)
-        with one_thread():
-            chunks = _row_chunks(features, self.model_.cells_per_row)
-            tables = map(self.model_.tables, chunks)
-            return np.concatenate([compute(FactoredDistribution(part)) for part in tables])
-
-
-def _row_chunks(features: Matrix, cells_per_row: int) -> Iterator[Matrix]:
-    step = max(16, _CHUNK_CELLS // cells_per_row)
-    rows = sparse.csr_array(features) if sparse.issparse(features) else features
-    for start in range(0, rows.shape[0], step):
-        chunk = rows[start : start + step]
-        yield sparse.csc_array(chunk) if sparse.issparse(chunk) else chunk
+        features, results = self._encode(X), []
+        with one_thread(), progress_bar("Predicting", features.shape[0], progress) as advance:
+            for part in row_parts(features, self.model_.cells_per_row // 2):
+                results.append(compute(FactoredDistribution(self.model_.tables(part))))
+                advance(part.shape[0])
+        return np.concatenate(results)

@@ -1,7 +1,7 @@
 """Train one joint learner per block of labels, and put their tables side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,11 @@ from sklearn.base import clone
 
 from ilf._parallel import Workers
 from ilf._settings import seed_from
-from ilf.datasets.design import Design
-from ilf.datasets.features import Matrix
+from ilf.data.design import Design
+from ilf.data.features import Matrix
+from ilf.data.sample import Sample
 from ilf.decision import FactorTable
-from ilf.learn.base import LabelSetClassifier, Model, Problem
+from ilf.learn.base import LabelSetClassifier, Model
 from ilf.learn.plug_in import design_for, fit_clone
 from ilf.learn.powerset import PowersetClassifier
 
@@ -55,24 +56,26 @@ class JointPlugIn:
 
 
 def fit_blocks(
-    estimator: Any, blocks: Sequence[Block], problem: Problem, workers: Workers
+    estimator: Any, blocks: Sequence[Block], sample: Sample, seed: int, workers: Workers
 ) -> BlockModel:
     """Blocks train in parallel. If one block is most of the work, its own parts do instead."""
-    if 2 * max(len(block.labels) for block in blocks) > problem.labels.shape[1]:
-        models = [_fit_block(block, estimator, problem, workers) for block in blocks]
+    if 2 * max(len(block.labels) for block in blocks) > sample.labels.shape[1]:
+        models = [_fit_block(block, estimator, sample, seed, workers) for block in blocks]
     else:
-        models = workers.map("Fitting blocks", _fit_block, blocks, estimator, problem, Workers(1))
+        shared = estimator, sample, seed, Workers(1)
+        models = workers.map("Fitting blocks", _fit_block, blocks, *shared)
     return BlockModel([b.labels for b in blocks], [b.features for b in blocks], models)
 
 
-def _fit_block(block: Block, estimator: Any, problem: Problem, workers: Workers) -> Model:
-    part = problem.select(list(block.labels), block.features)
+def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers: Workers) -> Model:
+    part = sample.select(block.labels, block.features)
     if isinstance(estimator, LabelSetClassifier):
-        seed = getattr(estimator, "random_state", None)
-        seeded = part if seed is None else replace(part, seed=seed_from(seed))
-        return clone(estimator)._learn(seeded, workers)
+        own_seed = getattr(estimator, "random_state", None)
+        return clone(estimator)._learn(
+            part, seed if own_seed is None else seed_from(own_seed), workers
+        )
     if not hasattr(estimator, "predict_distribution"):
-        return PowersetClassifier(estimator)._learn(part, workers)
+        return PowersetClassifier(estimator)._learn(part, seed, workers)
     design = design_for(estimator, part)
-    fitted = fit_clone(estimator, design.apply(part.features), part.labels, part)
+    fitted = fit_clone(estimator, design.apply(part.features), part.labels, part, seed)
     return JointPlugIn(design, fitted, min(2 ** len(block.labels), len(part.labels)))

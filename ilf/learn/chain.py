@@ -9,11 +9,12 @@ from scipy import sparse
 from ilf._errors import InputError
 from ilf._parallel import Workers
 from ilf._settings import check_whole
-from ilf.datasets.design import Design, compact
-from ilf.datasets.features import Matrix
-from ilf.datasets.label_sets import label_sets
+from ilf.data.design import Design, compact
+from ilf.data.features import Matrix
+from ilf.data.sample import Sample
 from ilf.decision import FactorTable
-from ilf.learn.base import LabelSetClassifier, Problem
+from ilf.decision.table import candidate_table
+from ilf.learn.base import LabelSetClassifier
 from ilf.learn.plug_in import ClassModel, design_for
 
 _MOST_EXACT_LABELS = 16
@@ -44,8 +45,8 @@ class ChainClassifier(LabelSetClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _learn(self, problem: Problem, workers: Workers) -> "ChainModel":
-        n_labels = problem.labels.shape[1]
+    def _learn(self, sample: Sample, seed: int, workers: Workers) -> "ChainModel":
+        n_labels = sample.labels.shape[1]
         if self.beam_width is not None:
             check_whole("beam_width", self.beam_width, 1)
         elif n_labels > _MOST_EXACT_LABELS:
@@ -53,8 +54,8 @@ class ChainClassifier(LabelSetClassifier):
                 f"An exact search takes at most {_MOST_EXACT_LABELS} labels, not {n_labels}. "
                 "Set beam_width."
             )
-        design = design_for(self.estimator, problem)
-        shared = self.estimator, design.apply(problem.features), problem
+        design = design_for(self.estimator, sample)
+        shared = self.estimator, design.apply(sample.features), sample, seed
         links = workers.map("Fitting the chain", _fit_link, range(n_labels), *shared)
         return ChainModel(design, links, self.beam_width or 2**n_labels)
 
@@ -82,26 +83,16 @@ class ChainModel:
             sets = np.dstack([parents, (best % n_values).astype(np.uint8)])
             weights = np.take_along_axis(grown, best, axis=1)
             weights /= weights[:, :1]  # long chains would underflow
-        return [_candidate_table(sets, weights)]
+        weights /= weights.sum(axis=1, keepdims=True)
+        return [FactorTable(range(len(self.links)), *candidate_table(sets, weights))]
 
 
-def _fit_link(label: int, estimator: Any, X: Matrix, problem: Problem) -> ClassModel:
-    inputs = _beside(X, problem.labels[:, :label])
-    return ClassModel.fit(estimator, inputs, problem.labels[:, label], problem)
+def _fit_link(label: int, estimator: Any, X: Matrix, sample: Sample, seed: int) -> ClassModel:
+    inputs = _beside(X, sample.labels[:, :label])
+    return ClassModel.fit(estimator, inputs, sample.labels[:, label], sample, seed)
 
 
 def _beside(X: Matrix, labels: np.ndarray) -> Matrix:
     if sparse.issparse(X):
         return compact(sparse.hstack([X, sparse.csr_array(labels)], format="csr"))
     return np.hstack([X, labels])
-
-
-def _candidate_table(sets: np.ndarray, weights: np.ndarray) -> FactorTable:
-    """From (rows, candidates, labels) sets and their weights, which are scaled to sum to 1."""
-    n_rows, width, n_labels = sets.shape
-    distinct, _, codes = label_sets(sets.reshape(-1, n_labels))
-    shares = (weights / weights.sum(axis=1, keepdims=True)).ravel()
-    entries = shares, (np.arange(n_rows).repeat(width), codes)
-    return FactorTable(
-        range(n_labels), distinct, sparse.csr_array(entries, (n_rows, len(distinct)))
-    )

@@ -9,19 +9,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from ilf._errors import InputError, check_choice
 from ilf._parallel import Workers
-from ilf.datasets.names import known_as
+from ilf._settings import seed_from
+from ilf.data.names import known_as
+from ilf.data.sample import Sample
 from ilf.decision import FactoredDistribution
 from ilf.decision.losses import RANKING_LOSSES, check_loss
 from ilf.factors import Decomposition, ILFDecomposer
+from ilf.factors.pipeline import check_settings, find_factors
 from ilf.factors.wording import counted
-from ilf.independence import ResidualTest, Variables
-from ilf.independence.label_models.plan import LabelModels
-from ilf.learn.base import LabelSetClassifier, Model, Problem
+from ilf.learn.base import LabelSetClassifier, Model
 from ilf.learn.blocks import Block, fit_blocks
 from ilf.learn.grouping import AS_FOUND, choose_partition, needs_few_features
 from ilf.learn.joining import Partition
 from ilf.learn.joint import JointClassifier
 from ilf.learn.partitions import read_partition
+from ilf.marginals import BuiltIn, Marginals
 
 
 class ILFClassifier(LabelSetClassifier):
@@ -99,12 +101,12 @@ class ILFClassifier(LabelSetClassifier):
     def _decode(self, distribution: FactoredDistribution) -> np.ndarray:
         return distribution.decode(self.loss, beta=self.beta)
 
-    def _learn(self, problem: Problem, workers: Workers) -> Model:
+    def _learn(self, sample: Sample, seed: int, workers: Workers) -> Model:
         check_choice("blocks", self.blocks, ("auto", "components"))
         check_loss(self.loss, self.beta)
         if isinstance(self.estimator, ILFClassifier):
             raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
-        self.decomposition_, models = self._decompose(problem)
+        self.decomposition_, models = self._decompose(sample, seed, workers)
         if self.decomposition_ is None:
             partition = read_partition(self.decomposer, self.label_names_)
         else:
@@ -116,11 +118,11 @@ class ILFClassifier(LabelSetClassifier):
         elif self.blocks == "components":
             self.grouping_reason_ = AS_FOUND
         else:
-            models = models or _label_models(problem, workers)
+            assert models is not None
             partition, self.grouping_reason_ = choose_partition(
-                partition, problem.labels, models, problem.seed, workers
+                partition, sample, models, seed, workers
             )
-            blocks = self._restricted(partition, problem, self.decomposition_, models)
+            blocks = self._restricted(partition, sample, self.decomposition_, models)
         del models
         self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in blocks)
         self.block_features_ = tuple(
@@ -128,26 +130,31 @@ class ILFClassifier(LabelSetClassifier):
             for block in blocks
         )
         estimator = JointClassifier() if self.estimator is None else self.estimator
-        return fit_blocks(estimator, blocks, problem, workers)
+        return fit_blocks(estimator, blocks, sample, seed, workers)
 
-    def _decompose(self, problem: Problem) -> tuple[Decomposition | None, LabelModels | None]:
-        """The decomposition, and the label models if its test fitted any."""
+    def _decompose(
+        self, sample: Sample, seed: int, workers: Workers
+    ) -> tuple[Decomposition | None, Marginals | None]:
+        """The decomposition, and label models to choose blocks by. One fit serves both."""
         given = ILFDecomposer() if self.decomposer is None else self.decomposer
-        if not isinstance(given, ILFDecomposer):
-            return given if isinstance(given, Decomposition) else None, None
-        decomposer = clone(given)
-        for setting in ("n_jobs", "progress"):
-            setattr(decomposer, setting, getattr(decomposer, setting) or getattr(self, setting))
-        if decomposer.random_state is None:
-            decomposer.random_state = problem.seed
-        data = problem.features, self.feature_schema_, problem.labels, self.label_schema_
-        decomposition, test, original = decomposer._decompose(*data)
-        if not isinstance(test, ResidualTest):
-            return decomposition, None
-        return decomposition, test.label_models().renumbered(original)
+        if not isinstance(given, ILFDecomposer | Decomposition):
+            return None, None
+        if isinstance(given, ILFDecomposer):
+            check_settings(given)
+            seed = seed if given.random_state is None else seed_from(given.random_state)
+            workers = Workers(given.n_jobs or self.n_jobs, given.progress or self.progress)
+        models = None
+        if self.blocks == "auto":
+            ordered, original = sample.in_name_order()
+            models = BuiltIn().held_out(ordered, seed, workers)
+        if isinstance(given, ILFDecomposer):
+            given = find_factors(
+                sample, clone(given).set_params(random_state=seed), workers, models
+            )
+        return given, None if models is None else models.renumbered(original)
 
     def _restricted(
-        self, partition: Partition, problem: Problem, found: Decomposition, models: LabelModels
+        self, partition: Partition, sample: Sample, found: Decomposition, models: Marginals
     ) -> list[Block]:
         """Each block on its relevant features, if the others add nothing on held-out rows."""
         label_names = known_as(self.label_names_, found.labels)
@@ -158,18 +165,12 @@ class ILFClassifier(LabelSetClassifier):
         blocks = []
         for group in partition:
             labels, kept = _named(group, label_names), set()
-            if unsigned.isdisjoint(labels) and needs_few_features(group, problem.labels, models):
+            if unsigned.isdisjoint(labels) and needs_few_features(group, sample.labels, models):
                 kept = {position[name] for name in found.features(labels) if name in position}
                 kept |= {v - len(label_names) for label in group for v in models.features[label]}
             is_fewer = 0 < len(kept) < len(position)
             blocks.append(Block(group, np.array(sorted(kept)) if is_fewer else None))
         return blocks
-
-
-def _label_models(problem: Problem, workers: Workers) -> LabelModels:
-    names = tuple(range(problem.labels.shape[1] + problem.features.shape[1]))
-    variables = Variables(problem.labels, problem.features, problem.categorical, names)
-    return ResidualTest(random_state=problem.seed).bind(variables, workers).label_models()
 
 
 def _named(positions: Any, names: tuple[Hashable, ...]) -> tuple[Hashable, ...]:

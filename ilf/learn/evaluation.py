@@ -2,23 +2,25 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import RepeatedKFold
 
 from ilf._errors import InputError, check_choice, listing
 from ilf._parallel import progress_bar
 from ilf._settings import check_whole, seed_from
-from ilf.datasets.features import as_table, check_same_rows, read_features
-from ilf.datasets.labels import read_labels
+from ilf.data.features import as_table
+from ilf.data.folds import repeated_folds
+from ilf.data.sample import Sample
+from ilf.decision import mean_loss
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.chain import ChainClassifier
 from ilf.learn.classifier import ILFClassifier
 from ilf.learn.powerset import PowersetClassifier
-from ilf.learn.targets import read_weights
 
 METHODS = ("ilf", "per-label", "powerset", "chain")
 
@@ -55,31 +57,26 @@ def evaluate(
         check_choice("Each method", method, METHODS)
     check_whole("n_folds", n_folds, 2)
     check_whole("n_repeats", n_repeats, 1)
-    values, schema = read_labels(Y)
-    check_same_rows(read_features(X)[0], values)
-    if len(values) < n_folds:
-        raise InputError(f"{n_folds} folds need {n_folds} rows, but there are {len(values)}.")
-    table, labels = as_table(X), pd.DataFrame(values, columns=list(schema.names))
-    rows = table.iloc if isinstance(table, pd.DataFrame) else _by_row(table)
-    weights = read_weights(sample_weight, len(values))
+    sample = Sample.from_data(X, Y, sample_weight)
+    values, names = sample.labels, sample.names[: sample.n_labels]
+    table, labels = as_table(X), pd.DataFrame(values, columns=list(names))
+    rows = table.tocsr() if sparse.issparse(table) else getattr(table, "iloc", table)
     seed = seed_from(random_state)
     base = None if hasattr(estimator, "predict_distribution") else estimator
     common: dict[str, Any] = {"n_jobs": n_jobs, "random_state": seed}
     models: dict[str, LabelSetClassifier] = {
         "ilf": ILFClassifier(estimator, decomposer=decomposer, blocks=blocks, **common),
         "per-label": ILFClassifier(
-            PowersetClassifier(base), decomposer=[[name] for name in schema.names], **common
+            PowersetClassifier(base), decomposer=[[name] for name in names], **common
         ),
         "powerset": PowersetClassifier(base, random_state=seed),
         "chain": ChainClassifier(base, beam_width=1, **common),
     }
-    folds = RepeatedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=seed % 2**32)
+    folds = repeated_folds(sample, n_folds, n_repeats, seed)
     results = []
     with progress_bar("Evaluating", n_folds * n_repeats * len(methods), progress) as advance:
-        for train, test in folds.split(values):
-            fit_weights, test_weights = (
-                (None, None) if weights is None else (weights[train], weights[test])
-            )
+        for train, test, _ in folds:
+            fit_weights, test_weights = sample.take(train).weights, sample.take(test).weights
             if test_weights is not None and not test_weights.any():
                 raise InputError("Every sample_weight in one fold is zero. Drop those rows first.")
             for method in methods:
@@ -93,15 +90,6 @@ def evaluate(
     return summary[[name + suffix for name in scores for suffix in ("", "_std")] + ["seconds"]]
 
 
-def _by_row(matrix: Any) -> Any:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.tocsr()
-
-
 def _scores(truth: np.ndarray, predicted: np.ndarray, weights: Any) -> dict[str, float]:
-    wrong, sizes = (truth != predicted).sum(axis=1), truth.sum(axis=1) + predicted.sum(axis=1)
-    per_row = {
-        "subset_accuracy": wrong == 0,
-        "hamming_loss": wrong / truth.shape[1],
-        "f1": 1 - wrong / np.maximum(sizes, 1),
-    }
-    return {name: float(np.average(values, weights=weights)) for name, values in per_row.items()}
+    loss = partial(mean_loss, truth, predicted, sample_weight=weights)
+    return {"subset_accuracy": 1 - loss(), "hamming_loss": loss("hamming"), "f1": 1 - loss("f1")}

@@ -1,15 +1,18 @@
 """Choose which components to train together, and on which features, from held-out rows."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ilf._numerics.logistic import sigmoid
 from ilf._parallel import Workers
-from ilf.datasets.label_sets import label_sets, rarer_counts
-from ilf.independence.label_models.plan import LabelModels
+from ilf.data.folds import Fold, k_folds, shuffled_rows
+from ilf.data.label_sets import label_sets, rarer_counts
+from ilf.data.sample import Sample
 from ilf.learn.joining import Partition, coarsenings
 from ilf.learn.joint.set_softmax import fit_set_softmax, set_members
+from ilf.marginals import Marginals
 
 AS_FOUND = "The connected components were trained as found."
 
@@ -29,7 +32,7 @@ class Grouping(NamedTuple):
 
 
 def choose_partition(
-    components: Partition, labels: np.ndarray, models: LabelModels, seed: int, workers: Workers
+    components: Partition, sample: Sample, models: Marginals, seed: int, workers: Workers
 ) -> Grouping:
     """Go from the components to ever coarser partitions, while held-out rows allow it.
 
@@ -38,10 +41,11 @@ def choose_partition(
     gathers many strays need only not lose: that model cannot show what labels gain by learning
     from each other.
     """
-    if len(components) == 1 or len(labels) < _FEWEST_ROWS:
+    if len(components) == 1 or sample.n_rows < _FEWEST_ROWS:
         return Grouping(components, AS_FOUND)
-    rows = np.random.default_rng(seed).permutation(len(labels))[:_MOST_ROWS]
-    labels, logits = np.ascontiguousarray(labels[rows].T), models.logits[:, rows].clip(-12, 12)
+    rows = shuffled_rows(sample, seed, _MOST_ROWS)
+    sample, p = sample.select(range(sample.n_labels), np.arange(0)).take(rows), models.p[:, rows]
+    labels, logits = np.ascontiguousarray(sample.labels.T), np.log(p / (1 - p)).clip(-12, 12)
     partitions = [components] + [
         partition
         for partition in coarsenings(components, labels, sigmoid(logits))[1:]
@@ -50,11 +54,11 @@ def choose_partition(
     blocks = sorted(
         {block for partition in partitions for block in partition}, key=len, reverse=True
     )
-    tasks = [(block, k) for k in range(_N_FOLDS) for block in blocks if len(partitions) > 1]
+    tasks = list(product(k_folds(sample, _N_FOLDS), blocks if len(partitions) > 1 else ()))
     checks = workers.map("Comparing groupings", _check_block, tasks, labels, logits)
     by_block = {block: np.empty((3, len(rows))) for block in blocks}
-    for (block, k), check in zip(tasks, checks, strict=True):
-        by_block[block][:, k::_N_FOLDS] = check
+    for (fold, block), check in zip(tasks, checks, strict=True):
+        by_block[block][:, fold.check] = check
     # A label model can pick the very features of a label's only rows, so those rows do not count.
     is_fair = ~labels[labels.sum(axis=1) < _FEWEST_POSITIVES].any(axis=0)
     best = components
@@ -89,20 +93,19 @@ def _brier(partition: Partition, by_block: dict[tuple[int, ...], np.ndarray]) ->
 
 
 def _check_block(
-    task: tuple[tuple[int, ...], int], labels: np.ndarray, logits: np.ndarray
+    task: tuple[Fold, tuple[int, ...]], labels: np.ndarray, logits: np.ndarray
 ) -> np.ndarray:
     """Per row of a fold: the true set's probability, the sum of squares, and if it is the mode."""
-    block, fold = task
+    (train, check, _), block = task
     Y, own = labels[list(block)].T, logits[list(block)].T
-    check = np.arange(len(Y)) % _N_FOLDS == fold
     if len(block) == 1:
         truth = sigmoid(np.where(Y, own, -own)).ravel()[check].astype(np.float64)
         return np.array([truth, truth**2 + (1 - truth) ** 2, truth > 0.5])
     X, (sets, _, codes) = np.ascontiguousarray(own - own.mean(axis=0)), label_sets(Y)
     penalty = np.where(np.eye(len(block)), 1, 1000).astype(np.float32)
-    seen, train_codes = np.unique(codes[~check], return_inverse=True)
+    seen, train_codes = np.unique(codes[train], return_inverse=True)
     members, ones = set_members(sets[seen]), np.ones(len(train_codes), dtype=np.float32)
-    model = fit_set_softmax(X[~check], train_codes, members, ones, penalty, most_steps=12)
+    model = fit_set_softmax(X[train], train_codes, members, ones, penalty, most_steps=12)
     p = model.set_scores(X[check], members)
     p = np.exp(np.maximum(p - p.max(axis=0), -30))
     p /= p.sum(axis=0)
@@ -110,7 +113,7 @@ def _check_block(
     return np.array([(p * is_true).sum(axis=0), (p * p).sum(axis=0), is_mode])
 
 
-def needs_few_features(block: tuple[int, ...], labels: np.ndarray, models: LabelModels) -> bool:
+def needs_few_features(block: tuple[int, ...], labels: np.ndarray, models: Marginals) -> bool:
     """Whether all features together predict no better than the labels' own few.
 
     A rare label's features may not have shown yet, so it keeps them all.

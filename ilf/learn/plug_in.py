@@ -13,24 +13,24 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from ilf._errors import InputError
-from ilf.datasets.design import Design
-from ilf.datasets.features import Matrix
-from ilf.independence.label_models.supplied import seeded_clone
-from ilf.learn.base import Problem
+from ilf._settings import seeded_clone
+from ilf.data.design import Design
+from ilf.data.features import Matrix
+from ilf.data.sample import Sample
 
 
-def design_for(estimator: Any, problem: Problem) -> Design:
+def design_for(estimator: Any, sample: Sample) -> Design:
     """The default, logistic regression, gets standardised columns; others get them as they are."""
-    return Design.fit(problem.features, problem.categorical, standardise=estimator is None)
+    return Design.fit(sample.features, sample.categorical, standardise=estimator is None)
 
 
-def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, problem: Problem) -> Any:
-    """Fit a copy, seeded where the user left the seed open, with the problem's weights."""
+def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, sample: Sample, seed: int) -> Any:
+    """Fit a copy, seeded where the user left the seed open, with the sample's weights."""
     if estimator is not None:
         _check_estimator(estimator)
     default = LogisticRegression(C=0.25, max_iter=500)
-    model = seeded_clone(default if estimator is None else estimator, problem.seed)
-    weights = {} if problem.weights is None else {_weight_argument(model): problem.weights}
+    model = seeded_clone(default if estimator is None else estimator, seed)
+    weights = {} if sample.weights is None else {_weight_argument(model): sample.weights}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # label sets are many
         model.fit(X, y, **weights)
@@ -68,10 +68,12 @@ class ClassModel:
     shares: np.ndarray
 
     @classmethod
-    def fit(cls, estimator: Any, X: Matrix, classes: np.ndarray, problem: Problem) -> "ClassModel":
-        totals = np.bincount(classes, problem.weights)
+    def fit(
+        cls, estimator: Any, X: Matrix, classes: np.ndarray, sample: Sample, seed: int
+    ) -> "ClassModel":
+        totals = np.bincount(classes, sample.weights)
         is_trivial = np.count_nonzero(totals) == 1 or X.shape[1] == 0
-        fitted = None if is_trivial else fit_clone(estimator, X, classes, problem)
+        fitted = None if is_trivial else fit_clone(estimator, X, classes, sample, seed)
         return cls(fitted, totals / totals.sum())
 
     def probabilities(self, X: Matrix) -> np.ndarray:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ilf._parallel import Workers
-from ilf.datasets.design import Design
-from ilf.datasets.features import Matrix
-from ilf.datasets.label_sets import label_sets
+from ilf.data.design import Design
+from ilf.data.features import Matrix
+from ilf.data.label_sets import label_sets
+from ilf.data.sample import Sample
 from ilf.decision import FactorTable
-from ilf.learn.base import LabelSetClassifier, Problem
+from ilf.learn.base import LabelSetClassifier
 from ilf.learn.plug_in import ClassModel, design_for
 
 
@@ -28,10 +29,10 @@ class PowersetClassifier(LabelSetClassifier):
         self.estimator = estimator
         self.random_state = random_state
 
-    def _learn(self, problem: Problem, workers: Workers) -> "PowersetModel":
-        design = design_for(self.estimator, problem)
-        sets, _, classes = label_sets(problem.labels)
-        model = ClassModel.fit(self.estimator, design.apply(problem.features), classes, problem)
+    def _learn(self, sample: Sample, seed: int, workers: Workers) -> "PowersetModel":
+        design = design_for(self.estimator, sample)
+        sets, _, classes = label_sets(sample.labels)
+        model = ClassModel.fit(self.estimator, design.apply(sample.features), classes, sample, seed)
         return PowersetModel(design, sets, model)
 
 

@@ -24,13 +24,14 @@ from ilf.consistency.surrogates import (
     Surrogate,
     read_surrogate,
 )
-from ilf.datasets.design import Design
-from ilf.datasets.features import Matrix
-from ilf.datasets.label_sets import find_sets, label_sets
+from ilf.data.chunks import row_chunks
+from ilf.data.design import Design
+from ilf.data.features import Matrix
+from ilf.data.label_sets import find_sets, label_sets
+from ilf.data.sample import Sample
 from ilf.decision import FactorTable
-from ilf.decision.chunks import row_chunks
 from ilf.decision.losses import PENALTIES
-from ilf.learn.base import LabelSetClassifier, Problem
+from ilf.learn.base import LabelSetClassifier
 from ilf.learn.surrogate_losses import Pair, has_kinks, row_losses
 
 _KINK_WIDTHS = (1.0, 0.1, 0.01)
@@ -79,11 +80,11 @@ class SurrogateClassifier(LabelSetClassifier):
         scores = self.model_.scores(features)  # type: ignore[attr-defined]
         return scores.ravel() if self.is_flat_ else scores
 
-    def _learn(self, problem: Problem, workers: Workers) -> "SurrogateModel":
-        surrogate = self._read_settings(problem.labels.shape[1])
-        design = Design.fit(problem.features, problem.categorical)
-        X, Y = design.apply(problem.features).astype(np.float64), problem.labels
-        weights = np.ones(len(Y)) if problem.weights is None else problem.weights
+    def _learn(self, sample: Sample, seed: int, workers: Workers) -> "SurrogateModel":
+        surrogate = self._read_settings(sample.labels.shape[1])
+        design = Design.fit(sample.features, sample.categorical)
+        X, Y = design.apply(sample.features).astype(np.float64), sample.labels
+        weights = np.ones(len(Y)) if sample.weights is None else sample.weights
         sets = label_sets(Y).sets if isinstance(surrogate, LabelSetMargin) else None
 
         stages = [(surrogate, w) for w in (_KINK_WIDTHS if has_kinks(surrogate) else [0.0])]

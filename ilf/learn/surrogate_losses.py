@@ -16,7 +16,7 @@ from ilf.consistency.surrogates import (
     phi_of,
     powers_of,
 )
-from ilf.decision.chunks import row_chunks
+from ilf.data.chunks import row_chunks
 from ilf.decision.losses import pair_penalties
 
 Pair = tuple[np.ndarray, np.ndarray]

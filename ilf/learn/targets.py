@@ -1,4 +1,4 @@
-"""Read what scikit-learn passes to ``fit``: labels or one ordinary target, and weights."""
+"""Read what scikit-learn passes to ``fit``: labels or one ordinary target."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 
 from ilf._errors import InputError, listing
-from ilf.datasets.labels import LabelSchema, read_labels
+from ilf.data.labels import LabelSchema, read_labels
 
 
 def read_target(Y: Any) -> tuple[np.ndarray, LabelSchema, bool]:
@@ -33,20 +33,3 @@ def read_target(Y: Any) -> tuple[np.ndarray, LabelSchema, bool]:
     name = Y.name if isinstance(Y, pd.Series) and isinstance(Y.name, str) else 0
     schema = LabelSchema((name,), name != 0, (tuple(classes.tolist()),))
     return codes.astype(np.uint8)[:, None], schema, True
-
-
-def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    """One finite, non-negative weight per row, or None if they are all 1."""
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
-    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
-        row = int(bad.argmax())
-        raise InputError(f"sample_weight is {weights[row]} in row {row + 1}. It must be 0 or more.")
-    if not weights.any():
-        raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
-    return None if (weights == 1).all() else weights

@@ -13,8 +13,8 @@ from numpy.testing import assert_equal
 from scipy.io import arff as scipy_arff
 
 import ilf
+from ilf.data.features import read_features
 from ilf.datasets.arff import read_arff
-from ilf.datasets.features import read_features
 
 INPUTS = Path(__file__).parent / "inputs"
 LABELS = "@attribute a {0,1}\n@attribute b {0,1}\n@data\n"

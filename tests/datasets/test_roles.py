@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_equal
 
 import ilf
-from ilf.datasets.features import read_features
-from ilf.datasets.labels import read_labels
+from ilf.data.features import read_features
+from ilf.data.labels import read_labels
 
 TABLE = "tag_a,x,tag_b,tag_c\n1,2.5,0,1\n0,3.5,1,1\n"
 

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 from ilf import InputError
-from ilf.decision import LOSSES, FactoredDistribution, FactorTable, chunks
+from ilf.data import chunks
+from ilf.decision import LOSSES, FactoredDistribution, FactorTable
 from ilf.decision.counts import label_counts
 from tests.decision.brute_force import all_sets, joint, loss_of, random_distribution
 

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from ilf import InputError
-from ilf.decision import FactoredDistribution, FactorTable, chunks
+from ilf.data import chunks
+from ilf.decision import FactoredDistribution, FactorTable
 from tests.decision.brute_force import all_sets, joint, random_distribution
 
 each_seed = pytest.mark.parametrize("seed", range(25))

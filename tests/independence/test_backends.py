@@ -19,7 +19,7 @@ from ilf.independence import (
     Variables,
     as_pgmpy_test,
 )
-from ilf.independence.backends import _BACKENDS, make_backend
+from ilf.independence.backends import BACKENDS, make_backend
 from tests.factors.populations import frames, independent, random_table, sample_dag
 
 # Labels: A <- CAUSE -> B -> C, and A -> EFFECT <- D. NOISE and the two constants stand alone.
@@ -28,7 +28,7 @@ DAG = nx.DiGraph([(CAUSE, A), (CAUSE, B), (B, C), (A, EFFECT), (D, EFFECT)])
 DAG.add_nodes_from(range(9))
 FEATURES = [CAUSE, EFFECT, NOISE, FLAT]
 
-BACKENDS = {name: make_backend(name, None, 0) for name in _BACKENDS if name != "auto"} | {
+BACKENDS = {name: make_backend(name, None, 0) for name in BACKENDS if name != "auto"} | {
     "d-separation": DSeparationTest(DAG),
     "pgmpy g_sq": PgmpyTest("g_sq"),
     "pgmpy pearsonr": PgmpyTest("pearsonr"),

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
+from ilf._numerics.tails import chi2_log_tail
+from ilf.data.levels import cut_into_levels
 from ilf.independence import CountTest, Variables
-from ilf.independence.levels import cut_into_levels
-from ilf.independence.tails import chi2_log_tail
 from tests.independence.reference import reference_statistics
 
 VECTORS = Path(__file__).parents[1] / "vectors"

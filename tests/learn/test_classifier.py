@@ -151,7 +151,7 @@ def test_a_ranking_loss_gives_scores_and_can_still_be_scored():
 def test_rows_predicted_in_chunks_keep_their_order(monkeypatch):
     model = ILFClassifier(BASE, decomposer=DATA.factors).fit(X, Y)
     whole = model.predict_proba(LATER)
-    monkeypatch.setattr("ilf.learn.base._CHUNK_CELLS", 1)
+    monkeypatch.setattr("ilf.data.chunks.CELLS", 1)
     assert_allclose(model.predict_proba(LATER), whole)
 
 

@@ -12,7 +12,8 @@ import ilf
 from ilf import InputError, SurrogateClassifier
 from ilf.consistency import SURROGATES, Pairwise, check, expected_surrogate, risk
 from ilf.consistency.surrogates import read_surrogate
-from ilf.decision import chunks, mean_loss, scorer
+from ilf.data import chunks
+from ilf.decision import mean_loss, scorer
 from ilf.learn.surrogate_losses import row_losses
 from tests.consistency.definitions import surrogate_of
 from tests.decision.brute_force import all_sets

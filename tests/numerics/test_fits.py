@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss
 
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.logistic import fit_newton, fit_ridge, linear_scores, log_losses, sigmoid
-from ilf.datasets.design import compact
+from ilf.data.design import compact
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from ilf._numerics.lanes import LANES
 from ilf._numerics.products import mean_squares, times, transposed_times
-from ilf.datasets.design import compact
+from ilf.data.design import compact
 
 
 @pytest.mark.parametrize("width", [1, LANES - 1, LANES, LANES + 1, 3 * LANES + 2])

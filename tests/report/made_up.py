@@ -3,9 +3,9 @@
 import numpy as np
 
 import ilf
-from ilf.datasets.label_sets import label_sets
-from ilf.datasets.labels import read_labels
-from ilf.factors.findings import Findings, PairTests, Tie, pair_index
+from ilf.data.label_sets import label_sets
+from ilf.data.labels import read_labels
+from ilf.factors.findings import Findings, GroupEdge, PairTests, pair_index
 from ilf.factors.record import Record
 
 AWKWARD = (
@@ -32,7 +32,9 @@ def decomposition(names, edges, ties=(), arcs=(), features=("f", "g", "h")):
     findings = Findings(
         PairTests.untested(n) if arcs else pairs,
         tuple((n + j % len(features),) for j in range(n)),
-        ties=tuple(Tie(a, b, (a[0], b[0]), np.log(p), np.log(p), 0.1, 1) for a, b, p in ties),
+        group_edges=tuple(
+            GroupEdge(a, b, (a[0], b[0]), np.log(p), np.log(p), 0.1, 1) for a, b, p in ties
+        ),
         arcs=tuple(arcs),
         recuttable=not arcs,
     )

@@ -11,26 +11,26 @@ import numpy as np
 from ilf._errors import InputError
 from ilf._parallel import Workers
 from ilf._settings import seed_from
-from ilf.datasets.label_sets import label_sets
-from ilf.independence.base import Evidence, IndependenceTest, Indices
+from ilf.data.label_sets import label_sets
+from ilf.data.levels import as_levels
+from ilf.data.strata import Strata
+from ilf.independence.base import Evidence, IndependenceTest, Indices, by_chain_rule
 from ilf.independence.counts import CountTest, as_indices
-from ilf.independence.label_models.fitting import fit_label_models
-from ilf.independence.label_models.inputs import Inputs
-from ilf.independence.label_models.plan import LabelModels, Plan
-from ilf.independence.label_models.supplied import fit_supplied_models
-from ilf.independence.levels import Levels, cut_into_levels
-from ilf.independence.residual import given_labels
 from ilf.independence.residual.covariance import Residuals, covariance_tests
-from ilf.independence.residual.given_some import ScoreTests
 from ilf.independence.residual.groups import group_tests
 from ilf.independence.residual.modifiers import make_modifiers, modifier_tests
+from ilf.independence.residual.score_tests import score_test
+from ilf.marginals import as_source
+from ilf.marginals.additive import AdditiveModels
+from ilf.marginals.given_labels import refit_given
 
 #: The part of a pair's level that goes to the overall covariance. Modifiers share the rest.
 _OVERALL_SHARE = 0.7
 #: Below this sum of v_a v_b, dependence of either sign cannot show within strata.
 _LEAST_INFORMATION = 2.0
 _MODIFIER_WORK = 1e10
-_FEWEST_ROWS = 12
+#: A label is adjusted for at most this many others: those whose errors go most with its own.
+_MOST_ADJUSTERS = 8
 
 
 class ResidualTest(IndependenceTest):
@@ -47,6 +47,7 @@ class ResidualTest(IndependenceTest):
     """
 
     takes_all_features = True
+    needs_binary_labels = True
     pools_labels = True
 
     def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:
@@ -58,44 +59,24 @@ class ResidualTest(IndependenceTest):
         return "residual"
 
     def prepare(self, workers: Workers) -> None:
-        variables, seed = self.variables, seed_from(self.random_state)
-        if variables.labels.max(initial=0) > 1:
+        sample = self.variables
+        if sample.labels.max(initial=0) > 1:
             raise InputError("The residual test takes labels of 0 and 1 only.")
-        for stale in ("_counts", "_scores", "_label_levels", "_twins", "_correlations"):
+        for stale in ("_counts", "_additive", "_label_strata", "_twins", "_correlations"):
             self.__dict__.pop(stale, None)
-        inputs = Inputs.of(variables.features, variables.categorical, seed)
-        if 0 in (inputs.X.shape[1], variables.n_labels) or variables.n_rows < _FEWEST_ROWS:
-            models = LabelModels.constant(variables.labels)
-        elif self.estimator is None:
-            models = fit_label_models(Plan.of(inputs, variables.labels, seed), workers)
-        else:
-            plan = Plan.of(inputs, variables.labels, seed)
-            models = fit_supplied_models(self.estimator, variables, plan, workers)
-        labels = np.ascontiguousarray(variables.labels.T)
-        self._residuals = Residuals.of(labels, models.logits, models.weaker)
-        self._core, self._names = inputs.core, inputs.kept + variables.n_labels
-        self._features = [
-            {int(self._names[f]): p for f, p in own.items()} for own in models.features
-        ]
-        self._gains = models.gains
+        models = as_source(self.estimator).held_out(sample, seed_from(self.random_state), workers)
+        self._residuals, self._features = Residuals.of(sample.labels, models), models.features
+        self._rows, self._distinct_features, _ = models.strata
         self._adjusted: dict[tuple[int, tuple[int, ...]], Residuals] = {}
-        variances = self._residuals.p[:, inputs.core] * (1 - self._residuals.p[:, inputs.core])
+        variances = models.p[:, self._rows] * (1 - models.p[:, self._rows])
         self._informative = variances @ variances.T >= _LEAST_INFORMATION
         uses = Counter(feature for found in models.features for feature in found)
-        by_use = np.argsort([-uses[feature] for feature in range(len(inputs.kept))], kind="stable")
+        by_use = np.argsort([-uses[v] for v in self._distinct_features.tolist()], kind="stable")
         entries = _MODIFIER_WORK / max(np.triu(self._informative, 1).sum(), 100)
-        self._modifiers = make_modifiers(inputs.levels, by_use, self._names, inputs.core, entries)
+        self._modifiers = make_modifiers(models.strata, by_use, entries)
 
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
-        if len(a) == len(b) == 1:
-            return self.test_many(a, b, given).take(0)
-        # By the chain rule, the groups are independent if each pair is, given those before it.
-        results = Evidence.stack([
-            self.test_many([u], [v], [*given, *a[:i], *b[:j]])
-            for i, u in enumerate(a) for j, v in enumerate(b)
-        ])  # fmt: skip
-        best = results.take(int(results.log_p.argmin()))
-        return best._replace(log_p=min(0.0, best.log_p + math.log(len(results.log_p))))
+        return by_chain_rule(lambda u, v, z: self.test_many([u], [v], z).take(0), a, b, given)
 
     def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
         if len(a) != 1 or len(candidates) == 0:
@@ -120,16 +101,10 @@ class ResidualTest(IndependenceTest):
         strongest_first = sorted(found, key=found.__getitem__)
         return [f for f in strongest_first if found[f] <= math.log(alpha)]
 
-    def label_models(self) -> LabelModels:
-        """The fitted models' held-out logits, with features by their variables' numbers."""
-        p = self._residuals.p
-        logits = np.log(p / (1 - p))
-        return LabelModels(logits, logits, self._features, self._gains)
-
     def _covers_features(self, given: np.ndarray) -> bool:
         is_given = np.zeros(len(self.variables.names), dtype=bool)
         is_given[given] = True
-        return bool(is_given[self._names].all())
+        return bool(is_given[self._distinct_features].all())
 
     def _between_labels(self, label: int, candidates: np.ndarray, given: np.ndarray) -> Evidence:
         target, others, positions = self._residuals.take(label), self._residuals, candidates
@@ -137,9 +112,8 @@ class ResidualTest(IndependenceTest):
         if len(given):
             target, *adjusted = (self._given(v, given) for v in [label, *candidates.tolist()])
             others = Residuals(*map(np.stack, zip(*adjusted, strict=True)))
-            positions, names = np.arange(len(candidates)), np.arange(self.variables.n_labels)
-            entries = 30 * len(self._core)
-            families.append(make_modifiers(self._label_levels, given, names, self._core, entries))
+            positions = np.arange(len(candidates))
+            families.append(make_modifiers(self._label_strata, given, 30 * len(self._rows)))
         log_p, correlation = covariance_tests(target, others, positions)
         effect, sign = np.abs(correlation), np.sign(correlation).astype(int)
         modifier = np.full(len(candidates), -1)
@@ -157,15 +131,19 @@ class ResidualTest(IndependenceTest):
         return Evidence(log_p, effect=effect, sign=sign, modifier=modifier)
 
     def _given(self, label: int, given: np.ndarray) -> Residuals:
-        n_rows = self.variables.n_rows
-        chosen = given_labels.adjusters(self._correlations[label], given[given != label], n_rows)
+        n_rows, own = self.variables.n_rows, self._residuals.take(label)
+        others = given[given != label]
+        z = np.abs(self._correlations[label, others]) * np.sqrt(n_rows)
+        best = np.argsort(-z, kind="stable")[:_MOST_ADJUSTERS]
+        chosen = tuple(sorted(others[best if len(others) <= 3 else best[z[best] > 2]].tolist()))
         if not chosen:
-            return self._residuals.take(label)
+            return own
         if (found := self._adjusted.get((label, chosen))) is None:
             if len(self._adjusted) * n_rows > 2**23:
                 self._adjusted = {}
-            found = given_labels.adjusted(self._residuals, label, chosen)
-            self._adjusted[label, chosen] = found
+            y = np.ascontiguousarray(self.variables.labels[:, label], dtype=np.uint8)
+            p = refit_given(y, own.p, *self._residuals.take(np.array(chosen))[:2])
+            found = self._adjusted[label, chosen] = Residuals(y - p, p, own.quarter + own.p - p)
         return found
 
     def _about_features(self, target: int, candidates: np.ndarray, given: np.ndarray) -> Evidence:
@@ -174,25 +152,29 @@ class ResidualTest(IndependenceTest):
         if not self._counts.is_binned(given).any():
             return self._counts.test_many([target], candidates, given)
         if target < n_labels:
-            return self._scores.test_many(target, candidates.tolist(), given.tolist())
+            return self._score_tests(target, candidates.tolist(), given.tolist())
         return Evidence.stack([
-            self._scores.test_many(v, [target], given.tolist()) if v < n_labels
+            self._score_tests(v, [target], given.tolist()) if v < n_labels
             else self._counts.test_many([target], [v], given)
             for v in candidates.tolist()
         ])  # fmt: skip
+
+    def _score_tests(self, label: int, candidates: list[int], given: list[int]) -> Evidence:
+        scores = self._additive.efficient_scores(label, candidates, given)
+        return Evidence.stack([score_test(*own, len(self._rows)) for own in scores])
 
     @cached_property
     def _counts(self) -> CountTest:
         return CountTest().bind(self.variables)
 
     @cached_property
-    def _scores(self) -> ScoreTests:
-        return ScoreTests(self.variables, self._core)
+    def _additive(self) -> AdditiveModels:
+        return AdditiveModels(self.variables, self._rows)
 
     @cached_property
-    def _label_levels(self) -> Levels:
-        labels = self.variables.labels[self._core]
-        return cut_into_levels(labels, np.ones(labels.shape[1], dtype=bool), None)
+    def _label_strata(self) -> Strata:
+        levels = as_levels(self.variables.labels[self._rows])
+        return Strata(self._rows, np.arange(self.variables.n_labels), levels)
 
     @cached_property
     def _twins(self) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ilf._jit import fast_kernel, kernel
-from ilf._numerics.logistic import sigmoid
-from ilf.independence.tails import normal_log_tail, skewed_deviance
+from ilf._numerics.tails import normal_log_tail, skewed_deviance
+from ilf.marginals import Marginals
 
 #: The bias that remains, as a share of what the last three quarters of the rows removed.
 REMAINING_BIAS = 0.6
@@ -16,48 +16,43 @@ _NORMAL_ABOVE = 300.0
 
 
 class Residuals(NamedTuple):
-    """Per row (and label, first, if there are several): y - p, p, and a weaker model's y - p."""
+    """Per row (and label, first, if there are several): y - p, p, and y - p from a quarter."""
 
     errors: np.ndarray
     p: np.ndarray
-    weaker: np.ndarray
+    quarter: np.ndarray
 
     @classmethod
-    def of(cls, y: np.ndarray, logits: np.ndarray, weaker_logits: np.ndarray) -> Self:
-        """From (labels, rows) arrays.
+    def of(cls, labels: np.ndarray, marginals: Marginals) -> Self:
+        """From labels, (rows, labels), and their held-out probabilities.
 
-        With many rows the models stop improving before they are exact, so the weaker ones also
+        With many rows the models stop improving before they are exact, so the quarter's also
         lose up to a fifth of their signal. Their errors are then scaled to the others' size, so
         that only a falling correlation counts as bias.
         """
-        kept = 1 - 0.2 * math.sqrt(y.shape[1] / (y.shape[1] + 20_000))
-        errors, p, weaker = (np.empty(y.shape, dtype=np.float32) for _ in range(3))
-        for j, label in enumerate(y):
-            p[j] = probabilities(logits[j])
-            errors[j] = label - p[j]
-            weaker[j] = label - kept * sigmoid(weaker_logits[j]) - (1 - kept) * p[j].mean()
-            weaker[j] *= math.sqrt(dot(errors[j], errors[j]) / (dot(weaker[j], weaker[j]) + 1e-9))
-        return cls(errors, p, weaker)
+        kept = 1 - 0.2 * math.sqrt(len(labels) / (len(labels) + 20_000))
+        errors, quarter = np.empty_like(marginals.p), np.empty_like(marginals.p)
+        for j, y in enumerate(np.ascontiguousarray(labels.T)):
+            errors[j] = y - marginals.p[j]
+            quarter[j] = y - kept * marginals.quarter_p[j] - (1 - kept) * marginals.p[j].mean()
+            quarter[j] *= math.sqrt(
+                dot(errors[j], errors[j]) / (dot(quarter[j], quarter[j]) + 1e-9)
+            )
+        return cls(errors, marginals.p, quarter)
 
     def take(self, labels: int | np.ndarray | slice) -> "Residuals":
         return Residuals(*(values[labels] for values in self))
 
 
-def probabilities(logits: np.ndarray) -> np.ndarray:
-    """No model is trusted to call an outcome rarer than once in the data."""
-    edge = max(1 / (len(logits) + 2), 1e-6)
-    return sigmoid(logits).clip(edge, 1 - edge)
-
-
 @kernel
-def less_bias(total: float, weaker_total: float) -> float:
+def less_bias(total: float, quarter_total: float) -> float:
     """Move a covariance towards 0 as far as more rows would be expected to move it.
 
     An effect of the features that both models miss looks like dependence. It shrinks as the models
     get more rows, and true dependence does not.
     """
     size = abs(total)
-    shrunk_by = max(0.0, math.copysign(1, total) * weaker_total - size)
+    shrunk_by = max(0.0, math.copysign(1, total) * quarter_total - size)
     return math.copysign(max(0.0, size - REMAINING_BIAS * shrunk_by), total)
 
 
@@ -144,7 +139,7 @@ def covariance_tests(
         total = dot(target.errors, errors)
         # Adding 1 keeps two labels that the features determine from correlating by rounding.
         correlation[k] = total / math.sqrt(max(own_squares, 1) * max(dot(errors, errors), 1))
-        total = less_bias(total, dot(target.weaker, others.weaker[j]))
+        total = less_bias(total, dot(target.quarter, others.quarter[j]))
         if total != 0:
             log_p[k] = max(
                 bernoulli_log_p(total, target.p, errors),

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilf._jit import fast_kernel
+from ilf._numerics.tails import normal_log_tail
 from ilf.independence.base import Evidence
 from ilf.independence.residual.covariance import Residuals, bernoulli_log_p, dot, less_bias
-from ilf.independence.tails import normal_log_tail
 
 _N_KINDS = 3
 _WORTH_TESTING = 3.0
@@ -36,7 +36,7 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
     if len(groups) > 2 and n_rows >= 5 * len(groups):
         is_common = np.einsum("gr,gr->g", plain[0], plain[0]) >= _FEWEST_FOR_PARTIAL / 2
         kinds.append((plain, is_common[first] & is_common[second], True))
-    for kind, ((sums, weaker, variances), wanted, is_partial) in enumerate(kinds):
+    for kind, ((sums, quarter, variances), wanted, is_partial) in enumerate(kinds):
         gram = (sums @ sums.T).astype(np.float64)
         gram[np.diag_indices(len(groups))] += 0.1 + 1e-3 * gram.diagonal()
         matrix = np.linalg.inv(gram) if is_partial else gram
@@ -44,14 +44,14 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
         effect[kind] = (matrix / np.outer(scale, scale))[first, second] * (-1 if is_partial else 1)
         promising = np.flatnonzero(wanted & (np.abs(effect[kind]) * n_rows**0.5 > _WORTH_TESTING))
         if is_partial and len(promising):
-            sums, weaker = (matrix.astype(np.float32) @ values for values in (sums, weaker))
+            sums, quarter = (matrix.astype(np.float32) @ values for values in (sums, quarter))
         for n in promising:
             ends = [first[n], second[n]]
-            pair, weaker_pair = sums[ends], weaker[ends]
+            pair, quarter_pair = sums[ends], quarter[ends]
             if is_partial:  # undo each one's adjustment for the other
                 mixing = np.linalg.inv(matrix[np.ix_(ends, ends)]).astype(np.float32)
-                pair, weaker_pair = mixing @ pair, mixing @ weaker_pair
-            total = less_bias(dot(*pair), dot(*weaker_pair))
+                pair, quarter_pair = mixing @ pair, mixing @ quarter_pair
+            total = less_bias(dot(*pair), dot(*quarter_pair))
             tails = [
                 bernoulli_log_p(total, residuals.p[lone[end]], other)
                 for end, other in zip(ends, pair[::-1], strict=True)
@@ -73,11 +73,11 @@ def _main_direction(errors: np.ndarray) -> np.ndarray:
 def _summed(
     residuals: Residuals, groups: Sequence[Sequence[int]], signs: Sequence[np.ndarray]
 ) -> np.ndarray:
-    """Each group's sums of errors, of weaker errors and of variances: (3, groups, rows)."""
+    """Each group's sums of errors, of quarter errors and of variances: (3, groups, rows)."""
     sums = np.empty((3, len(groups), residuals.errors.shape[1]), dtype=np.float32)
     for k, (group, own) in enumerate(zip(groups, signs, strict=True)):
-        errors, p, weaker = residuals.take(np.array(group))
-        sums[:, k] = own @ errors, own @ weaker, (p * (1 - p)).sum(axis=0)
+        errors, p, quarter = residuals.take(np.array(group))
+        sums[:, k] = own @ errors, own @ quarter, (p * (1 - p)).sum(axis=0)
         if len(group) > 1:
             # Where a group's count is all but fixed, its summed error is only the models' own.
             expected = own @ p - (own @ p).mean()

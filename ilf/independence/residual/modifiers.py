@@ -11,14 +11,21 @@ import numpy as np
 
 from ilf._jit import fast_kernel, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
-from ilf.independence.levels import Levels, cut_into_levels, join_levels, joint_codes, levels_by_row
+from ilf._numerics.tails import chi2_log_tail, rough_log_tail
+from ilf.data.levels import (
+    Levels,
+    as_levels,
+    join_levels,
+    joint_codes,
+    levels_by_row,
+)
+from ilf.data.strata import Strata
 from ilf.independence.residual.covariance import Residuals, less_bias
-from ilf.independence.tails import chi2_log_tail, rough_log_tail
 
 _SINGLES_SHARE = 0.8
 _FEWEST_ROWS = 12
 _MOST_PAIRED = 32
-# For each stratum and candidate: the sums of e_a e_b, its square, v_a v_b, the weaker e_a e_b, e_b.
+# By stratum and candidate: the sums of e_a e_b, its square, v_a v_b, the quarter e_a e_b, e_b.
 _N_SUMS = 5
 
 
@@ -37,13 +44,9 @@ class Modifiers(NamedTuple):
     log_chances: np.ndarray
 
 
-def make_modifiers(
-    levels: Levels, chosen: np.ndarray, names: np.ndarray, rows: np.ndarray, entries: float
-) -> Modifiers:
-    """The chosen variables, in order, while ``entries`` last; if few, their cells and parities too.
-
-    ``levels`` covers the given ``rows``, and ``names`` has each variable's number for the result.
-    """
+def make_modifiers(strata: Strata, chosen: np.ndarray, entries: float) -> Modifiers:
+    """The chosen variables, in order, while ``entries`` last; if few, their combinations too."""
+    rows, names, levels = strata
     sizes = np.diff(levels.row_start[levels.first])[chosen]
     usable = sizes >= max(_FEWEST_ROWS, len(rows) / 100)
     chosen = chosen[usable][np.cumsum(sizes[usable]) <= entries]
@@ -51,14 +54,13 @@ def make_modifiers(
     derived, derived_names = _combinations(levels, chosen, entries) if is_few else ([], [])
     numbers = np.concatenate([chosen, len(levels.first) - 1 + np.arange(len(derived))])
     if derived:
-        table = cut_into_levels(np.array(derived).T, np.ones(len(derived), dtype=bool), None)
-        levels = join_levels([levels, table])
+        levels = join_levels([levels, as_levels(np.array(derived).T)])
     held_start, held = levels_by_row(levels, numbers)
     n_strata = np.diff(levels.first)[numbers]
     first = np.cumsum([0, *n_strata])
     renumbered = np.zeros(levels.first[-1], dtype=np.uint32)
-    strata = np.arange(first[-1])
-    renumbered[strata + (levels.first[numbers] - first[:-1]).repeat(n_strata)] = strata
+    kept = np.arange(first[-1])
+    renumbered[kept + (levels.first[numbers] - first[:-1]).repeat(n_strata)] = kept
     share = _SINGLES_SHARE if derived else 1.0
     chances = [len(chosen) / share] * len(chosen) + [len(derived) / (1 - _SINGLES_SHARE)] * len(
         derived
@@ -112,7 +114,7 @@ def _stratum_sums(
             product = error * others.errors[j, row]
             terms[k], terms[width + k] = product, product * product
             terms[2 * width + k] = variance * others.p[j, row] * (one - others.p[j, row])
-            terms[3 * width + k] = target.weaker[row] * others.weaker[j, row]
+            terms[3 * width + k] = target.quarter[row] * others.quarter[j, row]
             terms[4 * width + k] = others.errors[j, row]
         end = modifiers.held_start[r + 1]
         for entry in range(modifiers.held_start[r], end + 1):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ilf._jit import kernel
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
+from ilf._numerics.stacking import stack_weights
 
 _MOST_PARENTS = 10
 _BEAM, _N_DRAWS = 16, 28
@@ -86,9 +87,7 @@ def _blend(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray
     means, start = scores.mean(axis=1), 1 / len(scores)
     columns = np.vstack([np.ones_like(scores[0]), scores - means[:, None]])
     offset = base_logits(y[:, None])[0] + start * columns[1:].sum(axis=0)
-    fitted = fit_newton(
-        columns, y, np.array([0.05] + [4.0] * len(scores)), offset, weights=weights
-    )[0]
+    fitted = stack_weights(columns, y, offset, 0.05, weights)
     slopes = fitted[1:] + start
     return np.array([fitted[0] + base_logits(y[:, None])[0] - slopes @ means, *slopes])
 

@@ -9,11 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from ilf._parallel import Workers
-from ilf.datasets.design import Design
-from ilf.datasets.label_sets import label_sets
-from ilf.learn.base import LabelSetClassifier, Problem
+from ilf.data.design import Design
+from ilf.data.folds import Fold, hold_out, k_folds, shuffled_rows
+from ilf.data.label_sets import label_sets
+from ilf.data.sample import Sample
+from ilf.learn.base import LabelSetClassifier
 from ilf.learn.joint.backoff import Backoff
-from ilf.learn.joint.experts import Expert, Recipe, Rows, Scores
+from ilf.learn.joint.experts import Recipe, Rows, Scores
 from ilf.learn.joint.forest import ForestRecipe
 from ilf.learn.joint.kernel import KernelRecipe
 from ilf.learn.joint.linear import LinearRecipe
@@ -36,8 +38,6 @@ _MOST_CHECK_CELLS = 2e6
 #: The shares of rows with a new set at which the backoff starts, and at which it works alone.
 _SOME_NOVELTY, _ALL_NOVELTY = 0.005, 0.85
 
-Fold = tuple[np.ndarray, np.ndarray]
-
 
 class JointClassifier(LabelSetClassifier):
     """A calibrated distribution over label sets, seen in training or not. It needs no tuning.
@@ -55,21 +55,21 @@ class JointClassifier(LabelSetClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _learn(self, problem: Problem, workers: Workers) -> JointModel:
-        design, rows, sets, novelty = prepare_rows(problem)
+    def _learn(self, sample: Sample, seed: int, workers: Workers) -> JointModel:
+        design, rows, sets, novelty = prepare_rows(sample, seed)
         counts = rows.set_counts()
-        if len(sets) == 1 or rows.X.shape[1] == 0 or len(rows.codes) < _FEWEST_ROWS:
+        if len(sets) == 1 or rows.features.shape[1] == 0 or len(rows.codes) < _FEWEST_ROWS:
             sets, counts, _ = label_sets(rows.labels, rows.weights)
             return JointModel(design, sets, counts, [], np.array([1.0, 0.0]))
         has_backoff = (
             novelty >= _SOME_NOVELTY and sets.shape[1] > 1 and len(sets) < 2 ** sets.shape[1]
         )
-        recipes = _recipes(rows, has_backoff, problem.seed)
-        folds = make_folds(len(rows.codes), rows.n_sets)
+        recipes = _recipes(rows, has_backoff, seed)
+        folds = _folds(rows)
         recipes, scores = _held_out_scores(recipes, rows, folds, workers)
         kept, pool = _pool(scores, rows, folds) if len(sets) else (range(len(recipes)), np.empty(0))
         recipes, scores = [recipes[k] for k in kept], [[own[k] for k in kept] for own in scores]
-        tasks: list[Any] = [partial(_fit_on_all, recipe) for recipe in recipes]
+        tasks: list[Any] = [recipe.fit for recipe in recipes]
         if has_backoff:
             tasks.append(partial(_backoff, scores, folds, sets, pool, novelty))
         fitted = workers.map("Fitting experts", call, tasks, rows)
@@ -77,21 +77,22 @@ class JointClassifier(LabelSetClassifier):
         return JointModel(design, sets, counts, fitted, pool, *backoff)
 
 
-def prepare_rows(problem: Problem) -> tuple[Design, Rows, np.ndarray, float]:
+def prepare_rows(sample: Sample, seed: int) -> tuple[Design, Rows, np.ndarray, float]:
     """The design, the shuffled rows, the sets to score, and the chance of any other set."""
-    n_rows = len(problem.labels)
-    problem = problem.take(np.random.default_rng(problem.seed).permutation(n_rows)[:MOST_ROWS])
-    design = Design.fit(problem.features, problem.categorical)
-    weights = np.ones(len(problem.labels)) if problem.weights is None else problem.weights
-    sets, counts, codes = label_sets(problem.labels)
+    sample = sample.take(shuffled_rows(sample, seed, MOST_ROWS))
+    design = Design.fit(sample.features, sample.categorical)
+    weights = np.ones(len(sample.labels)) if sample.weights is None else sample.weights
+    sets, counts, codes = label_sets(sample.labels)
     novelty = 1 - counts[:MOST_SETS][counts[:MOST_SETS] > 1].sum() / len(codes)
     n_sets = 0 if novelty > _ALL_NOVELTY and len(sets) > 8 else MOST_SETS
     rows = Rows(
-        design.apply(problem.features),
-        problem.labels,
-        (weights / weights.mean()).astype(np.float32),
-        np.where(codes < n_sets, codes, -1),
-        set_members(sets[:n_sets]),
+        sample.labels,
+        design.apply(sample.features),
+        np.zeros(len(design.source), dtype=bool),
+        tuple(range(sample.n_labels + len(design.source))),
+        weights=(weights / weights.mean()).astype(np.float32),
+        codes=np.where(codes < n_sets, codes, -1),
+        members=set_members(sets[:n_sets]),
     )
     return design, rows, sets[:n_sets], float(novelty)
 
@@ -100,27 +101,23 @@ def _recipes(rows: Rows, has_backoff: bool, seed: int) -> list[Recipe]:
     """The costliest first, so that parallel jobs end together."""
     n_rows = len(rows.codes)
     is_rare = np.count_nonzero(rows.codes) < min(_FEWEST_FOR_NONLINEAR, n_rows / 20)
-    sees_too_few_words = sparse.issparse(rows.X) and n_rows > _MOST_SPARSE_KERNEL_ROWS
+    sees_too_few_words = sparse.issparse(rows.features) and n_rows > _MOST_SPARSE_KERNEL_ROWS
     wanted: list[tuple[Recipe, bool]] = [
         (LinearRecipe(by_set=True), rows.n_sets > 0),
         (ForestRecipe(seed), not is_rare),
         (KernelRecipe(), not (is_rare or sees_too_few_words)),
-        (KernelRecipe(by_axis=True), not (is_rare or sparse.issparse(rows.X))),
+        (KernelRecipe(by_axis=True), not (is_rare or sparse.issparse(rows.features))),
         (LinearRecipe(by_set=False), has_backoff),
     ]
     return [recipe for recipe, is_wanted in wanted if is_wanted]
 
 
-def make_folds(n_rows: int, n_sets: int) -> list[Fold]:
-    """(train, check) rows: five folds for few rows, three for more, and one for many."""
-    numbers = np.arange(n_rows)
-    if n_rows > 9000:
-        n_checked = int(
-            np.clip(2 * _MOST_CHECK_CELLS / max(n_sets, 1), 3000, min(n_rows // 3, 10_000))
-        )
-        return [(numbers[n_checked:], numbers[:n_checked])]
-    n_folds = 5 if n_rows <= 1500 else 3
-    return [(numbers[numbers % n_folds != k], numbers[k::n_folds]) for k in range(n_folds)]
+def _folds(rows: Rows) -> list[Fold]:
+    """Five folds for few rows, three for more, and one for many."""
+    if rows.n_rows <= 9000:
+        return k_folds(rows, 5 if rows.n_rows <= 1500 else 3)
+    affordable = 2 * _MOST_CHECK_CELLS / max(rows.n_sets, 1)
+    return [hold_out(rows, int(np.clip(affordable, 3000, min(rows.n_rows // 3, 10_000))))]
 
 
 def _held_out_scores(
@@ -139,18 +136,14 @@ def _held_out_scores(
 
 
 def _tune(recipe: Recipe, rows: Rows, fold: Fold) -> tuple[Recipe, Scores | None]:
-    train, check = map(rows.take, fold)
+    train, check = rows.take(fold.train), rows.take(fold.check)
     tuned, expert = recipe.tune(train, check)
-    return tuned, None if expert is None else expert.scores(check.X, rows.members)
+    return tuned, None if expert is None else expert.scores(check.features, rows.members)
 
 
 def _fit_and_score(task: tuple[Recipe, Fold], rows: Rows) -> Scores:
-    recipe, (train, check) = task
-    return recipe.fit(rows.take(train)).scores(rows.X[check], rows.members)
-
-
-def _fit_on_all(recipe: Recipe, rows: Rows) -> Expert:
-    return (recipe.for_all_rows() if isinstance(recipe, ForestRecipe) else recipe).fit(rows)
+    recipe, (train, check, _) = task
+    return recipe.fit(rows.take(train), is_trial=True).scores(rows.features[check], rows.members)
 
 
 def _fold_counts(rows: Rows, train: np.ndarray) -> np.ndarray:
@@ -165,7 +158,7 @@ def _pool(
     sizes = [len(own.sets) + len(own.labels) for own in scores[0]]
     owner = np.repeat(np.arange(-1, len(sizes)), [2, *sizes])
     centre, checked = np.where(owner < 0, 0, 1 / (len(owner) - 2)), []
-    for own, (train, check) in zip(scores, folds, strict=True):
+    for own, (train, check, _) in zip(scores, folds, strict=True):
         counts = _fold_counts(rows, train)
         terms = [
             *prior_terms(counts, rows.members),
@@ -198,21 +191,21 @@ def _backoff(
     rows: Rows,
 ) -> tuple[Backoff, Novelty | None]:
     """The chain, and how far to believe it beside the pool."""
-    counts, parts = [_fold_counts(rows, train) for train, _ in folds], []
-    for own, known, (_, check) in zip(scores, counts, folds, strict=True):
+    counts, parts = [_fold_counts(rows, train) for train, _, _ in folds], []
+    for own, known, (_, check, _) in zip(scores, counts, folds, strict=True):
         parts.append(
             backoff_inputs(
                 own, seen_probabilities(own, known, rows.members, pool, len(check)), sets
             )
         )
-    checked = np.concatenate([check for _, check in folds])
+    checked = np.concatenate([fold.check for fold in folds])
     backoff = Backoff.fit(
         np.concatenate(parts, axis=1), rows.labels[checked], rows.weights[checked]
     )
     if len(sets) == 0:
         return backoff, None
     trials, share = [], _MOST_CALIBRATION_ROWS // len(folds)
-    for inputs, known, (_, check) in zip(parts, counts, folds, strict=True):
+    for inputs, known, (_, check, _) in zip(parts, counts, folds, strict=True):
         is_new = np.append(known, 0)[rows.codes[check[:share]]] == 0
         trials.append(Trial(*backoff.candidates(inputs[:, :share]), sets[known > 0], is_new))
     return backoff, Novelty.fit(trials, sets, len(rows.codes), novelty)

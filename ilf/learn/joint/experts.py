@@ -1,30 +1,28 @@
 """What the experts learn from, and what they give back."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
 
 from ilf._numerics.products import mean_squares, transposed_times
-from ilf.datasets.features import Matrix
+from ilf.data.features import Matrix
+from ilf.data.sample import Sample
 
 
-class Rows(NamedTuple):
-    """A standardised design with its labels and weights (of mean 1).
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rows(Sample):
+    """A sample as the experts see it: features standardised, and weights with a mean of 1.
 
     ``members`` lists the sets that are scored, and ``codes`` has each row's, or -1 if unlisted.
     """
 
-    X: Matrix
-    labels: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray = field()
     codes: np.ndarray
     members: sparse.csr_array
 
-    def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(
-            self.X[rows], self.labels[rows], self.weights[rows], self.codes[rows], self.members
-        )
+    _BY_ROW = (*Sample._BY_ROW, "codes")
 
     def at_most(self, n_rows: int) -> "Rows":
         """The first rows. They come shuffled, so that is a fair sample."""
@@ -37,9 +35,6 @@ class Rows(NamedTuple):
     def set_counts(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         codes, weights = self.codes[rows], self.weights[rows]
         return np.bincount(codes[codes >= 0], weights[codes >= 0], self.n_sets)
-
-    def __sizeof__(self) -> int:
-        return self.labels.nbytes + 8 * self.X.size
 
 
 class Scores(NamedTuple):
@@ -60,8 +55,8 @@ class Recipe(Protocol):
     def tune(self, train: Rows, check: Rows) -> tuple[Self, Expert | None]:
         """The settings that suit ``check`` best, and their expert if it saw all of ``train``."""
 
-    def fit(self, train: Rows) -> Expert:
-        """An expert with these settings."""
+    def fit(self, train: Rows, is_trial: bool = False) -> Expert:
+        """An expert with these settings. A trial only scores held-out rows, so may be rough."""
 
 
 def associations(X: Matrix, labels: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 A leaf keeps only the sets that it holds, so memory goes with the rows and not with nodes x sets.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -12,9 +12,10 @@ from scipy import sparse
 from ilf._jit import fast_kernel, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.products import times
-from ilf.datasets.design import as_dense, compact
-from ilf.datasets.features import Matrix
-from ilf.datasets.label_sets import label_sets
+from ilf.data.binning import even_cuts
+from ilf.data.design import as_dense, compact
+from ilf.data.features import Matrix
+from ilf.data.label_sets import label_sets
 from ilf.learn.joint.experts import Rows, Scores, relevance
 
 _MOST_ROWS, _ROWS_PER_TREE = 40_000, 10_000
@@ -49,24 +50,22 @@ class ForestExpert:
 @dataclass(frozen=True)
 class ForestRecipe:
     seed: int
-    n_trees: int = 60
 
     def tune(self, train: Rows, check: Rows) -> tuple[Self, ForestExpert]:
-        return self, self.fit(train)
+        return self, self.fit(train, is_trial=True)
 
-    def for_all_rows(self) -> Self:
-        return replace(self, n_trees=3 * self.n_trees)
-
-    def fit(self, train: Rows) -> ForestExpert:
+    def fit(self, train: Rows, is_trial: bool = False) -> ForestExpert:
         train, rng = train.at_most(_MOST_ROWS), np.random.default_rng(self.seed)
         n_rows, n_labels = train.labels.shape
-        columns = np.argsort(-relevance(train.X, train.labels), kind="stable")[:_MOST_COLUMNS]
-        bins, edges = _binned(train.X[:, columns])
+        columns = np.argsort(-relevance(train.features, train.labels), kind="stable")[
+            :_MOST_COLUMNS
+        ]
+        bins, edges = _binned(train.features[:, columns])
         n_tries = max(int(2 * np.sqrt(len(columns))), 1)
         fewest = 2 + min(n_rows, _ROWS_PER_TREE) // 1000
         members, trees = compact(sparse.csr_array(train.labels, dtype=np.float32)), []
         own_sets = label_sets(train.labels).codes
-        for _ in range(self.n_trees):
+        for _ in range(60 if is_trial else 180):
             # Splits are scored on a few random sums of the labels, which keep distances.
             sketch = (
                 np.eye(n_labels, LANES) if n_labels <= LANES else rng.normal(size=(n_labels, LANES))
@@ -117,9 +116,7 @@ def _binned(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     for first in range(0, X.shape[1], 32):
         for column, values in enumerate(as_dense(by_column[:, first : first + 32]).T, first):
             distinct = np.unique(values)
-            between = (distinct[1:] + distinct[:-1]) / 2
-            if len(between) >= _N_BINS:
-                between = between[np.arange(1, _N_BINS) * len(between) // _N_BINS]
+            between = even_cuts((distinct[1:] + distinct[:-1]) / 2, _N_BINS)
             bins[column], edges[column, : len(between)] = np.searchsorted(between, values), between
     return bins, edges
 

@@ -8,8 +8,8 @@ from scipy import linalg, sparse
 
 from ilf._jit import fast_kernel
 from ilf._numerics.products import times
-from ilf.datasets.design import as_dense
-from ilf.datasets.features import Matrix
+from ilf.data.design import as_dense
+from ilf.data.features import Matrix
 from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_lengths
 
 MOST_ROWS = 4000
@@ -83,7 +83,7 @@ class KernelRecipe:
 
         def best_of(recipes: list[Self]) -> Self:
             for recipe in (recipe for recipe in recipes if recipe not in errors):
-                predicted = recipe._fit(sample, with_sets=False).predict(check.X)
+                predicted = recipe._fit(sample, with_sets=False).predict(check.features)
                 errors[recipe] = float(
                     check.weights @ ((predicted - check.labels) ** 2).sum(axis=1)
                 )
@@ -91,22 +91,26 @@ class KernelRecipe:
 
         best = best_of([replace(self, power=power) for power in (0.0, 0.25, 0.5)])
         best = best_of([replace(best, ridge=ridge) for ridge in _RIDGES])
-        if not (self.by_axis or sparse.issparse(train.X) or train.X.shape[1] > _MOST_MIXED_COLUMNS):
+        if not (
+            self.by_axis
+            or sparse.issparse(train.features)
+            or train.features.shape[1] > _MOST_MIXED_COLUMNS
+        ):
             best = best_of([replace(best, whitening=power) for power in (0.0, 0.25, 0.5)])
             best = best_of([replace(best, n_refinements=n) for n in (0, 1, 3)])
         return best, best.fit(train)
 
-    def fit(self, train: Rows) -> KernelExpert:
+    def fit(self, train: Rows, is_trial: bool = False) -> KernelExpert:
         return self._fit(train.at_most(MOST_ROWS), with_sets=True)
 
     def _fit(self, train: Rows, with_sets: bool) -> KernelExpert:
-        weights = relevance(train.X, train.labels) ** self.power
-        if sparse.issparse(train.X) and self.power < 0.5:
-            uses = np.bincount(train.X.indices, minlength=len(weights))
+        weights = relevance(train.features, train.labels) ** self.power
+        if sparse.issparse(train.features) and self.power < 0.5:
+            uses = np.bincount(train.features.indices, minlength=len(weights))
             weights *= np.log(1 + len(train.codes) / (1 + uses))
         metric, targets = Metric(weights, by_axis=self.by_axis), train.labels.astype(np.float32)
         if self.whitening:
-            centred = metric.apply(train.X - train.X.mean(axis=0))
+            centred = metric.apply(train.features - train.features.mean(axis=0))
             metric = Metric(weights, _matrix_power(centred.T @ centred, -self.whitening, 0.5))
         for _ in range(self.n_refinements):
             sample = train.at_most(_MOST_TUNING_ROWS)
@@ -117,7 +121,7 @@ class KernelRecipe:
 
 
 def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> KernelExpert:
-    anchors = metric.apply(train.X)
+    anchors = metric.apply(train.features)
     gram = metric.distances(anchors, anchors)
     np.fill_diagonal(gram, 0)
     width = float(gram.mean()) / (2.5 if metric.by_axis else 1) + 1e-6

@@ -1,16 +1,17 @@
 """Linear experts, by label and by set. Each comes as a ridge fit and as a sparser refit of it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp
 
+from ilf._numerics.descent import weaken_penalty
 from ilf._numerics.logistic import fit_ridge, linear_scores, log_losses
 from ilf._numerics.products import mean_squares
-from ilf.datasets.features import Matrix
+from ilf.data.features import Matrix
 from ilf.learn.joint.experts import Rows, Scores, scaled, squared_lengths
 from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 
@@ -45,27 +46,32 @@ class LinearRecipe:
         if self.by_set and len(train.codes) * train.n_sets > _MOST_TUNING_CELLS:
             return self.tune(*_halved(train, check))[0], None
         train, length = self._prepared(train)
-        check = self._usable(check._replace(X=_evened(check.X, length)), train.set_counts() > 0)
-        strongest = max(float(mean_squares(train.X).sum()), 1.0) * (1 if self.by_set else 0.5)
-        penalty, ridge = self._descend(
-            lambda p, start: self._fit(train, p, start), strongest, check
+        check = self._usable(
+            replace(check, features=_evened(check.features, length)), train.set_counts() > 0
         )
-        shape = self._shape(ridge)
-        sparser, refit = self._descend(
-            lambda p, start: self._fit(train, p * shape, start), _STEP**2 * penalty, check
+        strongest = max(float(mean_squares(train.features).sum()), 1.0) * (
+            1 if self.by_set else 0.5
         )
+        walk = partial(self._loss, check=check), _STEP, _MOST_TRIES, (0.1, 0.002)
+        penalty, ridge = weaken_penalty(partial(self._fit, train, 1), strongest, *walk)
+        refitting = partial(self._fit, train, self._shape(ridge))
+        sparser, refit = weaken_penalty(refitting, _STEP**2 * penalty, *walk)
         return replace(self, penalties=(penalty, sparser)), LinearExpert([ridge, refit], length)
 
-    def fit(self, train: Rows) -> LinearExpert:
+    def fit(self, train: Rows, is_trial: bool = False) -> LinearExpert:
         train, length = self._prepared(train)
-        ridge = self._fit(train, self.penalties[0], None)
-        refit = self._fit(train, self.penalties[1] * self._shape(ridge), None)
+        ridge = self._fit(train, 1, self.penalties[0], None)
+        refit = self._fit(train, self._shape(ridge), self.penalties[1], None)
         return LinearExpert([ridge, refit], length)
 
     def _prepared(self, train: Rows) -> tuple[Rows, float]:
-        length = float(np.sqrt(squared_lengths(train.X)).mean()) if sparse.issparse(train.X) else 0
+        length = (
+            float(np.sqrt(squared_lengths(train.features)).mean())
+            if sparse.issparse(train.features)
+            else 0
+        )
         train = self._usable(train, np.ones(train.n_sets, dtype=bool))
-        return train._replace(X=_evened(train.X, length)), length
+        return replace(train, features=_evened(train.features, length)), length
 
     def _usable(self, rows: Rows, is_known: np.ndarray) -> Rows:
         if not self.by_set:
@@ -73,40 +79,32 @@ class LinearRecipe:
         usable = np.flatnonzero((rows.codes >= 0) & is_known[rows.codes])
         return rows.take(usable[: int(_MOST_SET_CELLS / rows.n_sets)])
 
-    def _fit(self, train: Rows, penalty: Any, start: Any) -> Any:
+    def _fit(self, train: Rows, shape: Any, strength: float, start: Any) -> Any:
+        penalty = strength * shape
         if self.by_set:
             return fit_set_softmax(
-                train.X, train.codes, train.members, train.weights, penalty, start
+                train.features, train.codes, train.members, train.weights, penalty, start
             )
         parts = []
         for first in range(0, train.labels.shape[1], _LABELS_AT_ONCE):
             own = np.s_[:, first : first + _LABELS_AT_ONCE]
             begin = None if start is None else start[own].copy()
             precision = penalty[own] if np.ndim(penalty) else penalty
-            parts.append(fit_ridge(train.X, train.labels[own], precision, begin, train.weights))
+            parts.append(
+                fit_ridge(train.features, train.labels[own], precision, begin, train.weights)
+            )
         return np.hstack(parts)
 
     def _shape(self, fit: Any) -> np.ndarray:
         squares = (fit.coefficients if self.by_set else fit)[:-1] ** 2
         return np.asarray(1 / (squares / (squares.mean() + 1e-12) + 1e-2))
 
-    def _descend(self, fit: Callable[..., Any], penalty: float, check: Rows) -> tuple[float, Any]:
-        """Weaken the penalty while held-out loss falls."""
-        best = fit(penalty, None)
-        least = self._loss(best, check)
-        for _ in range(_MOST_TRIES):
-            trial = fit(penalty / _STEP, best)
-            if (loss := self._loss(trial, check)) > least * 0.998 - 0.1:
-                break
-            best, least, penalty = trial, loss, penalty / _STEP
-        return penalty, best
-
     def _loss(self, fit: Any, check: Rows) -> float:
         if not self.by_set:
             return float(
-                (check.weights @ log_losses(linear_scores(check.X, fit), check.labels)).sum()
+                (check.weights @ log_losses(linear_scores(check.features, fit), check.labels)).sum()
             )
-        scores = fit.set_scores(check.X, check.members)
+        scores = fit.set_scores(check.features, check.members)
         own = scores[check.codes, np.arange(len(check.codes))]
         return float(check.weights @ (logsumexp(scores, axis=0) - own))
 
@@ -118,7 +116,7 @@ def _halved(train: Rows, check: Rows) -> tuple[Rows, Rows]:
     renumbered = np.full(train.n_sets + 1, -1)
     renumbered[kept] = np.arange(len(kept))
     train, check = (
-        r._replace(codes=renumbered[r.codes], members=train.members[kept]) for r in (train, check)
+        replace(r, codes=renumbered[r.codes], members=train.members[kept]) for r in (train, check)
     )
     return train, check
 

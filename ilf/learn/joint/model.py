@@ -7,10 +7,10 @@ from scipy import sparse
 
 from ilf._jit import kernel
 from ilf._numerics.products import transposed_times
-from ilf.datasets.design import Design
-from ilf.datasets.features import Matrix
-from ilf.datasets.label_sets import label_sets
+from ilf.data.design import Design
+from ilf.data.features import Matrix
 from ilf.decision import FactorTable
+from ilf.decision.table import candidate_table
 from ilf.learn.joint.backoff import Backoff
 from ilf.learn.joint.experts import Expert, Scores
 from ilf.learn.joint.novelty import Novelty
@@ -60,17 +60,10 @@ class JointModel:
             chances, share = self.novelty.calibrated(self.sets, sets, chances)
             probabilities *= 1 - share[:, None]
         spread_the_rest(probabilities, chances, self.backoff.beam_and_draws(is_alone)[0])
-        return [self._joined(probabilities, sets, chances)]
-
-    def _joined(self, seen: np.ndarray, sets: np.ndarray, chances: np.ndarray) -> FactorTable:
-        rows, places = np.nonzero(chances > _NEGLIGIBLE)
-        if len(rows) == 0:
-            return FactorTable(range(self.sets.shape[1]), self.sets, seen)
-        new_sets, _, codes = label_sets(sets[rows, places])
-        entries = chances[rows, places], (rows, codes)
-        new = sparse.csr_array(entries, (len(seen), len(new_sets)))
-        both = sparse.hstack([sparse.csr_array(seen), new], format="csr")
-        return FactorTable(range(self.sets.shape[1]), np.vstack([self.sets, new_sets]), both)
+        new_sets, new = candidate_table(sets, chances, _NEGLIGIBLE)
+        if len(new_sets):
+            probabilities = sparse.hstack([sparse.csr_array(probabilities), new], format="csr")
+        return [FactorTable(range(sets.shape[2]), np.vstack([self.sets, new_sets]), probabilities)]
 
 
 def _steady_scores(expert: Expert, rows: Matrix, members: sparse.csr_array) -> Scores:

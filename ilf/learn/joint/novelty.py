@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ilf._numerics.logistic import fit_newton
-from ilf.datasets.label_sets import find_sets, label_sets
+from ilf.data.label_sets import find_sets, label_sets
 
 _TRUSTS = np.array([0.2, 0.5, 1.0, 2.0, 5.0, 20.0])
 _LEAST_EXPECTED = 0.1

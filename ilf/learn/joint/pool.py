@@ -1,10 +1,11 @@
 """Pool the experts: a softmax over the seen sets of a weighted sum of their scores."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ilf._numerics.descent import damped_newton
 from ilf._numerics.products import times
 from ilf.learn.joint.experts import Rows, Scores
 
@@ -50,25 +51,19 @@ def fit_pool(
     Few rows leave the weights near ``centre``. A weight that starts as NaN stays at 0.
     """
     is_open = ~np.isnan(start)
-    weights, move, least = np.nan_to_num(start), np.zeros(len(start)), np.inf
-    for _ in range(25):
-        trial = np.where(is_free, weights - move, np.maximum(weights - move, 0))
-        loss, gradient, trial_hessian = (
-            sum(part) for part in zip(*(_terms(f, trial) for f in folds), strict=True)
-        )
-        loss += _PRECISION * ((trial - centre) ** 2).sum() / 2
-        if loss > least + 1e-3:
-            move /= 2
-            continue
-        weights, least = trial, loss
-        gradient += _PRECISION * (weights - centre)
-        hessian = trial_hessian + np.diag(_PRECISION + 1e-4 * np.abs(np.diagonal(trial_hessian)))
-        moving = is_open & (is_free | (weights > 0) | (gradient < 0))
-        move = np.zeros(len(start))
+
+    def evaluate(weights: np.ndarray) -> tuple[float, Any]:
+        loss, *terms = map(sum, zip(*(_terms(fold, weights) for fold in folds), strict=True))
+        return loss + _PRECISION * ((weights - centre) ** 2).sum() / 2, terms
+
+    def solve(weights: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, np.ndarray]:
+        gradient = terms[0] + _PRECISION * (weights - centre)
+        hessian = terms[1] + np.diag(_PRECISION + 1e-4 * np.abs(np.diagonal(terms[1])))
+        moving, move = is_open & (is_free | (weights > 0) | (gradient < 0)), np.zeros(len(start))
         move[moving] = np.linalg.solve(hessian[np.ix_(moving, moving)], gradient[moving])
-        if move @ gradient < 0.1:
-            break
-    return weights, hessian
+        return move, move @ gradient < 0.1, hessian
+
+    return damped_newton(evaluate, solve, np.nan_to_num(start), 25, np.where(is_free, -np.inf, 0))
 
 
 def _terms(fold: HeldOut, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:

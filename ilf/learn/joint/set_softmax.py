@@ -11,8 +11,8 @@ from scipy import sparse
 from ilf._numerics.lanes import LANES
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.products import mean_squares, times, transposed_times
-from ilf.datasets.design import compact
-from ilf.datasets.features import Matrix
+from ilf.data.design import compact
+from ilf.data.features import Matrix
 
 _BIAS_PRECISION = 0.3
 _CHUNK_CELLS = 2**17

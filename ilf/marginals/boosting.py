@@ -7,14 +7,15 @@ import numpy as np
 from ilf._jit import fast_kernel, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.logistic import log_losses, sigmoid
-from ilf.independence.label_models.inputs import Inputs, Split
+from ilf.data.binning import even_cuts
+from ilf.data.folds import MOST_CHECK_ROWS, Fold
+from ilf.marginals.training import Training
 
 _DEPTH = 5
 _RATE = 0.25
 _LEAF_PRECISION = 3.0
 _TREES_PER_ROUND = 4
 _MOST_ROUNDS = 30
-_MOST_CHECK_ROWS = 20_000
 
 
 class Tree(NamedTuple):
@@ -27,28 +28,28 @@ class Tree(NamedTuple):
     values: np.ndarray
 
 
-def quantile_bins(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
-    """Some columns of the design as up to 256 ordered bins: (columns, rows)."""
-    n_bins = 64 if len(inputs.core) < 2000 else 256
-    bins = np.empty((len(columns), inputs.X.shape[0]), dtype=np.uint8)
+def quantile_bins(training: Training, columns: np.ndarray) -> np.ndarray:
+    """Some columns of the model matrix as up to 256 ordered bins: (columns, rows)."""
+    n_bins = 64 if len(training.rows) < 2000 else 256
+    bins = np.empty((len(columns), len(training.labels)), dtype=np.uint8)
     for own, column in zip(bins, columns, strict=True):
-        values = inputs.column(column)
-        ordered = np.sort(values[inputs.core])
+        values = training.terms.column(column)
+        ordered = np.sort(values[training.rows])
         if len(edges := np.unique(ordered)[1:]) >= n_bins:
-            edges = np.unique(ordered[np.arange(1, n_bins) * len(ordered) // n_bins])
+            edges = np.unique(even_cuts(ordered, n_bins))
         own[:] = np.searchsorted(edges, values, "right")
     return bins
 
 
-def boost(bins: np.ndarray, Y: np.ndarray, logits: np.ndarray, split: Split) -> np.ndarray | None:
+def boost(bins: np.ndarray, Y: np.ndarray, logits: np.ndarray, fold: Fold) -> np.ndarray | None:
     """Add trees to ``logits``, (rows, labels), while held-out loss falls.
 
-    Returns the logits of the rows that the split predicts, or None if no tree helped.
+    Returns the logits of the rows that the fold predicts, or None if no tree helped.
     """
-    n_labels, check = Y.shape[1], split.check[:_MOST_CHECK_ROWS]
+    n_labels, check = Y.shape[1], fold.check[:MOST_CHECK_ROWS]
     (train_bins, targets, margins), (check_bins, truth, checked) = (
         (bins.take(rows, axis=1), _widened(Y[rows]), _widened(logits[rows]))
-        for rows in (split.train, check)
+        for rows in (fold.train, check)
     )
     n_bins = train_bins.max(axis=1).astype(np.int64) + 1
     trees: list[Tree] = []
@@ -64,7 +65,7 @@ def boost(bins: np.ndarray, Y: np.ndarray, logits: np.ndarray, split: Split) -> 
             break
     if n_useful == 0:
         return None
-    predicted, wanted_bins = _widened(logits[split.predict]), bins.take(split.predict, axis=1)
+    predicted, wanted_bins = _widened(logits[fold.predict]), bins.take(fold.predict, axis=1)
     for tree in trees[:n_useful]:
         _add_tree(wanted_bins, *tree, predicted)
     return predicted[:, :n_labels]

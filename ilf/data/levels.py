@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf._jit import kernel
-from ilf.datasets.features import Matrix
+from ilf.data.features import Matrix
 
 DEFAULT_BINS = 3
 MOST_WHOLE_LEVELS = 32
@@ -75,6 +75,11 @@ def cut_into_levels(
         cut = _cut_columns(n_rows, starts, rows, values, ordered, nominal, *settings)
         parts.append(Levels(n_rows, *cut))
     return join_levels(parts)
+
+
+def as_levels(matrix: Matrix) -> Levels:
+    """Every distinct value is a level: nothing is binned."""
+    return cut_into_levels(matrix, np.ones(matrix.shape[1], dtype=bool), None)
 
 
 def _dense_nonzeros(block: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from ilf._jit import fast_kernel, kernel
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
-from ilf.independence.label_models.terms import Term, Terms
-from ilf.independence.levels import Levels
-from ilf.independence.tails import chi2_log_tail, rough_log_tail, skewed_deviance
+from ilf._numerics.tails import chi2_log_tail, rough_log_tail, skewed_deviance
+from ilf.data.levels import Levels
+from ilf.marginals.terms import Term, Terms
 
 PRECISION = 0.1
 _MOST_ROUNDS = 8
@@ -35,7 +35,7 @@ def fit_stepwise(label: np.ndarray, terms: Terms, rows: np.ndarray, levels: Leve
     y = np.ascontiguousarray(label[rows])
     picked = slice(None) if len(rows) == len(label) else rows
     offset = float(base_logits(y[:, None])[0])
-    entry_gain = 2 * math.log(max(terms.inputs.X.shape[1], 20))
+    entry_gain = 2 * math.log(max(terms.X.shape[1], 20))
     chosen: list[Term] = []
     values = terms.values(chosen, picked)
     fit = fit_newton(values, y, _precision(values), offset)
@@ -95,7 +95,7 @@ def _offers(
             offers |= dict.fromkeys(terms.curves_of(column), _NEXT_CURVE_GAIN)
         else:
             offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], _FIRST_CURVE_GAIN)
-    X = terms.inputs.X
+    X = terms.X
     if X.shape[1] <= _MOST_PRODUCT_COLUMNS and not sparse.issparse(X):
         some = slice(None, None, 1 + len(residual) * X.shape[1] // _MOST_PRODUCT_CELLS)
         sample = some if isinstance(rows, slice) else rows[some]
@@ -254,7 +254,7 @@ def _feature_tests(
     """Wald's test of all of a feature's terms, given the other features."""
     positions: dict[int, list[int]] = {}
     for k, term in enumerate(chosen, 1):
-        for feature in dict.fromkeys(terms.inputs.source[list(term.columns)].tolist()):
+        for feature in dict.fromkeys(terms.source[list(term.columns)].tolist()):
             positions.setdefault(feature, []).append(k)
     log_p = {}
     for feature, own in positions.items():

@@ -7,9 +7,9 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from ilf import InputError
-from ilf.datasets.features import read_features
-from ilf.datasets.label_sets import find_sets, label_sets
-from ilf.datasets.labels import read_labels
+from ilf.data.features import read_features
+from ilf.data.label_sets import find_sets, label_sets
+from ilf.data.labels import read_labels
 
 NAN = np.nan
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from ilf.datasets import design as design_module
-from ilf.datasets.design import Design, as_dense
+from ilf.data import design as design_module
+from ilf.data.design import Design, as_dense
 
 NAN = np.nan
 
@@ -53,6 +53,7 @@ def test_a_gap_that_training_lacked_is_filled():
 @pytest.mark.parametrize("chunk", [50, 2**22])
 def test_sparse_and_dense_input_give_the_same_columns(standardise, chunk, monkeypatch):
     monkeypatch.setattr(design_module, "_CHUNK_CELLS", chunk)
+    monkeypatch.setattr("ilf.data.chunks.CELLS", chunk)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 40)) * (rng.random((80, 40)) < 0.05)
     X[:, 3], X[:, 7] = rng.normal(5, 1, 80), rng.integers(4, size=80)

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._errors import InputError
-from ilf.datasets.names import align_columns, column_names
+from ilf.data.names import align_columns, column_names
 
 Matrix = Any  # a float ndarray or a scipy sparse array, (rows, features)
 Categories = tuple[str, ...] | None  # None marks a numeric feature

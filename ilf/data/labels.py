@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._errors import InputError
-from ilf.datasets.names import align_columns, column_names
+from ilf.data.names import align_columns, column_names
 
 # Each pair is (off, on). Text is matched whatever its case and surrounding spaces.
 _SPELLINGS: tuple[tuple[Any, Any], ...] = (

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ilf.datasets.features import Matrix
+from ilf.data.chunks import row_chunks
+from ilf.data.features import Matrix
 
 _NUMBER, _GAP = -1, -2
 _MOST_CATEGORIES = 1000
@@ -82,11 +83,9 @@ class Design:
         n_rows, width = matrix.shape[0], len(self.source)
         if not self.is_sparse:
             values = np.empty((n_rows, width), dtype)
-            step = max(1, _CHUNK_CELLS // max(width, 1))
-            rows = sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
-            for start in range(0, n_rows, step):
-                picked = as_dense(rows[start : start + step][:, self.source])
-                values[start : start + step] = self._values(picked, slice(None))
+            by_row = sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
+            for rows in row_chunks(n_rows, width):
+                values[rows] = self._values(as_dense(by_row[rows][:, self.source]), slice(None))
             return values
         full = self._values(as_dense(matrix[:, self.source[: self.n_full]]), slice(self.n_full))
         parts, columns = [sparse.csc_array(full.astype(dtype))], sparse.csc_array(matrix)

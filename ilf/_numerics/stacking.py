@@ -1,0 +1,39 @@
+"""Stacking (Wolpert, 1992): a logistic regression on several models' held-out logits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ilf._numerics.logistic import fit_newton, log_losses
+
+#: A prior standard deviation of 0.5 around equal weights. Tuned on the benchmark sets.
+_PRECISION = 4.0
+
+
+def stack_weights(
+    centred: np.ndarray, y: np.ndarray, mean: np.ndarray, first: float, weights: Any = None
+) -> np.ndarray:
+    """The b in logit P(y) = mean + b · centred, for a row of ones and each model's centred logits.
+
+    ``mean`` is the models' plain average, towards which a ridge penalty draws the result. ``first``
+    is the intercept's precision.
+    """
+    precision = np.array([first] + [_PRECISION] * (len(centred) - 1))
+    return fit_newton(centred, y, precision, mean, weights=weights)[0]
+
+
+def blend(logits: Sequence[np.ndarray], y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """One calibrated logit for every row, with the weights fitted on ``rows``."""
+    columns = np.stack([np.ones_like(logits[0]), *logits]).clip(-15, 15)
+    mean = columns[1:].mean(axis=0)
+    columns[1:] -= columns[1:, rows].mean(axis=1, keepdims=True)
+    weights = stack_weights(columns.take(rows, axis=1), y[rows], mean[rows], 0.1)
+    return mean + weights.astype(np.float32) @ columns
+
+
+def gain_from(extra: np.ndarray, logits: Sequence[np.ndarray], y: np.ndarray) -> float:
+    """The log-likelihood that one more model adds to the blend, less the 1/2 that chance adds."""
+    rows = np.arange(len(y))
+    without, with_it = blend(logits, y, rows), blend([*logits, extra], y, rows)
+    return float((log_losses(without, y) - log_losses(with_it, y)).sum()) - 0.5

@@ -1,0 +1,1 @@
+"""Frames and arrays become one validated `Sample`; its folds, model matrix, bins and label sets."""

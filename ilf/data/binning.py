@@ -1,0 +1,50 @@
+"""Numeric columns as bins for trees, and as curves for additive models."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+#: A column with up to this many values gets a knot at each.
+_MOST_EXACT_KNOTS = 32
+
+
+def even_cuts(candidates: np.ndarray, n_bins: int) -> np.ndarray:
+    """At most ``n_bins - 1`` of the sorted candidates, evenly spaced in rank."""
+    if len(candidates) < n_bins:
+        return candidates
+    return candidates[np.arange(1, n_bins) * len(candidates) // n_bins]
+
+
+class Curves(NamedTuple):
+    """A linear spline basis: curve c has the value ``heights[c, k]`` at ``knots[k]``.
+
+    The first three are bends |x - knot|, at the median and a sixth of the way from each end.
+    Curve 2 + m is cos(π m r), for the knot's rank r in (0, 1), so later curves are ever finer.
+    """
+
+    knots: np.ndarray
+    heights: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Curves":
+        """Knots at 16 quantiles (32 from 20,000 rows), and one more in each tail."""
+        knots = np.unique(values)
+        if len(knots) > _MOST_EXACT_KNOTS:
+            inner = np.linspace(0, 1, 17 if len(values) < 20_000 else 33)
+            varied = values[values != 0] if 2 * np.count_nonzero(values) < len(values) else values
+            shares = np.concatenate([inner, inner[1:2] / 4, 1 - inner[1:2] / 4])
+            knots = np.unique(np.append(np.quantile(varied, shares), values.min()))
+        n_knots = len(knots)
+        if n_knots < 3:
+            return cls(knots, np.empty((0, n_knots), dtype=np.float32))
+        bends = [np.abs(knots - knots[k]) for k in (n_knots // 2, n_knots // 6, -1 - n_knots // 6)]
+        ranks = (np.arange(n_knots) + 0.5) / n_knots
+        cosines = np.cos(np.pi * np.outer(np.arange(1, n_knots), ranks))
+        return cls(knots, np.vstack([*bends, cosines]).astype(np.float32))
+
+    def at(self, values: np.ndarray, curves: list[int] | slice) -> np.ndarray:
+        """Some of the curves at these values, (curves, values)."""
+        place = np.interp(values, self.knots, np.arange(len(self.knots)))
+        below = np.minimum(place.astype(np.intp), len(self.knots) - 2)
+        heights, share = self.heights[curves], (place - below).astype(np.float32)
+        return heights.take(below, axis=1) + np.diff(heights).take(below, axis=1) * share

@@ -1,0 +1,94 @@
+"""From a `Sample` to a `Decomposition`: bind the backend, apply the rule, and record the result."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from ilf._errors import InputError, check_choice
+from ilf._parallel import Workers, one_thread
+from ilf._settings import check_effect, check_level, check_whole
+from ilf.boundaries.searches import BOUNDARY_SEARCHES
+from ilf.data.folds import shuffled_rows
+from ilf.data.label_sets import label_sets
+from ilf.data.sample import Sample
+from ilf.factors.context import RuleContext, Settings
+from ilf.factors.corrections import CORRECTIONS
+from ilf.factors.decomposition import Decomposition
+from ilf.factors.exhaustive import check_search_size
+from ilf.factors.findings import Findings
+from ilf.factors.record import Record
+from ilf.factors.rules import RULES
+from ilf.marginals import Marginals
+
+#: Enough rows to keep most of the power, and few enough that resamples differ.
+_RESAMPLED_SHARE = 0.8
+
+
+def find_factors(
+    sample: Sample, settings: Settings, workers: Workers, marginals: Marginals | None = None
+) -> Decomposition:
+    """Decompose a sample. ``marginals``, of its columns in name order, spare the default a fit."""
+    check_settings(settings)
+    if settings.method == "exhaustive":
+        check_search_size(sample.n_labels, settings.max_witness_size)
+    ordered, original = sample.in_name_order()
+    context = RuleContext.bind(settings, ordered, workers, marginals)
+    findings, stability = _apply_rule(context).renumbered(original), None
+    if settings.n_resamples:
+        shared = replace(settings, random_state=context.random_state), ordered, original
+        stability = np.mean(
+            workers.map("Resampling", _resample, range(settings.n_resamples), *shared), 0
+        )
+    sets, counts, _ = label_sets(sample.labels)
+    assert sample.label_schema is not None
+    columns = sample.label_schema, sample.names[sample.n_labels :]
+    is_exact = context.test.is_oracle or settings.dag is not None
+    return Decomposition(
+        Record(findings, *columns, sets, counts, _describe(context), is_exact, stability)
+    )
+
+
+def check_settings(given: Settings) -> None:
+    """Refuse a wrong setting, by name."""
+    check_choice("method", given.method, RULES)
+    check_choice("boundary", given.boundary, BOUNDARY_SEARCHES)
+    check_choice("correction", given.correction, CORRECTIONS)
+    check_choice("rule", given.rule, ("and", "or"))
+    check_choice("intersection_form", given.intersection_form, ("full", "boundary"))
+    check_level("alpha", given.alpha)
+    check_effect(given.min_effect)
+    check_whole("n_resamples", given.n_resamples, 0)
+    if given.boundary_alpha is not None:
+        check_level("boundary_alpha", given.boundary_alpha)
+    if given.bins is not None:
+        check_whole("bins", given.bins, 2)
+    if given.max_witness_size is not None:
+        check_whole("max_witness_size", given.max_witness_size, 0)
+    if given.dag is not None and given.method != "dag":
+        raise InputError(f"A dag was given, but method is {given.method!r}. Set method='dag'.")
+
+
+def _apply_rule(context: RuleContext) -> Findings:
+    with one_thread():
+        return RULES[context.method](context)
+
+
+def _describe(context: RuleContext) -> dict[str, Any]:
+    names = sorted(field.name for field in fields(Settings))
+    return {name: getattr(context, name) for name in names} | {
+        "test": context.test.name,
+        "dag": None if context.dag is None else "given",
+        "binned_features": context.test.n_binned_features,
+    }
+
+
+def _resample(number: int, settings: Settings, sample: Sample, original: np.ndarray) -> np.ndarray:
+    """Which pairs share a factor in one subsample. Rows are not repeated: copies look dependent."""
+    seed = settings.random_state
+    rows = np.sort(shuffled_rows(sample, [seed, number], round(_RESAMPLED_SHARE * sample.n_rows)))
+    settings = replace(settings, random_state=seed + number + 1)
+    context = RuleContext.bind(settings, sample.take(rows), Workers(1))
+    cut = _apply_rule(context).renumbered(original).cut(context.alpha, context.min_effect)
+    first, second = np.triu_indices(sample.n_labels, 1)
+    return cut.component[first] == cut.component[second]

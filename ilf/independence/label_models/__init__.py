@@ -1,1 +1,0 @@
-"""Out-of-fold models of each label given the features, for the residual test."""

@@ -1,0 +1,28 @@
+"""Queries about features, or given only some of them: Rao's score test in an additive model."""
+
+import numpy as np
+
+from ilf._numerics.tails import chi2_log_tail, skewed_deviance
+from ilf.independence.base import Evidence
+
+
+def score_test(
+    information: np.ndarray, scores: np.ndarray, skews: np.ndarray, n_rows: int
+) -> Evidence:
+    """U' I⁻¹ U against a chi-square with one degree of freedom per column.
+
+    ilf departs from the textbook for rare labels: the statistic is scaled down by as much as
+    `skewed_deviance` lowers the largest single z².
+    """
+    if len(scores) == 0:
+        return Evidence(0.0, 0.0, 0.0, 0.0)
+    variances = information.diagonal()
+    damped = [
+        skewed_deviance(s, v, k * v) for s, v, k in zip(scores, variances, skews, strict=True)
+    ]
+    damping = min(1.0, max(damped) / max((scores**2 / variances).max(), 1e-12))
+    statistic = damping * float(scores @ np.linalg.solve(information, scores))
+    df = float(len(scores))
+    effect = np.sqrt(min(max(statistic - df, 0) / n_rows, 1))
+    sign = int(np.sign(scores[0])) if df == 1 else 0
+    return Evidence(chi2_log_tail(statistic, df), statistic, df, effect, sign)

@@ -1,0 +1,67 @@
+"""An additive logistic model of a label in a few variables, and the scores of further ones."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
+from ilf.data.binning import Curves
+from ilf.data.design import Design, as_dense
+from ilf.data.sample import Sample
+from ilf.marginals.stepwise import PRECISION, score_system
+
+#: A candidate gets few curves, which keeps its test's power. What is given must be fitted closely.
+_CANDIDATE_CURVES, _GIVEN_CURVES = 3, 9
+_MOST_PAIRED = 6
+_MOST_CATEGORIES = 32
+_CANDIDATES_AT_ONCE = 32
+
+
+class AdditiveModels:
+    """logit P(y) = Σ_v f_v(x_v) + Σ_uv b_uv x_u x_v, with linear splines f, on some rows."""
+
+    def __init__(self, sample: Sample, rows: np.ndarray) -> None:
+        self.sample, self.rows = sample, rows
+        self._bases: dict[tuple[int, int], np.ndarray] = {}
+
+    def efficient_scores(
+        self, label: int, candidates: Sequence[int], given: Sequence[int]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each candidate's columns: their information, scores and skews, net of the given.
+
+        With g for the given columns and c for a candidate's, the information is
+        I_cc - I_cg I_gg⁻¹ I_gc and the scores are U_c - I_cg I_gg⁻¹ U_g.
+        """
+        y = self.sample.labels[self.rows, label]
+        bases = [self._basis(v, _GIVEN_CURVES) for v in given]
+        straight = [basis[0] for basis in bases[:_MOST_PAIRED] if len(basis)]
+        products = [a * b for k, a in enumerate(straight) for b in straight[:k]]
+        present = np.vstack([np.ones(len(y), np.float32), *bases, *products])
+        k, offset = len(present), float(base_logits(y[:, None])[0])
+        coefficients, logits, _ = fit_newton(present, y, np.full(k, PRECISION), offset)
+        for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
+            some = candidates[start : start + _CANDIDATES_AT_ONCE]
+            offered = [self._basis(v, _CANDIDATE_CURVES) for v in some]
+            columns = np.vstack([present, *offered])
+            information, scores, skews = score_system(columns, y, sigmoid(logits))
+            shares = np.linalg.solve(information[:k, :k], information[:k, k:]).T
+            scores = scores[k:] - shares @ (scores[:k] - PRECISION * coefficients)
+            information = information[k:, k:] - shares @ information[:k, k:]
+            ends = np.cumsum([0, *map(len, offered)])
+            for own in map(slice, ends[:-1], ends[1:]):
+                yield information[own, own], scores[own], skews[k:][own]
+
+    def _basis(self, variable: int, n_curves: int) -> np.ndarray:
+        """(columns, rows): the variable itself, first, and curves of a number with many values."""
+        if (columns := self._bases.get((variable, n_curves))) is not None:
+            return columns
+        if len(self._bases) * len(self.rows) > 2**23:
+            self._bases = {}
+        feature = variable - self.sample.n_labels
+        is_nominal = np.array([feature >= 0 and self.sample.categorical[feature]])
+        values = self.sample.column(variable)[self.rows, None].astype(np.float64)
+        columns = as_dense(Design.fit(values, is_nominal).apply(values)).T[:_MOST_CATEGORIES]
+        if len(columns) and (n_bends := len((curves := Curves.of(columns[0])).knots) - 2) > 0:
+            columns = np.vstack([columns, curves.at(columns[0], slice(min(n_curves, n_bends)))])
+        self._bases[variable, n_curves] = columns
+        return columns

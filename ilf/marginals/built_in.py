@@ -1,0 +1,96 @@
+"""ilf's own label models: every kind is cross-fitted, and then they are stacked."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
+from typing import Any
+
+import numpy as np
+
+from ilf._numerics.logistic import log_losses
+from ilf._numerics.stacking import blend
+from ilf._parallel import Workers
+from ilf.data.sample import Sample
+from ilf.marginals.nonlinear import Probe, improve, probe_network
+from ilf.marginals.protocol import Marginals
+from ilf.marginals.ridge import choose_penalty, ridge_logits
+from ilf.marginals.stepwise import fit_stepwise
+from ilf.marginals.training import LabelFit, Training
+
+_LABELS_PER_TASK = 32
+
+Task = Callable[[Training], Any]
+
+
+class BuiltIn:
+    """Ridge and stepwise models always; a network and trees where held-out loss favours them."""
+
+    def held_out(self, sample: Sample, seed: int, workers: Workers) -> Marginals:
+        training = Training(sample, seed)
+        if training.is_trivial:
+            return training.marginals(training.base_rates())
+        tasks, probe = _first_fits(training, workers)
+        fits = workers.map("Blending label models", blend_with_stepwise, tasks, training)
+        del tasks
+        improve(fits, probe, training, workers)
+        return training.marginals(fits)
+
+
+def stepwise_fit(label: int, training: Training) -> LabelFit:
+    """One label's stepwise models."""
+    y, terms = training.labels[:, label], training.terms
+    full = fit_stepwise(y, terms, training.rows, training.strata.levels)
+    quarter = fit_stepwise(y, terms, training.quarter.train, training.quarter_levels)
+    loss = _loss(blend([full.logits], y, training.rows), label, training)
+    return LabelFit(np.stack([full.logits, quarter.logits]), full.log_p, (0.0, loss))
+
+
+def blend_with_stepwise(task: tuple[int, np.ndarray, LabelFit], training: Training) -> LabelFit:
+    """Stack a model of all features with a label's stepwise one, and note what that gains."""
+    label, logits, stepwise = task
+    blended = training.blend(label, [logits, stepwise.logits])
+    loss = _loss(blended[0], label, training)
+    return LabelFit(blended, stepwise.features, (stepwise.gains[1] - loss, loss))
+
+
+def _loss(logits: np.ndarray, label: int, training: Training) -> float:
+    return float(log_losses(logits[training.rows], training.labels[training.rows, label]).sum())
+
+
+def _first_fits(
+    training: Training, workers: Workers
+) -> tuple[list[tuple[int, np.ndarray, LabelFit]], Probe | None]:
+    """Each label's ridge and stepwise models, and a first network.
+
+    For ridge, labels of like frequency are fitted together and share a penalty.
+    """
+    order = np.argsort(-training.rarer_counts(), kind="stable")
+    batches = np.split(order, range(_LABELS_PER_TASK, len(order), _LABELS_PER_TASK))
+    first, *others = training.folds
+    selecting = [partial(stepwise_fit, label) for label in range(len(order))]
+    tuning = [partial(choose_penalty, batch, first) for batch in batches]
+    chosen, stepwise = _alternate("Choosing features", tuning, selecting, training, workers)
+    fitting = [
+        partial(ridge_logits, batch, penalty, fold)
+        for batch, (penalty, _) in zip(batches, chosen, strict=True)
+        for fold in others
+    ]
+    probing = [partial(probe_network, [fit.features for fit in stepwise])]
+    parts, (probe,) = _alternate("Fitting label models", fitting, probing, training, workers)
+    ridge: dict[int, np.ndarray] = {}
+    for batch, (_, on_first_fold) in zip(batches, chosen, strict=True):
+        gathered = training.gather([on_first_fold, *(parts.pop(0) for _ in others)])
+        ridge |= zip(batch.tolist(), gathered, strict=True)
+    return [(label, ridge[label], own) for label, own in enumerate(stepwise)], probe
+
+
+def _alternate(
+    title: str, ridge: Sequence[Task], others: Sequence[Task], training: Training, workers: Workers
+) -> tuple[list[Any], list[Any]]:
+    """Ridge fits release the GIL and the others often hold it, so threads do best on a mix."""
+    tasks = [*ridge, *others]
+    places = [k / len(kind) for kind in (ridge, others) for k in range(len(kind))]
+    order = np.argsort(places, kind="stable")
+    mixed = workers.map(title, call, [tasks[k] for k in order], training)
+    results = [mixed[k] for k in np.argsort(order)]
+    return results[: len(ridge)], results[len(ridge) :]

@@ -1,0 +1,57 @@
+"""Label models from a scikit-learn classifier that the user supplies."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from ilf._errors import InputError
+from ilf._numerics.logistic import base_logits
+from ilf._parallel import Workers
+from ilf._settings import seeded_clone
+from ilf.data.design import Design
+from ilf.data.features import Matrix
+from ilf.data.folds import Fold
+from ilf.data.sample import Sample
+from ilf.marginals.built_in import blend_with_stepwise, stepwise_fit
+from ilf.marginals.protocol import Marginals
+from ilf.marginals.training import LabelFit, Training
+
+
+class FromEstimator:
+    """One copy of the estimator per label and fold, recalibrated on its held-out rows.
+
+    The stepwise model still names each label's features.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        if not hasattr(estimator, "predict_proba"):
+            raise InputError(f"A label model needs predict_proba, which {estimator!r} lacks.")
+        self.estimator = estimator
+
+    def held_out(self, sample: Sample, seed: int, workers: Workers) -> Marginals:
+        training = Training(sample, seed)
+        if training.is_trivial:
+            return training.marginals(training.base_rates())
+        X = Design.fit(sample.features, sample.categorical, standardise=False).apply(
+            sample.features
+        )
+        labels = range(sample.n_labels)
+        return training.marginals(
+            workers.map("Fitting label models", self._fit, labels, X, training)
+        )
+
+    def _fit(self, label: int, X: Matrix, training: Training) -> LabelFit:
+        y = training.labels[:, label]
+        parts = [self._logits(X, y, fold, training.seed)[:, None] for fold in training.folds]
+        logits = training.gather(parts)[0]
+        fit = blend_with_stepwise((label, logits, stepwise_fit(label, training)), training)
+        return fit._replace(logits=training.blend(label, [logits]))
+
+    def _logits(self, X: Matrix, y: np.ndarray, fold: Fold, seed: int) -> np.ndarray:
+        seen = y[fold.train]
+        if seen.min() == seen.max():
+            return np.full(len(fold.predict), base_logits(seen[:, None])[0])
+        model = seeded_clone(self.estimator, seed).fit(X[fold.train], seen)
+        edge = 1 / (len(seen) + 1)
+        return logit(model.predict_proba(X[fold.predict])[:, 1].clip(edge, 1 - edge))

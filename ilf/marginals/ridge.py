@@ -1,0 +1,41 @@
+"""Ridge logistic regression on every feature: the model for many weak effects.
+
+It minimises Σ log-loss + λ ‖β‖² / 2 on the standardised model matrix.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from ilf._numerics.descent import weaken_penalty
+from ilf._numerics.logistic import fit_ridge, linear_scores, log_losses
+from ilf._numerics.products import mean_squares
+from ilf.data.folds import Fold
+from ilf.marginals.training import Training
+
+
+def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[float, np.ndarray]:
+    """Some labels' common λ, chosen on one fold, and their logits on that fold.
+
+    The search starts where the prior gives a logit a variance of 1, and goes down in steps of 5.
+    """
+    X, Y = training.X[fold.train], training.labels[np.ix_(fold.train, labels)]
+    held_out, truth = training.X[fold.check], training.labels[np.ix_(fold.check, labels)]
+
+    def loss(coefficients: np.ndarray) -> float:
+        return float(log_losses(linear_scores(held_out, coefficients), truth).sum(dtype=np.float64))
+
+    strongest = max(float(mean_squares(X).sum()), 1.0)
+    penalty, best = weaken_penalty(partial(fit_ridge, X, Y), strongest, loss, 5, 5, (0.5, 0))
+    return penalty, _predict(best, fold, training)
+
+
+def ridge_logits(labels: np.ndarray, penalty: float, fold: Fold, training: Training) -> np.ndarray:
+    """Some labels' logits on the rows that a fold predicts."""
+    Y = training.labels[np.ix_(fold.train, labels)]
+    return _predict(fit_ridge(training.X[fold.train], Y, penalty), fold, training)
+
+
+def _predict(coefficients: np.ndarray, fold: Fold, training: Training) -> np.ndarray:
+    chunks = np.array_split(fold.predict, 1 + len(fold.predict) // 50_000)
+    return np.concatenate([linear_scores(training.X[rows], coefficients) for rows in chunks])
