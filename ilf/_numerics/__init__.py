@@ -1,1 +1,1 @@
-"""Optimisers and products that the label models and the learners share."""
+"""Optimisers, products and tail probabilities that the other folders share."""

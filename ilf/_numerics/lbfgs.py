@@ -1,4 +1,4 @@
-"""L-BFGS in single precision, for one convex problem or for one per column."""
+"""L-BFGS (Liu and Nocedal, 1989), for one convex problem or for one per column."""
 
 from collections.abc import Callable
 

@@ -16,12 +16,12 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 def log_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each entry's negative log-likelihood."""
+    """-log P(y) = log(1 + exp(z)) - y z, for each logit z and label y in {0, 1}."""
     return np.log(1 + np.exp(-np.abs(logits))) + np.maximum(logits, 0) - labels * logits
 
 
 def base_logits(labels: np.ndarray) -> np.ndarray:
-    """Each label's log-odds with the features ignored."""
+    """Each label's log-odds with the features ignored: log((on + 1/2) / (off + 1/2))."""
     on = labels.sum(axis=0, dtype=np.float64)
     return np.log((on + 0.5) / (len(labels) - on + 0.5)).astype(np.float32)
 
@@ -41,7 +41,11 @@ def fit_ridge(
     weights: np.ndarray | None = None,
     most_steps: int = 25,
 ) -> np.ndarray:
-    """Coefficients for `linear_scores`. ``penalty`` is a precision: one, or one per coefficient."""
+    """Minimise Σ_i w_i log-loss(x_i β + b, y_i) + Σ_k λ_k β_k² / 2 for each label, by L-BFGS.
+
+    ``penalty`` is λ: one, or one per coefficient. The intercept b has a weak prior around the
+    label's base rate. The result is for `linear_scores`.
+    """
     n_rows, n_labels = labels.shape
     centre = np.zeros((X.shape[1] + 1, n_labels), dtype=np.float32)
     centre[-1] = base_logits(labels)
@@ -101,9 +105,10 @@ def fit_newton(
     start: np.ndarray | None = None,
     weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One label on ``columns``, (k, rows), by damped Newton steps.
+    """Minimise Σ_i w_i log-loss(offset_i + β · x_i, y_i) + Σ_k precision_k β_k² / 2.
 
-    Returns the coefficients, the fitted logits and the inverse Hessian.
+    ``columns`` is (k, rows). Returns β, the fitted logits, and the inverse Hessian, which is β's
+    approximate covariance. It stops once another Newton step would gain under 0.01.
     """
     row_weights = np.ones(len(label), dtype=np.float32) if weights is None else weights
 

@@ -50,8 +50,11 @@ def normal_log_tail(z: float) -> float:
 def skewed_deviance(total: float, variance: float, third: float) -> float:
     """The squared z-score of a centred sum with these second and third cumulants.
 
-    The sum is taken for a scaled Poisson count, so that one coincidence of two rare events is
-    not mistaken for ten standard deviations.
+    The sum is taken for a scaled Poisson count, whose deviance is
+
+        2 (total² / variance) ((1 + u) log(1 + u) - u) / u²,    u = total · third / variance².
+
+    So one coincidence of two rare events is not mistaken for ten standard deviations.
     """
     if variance <= 0:
         return 0.0
@@ -64,6 +67,6 @@ def skewed_deviance(total: float, variance: float, third: float) -> float:
 @kernel
 def rough_log_tail(statistic: float, df: float) -> float:
     """Chernoff's bound on `chi2_log_tail`: cheap, and close enough to rank by."""
-    return (
-        0.0 if statistic <= df or df <= 0 else (df - statistic + df * math.log(statistic / df)) / 2
-    )
+    if statistic <= df or df <= 0:
+        return 0.0
+    return (df - statistic + df * math.log(statistic / df)) / 2

@@ -1,4 +1,8 @@
-"""HPC (hybrid parents and children): find the target's neighbours with small tests first."""
+"""HPC (hybrid parents and children): find the target's neighbours with small tests first.
+
+After Gasse, Aussem and Elghazel (2014). ilf bounds the size of a separator, and ends with an IAMB
+pass, so that the result is a whole boundary.
+"""
 
 from itertools import combinations
 
@@ -9,6 +13,7 @@ from ilf.independence.base import IndependenceTest, Indices
 
 Separators = dict[int, tuple[int, ...]]
 
+#: The subsets to try grow as pool^size, and a sample has little power given larger ones.
 _LARGEST_SEPARATOR = 3
 
 

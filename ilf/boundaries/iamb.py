@@ -1,10 +1,15 @@
-"""The IAMB family: grow a blanket by association, then shrink it to a boundary."""
+"""The IAMB family: grow a blanket by association, then shrink it to a boundary.
+
+IAMB and Inter-IAMB are from Tsamardinos, Aliferis and Statnikov (2003), and KIAMB from Peña and
+others (2007).
+"""
 
 import numpy as np
 
 from ilf.independence.base import IndependenceTest, Indices
 from ilf.independence.conditioned import Conditioned
 
+#: The share of dependent candidates that compete in a step. At 1, KIAMB is IAMB.
 _KIAMB_SHARE = 0.8
 
 

@@ -19,6 +19,7 @@ BOUNDARY_SEARCHES: dict[str, BoundarySearch] = {
     "hpc": hpc,
 }
 
+#: The usual rule of thumb for a chi-square test.
 _FEWEST_ROWS_PER_CELL = 5
 
 

@@ -38,15 +38,23 @@ def markov_boundary(
 
     Parameters
     ----------
-    X : a frame, an array or a sparse matrix.
-    target : the name of a column of X (its position, if unnamed), a list of such names, or values:
-        one column or several. A target may hold any classes; a continuous one is cut into 3 bins.
-    method : ``"iamb"``, ``"kiamb"``, ``"inter-iamb"`` or ``"hpc"``.
-    test, bins, n_jobs, random_state : as in `ILFDecomposer`.
-    alpha : the level of each test. By default 0.05 over the number of candidates.
+    X : DataFrame, ndarray or sparse matrix
+    target : name, list of names, or array-like
+        A column of X (by position, if unnamed), several of them, or values: one column or several.
+        A target may hold any classes; a continuous one is cut into 3 bins.
+    method : {"iamb", "kiamb", "inter-iamb", "hpc"}
+    test, bins, n_jobs, random_state
+        As in `ILFDecomposer`.
+    alpha : float, optional
+        The level of each test. By default 0.05 over the number of candidates.
 
-    Returns the columns' names (positions, if unnamed), in the order of X.
+    Returns
+    -------
+    tuple
+        The columns' names (positions, if unnamed), in the order of X.
 
+    Examples
+    --------
     >>> X = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "c": [0, 0, 1, 1]})
     >>> markov_boundary(X, "a", test="exact")
     ('c',)
@@ -141,8 +149,16 @@ class MarkovBoundarySelector(SelectorMixin, BaseEstimator):
 
     Attributes
     ----------
-    boundary_ : the kept features' names (positions, if unnamed).
-    support_ : which features are kept.
+    boundary_ : tuple
+        The kept features' names (positions, if unnamed).
+    support_ : ndarray of bool
+        Which features are kept.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> MarkovBoundarySelector(test="exact").fit(X, [0, 1, 0, 1]).boundary_
+    (1,)
     """
 
     def __init__(

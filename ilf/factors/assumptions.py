@@ -108,9 +108,22 @@ def check_assumptions(
 
     Parameters
     ----------
-    test : by default ``"exact"`` if the decomposition used it, and otherwise ``"auto"``.
-    alpha : the chance of reporting any violation where the factors are right.
+    X, Y : as in `decompose`
+    decomposition : Decomposition
+    test : str or IndependenceTest, optional
+        By default ``"exact"`` if the decomposition used it, and otherwise ``"auto"``.
+    alpha : float, default 0.05
+        The chance of reporting any violation where the factors are right.
+    n_jobs, progress
+        As in `ILFDecomposer`.
 
+    Returns
+    -------
+    AssumptionCheck
+        True if nothing is wrong. It prints in plain words.
+
+    Examples
+    --------
     >>> from ilf import decompose
     >>> parity = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
     >>> check_assumptions(None, parity, decompose(None, parity, test="exact")).labels
@@ -172,7 +185,9 @@ def _needed_labels(
     def log_p(labels: Group) -> float:
         return float(context.test.test(pair[:1], pair[1:], [*labels, *features]).log_p)
 
-    plain = max(log_p(given), 2 * np.log(context.alpha / context.n_labels)) if given else 0
+    if not given:
+        return given
+    plain = max(log_p(given), 2 * np.log(context.alpha / context.n_labels))
     for label in given:
         fewer = tuple(v for v in given if v != label)
         if log_p(fewer) <= plain:

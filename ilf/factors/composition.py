@@ -15,7 +15,9 @@ def composition(context: RuleContext, boundaries: tuple[Group, ...] | None = Non
     """Test each pair given X, or given each label's boundary in X. Correct under Composition.
 
     Without that assumption it can split a factor, such as three labels bound by parity, but it
-    never merges two. It makes one boundary search and one batched query per label.
+    never merges two. It makes one boundary search and one batched query per label. With count
+    tests this is ILF-Compo (Gasse, Aussem and Elghazel, 2015), to which ilf adds the correction
+    for the number of pairs and, where the test can pool labels, `find_group_edges`.
     """
     boundaries = boundaries or context.label_boundaries()
     evidence = given_features(context, boundaries)
@@ -52,7 +54,8 @@ def one_per_pair(ordered: Evidence, context: RuleContext) -> Evidence:
     i, j = np.triu_indices(context.n_labels, 1)
     forward, backward = i * (context.n_labels - 1) + j - 1, j * (context.n_labels - 1) + i
     is_weaker = ordered.log_p[forward] >= ordered.log_p[backward]
-    chosen = ordered.take(np.where(is_weaker == (context.rule == "and"), forward, backward))
+    is_chosen = is_weaker if context.rule == "and" else ~is_weaker
+    chosen = ordered.take(np.where(is_chosen, forward, backward))
     if context.rule == "or" and context.correction is not None:
         return chosen._replace(log_p=np.minimum(chosen.log_p + np.log(2), 0))  # two chances
     return chosen

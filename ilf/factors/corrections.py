@@ -6,7 +6,11 @@ CORRECTIONS = ("holm", "fdr", None)
 
 
 def adjust(log_p: np.ndarray, correction: str | None) -> np.ndarray:
-    """Holm's or Benjamini and Hochberg's adjusted log p-values. NaN marks a test not made."""
+    """Adjusted log p-values. NaN marks a test not made.
+
+    For the k-th smallest of m p-values, Holm (1979) gives max over j <= k of (m - j + 1) p_j, and
+    Benjamini and Hochberg (1995) give min over j >= k of m p_j / j.
+    """
     adjusted = np.array(log_p, dtype=float)
     if correction is None:
         return adjusted

@@ -18,33 +18,58 @@ class ILFDecomposer(Settings, BaseEstimator):
 
     Parameters
     ----------
-    method : ``"composition"``, ``"intersection"``, ``"dag"``, ``"sequential"`` or ``"exhaustive"``.
-    test : ``"auto"``, ``"residual"``, ``"sp-mi"``, ``"g"``, ``"chi2"``, ``"permutation"``,
-        ``"exact"`` (the rows are the whole population) or an `IndependenceTest`.
-    boundary : the Markov boundary search: ``"iamb"``, ``"kiamb"``, ``"inter-iamb"`` or ``"hpc"``.
-    alpha : the chance of any false edge; with ``"fdr"``, the expected share of false edges.
-    correction : ``"holm"``, ``"fdr"`` or None, over the label pairs.
-    boundary_alpha : the boundary search's level. By default 0.05 over the number of features.
-    bins : quantile bins for count tests. By default 3, and up to 32 whole numbers stay as they are.
-    rule : ``"and"`` or ``"or"``, over a pair's two directions.
-    min_effect : ignore dependence weaker than this, on the scale of a correlation.
-    n_resamples : repeat on this many samples of 80% of the rows, for each pair's stability.
-    dag : for ``method="dag"``, a pgmpy or networkx graph or a BIF file. By default one is learned.
-    intersection_form : for ``method="intersection"``, ``"full"`` or ``"boundary"``.
-    max_witness_size : for ``method="exhaustive"``, the most other labels that a test is given.
-    n_jobs, random_state : as in scikit-learn, except that None is a fixed seed.
-    progress : show progress bars.
+    method : {"composition", "intersection", "dag", "sequential", "exhaustive"}
+        The rule that says which tests make the graph.
+    test : str or IndependenceTest, default "auto"
+        ``"auto"``, ``"residual"``, ``"sp-mi"``, ``"g"``, ``"chi2"``, ``"permutation"``, or
+        ``"exact"`` if the rows are the whole population.
+    boundary : {"iamb", "kiamb", "inter-iamb", "hpc"}
+        The Markov boundary search. The default test replaces IAMB by its own stepwise models.
+    alpha : float, default 0.05
+        The chance of any false edge; with ``"fdr"``, the expected share of false edges.
+    correction : {"holm", "fdr", None}
+        The correction over the label pairs.
+    boundary_alpha : float, optional
+        The boundary search's level. By default 0.05 over the number of features.
+    bins : int, optional
+        Quantile bins for count tests. By default 3, and up to 32 whole numbers stay as they are.
+    rule : {"and", "or"}
+        How to join a pair's two directions, for tests that have two.
+    min_effect : float, default 0
+        Ignore dependence weaker than this, on the scale of a correlation.
+    n_resamples : int, default 0
+        Repeat on this many samples of 80% of the rows, for each pair's stability.
+    dag : pgmpy or networkx graph, or path of a BIF file, optional
+        For ``method="dag"``. By default one is learned.
+    intersection_form : {"full", "boundary"}
+        For ``method="intersection"``.
+    max_witness_size : int, optional
+        For ``method="exhaustive"``, the most other labels that a test is given.
+    n_jobs, random_state : int, optional
+        As in scikit-learn, except that None is a fixed seed.
+    progress : bool, default False
+        Show progress bars.
 
     Attributes
     ----------
-    decomposition_ : the `Decomposition`.
+    decomposition_ : Decomposition
+
+    Examples
+    --------
+    >>> ILFDecomposer(test="exact").fit(None, [[0, 0, 1], [1, 1, 1]]).decomposition_
+    <Decomposition: 3 labels in 2 factors>
     """
 
     n_jobs: int | None = None
     progress: bool = False
 
     def fit(self, X: Any, Y: Any) -> Self:
-        """Decompose the labels Y given the features X, which may be None."""
+        """Decompose the labels Y given the features X, as `decompose` does.
+
+        Returns
+        -------
+        self
+        """
         sample = Sample.from_data(X, Y)
         self.decomposition_ = find_factors(sample, self, Workers(self.n_jobs, self.progress))
         self.n_features_in_ = sample.features.shape[1]
@@ -54,8 +79,23 @@ class ILFDecomposer(Settings, BaseEstimator):
 def decompose(X: Any, Y: Any, **settings: Any) -> Decomposition:
     """The irreducible factors of the labels Y given the features X.
 
-    The settings are those of `ILFDecomposer`.
+    These are the finest groups F with p(y | x) = Π p(y_F | x).
 
+    Parameters
+    ----------
+    X : DataFrame, ndarray, sparse matrix or None
+        The features, which may hold categories and gaps.
+    Y : DataFrame, ndarray or sparse matrix
+        One column per label.
+    **settings
+        Those of `ILFDecomposer`.
+
+    Returns
+    -------
+    Decomposition
+
+    Examples
+    --------
     >>> decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact").factors
     ((0, 1), (2,))
     """

@@ -23,6 +23,7 @@ from ilf.factors.record import Record, from_json, to_json
 Names = tuple[Hashable, ...]
 
 #: A lone label with fewer rows than this off its commonest value is too rare to judge.
+#: A convention: with so few, only a near-perfect match with another label could pass a correction.
 FEWEST_ROWS = 10
 
 
@@ -31,11 +32,32 @@ class Decomposition:
 
     Attributes
     ----------
-    factors : tuples of label names (positions, if unnamed), largest first.
-    labels, feature_names : the names, in the data's order.
-    boundaries : each label's relevant features.
-    settings : the decomposer's arguments, with ``"auto"`` and None resolved.
-    n_rows : the number of rows tested.
+    factors : tuple of tuples
+        Label names (positions, if unnamed), with the largest factor first.
+    labels, feature_names : tuple
+        The names, in the data's order.
+    boundaries : dict
+        Each label's relevant features.
+    settings : dict
+        The decomposer's arguments as they were used. One that the test had no use for is None.
+    n_rows : int
+        The number of rows tested.
+
+    Examples
+    --------
+    >>> import ilf
+    >>> Y = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 0, 1, 1], "c": [0, 1, 0, 1]})
+    >>> d = ilf.decompose(None, Y, test="exact")
+    >>> d.factors
+    (('a', 'b'), ('c',))
+    >>> d.edges[["source", "target", "sign"]].to_numpy().tolist()
+    [['a', 'b', 1]]
+    >>> d.label_sets(["a", "b"])["labels"].tolist()
+    [(), ('a', 'b')]
+    >>> d.decode(d.encode(Y)).equals(Y)
+    True
+    >>> d.explain("a", "b").splitlines()[0]
+    "'a' and 'b' are together in one factor:"
     """
 
     def __init__(self, record: Record) -> None:
@@ -116,7 +138,17 @@ class Decomposition:
         return self._record.findings.recuttable
 
     def features(self, factor: Iterable[Hashable] | Hashable) -> Names:
-        """The relevant features of a factor, or of any labels, and those that change its edges."""
+        """The relevant features of a factor, or of any labels, and those that change its edges.
+
+        Parameters
+        ----------
+        factor : label or iterable of labels
+
+        Returns
+        -------
+        tuple
+            The features' names.
+        """
         members, findings = self._positions(factor), self._record.findings
         union = dict.fromkeys(v for label in members for v in findings.boundaries[label])
         distinct = np.unique(np.array(members, dtype=int))
@@ -127,24 +159,56 @@ class Decomposition:
         return self._names(findings.factor_boundaries.get(tuple(sorted(members)), union))
 
     def label_sets(self, factor: Iterable[Hashable] | Hashable) -> pd.DataFrame:
-        """A factor's code book: by code, each seen set's ``labels`` and its number of ``rows``."""
+        """A factor's code book: by code, each seen set's ``labels`` and its number of ``rows``.
+
+        Parameters
+        ----------
+        factor : label or iterable of labels
+
+        Returns
+        -------
+        DataFrame
+        """
         members = self._positions(factor)
         sets, counts, _ = label_sets(self._record.sets[:, members], self._record.counts)
         on = [self._names(np.compress(values, members)) for values in sets]
         return pd.DataFrame({"labels": on, "rows": counts.astype(int)}).rename_axis("code")
 
     def explain(self, a: Hashable, b: Hashable) -> str:
-        """Say in plain words why two labels are in one factor, or why not."""
+        """Say in plain words why two labels are in one factor, or why not.
+
+        Parameters
+        ----------
+        a, b : label
+
+        Returns
+        -------
+        str
+        """
         return wording.explain(self, *self._names(self._positions([a, b])))
 
     def summary(self) -> str:
-        """The factors and the warnings, as text."""
+        """The factors and the warnings, as text.
+
+        Returns
+        -------
+        str
+        """
         return wording.summary(self)
 
     def cut(self, alpha: float | None = None, min_effect: float | None = None) -> Self:
         """The result at another level or least effect, from the stored tests.
 
         Block edges were searched for at the first level: a cut can drop them, but finds no more.
+
+        Parameters
+        ----------
+        alpha, min_effect : float, optional
+            As in `ILFDecomposer`. By default each stays as it is.
+
+        Returns
+        -------
+        Decomposition
         """
         if not self.recuttable:
             raise InputError(
@@ -161,6 +225,14 @@ class Decomposition:
         """One multi-class column per factor: a frame for a frame, else an array.
 
         The sets seen in decomposing are 0, 1, ... (see `label_sets`); others get larger codes.
+
+        Parameters
+        ----------
+        Y : DataFrame or array-like of shape (rows, labels)
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (rows, factors)
         """
         values = read_labels_as(Y, self.labels)
         columns = {
@@ -171,7 +243,16 @@ class Decomposition:
         return table if isinstance(Y, pd.DataFrame) else table.to_numpy()
 
     def decode(self, codes_table: Any, /) -> Any:
-        """Turn `encode`'s columns back into labels, spelled as the decomposed ones were."""
+        """Turn `encode`'s columns back into labels, spelled as the decomposed ones were.
+
+        Parameters
+        ----------
+        codes_table : DataFrame or array-like of shape (rows, factors)
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (rows, labels)
+        """
         columns = self._code_columns()
         is_frame = isinstance(codes_table, pd.DataFrame)
         table = align_columns(pd.DataFrame(codes_table), tuple(columns), "code")
@@ -197,7 +278,16 @@ class Decomposition:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a file that `save` wrote."""
+        """Read a file that `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Returns
+        -------
+        Decomposition
+        """
         try:
             text = Path(path).expanduser().read_bytes()
         except OSError as error:

@@ -8,7 +8,8 @@ from ilf.factors.context import RuleContext
 from ilf.factors.findings import Findings, Group, GroupEdge, pair_index, passes
 from ilf.independence.base import Evidence
 
-#: The part of alpha that goes to pairs. The rest goes to groups.
+#: The part of alpha that goes to pairs. The rest goes to groups. Any split holds the level;
+#: this one was tuned for power on the synthetic generators.
 PAIR_SHARE = 0.8
 _MOST_ROUNDS = 8
 

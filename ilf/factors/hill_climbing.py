@@ -35,7 +35,7 @@ def climb(levels: Levels, skeleton: list[Arc], start: list[Arc]) -> list[Arc]:
 
 
 class _Bic(BaseStructureScore):
-    """BIC on the stored levels, so that sparse data stay sparse."""
+    """BIC = log-likelihood - parameters · log(rows) / 2, on the stored levels of sparse data."""
 
     def __init__(self, levels: Levels) -> None:
         self.levels = levels

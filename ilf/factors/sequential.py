@@ -17,7 +17,8 @@ def sequential(context: RuleContext, known: Sequence[Group] = ()) -> Findings:
     """Test each label against each later one that it is not yet connected to.
 
     The test is given X, all earlier labels, and the later ones already found independent of this
-    label. Correct for every distribution and order, with at most one such test per pair.
+    label. Correct for every distribution and order, with at most one such test per pair
+    (Gasse and Aussem, 2016; here given X). On a sample, ilf first looks at pairs given X alone.
     ``known`` lists groups to take as connected.
     """
     n = context.n_labels

@@ -18,12 +18,23 @@ class Evidence(NamedTuple):
 
     Attributes
     ----------
-    log_p : the log of the p-value, which stays distinct where the p-value underflows.
-        An oracle gives 0 for independent and minus infinity for dependent.
-    statistic, df : the test statistic and its degrees of freedom, where the test has them.
-    effect : the strength of the dependence, from 0 to 1, on the scale of a correlation.
-    sign : +1 if the two rise together, -1 if they oppose, 0 if neither holds throughout.
-    modifier : the variable with which the dependence changes, or -1.
+    log_p : float or ndarray
+        The log of the p-value, which stays distinct where the p-value underflows. An oracle gives
+        0 for independent and minus infinity for dependent.
+    statistic, df : float or ndarray
+        The test statistic and its degrees of freedom, where the test has them. With 0 degrees of
+        freedom the test could not judge.
+    effect : float or ndarray
+        The strength of the dependence, from 0 to 1, on the scale of a correlation.
+    sign : int or ndarray
+        +1 if the two rise together, -1 if they oppose, 0 if neither holds throughout.
+    modifier : int or ndarray
+        The variable with which the dependence changes, or -1.
+
+    Examples
+    --------
+    >>> float(Evidence.from_p(0.25, effect=0.1).p_value)
+    0.25
     """
 
     log_p: Any
@@ -61,6 +72,20 @@ class IndependenceTest:
 
     A backend implements `test`, and `prepare` if it has work to do once. The constructor only
     stores settings. `test_many` and `strongest` exist to be made faster.
+
+    Attributes
+    ----------
+    variables : Variables
+        The data, once the test is bound.
+
+    Examples
+    --------
+    >>> import ilf
+    >>> class Sceptic(IndependenceTest):
+    ...     def test(self, a, b, given=()):
+    ...         return Evidence.from_p(1.0)
+    >>> ilf.decompose(None, [[0, 0], [1, 1]], test=Sceptic()).factors
+    ((0,), (1,))
     """
 
     #: The answers are facts, not estimates: no label is too rare to judge.
@@ -82,7 +107,19 @@ class IndependenceTest:
         return type(self).__name__
 
     def bind(self, variables: Sample, workers: Workers | None = None) -> Self:
-        """Return a copy that answers queries about these variables."""
+        """Make the test ready for one data set.
+
+        Parameters
+        ----------
+        variables : Variables
+        workers : optional
+            Given by ilf, to spread the preparation over cores.
+
+        Returns
+        -------
+        IndependenceTest
+            A copy that answers queries about these variables.
+        """
         bound = copy.copy(self)
         bound.variables = variables
         bound.prepare(workers or Workers())
@@ -92,7 +129,17 @@ class IndependenceTest:
         """Do the work that all queries on ``self.variables`` share."""
 
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
-        """Test the variables ``a`` jointly against the variables ``b``, given others."""
+        """Test the variables ``a`` jointly against the variables ``b``, given others.
+
+        Parameters
+        ----------
+        a, b, given : sequence of int
+            Variables by number: labels first, then features.
+
+        Returns
+        -------
+        Evidence
+        """
         raise NotImplementedError
 
     def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:

@@ -32,13 +32,26 @@ def as_indices(variables: Indices) -> np.ndarray:
 class CountTest(IndependenceTest):
     """A chi-square test on the contingency table of each stratum.
 
+    With observed counts O, and counts E expected from each stratum's margins,
+    G = 2 Σ O log(O / E) and Pearson's X² = Σ (O - E)² / E. The effect is
+    sqrt((statistic - df) / rows).
+
     Parameters
     ----------
-    statistic : ``"g"`` (likelihood ratio) and ``"chi2"`` (Pearson) count only occupied rows and
-        columns in their degrees of freedom. ``"sp-mi"`` is G with the degrees of freedom set to
-        its exact mean over permutations within strata, which keeps thin strata honest.
-    bins : quantile bins for numeric features with more values than that. By default, features
-        of up to 32 whole numbers keep their values and the rest get 3 bins.
+    statistic : {"sp-mi", "g", "chi2"}
+        ``"g"`` and ``"chi2"`` count only occupied rows and columns in their degrees of freedom.
+        ``"sp-mi"`` is the semi-parametric test of Tsamardinos and Borboudakis (2010): G, with its
+        mean over permutations within strata as the degrees of freedom, which keeps thin strata
+        honest. They sample that mean; ilf computes it exactly.
+    bins : int, optional
+        Quantile bins for numeric features with more values than that. By default, features of up
+        to 32 whole numbers keep their values and the rest get 3 bins.
+
+    Examples
+    --------
+    >>> data = Sample.from_data(None, [[0, 0], [1, 1]] * 10)
+    >>> float(CountTest("chi2").bind(data).test([0], [1]).statistic)
+    20.0
     """
 
     def __init__(self, statistic: str = "sp-mi", bins: int | None = None) -> None:
@@ -95,7 +108,7 @@ class CountTest(IndependenceTest):
     ) -> Evidence:
         statistic, df, covariance = self._count(tables, a, candidates, given)
         orientation = tables.levels.orientation
-        direction = orientation[as_indices(candidates)] * (orientation[a[0]] * (len(a) == 1))
+        direction = orientation[as_indices(candidates)] * (orientation[a[0]] if len(a) == 1 else 0)
         sign = np.sign(covariance.round(9)).astype(np.int8) * direction
         effect = np.sqrt(np.minimum(np.maximum(statistic - df, 0) / tables.levels.n_rows, 1))
         return Evidence(count_kernels.log_p_values(statistic, df), statistic, df, effect, sign)

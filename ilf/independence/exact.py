@@ -21,7 +21,14 @@ class ExactTest(IndependenceTest):
 
     Parameters
     ----------
-    weights : how often each row counts, as whole numbers of any size. By default once.
+    weights : sequence of int, optional
+        How often each row counts, as whole numbers of any size. By default once.
+
+    Examples
+    --------
+    >>> import ilf
+    >>> ilf.decompose(None, [[0, 0], [0, 1], [1, 0], [1, 1]], test=ExactTest([6, 2, 3, 1])).factors
+    ((0,), (1,))
     """
 
     is_oracle = True

@@ -18,10 +18,19 @@ class PgmpyTest(IndependenceTest):
 
     Parameters
     ----------
-    ci_test : its name, such as ``"g_sq"``, ``"chi_square"`` or ``"pillai"``, or its class.
-    bins : for the tests of discrete data, as in `CountTest`. The others get the values as they
-        are, without the rows that have a gap.
-    options : further arguments of the class.
+    ci_test : str or type, default "g_sq"
+        Its name, such as ``"chi_square"`` or ``"pillai"``, or its class.
+    bins : int, optional
+        For the tests of discrete data, as in `CountTest`. The others get the values as they are,
+        without the rows that have a gap.
+    **options
+        Further arguments of the class.
+
+    Examples
+    --------
+    >>> import ilf
+    >>> ilf.decompose(None, [[0, 0], [1, 1]] * 10, test=PgmpyTest("chi_square")).factors
+    ((0, 1),)
     """
 
     def __init__(

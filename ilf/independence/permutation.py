@@ -12,22 +12,34 @@ from ilf.data.levels import joint_codes
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.counts import CountTest, as_indices
 
+#: With this many hits, the p-value's relative error is under a fifth.
 _ENOUGH_HITS = 30
+#: Shuffling is skipped where fewer hits than this are expected.
 _NO_CHANCE = 1e-6
 
 
 class PermutationTest(IndependenceTest):
     """Shuffle one side within each stratum, and count how often G reaches the observed value.
 
-    Shuffling stops at 30 such hits (Besag and Clifford's sequential p-value). With no hit at all,
-    the p-value would stop at 1 / (n_permutations + 1), too high for any correction. It then
-    continues as the sp-mi tail, but never below the probability of the observed table.
+    Shuffling stops at 30 such hits (the sequential p-value of Besag and Clifford, 1991). With no
+    hit at all, the p-value would stop at 1 / (n_permutations + 1), too high for any correction.
+    It then continues as the sp-mi tail, but never below the probability of the observed table.
 
     Parameters
     ----------
-    n_permutations : the most shuffles for one query.
-    bins : as in `CountTest`.
-    random_state : a query's shuffles depend only on this and on the query.
+    n_permutations : int, default 2000
+        The most shuffles for one query.
+    bins : int, optional
+        As in `CountTest`.
+    random_state : int, optional
+        A query's shuffles depend only on this and on the query. By default the decomposer's seed.
+
+    Examples
+    --------
+    >>> from ilf.independence import Variables
+    >>> data = Variables.from_data(None, [[0, 0], [1, 1]] * 10)
+    >>> bool(PermutationTest().bind(data).test([0], [1]).p_value < 0.001)
+    True
     """
 
     name = "permutation"

@@ -11,12 +11,19 @@ from ilf.independence.graphs import numbered_dag
 
 
 class DSeparationTest(IndependenceTest):
-    """Answer by d-separation. The data supply only the names, so one row is enough.
+    """Answer by d-separation (Pearl, 1988). The data supply only names, so one row is enough.
 
     Parameters
     ----------
-    dag : a networkx or pgmpy graph, or the path of a BIF file. Nodes are matched to columns by
-        name; other nodes are hidden variables.
+    dag : networkx.DiGraph, pgmpy graph, or path of a BIF file
+        Nodes are matched to columns by name; other nodes are hidden variables.
+
+    Examples
+    --------
+    >>> import ilf
+    >>> dag = nx.DiGraph([("hidden", 0), ("hidden", 2), ("other", 1)])
+    >>> ilf.decompose(None, [[0, 0, 0]], test=DSeparationTest(dag)).factors
+    ((0, 2), (1,))
     """
 
     is_oracle = True

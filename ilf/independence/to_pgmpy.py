@@ -42,7 +42,25 @@ def as_pgmpy_test(
     bins: int | None = None,
     random_state: Any = None,
 ) -> TestForPgmpy:
-    """Bind a backend to a frame, for ``pgmpy.causal_discovery.PC(ci_test=...)``."""
+    """Bind a backend to a frame, for ``pgmpy.causal_discovery.PC(ci_test=...)``.
+
+    Parameters
+    ----------
+    data : DataFrame
+    test, bins, random_state
+        As in `ilf.ILFDecomposer`.
+
+    Returns
+    -------
+    callable
+        Takes two columns' names and a list of others, and says whether the two are independent.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> as_pgmpy_test(pd.DataFrame({"a": [0, 1] * 10, "b": [0, 1] * 10}))("a", "b", [])
+    False
+    """
     features, schema = read_features(data)
     is_bit = np.ravel((features != 0).sum(axis=0) == (features == 1).sum(axis=0))
     backend = make_backend(test, bins, seed_from(random_state))

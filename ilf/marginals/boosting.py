@@ -1,4 +1,10 @@
-"""Boosted trees that up to `LANES` labels share: steps, and interactions with sharp edges."""
+"""Boosted trees that up to `LANES` labels share: steps, and interactions with sharp edges.
+
+This is gradient boosting (Friedman, 2001) with Newton leaves, as in XGBoost (Chen and Guestrin,
+2016). With G the sum of y - p and H the sum of p (1 - p) in a node, a leaf adds
+rate · G / (H + λ) to a label's logit, and a split is scored by the sum of G² / (H + λ) over its two
+sides. ilf departs in summing that score over the labels, so that they share one tree.
+"""
 
 from typing import NamedTuple
 
@@ -11,11 +17,13 @@ from ilf.data.binning import even_cuts
 from ilf.data.folds import MOST_CHECK_ROWS, Fold
 from ilf.marginals.training import Training
 
+# All tuned on the synthetic generators and the ten benchmark sets.
 _DEPTH = 5
 _RATE = 0.25
 _LEAF_PRECISION = 3.0
 _TREES_PER_ROUND = 4
 _MOST_ROUNDS = 30
+_FEWEST_TO_SPLIT = 20
 
 
 class Tree(NamedTuple):
@@ -86,10 +94,8 @@ def _grow(
     slopes = lane_zeros(n_rows, 2 * LANES)  # errors, then variances
     for row in range(n_rows):
         for k in range(n_labels):
-            slopes[row, k], slopes[row, LANES + k] = (
-                Y[row, k] - p[row, k],
-                p[row, k] * (1 - p[row, k]),
-            )
+            slopes[row, k] = Y[row, k] - p[row, k]
+            slopes[row, LANES + k] = p[row, k] * (1 - p[row, k])
     cuts = np.full((2 ** (_DEPTH + 1), 2), -1)
     values = np.zeros((len(cuts), LANES), dtype=np.float32)
     spans = np.zeros((len(cuts), 2), dtype=np.int64)
@@ -102,11 +108,14 @@ def _grow(
         total[:] = 0
         for row in rows:
             _add_row(total, 0, slopes, row)
+        # By chance the gain is chi-square on n_labels: ask for its mean, 3 deviations and 4 more.
         most = n_labels + 3 * np.sqrt(2 * n_labels) + 4
         for k in range(LANES):
             most += total[k] ** 2 / (total[LANES + k] + precision)
             values[node, k] = _RATE * total[k] / (total[LANES + k] + precision)
-        for column in range(len(bins) * (2 * node < len(cuts) and len(rows) >= 20)):
+        if 2 * node >= len(cuts) or len(rows) < _FEWEST_TO_SPLIT:
+            continue
+        for column in range(len(bins)):
             sums[: n_bins[column]] = 0
             for row in rows:
                 _add_row(sums, bins[column, row], slopes, row)

@@ -1,4 +1,9 @@
-"""A small neural network for all labels at once: smooth effects that they share."""
+"""A small neural network for all labels at once: smooth effects that they share.
+
+A multilayer perceptron with ReLU units minimises the labels' summed log-loss by Adam (Kingma and
+Ba, 2015), with decoupled weight decay. ilf adds a group lasso on each input's weights, which drops
+idle features, and predicts from a running average of the weights.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,6 +13,7 @@ import numpy as np
 from ilf._jit import fast_kernel
 from ilf._numerics.logistic import base_logits, log_losses, sigmoid
 
+# All tuned on the synthetic generators and the ten benchmark sets.
 _BATCH = 256
 _RATE = 0.02
 _INPUT_SHRINKAGE = 2.5
@@ -33,12 +39,13 @@ class Network(NamedTuple):
         for depth, layer in enumerate(self.layers, 1):
             output = outputs[-1] @ layer[:-1]
             output += layer[-1]
-            outputs.append(
-                output if depth == len(self.layers) else np.maximum(output, 0, out=output)
-            )
+            if depth < len(self.layers):
+                np.maximum(output, 0, out=output)
+            outputs.append(output)
         return outputs
 
-    def _fill_gradients(self, X: np.ndarray, Y: np.ndarray, gradients: list[np.ndarray]) -> None:
+    def fill_gradients(self, X: np.ndarray, Y: np.ndarray, gradients: list[np.ndarray]) -> None:
+        """Backpropagation: the gradient of the summed log-loss in each layer."""
         outputs = self._forward(X)
         errors = sigmoid(outputs[-1]) - Y
         for depth in reversed(range(len(self.layers))):
@@ -74,7 +81,7 @@ def fit_network(
     best, least, waited = state[0].copy(), np.inf, 0
     for step in range(1, most_steps + 1):
         batch = rng.integers(len(X), size=_BATCH if len(X) < 15_000 else 2 * _BATCH)
-        network._fill_gradients(X[batch], Y[batch], gradients)
+        network.fill_gradients(X[batch], Y[batch], gradients)
         shrinkage = caution * _INPUT_SHRINKAGE * min(1, step / ramp)
         _adam_step(state, step, caution * _WEIGHT_DECAY, network.layers[0][:-1], shrinkage)
         if step % _STEPS_PER_CHECK == 0:

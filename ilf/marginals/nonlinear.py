@@ -19,9 +19,13 @@ from ilf.marginals.boosting import boost, quantile_bins
 from ilf.marginals.network import Network, fit_network
 from ilf.marginals.training import LabelFit, Training
 
+#: A label with fewer rows of its rarer value cannot show what a flexible model gains. This and
+#: the thresholds below were tuned on the synthetic generators.
 _FEWEST_ROWS = 50
 _MOST_NETWORK_COLUMNS = 128
 _MOST_TREE_COLUMNS = 40
+#: A feature is a label's if the network gains this log-likelihood, and needs it with this z-score.
+_CLEAR_GAIN, _CLEAR_Z = 4, 3
 
 Features = list[dict[int, float]]
 
@@ -71,10 +75,16 @@ def _gains(
         gain_from(logits[: len(check)], [model[0, check]], training.labels[check, label])
         for label, logits, model in zip(members, probed.T, models, strict=True)
     ])  # fmt: skip
-    # A gain of g hides a bias of about 10 g / sqrt(rows) standard errors.
+    # Two models that each miss a log-likelihood g share a covariance of up to 2 g v, for a label
+    # variance v, against a standard error of v sqrt(rows). The fold has a fifth of the rows, so
+    # its gain g hides a bias of 10 g / sqrt(rows) standard errors. A fifth of one is material.
     material = 0.02 * np.sqrt(len(check) * 5)
-    is_common = gains.sum() > max(2 + 1.5 * np.sqrt(len(gains)), material * len(gains))
-    return gains if is_common or gains.max() > 4 + np.log(len(gains)) + 2 * material else None
+    # By chance each gain has mean 0 and deviation 0.7, and their maximum grows like log(labels).
+    if gains.sum() > max(2 + 1.5 * np.sqrt(len(gains)), material * len(gains)):
+        return gains
+    if gains.max() > _CLEAR_GAIN + np.log(len(gains)) + 2 * material:
+        return gains
+    return None
 
 
 def _common_labels(training: Training) -> list[int]:
@@ -97,7 +107,7 @@ def _network_logits(
         return {}
     check, sources = check[:4000], training.terms.source[columns]
     for feature, z in _importances(network, X[check], Y[check], sources).items():
-        for k in np.flatnonzero((gains > 4) & (z > 3)):
+        for k in np.flatnonzero((gains > _CLEAR_GAIN) & (z > _CLEAR_Z)):
             fits[members[k]].features.setdefault(feature, normal_log_tail(float(z[k])))
     networks = [
         network,
@@ -111,6 +121,7 @@ def _evened(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Normal scores for a continuous column with a long tail, on which a network learns slowly."""
     scores = np.linspace(-3, 3, 25)
     knots = np.quantile(values[rows[:: 1 + len(rows) // 5000]], ndtr(scores))
+    # The 99% range of a normal column is 3.3 times its middle 55%.
     is_long_tailed = knots[-3] - knots[2] > 5.5 * (knots[15] - knots[9])
     if not is_long_tailed or len(np.unique(knots)) < 15:
         return values
@@ -134,7 +145,7 @@ def _columns(training: Training, features: Features, most: int, pad_to: int = 0)
 def _importances(
     network: Network, X: np.ndarray, Y: np.ndarray, sources: np.ndarray
 ) -> dict[int, np.ndarray]:
-    """For each feature and label, the z-score of the loss that shuffling the feature adds."""
+    """Permutation importance: the z-score of the loss that shuffling a feature adds to a label."""
     before, z = log_losses(network.logits(X), Y), {}
     for feature in np.unique(sources[network.layers[0][:-1].any(axis=1)]).tolist():
         shuffled = np.where(sources == feature, np.roll(X, len(X) // 2, axis=0), X)

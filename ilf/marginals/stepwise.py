@@ -1,8 +1,17 @@
-"""A sparse logistic model of one label, grown from score tests: few features, curves, products."""
+"""A sparse logistic model of one label: few features, with curves and products.
+
+Forward selection by Rao's score test, then backward elimination by Wald's. A term enters if its
+deviance U² / I exceeds 2 log(columns), the risk inflation criterion of Foster and George (1994).
+ilf departs in screening features by their strata first, in adding several terms a round, and in
+correcting U² / I for skewness, so that a rare label does not pick a feature by one coincidence.
+
+The model is not refitted by fold. Each row gets the one-step approximation to the fit without it
+(Pregibon, 1981).
+"""
 
 import math
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +19,13 @@ from scipy import sparse
 from ilf._jit import fast_kernel, kernel
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
 from ilf._numerics.tails import chi2_log_tail, rough_log_tail, skewed_deviance
+from ilf.data.chunks import row_chunks
 from ilf.data.levels import Levels
 from ilf.marginals.terms import Term, Terms
 
+#: A ridge that keeps separable labels finite: a prior deviation of about 3 per coefficient.
 PRECISION = 0.1
+# The limits and gains below were tuned on the synthetic generators and the ten benchmark sets.
 _MOST_ROUNDS = 8
 _MOST_TERMS = 80
 _SHORTLIST = 12
@@ -38,35 +50,35 @@ def fit_stepwise(label: np.ndarray, terms: Terms, rows: np.ndarray, levels: Leve
     entry_gain = 2 * math.log(max(terms.X.shape[1], 20))
     chosen: list[Term] = []
     values = terms.values(chosen, picked)
-    fit = fit_newton(values, y, _precision(values), offset)
+    coefficients, fitted, covariance = _fit(values, y, offset)
     for _ in range(_MOST_ROUNDS):
-        p = sigmoid(fit[1])
+        p = sigmoid(fitted)
         offers = _offers(chosen, terms, levels, picked, y - p, p * (1 - p), entry_gain)
         if not offers:
             break
         offered = terms.values(list(offers), picked)[1:]
         room = min(_MOST_TERMS - len(chosen), 2 + len(chosen))
-        added = _choose(values, offered, y, p, fit[0], np.array(list(offers.values())), room)
+        added = _choose(values, offered, y, p, coefficients, np.array(list(offers.values())), room)
         if not added:
             break
         chosen += [list(offers)[k] for k in added]
         values = np.vstack([values, offered[added]])
-        fit = fit_newton(values, y, _precision(values), offset, np.pad(fit[0], (0, len(added))))
-    kept = _prune(chosen, fit[0], fit[2], entry_gain)
+        start = np.pad(coefficients, (0, len(added)))
+        coefficients, fitted, covariance = _fit(values, y, offset, start)
+    kept = _prune(chosen, coefficients, covariance, entry_gain)
     if len(kept) < len(values):
         chosen, values = [chosen[k - 1] for k in kept[1:]], values[kept]
-        fit = fit_newton(values, y, _precision(values), offset, fit[0][kept])
-    coefficients, fitted, covariance = fit
+        coefficients, fitted, covariance = _fit(values, y, offset, coefficients[kept])
     logits = np.empty(len(label), dtype=np.float32)
-    for start in range(0, len(label) * (len(rows) < len(label)), 100_000):
-        chunk = slice(start, start + 100_000)
-        logits[chunk] = offset + coefficients.astype(np.float32) @ terms.values(chosen, chunk)
+    if len(rows) < len(label):
+        for chunk in row_chunks(len(label), 40):
+            logits[chunk] = offset + coefficients.astype(np.float32) @ terms.values(chosen, chunk)
     logits[rows] = _left_out(values, y, fitted, covariance)
     return Stepwise(logits, _feature_tests(chosen, terms, coefficients, covariance))
 
 
-def _precision(values: np.ndarray) -> np.ndarray:
-    return np.full(len(values), PRECISION)
+def _fit(values: np.ndarray, y: np.ndarray, offset: float, start: Any = None) -> tuple[Any, ...]:
+    return fit_newton(values, y, np.full(len(values), PRECISION), offset, start)
 
 
 def _offers(
@@ -83,7 +95,9 @@ def _offers(
     log_p = _screen(levels, residual, variance)
     n_best = _SHORTLIST + len(chosen) // 2
     for feature in np.argsort(log_p, kind="stable")[:n_best]:
-        for column in terms.columns_of(feature) if log_p[feature] < -entry_gain / 8 else ():
+        if log_p[feature] >= -entry_gain / 8:
+            break
+        for column in terms.columns_of(feature):
             offers[Term(column)] = entry_gain
             if log_p[feature] < -entry_gain / 3:
                 offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], entry_gain + 6)
@@ -111,6 +125,7 @@ def _offers(
 def _best_products(
     X: np.ndarray, residual: np.ndarray, variance: np.ndarray
 ) -> list[tuple[int, int]]:
+    """The pairs of columns whose centred product has the largest rough score statistic."""
     centred = (X - X.mean(axis=0)).T
     scores = (centred * residual) @ centred.T
     centred *= centred
@@ -197,6 +212,7 @@ def _sweep(
     needed: np.ndarray,
     room: int,
 ) -> np.ndarray:
+    """Gaussian elimination of the present terms, then of each best offer while one gains enough."""
     added = np.empty(max(room, 0), dtype=np.int64)
     for step in range(n_present + len(added)):
         pivot, most = step, 0.0
@@ -242,7 +258,7 @@ def _prune(
 def _left_out(
     values: np.ndarray, y: np.ndarray, logits: np.ndarray, covariance: np.ndarray
 ) -> np.ndarray:
-    """One Newton step from the fit towards the fit without each row."""
+    """z - (y - p) h / (1 - p (1 - p) h), with h = x' H⁻¹ x: the logit without the row itself."""
     p = sigmoid(logits)
     spread = np.einsum("kr,kr->r", covariance.astype(np.float32) @ values, values).clip(0)
     return logits - (y - p) * spread / np.maximum(1 - p * (1 - p) * spread, 0.2)

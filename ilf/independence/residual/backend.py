@@ -1,4 +1,4 @@
-"""The residual test as a backend: it fits the label models once, and routes each query."""
+"""The residual test as a backend: it takes held-out probabilities, and routes each query."""
 
 import math
 from collections import Counter
@@ -25,9 +25,11 @@ from ilf.marginals.additive import AdditiveModels
 from ilf.marginals.given_labels import refit_given
 
 #: The part of a pair's level that goes to the overall covariance. Modifiers share the rest.
+#: Any split holds the level; this one was tuned for power on the synthetic generators.
 _OVERALL_SHARE = 0.7
 #: Below this sum of v_a v_b, dependence of either sign cannot show within strata.
 _LEAST_INFORMATION = 2.0
+#: Stratum entries times pairs: this bounds the time, by trying fewer features as modifiers.
 _MODIFIER_WORK = 1e10
 #: A label is adjusted for at most this many others: those whose errors go most with its own.
 _MOST_ADJUSTERS = 8
@@ -36,14 +38,25 @@ _MOST_ADJUSTERS = 8
 class ResidualTest(IndependenceTest):
     """Predict each label from the features, out of fold, and test whether the errors go together.
 
-    The errors' covariance is tested overall, and within the strata of each feature, which finds
-    dependence that changes sign. An allowance is made for effects that both models miss.
+    This is a variant of the generalised covariance measure (Shah and Peters, 2020), whose statistic
+    is Σ_i (a_i - P(a | x_i)) (b_i - P(b | x_i)). ilf takes its tail by a saddlepoint approximation,
+    allows for effects that both models miss, and also tests it within the strata of each feature,
+    which finds dependence that changes sign.
 
     Parameters
     ----------
-    estimator : a scikit-learn classifier to use as each label's model. By default ilf blends
-        ridge and stepwise logistic models, with a network and trees where they help.
-    random_state : seeds the folds and the models. None is a fixed seed.
+    estimator : scikit-learn classifier, optional
+        Each label's model. By default ilf blends ridge and stepwise logistic models, with a
+        network and trees where they help.
+    random_state : int, optional
+        Seeds the folds and the models. By default the decomposer's seed.
+
+    Examples
+    --------
+    >>> from ilf.independence import Variables
+    >>> data = Variables.from_data(None, [[0, 0], [1, 1]] * 30)
+    >>> bool(ResidualTest().bind(data).test([0], [1]).p_value < 1e-6)
+    True
     """
 
     takes_all_features = True
@@ -120,7 +133,9 @@ class ResidualTest(IndependenceTest):
         families = [family for family in families if len(family.variable)]
         wanted = np.flatnonzero(self._informative[label, candidates] & bool(families))
         log_p[wanted] = np.minimum(log_p[wanted] - math.log(_OVERALL_SHARE), 0)
-        for family in families if len(wanted) else ():
+        if len(wanted) == 0:
+            families = []
+        for family in families:
             within, *details = modifier_tests(target, others, positions[wanted], family)
             within += math.log(len(families) / (1 - _OVERALL_SHARE))
             wins = within < log_p[wanted]
@@ -135,7 +150,9 @@ class ResidualTest(IndependenceTest):
         others = given[given != label]
         z = np.abs(self._correlations[label, others]) * np.sqrt(n_rows)
         best = np.argsort(-z, kind="stable")[:_MOST_ADJUSTERS]
-        chosen = tuple(sorted(others[best if len(others) <= 3 else best[z[best] > 2]].tolist()))
+        if len(others) > 3:  # among many, those that look unrelated would only add noise
+            best = best[z[best] > 2]
+        chosen = tuple(sorted(others[best].tolist()))
         if not chosen:
             return own
         if (found := self._adjusted.get((label, chosen))) is None:

@@ -1,4 +1,18 @@
-"""Test the covariance of two labels' residuals, with a tail that is right for rare labels."""
+"""Test the covariance of two labels' residuals, with a tail that is right for rare labels.
+
+The statistic is that of the generalised covariance measure (Shah and Peters, 2020):
+
+    T = Σ_i (a_i - p_a(x_i)) (b_i - p_b(x_i)),
+
+whose mean under independence is only the product of the two models' errors. ilf departs twice.
+
+1. They refer T / sqrt(Σ_i product_i²) to a normal. That has no power for rare labels, and the
+   modelled variance alone has far too much. ilf takes the tail of T with b's residuals held fixed
+   and a_i drawn as Bernoulli(p_a(x_i)), as a conditional randomisation test does (Candès and
+   others, 2018), by a saddlepoint approximation. It does so both ways and keeps the larger p-value.
+2. They need the product of the models' errors to vanish. ilf estimates what remains of it from
+   models that had a quarter of the rows, and subtracts that: see `less_bias`.
+"""
 
 import math
 from typing import NamedTuple, Self
@@ -9,8 +23,15 @@ from ilf._jit import fast_kernel, kernel
 from ilf._numerics.tails import normal_log_tail, skewed_deviance
 from ilf.marginals import Marginals
 
-#: The bias that remains, as a share of what the last three quarters of the rows removed.
+#: The bias that remains, as a share of what the last three quarters of the rows removed. A bias
+#: that falls as rows^-r leaves 1 / (4^r - 1): 1/3 for a parametric model (r = 1), and 1 for a slow
+#: one (r = 1/2). This value, r = 0.7, was tuned on the synthetic generators.
 REMAINING_BIAS = 0.6
+#: The most signal that the quarter's models are made to lose, and the rows at which they lose 70%
+#: of that. Tuned on the synthetic generators at 1,000 to 50,000 rows.
+_MOST_LOST, _ROWS_TO_LOSE = 0.2, 20_000
+#: The saddlepoint takes passes over the rows, so it is used only where it could change an edge:
+#: for small p-values, and for a variance so small that two cumulants do not fix the tail.
 _EXACT_BELOW = math.log(2e-3)
 _NORMAL_ABOVE = 300.0
 
@@ -30,7 +51,7 @@ class Residuals(NamedTuple):
         lose up to a fifth of their signal. Their errors are then scaled to the others' size, so
         that only a falling correlation counts as bias.
         """
-        kept = 1 - 0.2 * math.sqrt(len(labels) / (len(labels) + 20_000))
+        kept = 1 - _MOST_LOST * math.sqrt(len(labels) / (len(labels) + _ROWS_TO_LOSE))
         errors, quarter = np.empty_like(marginals.p), np.empty_like(marginals.p)
         for j, y in enumerate(np.ascontiguousarray(labels.T)):
             errors[j] = y - marginals.p[j]
@@ -46,7 +67,7 @@ class Residuals(NamedTuple):
 
 @kernel
 def less_bias(total: float, quarter_total: float) -> float:
-    """Move a covariance towards 0 as far as more rows would be expected to move it.
+    """|T| - REMAINING_BIAS · (|T from a quarter| - |T|), if that difference is positive.
 
     An effect of the features that both models miss looks like dependence. It shrinks as the models
     get more rows, and true dependence does not.
@@ -80,10 +101,11 @@ def bernoulli_log_p(total: float, p: np.ndarray, weights: np.ndarray) -> float:
 
 @kernel
 def _saddlepoint(total: float, variance: float, p: np.ndarray, weights: np.ndarray) -> float:
-    """The log of one tail, from the tilt t at which the sum's mean is ``total``.
+    """The log of one tail: exp(K(t) - t T) / (sqrt(2π K''(t)) (1 - exp(-t h)) / h).
 
-    Rare labels put the sum near a lattice whose step is the largest weight, so the lattice form
-    of the approximation is used. It is never worse than Chernoff's bound.
+    K(t) = Σ_i log(1 - p_i + p_i exp(t w_i)) - t w_i p_i is the sum's cumulant function, and t solves
+    K'(t) = T, by Newton steps within a bracket. Rare labels put the sum near a lattice whose step h
+    is the largest weight, hence this lattice form. It is never worse than Chernoff's bound.
     """
     sign, target, step = math.copysign(1, total), abs(total), np.abs(weights).max()
     low, high = 0.0, 40 / step

@@ -1,4 +1,8 @@
-"""Test groups of labels against each other through their summed residuals."""
+"""Test groups of labels against each other through their summed residuals.
+
+Each is the covariance test of `covariance`, between Σ_j s_j e_j over one group's labels and the
+same sum over the other's, with signs s.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +15,9 @@ from ilf.independence.base import Evidence
 from ilf.independence.residual.covariance import Residuals, bernoulli_log_p, dot, less_bias
 
 _N_KINDS = 3
+#: A smaller rough z-score cannot pass the correction, so it is not tested.
 _WORTH_TESTING = 3.0
+#: A group needs about this many rows off its usual values to be adjusted for all others. Tuned.
 _FEWEST_FOR_PARTIAL = 10
 
 
@@ -26,11 +32,11 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
     log_p, effect = np.zeros((2, _N_KINDS, len(first)))
     n_rows = residuals.errors.shape[1]
     lone = np.array([group[0] if len(group) == 1 else -1 for group in groups])
-    has_block = (lone[first] < 0) | (lone[second] < 0)
+    has_several = (lone[first] < 0) | (lone[second] < 0)
     signs = [_main_direction(residuals.errors[list(group)]) for group in groups]
     is_mixed = np.array([own.min() < 0 for own in signs])
     plain = _summed(residuals, groups, [np.abs(own) for own in signs])
-    kinds = [(plain, has_block, False)]
+    kinds = [(plain, has_several, False)]
     if is_mixed.any():
         kinds.append((_summed(residuals, groups, signs), is_mixed[first] | is_mixed[second], False))
     if len(groups) > 2 and n_rows >= 5 * len(groups):
@@ -41,7 +47,9 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
         gram[np.diag_indices(len(groups))] += 0.1 + 1e-3 * gram.diagonal()
         matrix = np.linalg.inv(gram) if is_partial else gram
         scale = np.sqrt(matrix.diagonal())
-        effect[kind] = (matrix / np.outer(scale, scale))[first, second] * (-1 if is_partial else 1)
+        effect[kind] = (matrix / np.outer(scale, scale))[first, second]
+        if is_partial:  # a partial correlation is minus the scaled entry of the inverse
+            effect[kind] *= -1
         promising = np.flatnonzero(wanted & (np.abs(effect[kind]) * n_rows**0.5 > _WORTH_TESTING))
         if is_partial and len(promising):
             sums, quarter = (matrix.astype(np.float32) @ values for values in (sums, quarter))
@@ -57,7 +65,7 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
                 for end, other in zip(ends, pair[::-1], strict=True)
                 if lone[end] >= 0
             ]
-            log_p[kind, n] = max(tails) if tails else _block_log_p(total, pair, variances[ends])
+            log_p[kind, n] = max(tails) if tails else _groups_log_p(total, pair, variances[ends])
     best = log_p.argmin(axis=0), np.arange(len(first))
     is_signed = is_mixed.any() & (best[0] == 1)
     corrected = np.minimum(log_p[best] + math.log(_N_KINDS), 0)
@@ -66,6 +74,7 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
 
 
 def _main_direction(errors: np.ndarray) -> np.ndarray:
+    """The signs of the residuals' first principal component."""
     signs = np.where(np.linalg.eigh(errors @ errors.T)[1][:, -1] < 0, -1, 1).astype(np.float32)
     return signs * signs[0]
 
@@ -87,7 +96,7 @@ def _summed(
 
 
 @fast_kernel
-def _block_log_p(total: float, pair: np.ndarray, variances: np.ndarray) -> float:
+def _groups_log_p(total: float, pair: np.ndarray, variances: np.ndarray) -> float:
     """A normal tail under the larger of the observed and the modelled variance."""
     observed = 0.0
     for row in range(pair.shape[1]):

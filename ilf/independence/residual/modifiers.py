@@ -1,6 +1,9 @@
 """Dependence whose sign changes with some variable, and so cancels in the overall covariance.
 
-A *modifier* cuts the rows into strata. Each stratum's covariance is squared before they are summed.
+A *modifier* cuts the rows into strata s. With T_s the sum of the residuals' products in s, and V_s
+its variance, Σ_s T_s² / V_s is referred to a chi-square with one degree of freedom a stratum.
+Bonferroni's correction covers the choice of modifier. The idea is that of the weighted generalised
+covariance measure (Scheidegger, Hörrmann and Bühlmann, 2022), with strata as the weights.
 """
 
 import math
@@ -22,10 +25,15 @@ from ilf.data.levels import (
 from ilf.data.strata import Strata
 from ilf.independence.residual.covariance import Residuals, less_bias
 
+#: The part of the level for single variables, where their combinations are tried too. Tuned.
 _SINGLES_SHARE = 0.8
 _FEWEST_ROWS = 12
 _MOST_PAIRED = 32
-# By stratum and candidate: the sums of e_a e_b, its square, v_a v_b, the quarter e_a e_b, e_b.
+#: A stratum with less variance than this holds next to no evidence, and costs no degree of freedom.
+_LEAST_VARIANCE = 0.02
+# The sums that a stratum keeps, for labels a and b with errors e and variances v: of e_a e_b, its
+# square, v_a v_b, e_a e_b from the quarter's models, and e_b. Then its rows, and the sum of e_a.
+_PRODUCT, _SQUARE, _VARIANCE, _QUARTER, _OTHER, _N_ROWS, _OWN = range(7)
 _N_SUMS = 5
 
 
@@ -62,9 +70,8 @@ def make_modifiers(strata: Strata, chosen: np.ndarray, entries: float) -> Modifi
     kept = np.arange(first[-1])
     renumbered[kept + (levels.first[numbers] - first[:-1]).repeat(n_strata)] = kept
     share = _SINGLES_SHARE if derived else 1.0
-    chances = [len(chosen) / share] * len(chosen) + [len(derived) / (1 - _SINGLES_SHARE)] * len(
-        derived
-    )
+    chances = [len(chosen) / share for _ in chosen]
+    chances += [len(derived) / (1 - _SINGLES_SHARE) for _ in derived]
     variable = np.array([*names[chosen], *(names[v] if v >= 0 else -1 for v in derived_names)], int)
     return Modifiers(rows, held_start, renumbered[held], first, variable, np.log(chances))
 
@@ -112,10 +119,11 @@ def _stratum_sums(
         error, variance = target.errors[row], target.p[row] * (one - target.p[row])
         for k, j in enumerate(candidates):
             product = error * others.errors[j, row]
-            terms[k], terms[width + k] = product, product * product
-            terms[2 * width + k] = variance * others.p[j, row] * (one - others.p[j, row])
-            terms[3 * width + k] = target.quarter[row] * others.quarter[j, row]
-            terms[4 * width + k] = others.errors[j, row]
+            terms[_PRODUCT * width + k] = product
+            terms[_SQUARE * width + k] = product * product
+            terms[_VARIANCE * width + k] = variance * others.p[j, row] * (one - others.p[j, row])
+            terms[_QUARTER * width + k] = target.quarter[row] * others.quarter[j, row]
+            terms[_OTHER * width + k] = others.errors[j, row]
         end = modifiers.held_start[r + 1]
         for entry in range(modifiers.held_start[r], end + 1):
             stratum = np.uintp(modifiers.held[entry] if entry < end else n_strata)
@@ -130,11 +138,7 @@ def _stratum_sums(
 def _best_modifiers(
     sums: np.ndarray, sizes: np.ndarray, first: np.ndarray, log_chances: np.ndarray
 ) -> tuple[np.ndarray, ...]:
-    """Sum the strata's squared z-scores.
-
-    A stratum's variance is the larger of the observed and the modelled one. The first guards
-    against a few coincidences of rare labels, and the second against their absence.
-    """
+    """Sum each modifier's squared z-scores, and keep the best modifier for each candidate."""
     width = sums.shape[2]
     log_p, effect = np.zeros(width), np.zeros(width)
     best, sign = np.zeros(width, dtype=np.int64), np.zeros(width, dtype=np.int64)
@@ -142,25 +146,50 @@ def _best_modifiers(
     for k in range(width):
         for m in range(len(log_chances)):
             statistic = df = rising = 0.0
-            for stratum in range(first[m] - 1, first[m + 1] + 1):
-                source = -1 if stratum < first[m] else stratum
-                for s in range(_N_SUMS + 2):
-                    if stratum == first[m + 1]:
-                        own[s] = rest[s]
-                        continue
-                    own[s] = sums[source, s, k] if s < _N_SUMS else sizes[source, s - _N_SUMS]
-                    rest[s] = own[s] if stratum < first[m] else rest[s] - own[s]
-                if stratum < first[m] or own[5] < 2 or max(own[1], own[2]) < 0.02:
-                    continue
-                drift = own[4] * own[6] / own[5]
-                total = less_bias(own[0] - drift, own[3] - drift)
-                # The drift is noise unless the labels' means differ between strata.
-                square = min(total**2, own[0] ** 2) / max(own[1], own[2])
-                statistic, df, rising = statistic + square, df + 1, rising + square * (total > 0)
+            _copy_sums(sums, sizes, first[-1], k, rest)
+            for stratum in range(first[m], first[m + 1] + 1):
+                is_stored = stratum < first[m + 1]  # the last one is whatever rows are left
+                if is_stored:
+                    _copy_sums(sums, sizes, stratum, k, own)
+                    for s in range(len(rest)):
+                        rest[s] -= own[s]
+                square = _signed_square(own if is_stored else rest)
+                if not math.isnan(square):
+                    statistic += abs(square)
+                    rising += max(square, 0)
+                    df += 1
             if rough_log_tail(statistic, df) - 4 + log_chances[m] < log_p[k]:
                 corrected = chi2_log_tail(statistic, df) + log_chances[m]
                 if corrected < log_p[k]:
                     log_p[k], best[k] = corrected, m
                     effect[k] = math.sqrt(min(max(statistic - df, 0) / sizes[-1, 0], 1))
-                    sign[k] = (rising > 0.9 * statistic) * 1 - (rising < 0.1 * statistic) * 1
+                    sign[k] = 0
+                    if rising > 0.9 * statistic:
+                        sign[k] = 1
+                    elif rising < 0.1 * statistic:
+                        sign[k] = -1
     return log_p, best, effect, sign
+
+
+@kernel
+def _copy_sums(sums: np.ndarray, sizes: np.ndarray, stratum: int, k: int, into: np.ndarray) -> None:
+    for s in range(_N_SUMS):
+        into[s] = sums[stratum, s, k]
+    into[_N_ROWS], into[_OWN] = sizes[stratum, 0], sizes[stratum, 1]
+
+
+@kernel
+def _signed_square(sums: np.ndarray) -> float:
+    """One stratum's T² / V, with the sign of T; NaN if the stratum holds no evidence.
+
+    V is the larger of the observed and the modelled variance. The first guards against a few
+    coincidences of rare labels, and the second against their absence.
+    """
+    variance = max(sums[_SQUARE], sums[_VARIANCE])
+    if sums[_N_ROWS] < 2 or variance < _LEAST_VARIANCE:
+        return math.nan
+    # If both models are off in this stratum, the product of their mean errors is no dependence.
+    drift = sums[_OTHER] * sums[_OWN] / sums[_N_ROWS]
+    total = less_bias(sums[_PRODUCT] - drift, sums[_QUARTER] - drift)
+    # But where they are not, the drift is noise, and must not add to the evidence.
+    return math.copysign(min(total**2, sums[_PRODUCT] ** 2) / variance, total)
