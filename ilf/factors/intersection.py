@@ -24,7 +24,11 @@ def intersection(context: RuleContext) -> Findings:
     test_pairs = _full_form if context.intersection_form == "full" else _boundary_form
     evidence, given = test_pairs(context, boundaries)
     pairs = PairTests.of(evidence, adjust(evidence.log_p, context.correction))
-    edges = np.transpose(np.triu_indices(context.n_labels, 1))[passes(pairs, context.alpha, 0)]
+    # In the full form every pair's witness is all other labels, so only the edges' are spelled out.
+    kept = passes(pairs, context.alpha, 0)
+    if context.intersection_form == "boundary":
+        kept = pairs.log_adjusted < 0  # an edge at some level
+    edges = np.transpose(np.triu_indices(context.n_labels, 1))[kept]
     witnesses = {(i, j): tuple(sorted({*given[i], *given[j]} - {i, j})) for i, j in edges.tolist()}
     return with_factor_features(Findings(pairs, boundaries, witnesses), context)
 

@@ -1,6 +1,8 @@
 """From a `Sample` to a `Decomposition`: bind the backend, apply the rule, and record the result."""
 
+import warnings
 from dataclasses import fields, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from ilf.factors.exhaustive import check_search_size
 from ilf.factors.findings import Findings
 from ilf.factors.record import Record
 from ilf.factors.rules import RULES
+from ilf.independence import IndependenceTest
 from ilf.marginals import Marginals
 
 #: Enough rows to keep most of the power, and few enough that resamples differ.
@@ -34,6 +37,8 @@ def find_factors(
         check_search_size(sample.n_labels, settings.max_witness_size)
     ordered, original = sample.in_name_order()
     context = RuleContext.bind(settings, ordered, workers, marginals)
+    used = _settings_used(context)
+    _warn_of_unused(settings, used)
     findings, stability = _apply_rule(context).renumbered(original), None
     if settings.n_resamples:
         shared = replace(settings, random_state=context.random_state), ordered, original
@@ -44,9 +49,7 @@ def find_factors(
     assert sample.label_schema is not None
     columns = sample.label_schema, sample.names[sample.n_labels :]
     is_exact = context.test.is_oracle or settings.dag is not None
-    return Decomposition(
-        Record(findings, *columns, sets, counts, _describe(context), is_exact, stability)
-    )
+    return Decomposition(Record(findings, *columns, sets, counts, used, is_exact, stability))
 
 
 def check_settings(given: Settings) -> None:
@@ -74,13 +77,31 @@ def _apply_rule(context: RuleContext) -> Findings:
         return RULES[context.method](context)
 
 
-def _describe(context: RuleContext) -> dict[str, Any]:
-    names = sorted(field.name for field in fields(Settings))
-    return {name: getattr(context, name) for name in names} | {
-        "test": context.test.name,
-        "dag": None if context.dag is None else "given",
-        "binned_features": context.test.n_binned_features,
-    }
+def _settings_used(context: RuleContext) -> dict[str, Any]:
+    """The settings as plain values, as they took effect."""
+    test, names = context.test, sorted(field.name for field in fields(Settings))
+    used = {name: getattr(context, name) for name in names}
+    used |= {"test": test.name, "dag": None if context.dag is None else "given"}
+    used |= {"bins": getattr(test, "bins", None), "binned_features": test.n_binned_features}
+    if isinstance(seed := getattr(test, "random_state", None), Integral):
+        used["random_state"] = int(seed)
+    searches_labels = context.method == "intersection" and context.intersection_form == "boundary"
+    has_one_direction = test.takes_all_features and not searches_labels
+    if has_one_direction or context.method == "dag":
+        used["rule"] = None
+    has_own_search = type(test).relevant_features is not IndependenceTest.relevant_features
+    if has_own_search and context.boundary == "iamb" and context.method != "dag":
+        used["boundary"] = "stepwise"
+    return used
+
+
+def _warn_of_unused(given: Settings, used: dict[str, Any]) -> None:
+    for name in ("bins", "rule"):
+        if (value := getattr(given, name)) not in (getattr(Settings, name), used[name]):
+            message = (
+                f"{name}={value!r} has no effect with this method and the {used['test']} test."
+            )
+            warnings.warn(message, stacklevel=4)
 
 
 def _resample(number: int, settings: Settings, sample: Sample, original: np.ndarray) -> np.ndarray:

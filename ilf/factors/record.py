@@ -39,6 +39,16 @@ class Record:
     is_exact: bool
     stability: np.ndarray | None = None
 
+    def witness(self, pair: tuple[int, int], is_edge: bool) -> tuple[int, ...] | None:
+        """The other labels that a pair's test was given, where the rule records them."""
+        if self.settings["method"] != "intersection":
+            return self.findings.witnesses.get(pair)
+        if not is_edge:
+            return None
+        if self.settings.get("intersection_form") == "full":
+            return tuple(v for v in range(self.findings.n_labels) if v not in pair)
+        return self.findings.witnesses.get(pair)
+
 
 def to_json(record: Record, factors: Any) -> str:
     """The record as text. ``factors`` is there for other programs, and is not read back."""

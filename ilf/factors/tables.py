@@ -15,7 +15,7 @@ def pair_table(record: Record, cut: Cut) -> pd.DataFrame:
     """Every pair's own test, and whether the pair is an edge."""
     is_edge = cut.joined.copy()
     is_edge[_group_edge_positions(record, cut)] = True
-    return _rows(record, np.arange(len(is_edge))).assign(edge=is_edge)
+    return _rows(record, cut, np.arange(len(is_edge))).assign(edge=is_edge)
 
 
 def edge_table(record: Record, cut: Cut) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def edge_table(record: Record, cut: Cut) -> pd.DataFrame:
     joined = np.flatnonzero(cut.joined)
     joined = joined[np.argsort(findings.pairs.log_p[joined], kind="stable")]
     tested = ~np.isnan(findings.pairs.log_p[joined])
-    table = _rows(record, np.concatenate([joined, _group_edge_positions(record, cut)]))
+    table = _rows(record, cut, np.concatenate([joined, _group_edge_positions(record, cut)]))
     table["kind"] = [*np.where(tested, "pair", "dag").tolist(), *["block"] * len(cut.group_edges)]
     names = record.labels.names
     blocks = [
@@ -62,13 +62,13 @@ def _group_edge_positions(record: Record, cut: Cut) -> np.ndarray:
     return pair_index(ends[:, 0], ends[:, 1], record.findings.n_labels)
 
 
-def _rows(record: Record, positions: np.ndarray) -> pd.DataFrame:
+def _rows(record: Record, cut: Cut, positions: np.ndarray) -> pd.DataFrame:
     findings = record.findings
     first, second = (ends[positions] for ends in np.triu_indices(findings.n_labels, 1))
     log_p, log_adjusted, effect, sign, modifier = (values[positions] for values in findings.pairs)
     names = _objects([*record.labels.names, *record.features, None]).to_numpy()
-    witnesses = {pair: tuple(names[list(given)]) for pair, given in findings.witnesses.items()}
     ends = zip(first.tolist(), second.tolist(), strict=True)
+    witnesses = map(record.witness, ends, cut.joined[positions].tolist())
     columns = {
         "source": _objects(names[first]),
         "target": _objects(names[second]),
@@ -77,7 +77,7 @@ def _rows(record: Record, positions: np.ndarray) -> pd.DataFrame:
         "effect": effect,
         "sign": sign.astype(int),
         "modifier": _objects(names[modifier]),
-        "witness": _objects([witnesses.get(pair) for pair in ends]),
+        "witness": _objects([given and tuple(names[list(given)]) for given in witnesses]),
     }
     if record.stability is not None:
         columns["stability"] = record.stability[positions]

@@ -109,8 +109,9 @@ def _why_apart(d: "Decomposition", a: Hashable, b: Hashable) -> str:
             f"min_effect = {d.settings['min_effect']:g}."
         )
     elif not np.isnan(test["p_value"]):
+        given = " and the other labels" if d.settings["method"] == "intersection" else ""
         lines.append(
-            f"Their test found no dependence given the features ({_numbers(test)}; "
+            f"Their test found no dependence given the features{given} ({_numbers(test)}; "
             f"alpha = {d.settings['alpha']:g})."
         )
     raw = d.correlations.loc[a, b]

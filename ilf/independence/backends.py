@@ -1,5 +1,6 @@
 """The backends, by name."""
 
+import copy
 from typing import Any
 
 from ilf._errors import InputError, listing
@@ -13,9 +14,16 @@ BACKENDS = ("auto", "residual", "sp-mi", "g", "chi2", "permutation", "exact")
 
 
 def make_backend(test: Any, bins: int | None, seed: int, source: Any = None) -> IndependenceTest:
-    """The backend of that name, or the given object. ``source`` is the default's label models."""
+    """The backend of that name, or a copy of the given one with its open settings filled in.
+
+    ``source`` gives the default test its label models.
+    """
     if isinstance(test, IndependenceTest):
-        return test
+        backend = copy.copy(test)
+        for name, value in (("bins", bins), ("random_state", seed)):
+            if getattr(backend, name, value) is None and value is not None:
+                setattr(backend, name, value)
+        return backend
     if not isinstance(test, str) or test not in BACKENDS:
         raise InputError(
             f"test must be one of {listing(BACKENDS, 30)} or an IndependenceTest, not {test!r}."

@@ -103,7 +103,7 @@ def bernoulli_log_p(total: float, p: np.ndarray, weights: np.ndarray) -> float:
 def _saddlepoint(total: float, variance: float, p: np.ndarray, weights: np.ndarray) -> float:
     """The log of one tail: exp(K(t) - t T) / (sqrt(2π K''(t)) (1 - exp(-t h)) / h).
 
-    K(t) = Σ_i log(1 - p_i + p_i exp(t w_i)) - t w_i p_i is the sum's cumulant function, and t solves
+    K(t) = Σ_i log(1 - p_i + p_i exp(t w_i)) - t w_i p_i is the cumulant function, and t solves
     K'(t) = T, by Newton steps within a bracket. Rare labels put the sum near a lattice whose step h
     is the largest weight, hence this lattice form. It is never worse than Chernoff's bound.
     """
