@@ -93,6 +93,20 @@ def check(
     ``decode``; the penalty weights the surrogate too. Both ``"consistent"`` and ``"inconsistent"``
     are proved. One ``p`` can refute a surrogate, but no finite number of them can vindicate it.
 
+    Parameters
+    ----------
+    surrogate : str or surrogate object
+    loss : str
+    p : mapping from label sets to weights
+    beta, penalty
+        As in `FactoredDistribution.decode`.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
     >>> check("pairwise_logistic", "partial_ranking", {"001": 4, "010": 3, "101": 4}).verdict
     'inconsistent'
     """
@@ -159,6 +173,22 @@ def expected_surrogate(
     """W(scores) at ``p``: a fraction where that is exact.
 
     The label-set margin takes one score per set, in counting order (00, 01, 10, 11).
+
+    Parameters
+    ----------
+    surrogate : str or surrogate object
+    p : mapping from label sets to weights
+    scores : sequence of numbers
+    penalty : str
+
+    Returns
+    -------
+    Fraction or float
+
+    Examples
+    --------
+    >>> float(expected_surrogate("per_label_hinge", {"0": 1, "1": 3}, [1]))
+    0.5
     """
     surrogate, target = read_surrogate(surrogate), Target("ranking", p, penalty=penalty)
     f = _read_numbers("scores", scores, _score_count(surrogate, target))
@@ -174,7 +204,25 @@ def expected_surrogate(
 def risk(
     loss: str, p: Mapping[Any, Any], prediction: Any, *, beta: float = 1.0, penalty: str = "unit"
 ) -> Fraction:
-    """The exact expected loss at ``p`` of a label set such as ``"01"``, or of ranking scores."""
+    """The exact expected loss at ``p`` of a label set such as ``"01"``, or of ranking scores.
+
+    Parameters
+    ----------
+    loss : str
+    p : mapping from label sets to weights
+    prediction : str or sequence
+    beta, penalty
+        As in `FactoredDistribution.decode`.
+
+    Returns
+    -------
+    Fraction
+
+    Examples
+    --------
+    >>> risk("hamming", {"00": 1, "11": 3}, "01")
+    Fraction(1, 2)
+    """
     target = Target(loss, p, beta, penalty)
     h = _read_numbers("prediction", prediction, target.n_labels)
     if target.ranks:
@@ -187,7 +235,24 @@ def risk(
 def bayes_risk(
     loss: str, p: Mapping[Any, Any], *, beta: float = 1.0, penalty: str = "unit"
 ) -> Fraction:
-    """The least expected loss at ``p``, exactly."""
+    """The least expected loss at ``p``, exactly.
+
+    Parameters
+    ----------
+    loss : str
+    p : mapping from label sets to weights
+    beta, penalty
+        As in `FactoredDistribution.decode`.
+
+    Returns
+    -------
+    Fraction
+
+    Examples
+    --------
+    >>> bayes_risk("hamming", {"00": 1, "11": 3})
+    Fraction(1, 4)
+    """
     return Target(loss, p, beta, penalty).bayes_risk
 
 

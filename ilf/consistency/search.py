@@ -32,6 +32,25 @@ def find_counterexample(
     None means that no try did, which is no proof of consistency. For your own φ, pass
     ``Pairwise(phi, convex=True)`` or ``PerLabel(...)``. Without that promise nothing can be
     proved, and a distribution at which local search clearly fails comes back ``"undecided"``.
+
+    Parameters
+    ----------
+    surrogate : str or surrogate object
+    loss : str
+    n_labels : int, default 3
+    beta, penalty
+        As in `FactoredDistribution.decode`.
+    tries : int, default 1000
+    random_state : int, optional
+
+    Returns
+    -------
+    Result or None
+
+    Examples
+    --------
+    >>> find_counterexample("per_label_hinge", "subset_zero_one", 2, random_state=0).verdict
+    'inconsistent'
     """
     surrogate = read_surrogate(surrogate)
     check_whole("n_labels", n_labels, 1)

@@ -27,10 +27,15 @@ class Pairwise(_OfPhi):
 
     Parameters
     ----------
-    phi
+    phi : str or callable
         A name such as ``"logistic"``, or your own function of the margin.
-    convex
+    convex : bool
         Your promise that your function is convex. Proofs about it rest on that promise.
+
+    Examples
+    --------
+    >>> Pairwise("logistic").name
+    'pairwise_logistic'
     """
 
     losses = RANKING_LOSSES
@@ -41,7 +46,13 @@ class Pairwise(_OfPhi):
 
 
 class PerLabel(_OfPhi):
-    """a(y) Σ φ((2y_i - 1) f_i). A label is predicted if f_i > 0. Arguments as for ``Pairwise``."""
+    """a(y) Σ φ((2y_i - 1) f_i). A label is predicted if f_i > 0. Arguments as for ``Pairwise``.
+
+    Examples
+    --------
+    >>> PerLabel("hinge").name
+    'per_label_hinge'
+    """
 
     losses = LOSSES
 
@@ -56,11 +67,16 @@ class Regularised:
 
     Parameters
     ----------
-    name
+    name : str
         ``"linear_l2"`` (-t, Σf²), ``"linear_l1"`` (-t, Σ|f|), ``"cubic_l2"`` (-t³, Σf²) or
         ``"cubic_quartic"`` (-t³, Σf² + f⁴).
-    tau
+    tau : float
         The penalty's weight.
+
+    Examples
+    --------
+    >>> Regularised(tau=2).name
+    'linear_l2'
     """
 
     name: str = "linear_l2"
@@ -79,8 +95,13 @@ class LabelSetMargin:
 
     Parameters
     ----------
-    distance
+    distance : str
         d: ``"hamming"``, the number of labels that differ, or ``"zero_one"``.
+
+    Examples
+    --------
+    >>> LabelSetMargin("zero_one").name
+    'margin_zero_one'
     """
 
     distance: str = "hamming"

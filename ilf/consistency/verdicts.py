@@ -47,6 +47,19 @@ def table(surrogate: str | None = None, loss: str | None = None) -> list[Entry]:
     """Each named surrogate under each loss that it can serve, or only those asked for.
 
     Theorem numbers are those of Gao and Zhou (2011). Witnesses are checked on each call.
+
+    Parameters
+    ----------
+    surrogate, loss : str, optional
+
+    Returns
+    -------
+    list of Entry
+
+    Examples
+    --------
+    >>> len(table("per_label_hinge", "hamming"))
+    1
     """
     if surrogate is not None:
         check_choice("surrogate", surrogate, SURROGATES)

@@ -11,13 +11,19 @@ class Dataset:
 
     Attributes
     ----------
-    X : numeric columns, and ``category`` columns for nominal features. A sparse file gives
+    X : DataFrame
+        Numeric columns, and ``category`` columns for nominal features. A sparse file gives
         sparse columns whose fill value is 0.
-    Y : one column of 0 and 1 per label, with NaN where the file has no value.
-    ids : columns that identify rows. They are not features.
-    weights : the rows' weights, if the file gives any.
-    notes : what the reader inferred or left out, one sentence each.
-    factors : the true label factors, for synthetic data.
+    Y : DataFrame
+        One column of 0 and 1 per label, with NaN where the file has no value.
+    ids : DataFrame or None
+        Columns that identify rows. They are not features.
+    weights : Series or None
+        The rows' weights, if the file gives any.
+    notes : tuple of str
+        What the reader inferred or left out, one sentence each.
+    factors : tuple of tuples, or None
+        The true label factors, for synthetic data.
     """
 
     X: pd.DataFrame

@@ -39,27 +39,51 @@ def load(
 
     Parameters
     ----------
-    labels : the label columns; or ``+k`` for the first k, ``-k`` for the last k, or the path of a
+    path : str or path
+    labels : names, int or path
+        The label columns; or ``+k`` for the first k, ``-k`` for the last k, or the path of a
         Mulan XML file. ARFF and svmlight files usually declare their own.
-    tags, tag_separator : one column that lists each row's labels, and the text between two labels.
-    ids : the columns that identify rows and are not features. ``[]`` means that there are none.
-    features : the feature columns, in the order wanted. Unless ``ids`` is given, all the columns
+    tags, tag_separator : str
+        One column that lists each row's labels, and the text between two labels.
+    ids : names
+        The columns that identify rows and are not features. ``[]`` means that there are none.
+    features : names
+        The feature columns, in the order wanted. Unless ``ids`` is given, all the columns
         that are left over become ids.
-    categorical : features to read as categories, even if they look like numbers. Given together
+    categorical : names or mapping
+        Features to read as categories, even if they look like numbers. Given together
         with ``features``, it leaves nothing to guess: the other features must be numbers. A
         mapping gives each one's known categories, whose spelling the cells then take.
-    like : the training data, if the file holds rows to predict. It supplies ``labels``,
+    like : Dataset
+        The training data, if the file holds rows to predict. It supplies ``labels``,
         ``features`` and ``categorical``, and the label columns may be absent.
-    require_labels : if false, label columns may be absent from the file, and are then all NaN.
-    format : ``"arff"``, ``"csv"``, ``"parquet"``, ``"svmlight"`` or ``"xlsx"``.
-    encoding : of a text file, such as ``"shift_jis"``.
-    separator, decimal : the character between cells, and the decimal mark, ``"."`` or ``","``.
-    header_row : the row that holds the column names, counted from 1, or 0 if there is none.
-    sheet : a workbook's sheet, by name or counted from 1.
+    require_labels : bool
+        If false, label columns may be absent from the file, and are then all NaN.
+    format : str
+        ``"arff"``, ``"csv"``, ``"parquet"``, ``"svmlight"`` or ``"xlsx"``.
+    encoding : str
+        A text file's, such as ``"shift_jis"``.
+    separator, decimal : str
+        The character between cells, and the decimal mark, ``"."`` or ``","``.
+    header_row : int
+        The row that holds the column names, counted from 1, or 0 if there is none.
+    sheet : str or int
+        A workbook's sheet, by name or counted from 1.
+
+    Returns
+    -------
+    Dataset
 
     Raises
     ------
-    InputError : if the file cannot be read, or could be read in two ways.
+    InputError
+        If the file cannot be read, or could be read in two ways.
+
+    Examples
+    --------
+    >>> from importlib.resources import files
+    >>> load(files("ilf_datasets") / "sample.csv", labels=-9).Y.shape
+    (2000, 9)
     """
     check_choice("decimal", decimal, (None, ".", ","))
     if tag_separator == "":

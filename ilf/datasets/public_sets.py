@@ -15,7 +15,17 @@ _TIMEOUT_SECONDS = 30
 
 
 def catalog() -> pd.DataFrame:
-    """The files behind ``fetch``, one a row: ``dataset``, ``file``, ``sha256`` and ``url``."""
+    """The files behind ``fetch``, one a row: ``dataset``, ``file``, ``sha256`` and ``url``.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> "emotions" in set(catalog()["dataset"])
+    True
+    """
     with (resources.files("ilf_datasets") / "catalog.csv").open("rb") as file:
         return pd.read_csv(file)
 
@@ -26,6 +36,19 @@ def fetch(name: str) -> Dataset:
     Its files come from the folder that ``ILF_DATA_DIR`` names if they are there, and otherwise
     from a download that is kept in the user's cache folder. Either way they are checked against
     the catalog's hashes. A set that comes as train and test files is joined, train first.
+
+    Parameters
+    ----------
+    name : str
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> fetch("emotions").Y.shape  # doctest: +SKIP
+    (593, 6)
     """
     files, name = catalog(), str(name).lower()
     check_choice("The data set", name, files["dataset"].unique())

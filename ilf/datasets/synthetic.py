@@ -51,11 +51,26 @@ def make_factors(
 
     Parameters
     ----------
-    kind : ``"discrete"`` (6 of 30 bits matter), ``"wide"`` (40 of 100 bits, each weakly),
+    kind : str, default "linear"
+        ``"discrete"`` (6 of 30 bits matter), ``"wide"`` (40 of 100 bits, each weakly),
         ``"linear"`` (6 of 30 Gaussians), ``"nonlinear"`` (the same, through absolute values, a
         product and sines), ``"rare"`` (linear, with about 5% positives and positive links),
         ``"flip"`` (linear, with each link's sign following a feature), or ``"sparse"`` (word
         counts of 0 and 1, where each chain has 6 words of its own and few positives).
+    n_rows : int, default 1000
+    factor_sizes : sequence of int
+    n_features : int, optional
+    strength : float, default 2
+    random_state : int, optional
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> make_factors("linear", 100, (2, 1)).factors
+    (('y0', 'y1'), ('y2',))
     """
     check_choice("kind", kind, _WIDTHS)
     check_whole("n_rows", n_rows, 1)
@@ -83,8 +98,24 @@ def make_factors(
 def make_toy(
     n_rows: int = 1000, factor_sizes: Sequence[int] = (2, 2, 1), *, random_state: Any = None
 ) -> Dataset:
-    """The toy of Gasse, Aussem and Elghazel (ICML 2015): one feature of 16 levels, and labels
-    in chains whose probability tables are drawn uniformly."""
+    """The toy of Gasse, Aussem and Elghazel (ICML 2015).
+
+    It has one feature of 16 levels, and labels in chains whose tables are drawn uniformly.
+
+    Parameters
+    ----------
+    n_rows, factor_sizes, random_state
+        As in `make_factors`.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> make_toy(100).Y.shape
+    (100, 5)
+    """
     check_whole("n_rows", n_rows, 1)
     chains = _chains(factor_sizes)
     rng = np.random.default_rng(random_state)
@@ -102,6 +133,20 @@ def double(data: Dataset, *, random_state: Any = None) -> Dataset:
     """Join a data set to a row-shuffled copy of itself, whose names end in ``_copy``.
 
     Features and labels are shuffled alike, so any edge between the two halves is false.
+
+    Parameters
+    ----------
+    data : Dataset
+    random_state : int, optional
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> list(double(make_toy(100, (1,))).Y)
+    ['y0', 'y0_copy']
     """
     if not isinstance(data, Dataset):
         raise InputError(f"double takes a Dataset, not {type(data).__name__}.")
@@ -122,7 +167,17 @@ def double(data: Dataset, *, random_state: Any = None) -> Dataset:
 
 
 def sample() -> Dataset:
-    """Synthetic support tickets: 9 labels in 4 planted factors. It ships with the package."""
+    """Synthetic support tickets: 9 labels in 4 planted factors. It ships with the package.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> sample().Y.shape
+    (2000, 9)
+    """
     with (resources.files("ilf_datasets") / "sample.csv").open("rb") as file:
         table = pd.read_csv(file, dtype={"plan": "category", "channel": "category"})
     labels = [label for factor in _SAMPLE_FACTORS for label in factor]

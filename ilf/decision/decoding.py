@@ -17,12 +17,12 @@ class Decision:
 
     Attributes
     ----------
-    prediction
-        (rows, labels): 0 and 1, or scores for the ranking losses.
-    expected_loss
-        (rows,): the prediction's mean loss under the distribution.
-    regret_bound
-        (rows,): no prediction has an expected loss lower by more than this. It is 0 except for
+    prediction : ndarray of shape (rows, labels)
+        0 and 1, or scores for the ranking losses.
+    expected_loss : ndarray of shape (rows,)
+        The prediction's mean loss under the distribution.
+    regret_bound : ndarray of shape (rows,)
+        No prediction has an expected loss lower by more than this. It is 0 except for
         Jaccard on more than 12 labels.
     """
 

@@ -1,7 +1,7 @@
 """A distribution over label sets that is a product of factors, for many rows at once."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ilf._errors import InputError, listing
 from ilf._settings import check_whole
+from ilf.data.design import as_dense
 from ilf.data.labels import read_labels_as
 from ilf.data.names import column_names
 from ilf.decision import conditioning, counts, decoding, product
@@ -23,21 +24,38 @@ class FactoredDistribution:
 
     Parameters
     ----------
-    tables
-        One ``FactorTable`` per factor. Together they hold each label position once.
-    labels
+    tables : iterable of FactorTable
+        One per factor. Together they hold each label position once.
+    labels : iterable, optional
         The labels' names, by position.
+    values : sequence of tuples, optional
+        Each label's values, in the order of its codes. By default they are 0 and 1.
 
     Attributes
     ----------
-    tables, labels
-        As given, in tuples. Unnamed labels go by their positions.
-    shape
+    tables, labels : tuple
+        As given. Unnamed labels go by their positions.
+    shape : tuple
         (rows, labels).
+
+    Examples
+    --------
+    >>> factor = {"labels": [0, 1], "table": {"00": 3, "01": 1, "11": 4}}
+    >>> p = FactoredDistribution.from_tables([factor])
+    >>> p.marginals().tolist(), p.count_distribution().tolist()
+    ([[0.5, 0.625]], [[0.375, 0.125, 0.5]])
+    >>> p.decode().tolist(), p.decode("hamming").tolist()
+    ([[1, 1]], [[0, 1]])
+    >>> p.condition({0: 0}).probability([0, 1]).tolist()
+    [0.25]
     """
 
     def __init__(
-        self, tables: Iterable[FactorTable], labels: Iterable[Hashable] | None = None
+        self,
+        tables: Iterable[FactorTable],
+        labels: Iterable[Hashable] | None = None,
+        *,
+        values: Sequence[tuple[Any, ...]] | None = None,
     ) -> None:
         self.tables = tuple(tables)
         _check_tables(self.tables)
@@ -45,6 +63,7 @@ class FactoredDistribution:
         self.labels = _read_names(range(self.shape[1]) if labels is None else labels)
         if len(self.labels) != self.shape[1]:
             raise InputError(f"There are {self.shape[1]} labels, but {len(self.labels)} names.")
+        self._values = ((0, 1),) * len(self.labels) if values is None else tuple(values)
 
     @classmethod
     def from_tables(
@@ -55,6 +74,15 @@ class FactoredDistribution:
         A key has one bit per listed label. Weights are numbers, or text such as ``"2/7"``, and are
         scaled to sum to 1. Factors list positions or names; without ``labels``, names take their
         positions in order of appearance.
+
+        Parameters
+        ----------
+        factors : iterable of mappings
+        labels : iterable, optional
+
+        Returns
+        -------
+        FactoredDistribution
         """
         factors = list(factors)
         if not all(isinstance(f, Mapping) and {"labels", "table"} <= f.keys() for f in factors):
@@ -80,14 +108,33 @@ class FactoredDistribution:
         """The probability of each row's label set. A frame's columns are matched by name.
 
         One set is tried on every row, and a one-row distribution takes any number of sets.
+
+        Parameters
+        ----------
+        Y : array-like or DataFrame of shape (rows, labels) or (labels,)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
         """
         return np.exp(self.log_probability(Y))
 
     def log_probability(self, Y: Any) -> np.ndarray:
-        """The natural logarithm of ``probability``, which does not underflow with many factors."""
+        """The natural logarithm of ``probability``, which does not underflow with many factors.
+
+        Parameters
+        ----------
+        Y : array-like or DataFrame of shape (rows, labels) or (labels,)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         n_rows, n_labels = self.shape
         if n_labels > 1 and not sparse.issparse(Y) and np.asarray(Y, dtype=object).ndim == 1:
             Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
+        if n_labels == 1:
+            Y = self._as_codes(np.asarray(as_dense(Y), dtype=object).reshape(-1, 1))
         sets = read_labels_as(Y, self.labels)
         if len(sets) != n_rows and 1 not in (len(sets), n_rows):
             raise InputError(f"Y has {len(sets)} rows, but the distribution has {n_rows}.")
@@ -99,11 +146,21 @@ class FactoredDistribution:
         return total
 
     def marginals(self) -> np.ndarray:
-        """The probability that each label is on, (rows, labels)."""
+        """The probability that each label is on, (rows, labels).
+
+        Returns
+        -------
+        ndarray
+        """
         return product.marginals(self.tables)
 
     def count_distribution(self) -> np.ndarray:
-        """The probability that 0, 1, ... labels are on, (rows, labels + 1)."""
+        """The probability that 0, 1, ... labels are on, (rows, labels + 1).
+
+        Returns
+        -------
+        ndarray
+        """
         trimmed = counts.count_distribution(self.tables)
         return np.pad(trimmed, ((0, 0), (0, self.shape[1] + 1 - trimmed.shape[1])))
 
@@ -111,13 +168,31 @@ class FactoredDistribution:
         """The k most probable sets, (rows, k, labels), and their probabilities, (rows, k).
 
         Where fewer than k sets are possible, the spare places hold zeros in both arrays.
+
+        Parameters
+        ----------
+        k : int
+
+        Returns
+        -------
+        sets, probabilities : ndarray
         """
         check_whole("k", k, 1)
         sets, log_probabilities = product.top_sets(self.tables, k)
         return sets, np.exp(log_probabilities)
 
     def sample(self, n_samples: int | None = None, random_state: Any = None) -> np.ndarray:
-        """Draw a set for each row, (rows, labels), or several, (rows, n_samples, labels)."""
+        """Draw a set for each row, (rows, labels), or several, (rows, n_samples, labels).
+
+        Parameters
+        ----------
+        n_samples : int, optional
+        random_state : int or numpy Generator, optional
+
+        Returns
+        -------
+        ndarray
+        """
         size = 1 if n_samples is None else n_samples
         check_whole("n_samples", size, 1)
         rng = np.random.default_rng(random_state)
@@ -131,10 +206,18 @@ class FactoredDistribution:
 
         ``known`` maps a label to one value, or to one per row; or it is a frame of some labels,
         or a matrix of all. NaN or None means unknown. Values of probability 0 are refused.
+
+        Parameters
+        ----------
+        known : mapping, DataFrame or array-like
+
+        Returns
+        -------
+        FactoredDistribution
         """
         states = conditioning.read_known(known, self.labels, self.shape[0])
         tables = [conditioning.condition(table, states, self.labels) for table in self.tables]
-        return type(self)(tables, self.labels)
+        return type(self)(tables, self.labels, values=self._values)
 
     def decode(
         self, loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "unit"
@@ -145,14 +228,39 @@ class FactoredDistribution:
         into F-beta. ``penalty`` is the cost of a misordered pair: ``"unit"``, or ``"normalised"``
         by the number of (on, off) pairs. ``"jaccard"`` is exact up to 12 labels; with more it
         gives the F1 optimum, whose regret ``decide`` bounds.
+
+        Parameters
+        ----------
+        loss : str, default "subset_zero_one"
+            One of ``ilf.decision.LOSSES``.
+        beta : float, default 1
+        penalty : {"unit", "normalised"}
+
+        Returns
+        -------
+        ndarray of shape (rows, labels)
         """
         return self.decide(loss, beta=beta, penalty=penalty).prediction
 
     def decide(
         self, loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "unit"
     ) -> decoding.Decision:
-        """``decode``'s prediction, with its expected loss and a bound on its regret."""
+        """``decode``'s prediction, with its expected loss and a bound on its regret.
+
+        Parameters
+        ----------
+        loss, beta, penalty
+            As in `decode`.
+
+        Returns
+        -------
+        Decision
+        """
         return decoding.decide(self.tables, loss, beta, penalty)
+
+    def _as_codes(self, column: np.ndarray) -> np.ndarray:
+        off, on = self._values[0]
+        return np.where(column == off, 0, np.where(column == on, 1, column))
 
 
 def _read_names(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:

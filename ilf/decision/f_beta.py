@@ -1,4 +1,8 @@
-"""The label set with the highest expected F-beta: the general F-measure maximiser, by factors."""
+"""The label set with the highest expected F-beta, by factors.
+
+This is the general F-measure maximiser of Dembczyński and others (2011). Its table of counts comes
+from convolving the factors' own, as in the F-GFM of Gasse and Aussem (2016).
+"""
 
 import numpy as np
 

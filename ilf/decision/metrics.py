@@ -25,6 +25,22 @@ def mean_loss(
 
     ``prediction`` holds labels, or scores for the ranking losses. ``"f1"`` and ``"jaccard"`` are 1
     minus the score of each row, and an empty prediction of an empty set scores 1.
+
+    Parameters
+    ----------
+    Y, prediction : array-like or DataFrame of shape (rows, labels)
+    loss, beta, penalty
+        As in `FactoredDistribution.decode`.
+    sample_weight : array-like of shape (rows,), optional
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> mean_loss([[0, 1], [1, 1]], [[0, 1], [1, 0]], "hamming")
+    0.25
     """
     check_loss(loss, beta, penalty)
     truth, schema = read_labels(Y)
@@ -54,6 +70,22 @@ def scorer(loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "
     """Minus ``mean_loss``, for scikit-learn's ``scoring=``.
 
     It scores ``predict``, or for the ranking losses ``decision_function`` or ``predict_proba``.
+
+    Parameters
+    ----------
+    loss, beta, penalty
+        As in `FactoredDistribution.decode`.
+
+    Returns
+    -------
+    callable
+
+    Examples
+    --------
+    >>> import ilf
+    >>> X, Y = [[0], [9]], [[0, 1], [1, 0]]
+    >>> abs(scorer("f1")(ilf.PowersetClassifier().fit(X, Y), X, Y))
+    0.0
     """
     from sklearn.metrics import make_scorer
 

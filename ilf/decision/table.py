@@ -20,12 +20,17 @@ class FactorTable:
 
     Parameters
     ----------
-    labels
+    labels : sequence of int
         The positions of the factor's q labels among all the labels.
-    sets
-        Distinct label sets, (T, q) of 0 and 1. A set left out has probability 0.
-    probabilities
-        (rows, T), dense or sparse, each row summing to 1. A sparse table stays sparse.
+    sets : array-like of shape (T, q)
+        Distinct label sets, of 0 and 1. A set left out has probability 0.
+    probabilities : array-like or sparse matrix of shape (rows, T)
+        Each row sums to 1. A sparse table stays sparse.
+
+    Examples
+    --------
+    >>> FactorTable([0, 2], [[0, 0], [1, 1]], [[0.3, 0.7]])
+    <FactorTable of labels (0, 2): 2 sets, 1 rows>
     """
 
     def __init__(self, labels: Sequence[int] | np.ndarray, sets: Any, probabilities: Any) -> None:

@@ -44,7 +44,19 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, Y: Any = None) -> Self:
-        """Learn from features X and labels, which may be passed as ``y`` or ``Y``."""
+        """Learn from features X and labels, which may be passed as ``y`` or ``Y``.
+
+        Parameters
+        ----------
+        X : DataFrame, ndarray or sparse matrix
+        y, Y : array-like of shape (rows, labels) or (rows,)
+        sample_weight : array-like of shape (rows,), optional
+            Weighs the learners' losses. The tests for the factors count each row once.
+
+        Returns
+        -------
+        self
+        """
         self.__dict__.pop("model_", None)  # a failed fit must not leave the old model, renamed
         labels, self.label_schema_, self.is_flat_ = read_target(Y if y is None else y)
         sample = Sample.from_codes(as_table(X), labels, self.label_schema_, sample_weight)
@@ -74,22 +86,61 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         return np.array(self.feature_schema_.names, dtype=object)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable label set of each row, (rows, labels), spelled as in training."""
+        """The most probable label set of each row, (rows, labels), spelled as in training.
+
+        Parameters
+        ----------
+        X : DataFrame, ndarray or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (rows, labels)
+        """
         return self._spell(self._by_chunks(X, FactoredDistribution.decode))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability that each label is on, (rows, labels)."""
+        """The probability that each label is on, (rows, labels).
+
+        Parameters
+        ----------
+        X : DataFrame, ndarray or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (rows, labels)
+        """
         on = self._by_chunks(X, FactoredDistribution.marginals).clip(_EDGE, 1 - _EDGE)
         return np.hstack([1 - on, on]) if self.is_flat_ else on
 
     def predict_distribution(self, X: Any) -> FactoredDistribution:
-        """Each row's distribution over label sets. It holds rows x sets, so pass rows in chunks."""
+        """Each row's distribution over label sets. It holds rows x sets, so pass rows in chunks.
+
+        Parameters
+        ----------
+        X : DataFrame, ndarray or sparse matrix
+
+        Returns
+        -------
+        FactoredDistribution
+        """
         features = self._encode(X)
         with one_thread():
-            return FactoredDistribution(self.model_.tables(features), self.label_names_)
+            tables, values = self.model_.tables(features), self.label_schema_.spellings
+            return FactoredDistribution(tables, self.label_names_, values=values)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Subset accuracy: the share of rows whose whole label set is right."""
+        """Subset accuracy: the share of rows whose whole label set is right.
+
+        Parameters
+        ----------
+        X : DataFrame, ndarray or sparse matrix
+        y : array-like of shape (rows, labels)
+        sample_weight : array-like of shape (rows,), optional
+
+        Returns
+        -------
+        float
+        """
         if self.is_flat_:
             return float(accuracy_score(y, self._predict_sets(X), sample_weight=sample_weight))
         predicted = read_labels_as(self._predict_sets(X), self.label_names_)

@@ -69,7 +69,7 @@ def fit_blocks(
 
 def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers: Workers) -> Model:
     part = sample.select(block.labels, block.features)
-    if isinstance(estimator, LabelSetClassifier):
+    if _is_unchanged_learner(estimator):
         own_seed = getattr(estimator, "random_state", None)
         return clone(estimator)._learn(
             part, seed if own_seed is None else seed_from(own_seed), workers
@@ -79,3 +79,11 @@ def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers:
     design = design_for(estimator, part)
     fitted = fit_clone(estimator, design.apply(part.features), part.labels, part, seed)
     return JointPlugIn(design, fitted, min(2 ** len(block.labels), len(part.labels)))
+
+
+def _is_unchanged_learner(estimator: Any) -> bool:
+    """ilf's learners can take the sample as it is, unless a subclass has its own way in or out."""
+    return isinstance(estimator, LabelSetClassifier) and all(
+        getattr(type(estimator), name) is getattr(LabelSetClassifier, name)
+        for name in ("fit", "predict_distribution")
+    )

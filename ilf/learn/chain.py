@@ -23,13 +23,25 @@ _MOST_EXACT_LABELS = 16
 class ChainClassifier(LabelSetClassifier):
     """Each label is predicted from the features and the labels before it, so any set can result.
 
+    This is the probabilistic classifier chain of Dembczyński, Cheng and Hüllermeier (2010),
+    p(y | x) = Π_j p(y_j | x, y_1, ..., y_{j-1}), with a beam search for the likeliest sets.
+
     Parameters
     ----------
-    estimator : any scikit-learn classifier; logistic regression by default.
-    beam_width : how many partial sets each row keeps. 1 is the greedy chain. The search is exact
-        if it is at least 2 ** labels, or None (for up to 16 labels). Otherwise probabilities
-        are scaled to sum to 1 over the sets that were kept.
-    n_jobs, random_state : as in scikit-learn.
+    estimator : scikit-learn classifier, optional
+        Logistic regression by default.
+    beam_width : int or None, default 16
+        How many partial sets each row keeps. 1 is the greedy chain. The search is exact if it is
+        at least the number of possible sets, or None (for up to 16 labels). Otherwise
+        probabilities are scaled to sum to 1 over the sets that were kept.
+    n_jobs, random_state : int, optional
+        As in scikit-learn, except that None is a fixed seed.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [8], [9]], [[0, 1], [0, 1], [1, 0], [1, 0]]
+    >>> ChainClassifier().fit(X, Y).predict([[9]]).tolist()
+    [[1, 0]]
     """
 
     def __init__(

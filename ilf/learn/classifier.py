@@ -31,23 +31,40 @@ class ILFClassifier(LabelSetClassifier):
 
     Parameters
     ----------
-    estimator : the learner for each block. By default `JointClassifier`. A scikit-learn classifier
-        is used as a label powerset; anything with ``predict_distribution`` is used as it is.
-    decomposer : an `ILFDecomposer` (the default one if None), a finished `Decomposition`, or a
-        partition as a list of lists of labels, which is trained exactly as given.
-    blocks : ``"components"`` trains one learner per connected component, on all features.
-        ``"auto"`` may join components, and restrict a block to its relevant features, where
-        held-out training rows favour it.
-    loss, beta : what `predict` minimises: see `FactoredDistribution.decode`.
-    n_jobs, random_state : as in scikit-learn, except that None is a fixed seed.
-    progress : show progress bars.
+    estimator : classifier, optional
+        The learner for each block. By default `JointClassifier`. A scikit-learn classifier is used
+        as a label powerset; anything with ``predict_distribution`` is used as it is.
+    decomposer : ILFDecomposer, Decomposition or list of lists of labels, optional
+        How to find the factors, or the finished result. A partition is trained exactly as given.
+    blocks : {"auto", "components"}
+        ``"components"`` trains one learner per connected component, on all features. ``"auto"``
+        may join components, and restrict a block to its relevant features, where held-out
+        training rows favour it.
+    loss : str, default "subset_zero_one"
+        What `predict` minimises: see `FactoredDistribution.decode`.
+    beta : float, default 1
+        Turns the loss ``"f1"`` into F-beta.
+    n_jobs, random_state : int, optional
+        As in scikit-learn, except that None is a fixed seed.
+    progress : bool, default False
+        Show progress bars.
 
     Attributes
     ----------
-    decomposition_ : what the tests found, or None if a partition was given.
-    blocks_ : the groups of labels that were trained together.
-    block_features_ : each block's features, or None for all.
-    label_names_ : the labels, in the order of the predictions' columns.
+    decomposition_ : Decomposition or None
+        What the tests found, or None if a partition was given.
+    blocks_ : tuple of tuples
+        The groups of labels that were trained together.
+    block_features_ : tuple
+        Each block's features, or None for all.
+    label_names_ : tuple
+        The labels, in the order of the predictions' columns.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [8], [9]], [[0, 1], [0, 1], [1, 0], [1, 0]]
+    >>> ILFClassifier(decomposer=[[0, 1]]).fit(X * 5, Y * 5).predict([[9]]).tolist()
+    [[1, 0]]
     """
 
     def __init__(

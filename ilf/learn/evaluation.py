@@ -45,10 +45,26 @@ def evaluate(
     ``estimator`` is the scikit-learn classifier under every method. If it is None (ilf's default
     learner) or a joint learner, the baselines use logistic regression. The chain is the greedy one.
 
+    Parameters
+    ----------
+    X, Y, sample_weight
+        As in `ILFClassifier.fit`.
+    estimator, decomposer, blocks, n_jobs, random_state, progress
+        As in `ILFClassifier`.
+    methods : sequence of {"ilf", "per-label", "powerset", "chain"}
+    n_folds, n_repeats : int, default 2
+
     Returns
     -------
-    A frame with a row per method: the mean over folds of ``subset_accuracy``, ``hamming_loss`` and
-    ``f1`` (per row), the standard deviation of each (``..._std``), and the ``seconds`` per fold.
+    DataFrame
+        A row per method: the mean over folds of ``subset_accuracy``, ``hamming_loss`` and ``f1``
+        (per row), the standard deviation of each (``..._std``), and the ``seconds`` per fold.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [8], [9]], [[0, 1], [0, 1], [1, 0], [1, 0]]
+    >>> float(evaluate(X * 9, Y * 9, methods=["powerset"]).loc["powerset", "subset_accuracy"])
+    1.0
     """
     methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
     if not methods:

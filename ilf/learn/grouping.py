@@ -16,12 +16,18 @@ from ilf.marginals import Marginals
 
 AS_FOUND = "The connected components were trained as found."
 
+# The constants of this file were tuned on the ten benchmark sets and their doubled versions.
 _MOST_ROWS = 6000
 _FEWEST_ROWS = 12
 _N_FOLDS = 3
 _FEWEST_POSITIVES = 5
 #: Beyond this share of distinct sets, a quick model of the seen sets cannot be the best.
 _MOST_DISTINCT = 0.9
+#: A join needs a z-score of 1, less this much for each halving of the number of blocks.
+_CREDIT_PER_HALVING = 0.8
+#: All features must gain 1 in log-likelihood a label, as in Akaike's criterion, and this share of
+#: the loss, which with many rows keeps a trifling gain from counting.
+_LEAST_GAIN = 0.002
 
 
 class Grouping(NamedTuple):
@@ -64,7 +70,7 @@ def choose_partition(
     best = components
     for partition in partitions[1:]:
         gains = (_brier(partition, by_block) - _brier(best, by_block))[is_fair]
-        needed_z = 1 - 0.8 * np.log2(len(best) / len(partition))
+        needed_z = 1 - _CREDIT_PER_HALVING * np.log2(len(best) / len(partition))
         if len(partition) < len(best) and gains.sum() > needed_z * np.sqrt((gains**2).sum()):
             best = partition
     if best == components:
@@ -87,7 +93,10 @@ def _is_learnable(labels: np.ndarray) -> bool:
 
 
 def _brier(partition: Partition, by_block: dict[tuple[int, ...], np.ndarray]) -> np.ndarray:
-    """Each row's Brier score, higher being better. Both of its terms are products over blocks."""
+    """2 p(true set) - Σ p(set)² for each row: Brier's score, with higher being better.
+
+    Both terms are products over blocks.
+    """
     truth, squares, _ = np.prod([by_block[block] for block in partition], axis=0)
     return np.asarray(2 * truth - squares)
 
@@ -121,4 +130,4 @@ def needs_few_features(block: tuple[int, ...], labels: np.ndarray, models: Margi
     gain, loss = models.gains[list(block)].sum(axis=0)
     rarer = rarer_counts(labels[:, list(block)])
     has_rare = ((rarer > 0) & (rarer < 3 * _FEWEST_POSITIVES)).any()
-    return bool(not has_rare and gain <= len(block) + 0.002 * loss)
+    return bool(not has_rare and gain <= len(block) + _LEAST_GAIN * loss)

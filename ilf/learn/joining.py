@@ -6,8 +6,10 @@ import numpy as np
 
 Partition = tuple[tuple[int, ...], ...]
 
+#: The z-scores of a hint and of a clear relation. Tuned on the ten sets and their doubled versions.
 _HINT, _CLEAR = 3.0, 4.0
-_CORE_SHARE, _LARGE_SHARE = 0.03, 0.15
+#: The shares of the labels' variance that make a group a hub, and a large one. Tuned likewise.
+_HUB_SHARE, _LARGE_SHARE = 0.03, 0.15
 
 
 def coarsenings(components: Partition, labels: np.ndarray, p: np.ndarray) -> list[Partition]:
@@ -24,18 +26,18 @@ def coarsenings(components: Partition, labels: np.ndarray, p: np.ndarray) -> lis
     related = _Groups(components, [errors, centred])
     related.join_above(_CLEAR)
     mass = (centred**2).sum(axis=1) + 1e-9  # every label may be constant
-    cores = [
-        k for k, group in related.members.items() if mass[group].sum() >= _CORE_SHARE * mass.sum()
+    hubs = [
+        k for k, group in related.members.items() if mass[group].sum() >= _HUB_SHARE * mass.sum()
     ]
-    while len(cores) > 1:
-        shares = [mass[related.members[core]].sum() / mass.sum() for core in cores]
-        large = [core for core, share in zip(cores, shares, strict=True) if share >= _LARGE_SHARE]
-        if len(large) > 1 and len(cores) <= 2 * len(large):
+    while len(hubs) > 1:
+        shares = [mass[related.members[hub]].sum() / mass.sum() for hub in hubs]
+        large = [hub for hub, share in zip(hubs, shares, strict=True) if share >= _LARGE_SHARE]
+        if len(large) > 1 and len(hubs) <= 2 * len(large):
             found.append(related.attached_to(large))
-        links = related.links[np.ix_(cores, cores)]
-        a, b = (cores[k] for k in np.unravel_index(links.argmax(), links.shape))
+        links = related.links[np.ix_(hubs, hubs)]
+        a, b = (hubs[k] for k in np.unravel_index(links.argmax(), links.shape))
         related.join(a, b)
-        cores.remove(b)
+        hubs.remove(b)
     return list(dict.fromkeys([*found, (tuple(range(len(labels))),)]))
 
 
@@ -71,10 +73,10 @@ class _Groups:
     def partition(self) -> Partition:
         return _ordered(list(self.members.values()))
 
-    def attached_to(self, cores: list[int]) -> Partition:
-        groups = {core: list(self.members[core]) for core in cores}
+    def attached_to(self, hubs: list[int]) -> Partition:
+        groups = {hub: list(self.members[hub]) for hub in hubs}
         for k in self.members.keys() - groups.keys():
-            groups[cores[self.links[k, cores].argmax()]] += self.members[k]
+            groups[hubs[self.links[k, hubs].argmax()]] += self.members[k]
         return _ordered(list(groups.values()))
 
     def _links(self, some: np.ndarray) -> np.ndarray:

@@ -54,7 +54,8 @@ def _weight_argument(model: Any) -> str:
         name, last = model.steps[-1]
         return f"{name}__{_weight_argument(last)}"
     if not any(
-        has_fit_parameter(model, name) for name in ("sample_weight", "params", "fit_params")
+        has_fit_parameter(model, name)
+        for name in ("sample_weight", "params", "fit_params", "kwargs")
     ):
         raise InputError(f"{type(model).__name__} does not take sample weights.")
     return "sample_weight"

@@ -20,9 +20,17 @@ class PowersetClassifier(LabelSetClassifier):
 
     Parameters
     ----------
-    estimator : any scikit-learn classifier; logistic regression by default. It gets numbers:
-        categories are one-hot, and gaps are filled and marked.
-    random_state : seeds the estimator, unless that has a seed of its own.
+    estimator : scikit-learn classifier, optional
+        Logistic regression by default. It gets numbers: categories are one-hot, and gaps are
+        filled and marked.
+    random_state : int, optional
+        Seeds the estimator, unless that has a seed of its own.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [8], [9]], [[0, 1], [0, 1], [1, 0], [1, 0]]
+    >>> PowersetClassifier().fit(X, Y).predict([[9]]).tolist()
+    [[1, 0]]
     """
 
     def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:

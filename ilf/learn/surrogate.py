@@ -44,18 +44,29 @@ def _scores_labels(estimator: "SurrogateClassifier") -> bool:
 
 
 class SurrogateClassifier(LabelSetClassifier):
-    """Linear scores that minimise a surrogate loss plus a ridge penalty.
-
-    Parameters
-    ----------
-    surrogate : a name in ``ilf.consistency.SURROGATES``, or a surrogate object from there. The
-        label-set margin scores the sets seen in training, which makes it a joint learner.
-    penalty : ``"unit"``, or ``"normalised"`` to divide each row's loss by its (on, off) pairs.
-    C : the loss is summed over rows, and the squared weights and intercepts cost 1 / (2C).
-    max_iter, tol : for L-BFGS. Kinks are rounded off, in three stages of ``max_iter`` each.
+    """Linear scores that minimise a surrogate loss plus a ridge penalty: Σ loss + ‖w‖² / (2C).
 
     Probabilities come from one temperature, fitted to the training rows, so they are rough. The
     pairwise and regularised surrogates only rank, so a threshold is fitted with it.
+
+    Parameters
+    ----------
+    surrogate : str or surrogate object
+        A name in ``ilf.consistency.SURROGATES``, or an object from there. The label-set margin
+        scores the sets seen in training, which makes it a joint learner.
+    penalty : {"unit", "normalised"}
+        ``"normalised"`` divides each row's loss by its (on, off) pairs.
+    C : float, default 1
+        The intercepts are penalised too.
+    max_iter : int, default 1000
+        For L-BFGS. Kinks are rounded off, in three stages of ``max_iter`` each.
+    tol : float, default 1e-4
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [8], [9]], [[0, 1], [0, 1], [1, 0], [1, 0]]
+    >>> SurrogateClassifier().fit(X, Y).predict([[9]]).tolist()
+    [[1, 0]]
     """
 
     def __init__(

@@ -40,6 +40,10 @@ class Marginals:
     gains: np.ndarray
     strata: Strata
 
+    @property
+    def logits(self) -> np.ndarray:
+        return np.log(self.p / (1 - self.p))
+
     def held_out(self, sample: Sample, seed: int, workers: Workers) -> Self:
         return self
 

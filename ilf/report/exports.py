@@ -24,6 +24,19 @@ def export(d: Decomposition, path: PathLike) -> None:
 
     Nodes carry ``factor``, counted from 1, and ``frequency``. Edges carry the columns of
     ``d.edges``, with lists of names as JSON.
+
+    Parameters
+    ----------
+    d : Decomposition
+    path : str or path
+
+    Examples
+    --------
+    >>> import ilf
+    >>> d = ilf.decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact")
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     export(d, f"{folder}/labels.graphml")
     """
     check_export_path(path)
     write_text(path, _WRITERS[Path(path).suffix.lower()](d))

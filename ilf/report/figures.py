@@ -60,18 +60,36 @@ def plot(
 
     Parameters
     ----------
-    kind : ``"graph"``, the labels and their edges; ``"factors"``, each factor with its features;
-        ``"heatmap"``, each pair's dependence given the features; or ``"comparison"``, that heatmap
-        beside the plain correlations.
-    ax : axes to draw in; the drawing and its text are scaled to fit. By default a new figure is
-        made, as large as 8-point names need.
-    path : also save the figure, as ``.png``, ``.svg`` or ``.pdf``. Names stay text in the last two.
-    title : a line above the drawing.
-    factors : draw only the factors with these numbers, counted from 1 as in the summary.
-    lone : whether to draw the labels that stand alone.
-    max_labels : a heatmap's most labels; the most strongly dependent are kept. By default
-        60, and 40 in a comparison.
-    max_features : how many leading features each factor brings to the factor graph.
+    d : Decomposition
+    kind : {"graph", "factors", "heatmap", "comparison"}
+        The labels and their edges; each factor with its features; each pair's dependence given the
+        features; or that heatmap beside the plain correlations.
+    ax : Axes, optional
+        The drawing and its text are scaled to fit. By default a new figure is made, as large as
+        8-point names need.
+    path : str or path, optional
+        Also save the figure, as ``.png``, ``.svg`` or ``.pdf``. Names stay text in the last two.
+    title : str, optional
+        A line above the drawing.
+    factors : int or iterable of int, optional
+        Draw only the factors with these numbers, counted from 1 as in the summary.
+    lone : bool, default True
+        Whether to draw the labels that stand alone.
+    max_labels : int, optional
+        A heatmap's most labels; the most strongly dependent are kept. By default 60, and 40 in a
+        comparison.
+    max_features : int, optional
+        How many leading features each factor brings to the factor graph.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import ilf
+    >>> d = ilf.decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact")
+    >>> axes = plot(d, "heatmap")
     """
     given = {"max_labels": max_labels, "max_features": max_features}
     check_kind(kind, given)

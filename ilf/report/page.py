@@ -26,6 +26,24 @@ def to_html(
     """The report as one page that needs no network. It is also written to ``path``, if given.
 
     ``notes`` are sentences on the data, such as a ``Dataset``'s, to show beside the settings.
+
+    Parameters
+    ----------
+    d : Decomposition
+    path : str or path, optional
+    title : str
+    notes : iterable of str
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import ilf
+    >>> d = ilf.decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact")
+    >>> "Three labels" in to_html(d, title="Three labels")
+    True
     """
     with without_glyph_warnings():  # the reader's browser brings its own fonts
         data = page_data(d)
@@ -44,7 +62,23 @@ def to_html(
 
 
 def notebook_view(d: Decomposition) -> str:
-    """The factors and the warnings as a small piece of HTML, with no script."""
+    """The factors and the warnings as a small piece of HTML, with no script.
+
+    Parameters
+    ----------
+    d : Decomposition
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import ilf
+    >>> d = ilf.decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact")
+    >>> "<script" in notebook_view(d)
+    False
+    """
     return _render("notebook.html", d, factors=select(d))
 
 

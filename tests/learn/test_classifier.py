@@ -172,3 +172,28 @@ def test_rows_predicted_in_chunks_keep_their_order(monkeypatch):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ilf.InputError, match=message):
         ILFClassifier(**settings).fit(X[:40], Y[:40])
+
+
+def test_a_subclass_of_a_learner_keeps_its_own_fit_and_distribution():
+    calls = []
+
+    class Watched(ilf.PowersetClassifier):
+        def fit(self, X, y, sample_weight=None):
+            calls.append("fit")
+            return super().fit(X, y, sample_weight)
+
+        def predict_distribution(self, X):
+            calls.append("predict")
+            return super().predict_distribution(X)
+
+    features, labels = [[0], [1], [8], [9]], [[0, 1], [0, 1], [1, 0], [1, 0]]
+    model = ilf.ILFClassifier(Watched(), decomposer=[[0], [1]]).fit(features, labels)
+    assert model.predict(features).tolist() == labels
+    assert calls == ["fit", "fit", "predict", "predict"]
+
+
+def test_the_distribution_reads_a_target_in_its_own_spelling():
+    features, target = [[0], [1], [8], [9]], ["spam", "spam", "ham", "ham"]
+    model = ilf.PowersetClassifier().fit(features, target)
+    found = model.predict_distribution(features).probability(model.predict(features))
+    np.testing.assert_allclose(found, model.predict_proba(features).max(axis=1))

@@ -20,7 +20,7 @@ from ilf.independence.residual.covariance import Residuals, covariance_tests
 from ilf.independence.residual.groups import group_tests
 from ilf.independence.residual.modifiers import make_modifiers, modifier_tests
 from ilf.independence.residual.score_tests import score_test
-from ilf.marginals import as_source
+from ilf.marginals import Marginals, as_source
 from ilf.marginals.additive import AdditiveModels
 from ilf.marginals.given_labels import refit_given
 
@@ -78,7 +78,7 @@ class ResidualTest(IndependenceTest):
         for stale in ("_counts", "_additive", "_label_strata", "_twins", "_correlations"):
             self.__dict__.pop(stale, None)
         models = as_source(self.estimator).held_out(sample, seed_from(self.random_state), workers)
-        self._residuals, self._features = Residuals.of(sample.labels, models), models.features
+        self._residuals, self._marginals = Residuals.of(sample.labels, models), models
         self._rows, self._distinct_features, _ = models.strata
         self._adjusted: dict[tuple[int, tuple[int, ...]], Residuals] = {}
         variances = models.p[:, self._rows] * (1 - models.p[:, self._rows])
@@ -110,9 +110,13 @@ class ResidualTest(IndependenceTest):
         return group_tests(self._residuals, groups)
 
     def relevant_features(self, label: int, alpha: float) -> list[int]:
-        found = self._features[label]
+        found = self._marginals.features[label]
         strongest_first = sorted(found, key=found.__getitem__)
         return [f for f in strongest_first if found[f] <= math.log(alpha)]
+
+    def label_models(self) -> Marginals:
+        """The held-out probabilities that the bound test works from."""
+        return self._marginals
 
     def _covers_features(self, given: np.ndarray) -> bool:
         is_given = np.zeros(len(self.variables.names), dtype=bool)

@@ -9,6 +9,7 @@ from ilf._jit import kernel
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
 from ilf._numerics.stacking import stack_weights
 
+# Tuned on the ten benchmark sets. Saved models rely on the last two lines.
 _MOST_PARENTS = 10
 _BEAM, _N_DRAWS = 16, 28
 _MOST_EXACT_LABELS = 10
@@ -44,6 +45,7 @@ class Backoff:
         links = np.zeros((len(Y), 4 + parents.shape[1]), dtype=np.float32)
         history = _history(Y.astype(np.float32)) - _history(p)
         for j, own in enumerate(parents):
+            # The first labels take all before them; later ones only those with a hint of a link.
             n_parents = np.count_nonzero(z[j, own] > (0 if j <= 3 else 1.2))
             mean = logits[j].mean()
             columns = np.vstack(
@@ -129,10 +131,9 @@ def _search(
             # Each path takes its likelier value; the other value may then oust the weakest path.
             for k in range(n_paths):
                 own[k, j] = on[k] > 0.5
-                on[k], chance[k] = (
-                    chance[k] * min(on[k], 1 - on[k]),
-                    chance[k] * max(on[k], 1 - on[k]),
-                )
+                likelier = max(on[k], 1 - on[k])
+                on[k] = chance[k] * min(on[k], 1 - on[k])
+                chance[k] *= likelier
             for turn in range(n_paths):
                 source, target = turn, n_paths + turn
                 if 2 * n_paths > beam:

@@ -28,6 +28,7 @@ from ilf.learn.joint.novelty import Novelty, Trial
 from ilf.learn.joint.pool import fit_pool, held_out, prior_terms, set_terms
 from ilf.learn.joint.set_softmax import set_members
 
+# Bounds on time and memory, and thresholds that were tuned on the ten benchmark sets.
 MOST_ROWS = 200_000
 MOST_SETS = 3000
 _FEWEST_ROWS = 6
@@ -35,6 +36,7 @@ _MOST_SPARSE_KERNEL_ROWS = 20_000
 _FEWEST_FOR_NONLINEAR = 50
 _MOST_CALIBRATION_ROWS = 2400
 _MOST_CHECK_CELLS = 2e6
+_MOST_ROWS_FOR_FOLDS = 9000
 #: The shares of rows with a new set at which the backoff starts, and at which it works alone.
 _SOME_NOVELTY, _ALL_NOVELTY = 0.005, 0.85
 
@@ -48,7 +50,14 @@ class JointClassifier(LabelSetClassifier):
 
     Parameters
     ----------
-    n_jobs, random_state : as in scikit-learn, except that None is a fixed seed.
+    n_jobs, random_state : int, optional
+        As in scikit-learn, except that None is a fixed seed.
+
+    Examples
+    --------
+    >>> X, Y = [[0], [1], [8], [9]], [[0, 1], [0, 1], [1, 0], [1, 0]]
+    >>> JointClassifier().fit(X * 5, Y * 5).predict([[9]]).tolist()
+    [[1, 0]]
     """
 
     def __init__(self, *, n_jobs: int | None = None, random_state: Any = None) -> None:
@@ -67,7 +76,9 @@ class JointClassifier(LabelSetClassifier):
         recipes = _recipes(rows, has_backoff, seed)
         folds = _folds(rows)
         recipes, scores = _held_out_scores(recipes, rows, folds, workers)
-        kept, pool = _pool(scores, rows, folds) if len(sets) else (range(len(recipes)), np.empty(0))
+        kept, pool = list(range(len(recipes))), np.empty(0)
+        if len(sets):
+            kept, pool = _pool(scores, rows, folds)
         recipes, scores = [recipes[k] for k in kept], [[own[k] for k in kept] for own in scores]
         tasks: list[Any] = [recipe.fit for recipe in recipes]
         if has_backoff:
@@ -83,6 +94,7 @@ def prepare_rows(sample: Sample, seed: int) -> tuple[Design, Rows, np.ndarray, f
     design = Design.fit(sample.features, sample.categorical)
     weights = np.ones(len(sample.labels)) if sample.weights is None else sample.weights
     sets, counts, codes = label_sets(sample.labels)
+    # Good and Turing: a new row's set is unseen about as often as a training row's occurs once.
     novelty = 1 - counts[:MOST_SETS][counts[:MOST_SETS] > 1].sum() / len(codes)
     n_sets = 0 if novelty > _ALL_NOVELTY and len(sets) > 8 else MOST_SETS
     rows = Rows(
@@ -114,7 +126,7 @@ def _recipes(rows: Rows, has_backoff: bool, seed: int) -> list[Recipe]:
 
 def _folds(rows: Rows) -> list[Fold]:
     """Five folds for few rows, three for more, and one for many."""
-    if rows.n_rows <= 9000:
+    if rows.n_rows <= _MOST_ROWS_FOR_FOLDS:
         return k_folds(rows, 5 if rows.n_rows <= 1500 else 3)
     affordable = 2 * _MOST_CHECK_CELLS / max(rows.n_sets, 1)
     return [hold_out(rows, int(np.clip(affordable, 3000, min(rows.n_rows // 3, 10_000))))]

@@ -1,5 +1,7 @@
 """Extremely randomised trees whose leaves vote for the label sets of their training rows.
 
+The trees are those of Geurts, Ernst and Wehenkel (2006): each node takes the best of a few random
+cuts, by the fall in the labels' variance. ilf scores that on 16 random sums of the labels.
 A leaf keeps only the sets that it holds, so memory goes with the rows and not with nodes x sets.
 """
 
@@ -18,6 +20,7 @@ from ilf.data.features import Matrix
 from ilf.data.label_sets import label_sets
 from ilf.learn.joint.experts import Rows, Scores, relevance
 
+# Bounds on time and size, tuned on the ten benchmark sets.
 _MOST_ROWS, _ROWS_PER_TREE = 40_000, 10_000
 _MOST_COLUMNS = 600
 _N_BINS = 256
@@ -163,8 +166,10 @@ def _grow(
         for row in rows[:32]:
             for k in range(LANES):
                 spread += abs(targets[row, k] * weight - sums[0, k] * weights[row])
+        if spread <= 1e-3 * weight:  # the rows seem to have one label set
+            continue
         best_column, best_cut, most, n_tried = -1, 0, 0.0, 0
-        for position in range(len(columns) * (spread > 1e-3 * weight)):
+        for position in range(len(columns)):
             if n_tried >= n_tries or (n_tried and position >= 4 * n_tries):
                 break
             pick = position + _draw(state, len(columns) - position)

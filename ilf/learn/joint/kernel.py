@@ -1,4 +1,9 @@
-"""Kernel ridge regression of labels and of sets, with a Laplace kernel in a learned metric."""
+"""Kernel ridge regression of labels and of sets, with a Laplace kernel in a learned metric.
+
+f(x) = mean + k(x, X) (K + ridge / weights)⁻¹ (Y - mean), where k(x, z) = exp(-d(x, z) / width).
+The metric is refined by the average outer product of f's gradients, as in the recursive feature
+machines of Radhakrishnan and others (2024), but by a root of it, and for at most three rounds.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,6 +17,7 @@ from ilf.data.design import as_dense
 from ilf.data.features import Matrix
 from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_lengths
 
+# Bounds on time, and grids that were tuned on the ten benchmark sets.
 MOST_ROWS = 4000
 _MOST_TUNING_ROWS = 1500
 _MOST_MIXED_COLUMNS = 640

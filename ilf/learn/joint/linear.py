@@ -15,6 +15,7 @@ from ilf.data.features import Matrix
 from ilf.learn.joint.experts import Rows, Scores, scaled, squared_lengths
 from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 
+# Tuned on the ten benchmark sets.
 _STEP = 4
 _MOST_TRIES = 6
 _MOST_SET_CELLS, _MOST_TUNING_CELLS = 3e7, 5e6
@@ -37,7 +38,10 @@ class LinearExpert:
 
 @dataclass(frozen=True)
 class LinearRecipe:
-    """The refit penalises each coefficient less the larger it was, much as a lasso would."""
+    """The refit penalises each coefficient less the larger it was, much as a lasso would.
+
+    Its penalty is λ Σ_k β_k² / (b_k² / mean(b²) + 0.01), for the ridge fit b: an adaptive ridge.
+    """
 
     by_set: bool
     penalties: tuple[float, ...] = ()

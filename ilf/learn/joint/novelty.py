@@ -10,7 +10,11 @@ from ilf._numerics.logistic import fit_newton
 from ilf.data.label_sets import find_sets, label_sets
 
 _TRUSTS = np.array([0.2, 0.5, 1.0, 2.0, 5.0, 20.0])
+#: A set expected less often than this says nothing by its absence.
 _LEAST_EXPECTED = 0.1
+#: No row's chance of a new set exceeds the first plus the second times the rate of new sets.
+#: Tuned for subset accuracy on the ten benchmark sets.
+_CEILING = 0.3, 1.5
 
 
 class Trial(NamedTuple):
@@ -53,7 +57,7 @@ class Novelty:
         columns = np.stack([np.ones_like(log_odds), log_odds])
         shift, slope = fit_newton(columns, is_new, np.array([0.1, 10.0]), log_odds / 2)[0]
         # Where new sets are rare, a confident one is more often a slip of the backoff.
-        ceiling = min(1.0, 0.3 + 1.5 * rate)
+        ceiling = min(1.0, _CEILING[0] + _CEILING[1] * rate)
         # All rows together leave fewer sets unseen than a fold's training rows did.
         shift += np.log((rate + 1e-3) / (is_new.mean() + 1e-3) / ceiling)
         return cls(raw.doubted, discounts, float(shift), float(np.clip(slope + 0.5, 0, 1)), ceiling)
@@ -76,7 +80,11 @@ class Novelty:
 
 
 def _trust(expected: np.ndarray, is_absent: np.ndarray) -> float:
-    """The shape of a gamma law for the backoff's errors that best explains the absent sets."""
+    """The shape k of a gamma law for the backoff's errors that best explains the absent sets.
+
+    A set expected m times is then absent with probability (k / (k + m))^k, and its absence
+    multiplies its expected rate by k / (k + m).
+    """
     absence = (_TRUSTS / (_TRUSTS + expected[:, None])) ** _TRUSTS
     likelihood = np.log(np.where(is_absent[:, None], absence, 1 - absence) + 1e-12).sum(axis=0)
     return float(_TRUSTS[(likelihood - np.log(_TRUSTS)).argmax()])

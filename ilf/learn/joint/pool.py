@@ -1,4 +1,8 @@
-"""Pool the experts: a softmax over the seen sets of a weighted sum of their scores."""
+"""Pool the experts: p(s | x) ∝ exp(Σ_k w_k score_k(s, x)) over the seen sets s.
+
+This is a logarithmic opinion pool. Its weights maximise the held-out likelihood, with a ridge
+towards equal weights, and a sample of each row's rival sets standing for them all.
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,6 +13,7 @@ from ilf._numerics.descent import damped_newton
 from ilf._numerics.products import times
 from ilf.learn.joint.experts import Rows, Scores
 
+# Tuned on the ten benchmark sets.
 _PRECISION = 3.0
 _MOST_RIVALS = 160
 

@@ -1,5 +1,7 @@
 """A softmax over label sets in which a set scores the sum of its labels' linear scores.
 
+    p(s | x) ∝ exp(bias_s + Σ_{j in s} β_j · x)
+
 Each set has only a bias of its own, so a rare set borrows strength from all that share its labels.
 """
 
@@ -14,6 +16,7 @@ from ilf._numerics.products import mean_squares, times, transposed_times
 from ilf.data.design import compact
 from ilf.data.features import Matrix
 
+#: How firmly a set's bias is held to its log count. Tuned on the ten benchmark sets.
 _BIAS_PRECISION = 0.3
 _CHUNK_CELLS = 2**17
 
