@@ -1,6 +1,7 @@
-"""Label columns, however they are spelled, become zeros and ones, and go back again."""
+"""A table of labels, however it is spelled, becomes codes, and goes back again."""
 
-from collections.abc import Hashable
+import warnings
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,123 +9,159 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import InputError
-from ilf.data.names import align_columns, column_names
-
-# Each pair is (off, on). Text is matched whatever its case and surrounding spaces.
-_SPELLINGS: tuple[tuple[Any, Any], ...] = (
-    (0, 1),
-    (-1, 1),
-    ("false", "true"),
-    ("no", "yes"),
-    ("f", "t"),
-    ("n", "y"),
+from ilf._errors import InputError, listing
+from ilf.data.label_values import (
+    MISSING,
+    read_label_column,
+    recode_column,
 )
-_ADVICE = "Labels must be 0/1, -1/+1, true/false or yes/no."
+from ilf.data.label_values import binary_column as binary_column
+from ilf.data.names import align_columns, column_names
+from ilf.data.tag_lists import holds_tags, tag_table
 
-
-def _meaning(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    try:
-        return float(value)
-    except ValueError:
-        return value.strip().lower()
-
-
-def binary_column(column: pd.Series, name: Hashable) -> tuple[np.ndarray, tuple[Any, Any]]:
-    """Read one label as 0, 1 or -1 (missing), with the user's own (off, on) values.
-
-    Any other value is an error that names the column, the row (counted from 1) and the value.
-    """
-    codes, uniques = pd.factorize(column)
-    values = pd.Index(uniques).tolist()
-    meanings = [_meaning(value) for value in values]
-    counts = np.bincount(codes[codes >= 0], minlength=len(values))
-    off, on = max(
-        _SPELLINGS,
-        key=lambda pair: sum(n for n, m in zip(counts, meanings, strict=True) if m in pair),
-    )
-    for code, meaning in enumerate(meanings):
-        if meaning not in (off, on):
-            row = int(np.argmax(codes == code)) + 1
-            raise InputError(
-                f"Label {name!r} has the value {values[code]!r} in row {row}. {_ADVICE}"
-            )
-    like = type(values[0]) if values else int
-    spelling = tuple(values[meanings.index(m)] if m in meanings else like(m) for m in (off, on))
-    states = np.array([meaning == on for meaning in meanings] + [-1], dtype=np.int8)
-    return states[codes], (spelling[0], spelling[1])
+#: Codes, (rows, labels) of uint8 with 0 where missing; and which are observed, or None if all are.
+Codes = tuple[np.ndarray, np.ndarray | None]
 
 
 @dataclass(frozen=True)
 class LabelSchema:
-    """The labels' names (positions, if unnamed) and each one's (off, on) spelling."""
+    """The labels' names (positions, if unnamed), and each one's values in the order of its codes.
+
+    A binary label's values are (off, on). ``unordered`` lists the labels whose values are mere
+    categories, by position.
+    """
 
     names: tuple[Hashable, ...]
     named: bool
-    spellings: tuple[tuple[Any, Any], ...]
+    spellings: tuple[tuple[Any, ...], ...]
+    unordered: tuple[int, ...] = ()
 
-    def spell(self, values: np.ndarray) -> np.ndarray:
-        """Turn a matrix of zeros and ones into the spelling that the user gave."""
-        kinds = {type(value) for pair in self.spellings for value in pair}
+    @property
+    def n_values(self) -> np.ndarray:
+        """A label that showed only one value still counts as binary."""
+        return np.array([max(len(values), 2) for values in self.spellings])
+
+    @property
+    def ordered(self) -> np.ndarray:
+        return ~np.isin(np.arange(len(self.names)), self.unordered)
+
+    def spell(self, codes: np.ndarray, observed: np.ndarray | None = None) -> np.ndarray:
+        """Turn codes, (..., labels), into the user's values, with NaN or None where missing."""
+        width = self.n_values.max()
+        padded = [(*values, *values[-1:] * (width - len(values))) for values in self.spellings]
+        kinds = {type(value) for values in padded for value in values}
         uniform = len(kinds) == 1 or kinds == {int, float}
-        table = np.array(self.spellings, dtype=None if uniform else object)
-        return np.where(values, table[:, 1], table[:, 0])
+        table = np.array(padded, dtype=None if uniform else object)
+        spelled = table[np.arange(len(table)), np.asarray(codes, dtype=np.uint8)]
+        if observed is None:
+            return spelled
+        if table.dtype.kind in "iuf":
+            return np.where(observed, spelled, np.nan)
+        return np.where(observed, spelled.astype(object), np.array(None))
+
+    def encode(self, Y: Any, allow_new: bool = False) -> Codes:
+        """Read later labels: by name from a frame, by position otherwise.
+
+        A value that was not seen before is refused, or with ``allow_new`` gets the next code.
+        """
+        if holds_tags(Y):
+            Y = tag_table(Y)
+            if new := [tag for tag in Y if tag not in self.names]:
+                warnings.warn(f"These tags are new, and left out: {listing(new)}.", stacklevel=3)
+            none = 0 * Y.sum(axis=1, skipna=False)
+            Y = pd.DataFrame({name: Y.get(name, none) for name in self.names})
+        table = _as_table(align_columns(Y, self.names, "label"))
+        if table.shape[1] != len(self.names):
+            raise InputError(f"Y has {table.shape[1]} labels, but {len(self.names)} were expected.")
+        if set(self.spellings) == {(0, 1)} and (plain := _plain_labels(table)) is not None:
+            return plain.astype(np.uint8, order="C"), None
+        columns = zip(_columns(table), self.names, self.spellings, strict=True)
+        return _stacked([recode_column(*column, allow_new) for column in columns])
 
 
-def read_labels(Y: Any) -> tuple[np.ndarray, LabelSchema]:
-    """Validate a frame, array or sparse matrix of labels; return (rows, labels) of uint8."""
-    if Y is None:
-        raise InputError("This requires y to be passed, but the target y is None.")
-    names: tuple[Hashable, ...]
-    if sparse.issparse(Y):
-        matrix = sparse.csc_array(Y)
-        names, named = tuple(range(Y.shape[1])), False
-        columns = (pd.Series(matrix[:, [j]].toarray().ravel()) for j in range(Y.shape[1]))
-        shape = Y.shape
-    else:
-        frame = _as_frame(Y)
-        names, named = column_names(frame, "label")
-        if (plain := _plain_labels(frame)) is not None:
-            like = type(plain.flat[0].item())
-            schema = LabelSchema(names, named, ((like(0), like(1)),) * len(names))
-            return plain.astype(np.uint8, order="C"), schema
-        columns = (column for _, column in frame.items())
-        shape = frame.shape
-    if 0 in shape:
-        raise InputError(
-            f"There are no label values: Y has {shape[0]} rows and {shape[1]} columns."
-        )
-    values = np.empty(shape, dtype=np.uint8, order="F")
-    spellings = []
-    for j, (name, column) in enumerate(zip(names, columns, strict=True)):
-        states, spelling = binary_column(column, name)
-        if (states < 0).any():
-            row = int(np.argmax(states < 0)) + 1
-            raise InputError(
-                f"Label {name!r} is missing (NaN) in row {row}. Fill it in or drop the row."
-            )
-        values[:, j] = states
-        spellings.append(spelling)
-    return np.ascontiguousarray(values), LabelSchema(names, named, tuple(spellings))
+def read_labels(Y: Any) -> tuple[np.ndarray, np.ndarray | None, LabelSchema]:
+    """Validate a frame, array or sparse matrix of labels, or lists of tags. See `Codes`."""
+    table = _as_table(tag_table(Y) if holds_tags(Y) else Y)
+    names: tuple[Hashable, ...] = tuple(range(table.shape[1]))
+    named = False
+    if isinstance(table, pd.DataFrame):
+        names, named = column_names(table, "label")
+    if (plain := _plain_labels(table)) is not None:
+        like = type(plain.flat[0].item())
+        schema = LabelSchema(names, named, ((like(0), like(1)),) * len(names))
+        return plain.astype(np.uint8, order="C"), None, schema
+    columns = list(map(read_label_column, _columns(table), names))
+    unordered = tuple(j for j, column in enumerate(columns) if not column.is_ordered)
+    schema = LabelSchema(names, named, tuple(column.values for column in columns), unordered)
+    return *_stacked([column.codes for column in columns]), schema
 
 
-def _plain_labels(frame: pd.DataFrame) -> np.ndarray | None:
-    """The values, in the usual case of one numeric type that holds only 0 and 1."""
-    dtype, *others = set(frame.dtypes) or {None}
-    if others or not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" or frame.empty:
-        return None
-    values = frame.to_numpy()
-    return values if ((values == 0) | (values == 1)).all() else None
+def read_binary_labels(Y: Any, who: str = "This") -> tuple[np.ndarray, LabelSchema]:
+    """As `read_labels`, for ``who`` takes only complete labels of two values."""
+    codes, observed, schema = read_labels(Y)
+    check_binary(schema.n_values, schema.names, who)
+    check_complete(observed, schema.names, who)
+    return codes, schema
 
 
 def read_labels_as(Y: Any, names: tuple[Hashable, ...]) -> np.ndarray:
-    """Read labels in the order of ``names``: by name from a frame, by position otherwise."""
-    values, _ = read_labels(align_columns(Y, names, "label"))
-    if values.shape[1] != len(names):
-        raise InputError(f"Y has {values.shape[1]} labels, but {len(names)} were expected.")
-    return values
+    """Read complete labels that are on or off, in the order of ``names``."""
+    codes, observed = LabelSchema(names, True, ((0, 1),) * len(names)).encode(Y)
+    check_complete(observed, names, "This")
+    return codes
+
+
+def check_binary(n_values: np.ndarray, names: Any, who: str, instead: str = "") -> None:
+    """Refuse labels of more than two values. ``instead`` says what takes them."""
+    if several := [names[j] for j in np.flatnonzero(n_values > 2)]:
+        raise InputError(
+            f"{who} needs binary labels, but these have more than two values: "
+            f"{listing(several)}. {instead}".strip()
+        )
+
+
+def check_complete(observed: np.ndarray | None, names: Any, who: str, instead: str = "") -> None:
+    """Refuse missing labels. ``instead`` says what takes them."""
+    if observed is not None and not observed.all():
+        label, row = np.argwhere(~observed.T)[0]
+        raise InputError(
+            f"Label {names[label]!r} is missing (NaN) in row {row + 1}. "
+            f"{who} needs complete labels. {instead}".strip()
+        )
+
+
+def _as_table(Y: Any) -> Any:
+    """A frame or a CSC matrix, with at least one cell."""
+    if Y is None:
+        raise InputError("This requires y to be passed, but the target y is None.")
+    table = sparse.csc_array(Y) if sparse.issparse(Y) else _as_frame(Y)
+    if 0 in table.shape:
+        n_rows, width = table.shape
+        raise InputError(f"There are no label values: Y has {n_rows} rows and {width} columns.")
+    return table
+
+
+def _columns(table: Any) -> Iterator[pd.Series]:
+    if isinstance(table, pd.DataFrame):
+        return (column for _, column in table.items())
+    return (pd.Series(table[:, [j]].toarray().ravel()) for j in range(table.shape[1]))
+
+
+def _stacked(columns: list[np.ndarray]) -> Codes:
+    codes = np.array(columns).T
+    observed = np.ascontiguousarray(codes != MISSING)
+    return np.maximum(codes, 0).astype(np.uint8, order="C"), None if observed.all() else observed
+
+
+def _plain_labels(table: Any) -> np.ndarray | None:
+    """The values, in the usual case of a frame of one numeric type that holds only 0 and 1."""
+    if not isinstance(table, pd.DataFrame):
+        return None
+    dtype, *others = set(table.dtypes)
+    if others or not isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
+        return None
+    values = table.to_numpy()
+    return values if ((values == 0) | (values == 1)).all() else None
 
 
 def _as_frame(Y: Any) -> pd.DataFrame:
@@ -134,6 +171,8 @@ def _as_frame(Y: Any) -> pd.DataFrame:
         return Y.to_frame()
     try:
         array = np.asarray(Y)
+        if array.dtype.kind in "US":  # numpy turned the numbers and gaps of a mixed list into text
+            array = np.asarray(Y, dtype=object)
     except ValueError as error:
         raise InputError(
             "Y must have one column per label, but its rows differ in length."

@@ -1,10 +1,12 @@
 """The one container of rows that tests, label models and learners work on."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ilf._errors import InputError
@@ -23,7 +25,7 @@ class Sample:
     Attributes
     ----------
     labels : ndarray of shape (rows, labels)
-        Each label's value, as a code from 0.
+        Each label's value, as a code from 0. A missing one is 0 here: see ``observed``.
     features : ndarray or scipy.sparse.csc_array of shape (rows, features)
         Numbers and category codes, with NaN for gaps.
     categorical : ndarray of bool
@@ -32,6 +34,12 @@ class Sample:
         Each variable's name.
     weights : ndarray of shape (rows,) or None
         The rows' weights, unless they all count alike.
+    observed : ndarray of bool of shape (rows, labels), or None
+        Which labels are known, unless all are.
+    groups : ndarray of int of shape (rows,), or None
+        Rows with the same number belong to one subject, and may depend on each other.
+    n_values, ordered : ndarray of shape (labels,)
+        How many values each label has, and whether they have an order.
     label_schema, feature_schema : object or None
         How the user's own tables spell these codes. A selection of columns has none.
 
@@ -47,25 +55,53 @@ class Sample:
     categorical: np.ndarray
     names: tuple[Hashable, ...]
     weights: np.ndarray | None = None
+    observed: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    n_values: Any = None
+    ordered: Any = None
     label_schema: LabelSchema | None = None
     feature_schema: FeatureSchema | None = None
 
-    _BY_ROW: ClassVar[tuple[str, ...]] = ("labels", "features", "weights")
+    _BY_ROW: ClassVar[tuple[str, ...]] = ("labels", "features", "weights", "observed", "groups")
+
+    def __post_init__(self) -> None:
+        if self.n_values is None:
+            object.__setattr__(self, "n_values", self.labels.max(axis=0, initial=1).astype(int) + 1)
+        if self.ordered is None:
+            object.__setattr__(self, "ordered", self.n_values <= 2)
 
     @classmethod
-    def from_data(cls, X: Any, Y: Any, sample_weight: Any = None) -> Self:
+    def from_data(cls, X: Any, Y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Validate frames, arrays or sparse matrices, and keep their column order."""
-        return cls.from_codes(X, *read_labels(Y), sample_weight)
+        labels, observed, schema = read_labels(Y)
+        return cls.from_codes(X, labels, schema, sample_weight, groups, observed)
 
     @classmethod
     def from_codes(
-        cls, X: Any, labels: np.ndarray, label_schema: LabelSchema, sample_weight: Any = None
+        cls,
+        X: Any,
+        labels: np.ndarray,
+        label_schema: LabelSchema,
+        sample_weight: Any = None,
+        groups: Any = None,
+        observed: np.ndarray | None = None,
     ) -> Self:
         """As `from_data`, for labels that are already read."""
         features, schema = read_features(np.empty((len(labels), 0)) if X is None else X)
         check_same_rows(features, labels)
-        weights, names = read_weights(sample_weight, len(labels)), label_schema.names + schema.names
-        return cls(labels, features, schema.categorical, names, weights, label_schema, schema)
+        return cls(
+            labels,
+            features,
+            schema.categorical,
+            label_schema.names + schema.names,
+            weights=read_weights(sample_weight, len(labels)),
+            observed=observed,
+            groups=read_groups(groups, len(labels)),
+            n_values=label_schema.n_values,
+            ordered=label_schema.ordered,
+            label_schema=label_schema,
+            feature_schema=schema,
+        )
 
     @property
     def n_rows(self) -> int:
@@ -80,8 +116,22 @@ class Sample:
         """The features' numbers."""
         return np.arange(self.n_labels, len(self.names))
 
+    @property
+    def is_binary(self) -> bool:
+        """No label has more than two values."""
+        return bool((self.n_values <= 2).all())
+
+    def rows_with(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
+        """A mask of the rows in which all the labels among these variables are observed."""
+        if self.observed is None:
+            return np.ones(self.n_rows, dtype=bool)
+        numbers = np.asarray(variables, dtype=np.int64)
+        return np.asarray(self.observed[:, numbers[numbers < self.n_labels]].all(axis=1))
+
     def column(self, variable: int) -> np.ndarray:
-        """One variable's values, dense."""
+        """One variable's values, dense, with NaN where it is missing."""
+        if variable < self.n_labels and self.observed is not None:
+            return np.where(self.observed[:, variable], self.labels[:, variable], np.nan)
         if variable < self.n_labels:
             return self.labels[:, variable]
         return as_dense(self.features[:, [variable - self.n_labels]]).ravel()
@@ -97,12 +147,16 @@ class Sample:
         features = every if features is None else features
         if not np.array_equal(features, every):
             matrix = matrix[:, features] if sparse.issparse(matrix) else matrix.T[features].T
+        observed = None if self.observed is None else self.observed[:, list(labels)]
         return replace(
             self,
             labels=np.ascontiguousarray(self.labels[:, list(labels)]),
             features=matrix,
             categorical=self.categorical[features],
             names=tuple(self.names[v] for v in (*labels, *self.feature_indices[features])),
+            observed=None if observed is None or observed.all() else observed,
+            n_values=self.n_values[list(labels)],
+            ordered=self.ordered[list(labels)],
             label_schema=None,
             feature_schema=None,
         )
@@ -129,3 +183,24 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if not weights.any():
         raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
     return None if (weights == 1).all() else weights
+
+
+def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+    """A number for each row's group, in order of appearance; None if no two rows share one."""
+    if groups is None:
+        return None
+    ids = np.asarray(groups, dtype=None if hasattr(groups, "shape") else object)
+    if ids.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(
+            f"groups needs one id for each of the {n_rows} rows, but its shape is {ids.shape}."
+        )
+    codes, distinct = pd.factorize(ids.ravel())
+    if n_unknown := np.count_nonzero(codes < 0):
+        message = f"{n_unknown:,} rows have no group, so each is taken as a group of its own."
+        warnings.warn(message, stacklevel=2)
+        codes[codes < 0] = len(distinct) + np.arange(n_unknown)
+    if len(distinct) + n_unknown == n_rows:
+        return None
+    if len(distinct) + n_unknown == 1:
+        raise InputError("All rows are in one group, so there is nothing to compare it with.")
+    return codes

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError
-from ilf.data.labels import read_labels, read_labels_as
+from ilf.data.labels import read_binary_labels, read_labels_as
 from ilf.data.names import align_columns
 from ilf.data.sample import read_weights
 from ilf.decision.losses import RANKING_LOSSES, check_loss, pair_penalties
@@ -43,7 +43,7 @@ def mean_loss(
     0.25
     """
     check_loss(loss, beta, penalty)
-    truth, schema = read_labels(Y)
+    truth, schema = read_binary_labels(Y, "mean_loss")
     if loss in RANKING_LOSSES:
         guess = _read_scores(align_columns(prediction, schema.names, "label"))
     else:

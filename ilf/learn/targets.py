@@ -8,16 +8,16 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 
 from ilf._errors import InputError, listing
-from ilf.data.labels import LabelSchema, read_labels
+from ilf.data.labels import LabelSchema, read_binary_labels
 
 
 def read_target(Y: Any) -> tuple[np.ndarray, LabelSchema, bool]:
     """Labels of 0 and 1, their schema, and whether Y was one-dimensional."""
     if Y is None or sparse.issparse(Y) or isinstance(Y, pd.DataFrame):
-        return *read_labels(Y), False
+        return *read_binary_labels(Y, "The classifier"), False
     column = np.asarray(Y, dtype=object if isinstance(Y, list | tuple) else None)
     if column.ndim != 1 or len(column) == 0 or pd.isna(column).any():
-        return *read_labels(Y), False
+        return *read_binary_labels(Y, "The classifier"), False
     if not np.isscalar(column[0]):
         raise InputError("Y must have one column per label, but its rows differ in length.")
     if type_of_target(np.asarray(Y), "y", raise_unknown=True) == "continuous":

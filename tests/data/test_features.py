@@ -9,7 +9,7 @@ from scipy import sparse
 from ilf import InputError
 from ilf.data.features import read_features
 from ilf.data.label_sets import find_sets, label_sets
-from ilf.data.labels import read_labels
+from ilf.data.labels import read_binary_labels
 
 NAN = np.nan
 
@@ -135,7 +135,7 @@ def test_labels_go_back_to_their_spelling(spelling):
     truth = np.array([[1, 0], [0, 0], [1, 1]])
     Y = np.array(spelling)[truth]
     for given in Y, Y.tolist(), pd.DataFrame(Y).astype("category"):
-        values, schema = read_labels(given)
+        values, schema = read_binary_labels(given)
         assert_array_equal(values, truth)
         assert_array_equal(schema.spell(values), Y, strict=True)
 

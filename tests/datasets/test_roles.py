@@ -8,7 +8,7 @@ from numpy.testing import assert_equal
 
 import ilf
 from ilf.data.features import read_features
-from ilf.data.labels import read_labels
+from ilf.data.labels import read_binary_labels
 
 TABLE = "tag_a,x,tag_b,tag_c\n1,2.5,0,1\n0,3.5,1,1\n"
 
@@ -105,7 +105,7 @@ def test_a_file_without_label_values_serves_to_predict_and_not_to_fit(write, tex
     assert data.Y.isna().all(axis=None)
     assert "to predict, not to fit" in " ".join(data.notes)
     with pytest.raises(ilf.InputError, match="'a' is missing"):
-        read_labels(data.Y)
+        read_binary_labels(data.Y)
 
 
 @pytest.mark.parametrize("labels", [None, "tag_*"])

@@ -4,7 +4,7 @@ import numpy as np
 
 import ilf
 from ilf.data.label_sets import label_sets
-from ilf.data.labels import read_labels
+from ilf.data.labels import read_binary_labels
 from ilf.factors.findings import Findings, GroupEdge, PairTests, pair_index
 from ilf.factors.record import Record
 
@@ -39,7 +39,7 @@ def decomposition(names, edges, ties=(), arcs=(), features=("f", "g", "h")):
         recuttable=not arcs,
     )
     rng = np.random.default_rng(0)
-    values, schema = read_labels(rng.random((300, n)) < np.linspace(0.5, 0.01, n))
+    values, schema = read_binary_labels(rng.random((300, n)) < np.linspace(0.5, 0.01, n))
     schema = type(schema)(tuple(names), isinstance(names[0], str), schema.spellings)
     settings = ilf.decompose(None, [[0, 1], [1, 0]], test="exact").settings | {"test": "residual"}
     sets, counts, _ = label_sets(values)

@@ -1,0 +1,180 @@
+"""What one label column may hold, and its values as codes."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError
+
+#: The code of a missing label, in `LabelColumn.codes`.
+MISSING = -1
+#: Codes are bytes, and one value is kept for a missing label.
+MOST_DECLARED_VALUES = 255
+# An undeclared column with more values than these is a measurement, or names its rows.
+_MOST_NUMBERS, _MOST_WORDS = 21, 50
+
+# Each pair is (off, on). Text is matched whatever its case and surrounding spaces.
+_SPELLINGS: tuple[tuple[Any, Any], ...] = (
+    (0, 1),
+    (-1, 1),
+    ("false", "true"),
+    ("no", "yes"),
+    ("f", "t"),
+    ("n", "y"),
+)
+_GAP_WORDS = ("?", "na", "n/a", "#n/a", "null", "<na>", ".")
+_BINARY = "Labels must be 0/1, -1/+1, true/false or yes/no"
+_DECLARE = "If these are its values, declare them: as a pandas category, or with ordinal."
+
+
+class LabelColumn(NamedTuple):
+    """Each row's code or `MISSING`; the user's value for each code; whether they have an order."""
+
+    codes: np.ndarray
+    values: tuple[Any, ...]
+    is_ordered: bool
+
+
+def read_label_column(column: pd.Series, name: Hashable) -> LabelColumn:
+    """Read a binary, ordered or categorical label.
+
+    Whole numbers are ordered and text is not. A pandas category is trusted as it is declared.
+    Otherwise a likely typo, a measurement and a word for a gap are refused, with their row.
+    """
+    found = _Values(column, name)
+    if not found.strays:
+        return LabelColumn(*found.as_binary(), True)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        values = tuple(column.cat.categories.tolist())
+        if len(values) > MOST_DECLARED_VALUES:
+            raise InputError(
+                f"Label {name!r} has {len(values):,} categories, and the limit is "
+                f"{MOST_DECLARED_VALUES}. Join the rare ones."
+            )
+        is_ordered = bool(column.cat.ordered) or len(values) <= 2
+        return LabelColumn(column.cat.codes.to_numpy(np.int16), values, is_ordered)
+    found.refuse_typos()
+    if any(isinstance(meaning, int | float) for meaning in found.meanings):
+        return found.as_numbers()
+    return found.as_words()
+
+
+def binary_column(column: pd.Series, name: Hashable) -> tuple[np.ndarray, tuple[Any, Any]]:
+    """Read one label as 0, 1 or `MISSING`, with the user's own (off, on) values.
+
+    Any other value is an error that names the column, the row (counted from 1) and the value.
+    """
+    found = _Values(column, name)
+    if found.strays:
+        raise found.error(found.strays[0], f"{_BINARY}.")
+    return found.as_binary()
+
+
+def recode_column(
+    column: pd.Series, name: Hashable, values: tuple[Any, ...], allow_new: bool = False
+) -> np.ndarray:
+    """A later column as the codes of known values. With ``allow_new``, any other is len(values)."""
+    found = _Values(column, name)
+    if is_on_off(values) and not (found.strays and allow_new):
+        return binary_column(column, name)[0]
+    by_meaning = {_meaning(value): code for code, value in enumerate(values)}
+    by_value = {value: code for code, value in enumerate(values)}
+    codes = []
+    for k, (value, meaning) in enumerate(zip(found.values, found.meanings, strict=True)):
+        codes.append(by_value.get(value, by_meaning.get(meaning, len(values))))
+        if meaning is None:
+            codes[k] = MISSING
+        elif codes[k] == len(values) and not allow_new:
+            raise found.error(k, f"Its known values are {', '.join(map(repr, values))}.")
+    return found.recoded(codes)
+
+
+def is_on_off(values: tuple[Any, ...]) -> bool:
+    """Whether a label's values mean off and on, as 0/1 and no/yes do, and ham/spam do not."""
+    return tuple(map(_meaning, values)) in _SPELLINGS
+
+
+def _meaning(value: Any) -> Any:
+    """A number for what reads as one, None for blank text, and otherwise text in lower case."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return float(value) if np.isfinite(float(value)) else value.strip().lower()
+    except ValueError:
+        return value.strip().lower() or None
+
+
+class _Values:
+    """A column's distinct values, and the binary spelling that most of its rows fit."""
+
+    def __init__(self, column: pd.Series, name: Hashable) -> None:
+        try:
+            self.rows, uniques = pd.factorize(column)
+        except TypeError as error:
+            raise InputError(f"Label {name!r} must hold single values ({error}).") from error
+        self.name, self.values = name, pd.Index(uniques, tupleize_cols=False).tolist()
+        self.meanings = [_meaning(value) for value in self.values]
+        self.counts = np.bincount(self.rows[self.rows >= 0], minlength=len(self.values))
+        self.pair = max(_SPELLINGS, key=self._count)
+        self.strays = [k for k, m in enumerate(self.meanings) if m not in (*self.pair, None)]
+
+    def _count(self, meanings: tuple[Any, ...]) -> int:
+        return sum(n for n, m in zip(self.counts, self.meanings, strict=True) if m in meanings)
+
+    def error(self, k: int, advice: str) -> InputError:
+        row = int(np.argmax(self.rows == k)) + 1
+        return InputError(
+            f"Label {self.name!r} has the value {self.values[k]!r} in row {row}. {advice}"
+        )
+
+    def recoded(self, codes: list[int]) -> np.ndarray:
+        return np.array([*codes, MISSING], dtype=np.int16)[self.rows]
+
+    def as_binary(self) -> tuple[np.ndarray, tuple[Any, Any]]:
+        like = type(self.values[0]) if self.values else int
+        off, on = (
+            self.values[self.meanings.index(m)] if m in self.meanings else like(m)
+            for m in self.pair
+        )
+        codes = [MISSING if m is None else self.pair.index(m) for m in self.meanings]
+        return self.recoded(codes).astype(np.int8), (off, on)
+
+    def refuse_typos(self) -> None:
+        for k in self.strays:
+            if self.meanings[k] in (*_GAP_WORDS, "nan"):
+                raise self.error(k, "For a missing label use NaN or None, or set label_map.")
+        is_signed = set(self.meanings) - {None} == {-1, 0, 1}
+        n_strays = self.counts[self.strays]
+        is_mostly_binary = self._count(self.pair) >= n_strays.sum()
+        if is_mostly_binary and n_strays.max() <= 2 and not is_signed:
+            advice = f"{_BINARY}, unless other values occur more than twice. {_DECLARE}"
+            raise self.error(self.strays[0], advice)
+
+    def as_numbers(self) -> LabelColumn:
+        for k, meaning in enumerate(self.meanings):
+            if meaning is not None and not isinstance(meaning, int | float):
+                raise self.error(k, f"It mixes numbers and text. {_DECLARE}")
+            if meaning is not None and meaning % 1 != 0:
+                raise self.error(k, f"A measurement is no label: cut it into ranges. {_DECLARE}")
+        ordered = sorted(set(self.meanings) - {None})
+        self._check_count(len(ordered), _MOST_NUMBERS, "a measurement or a count (see presence)")
+        values = tuple(self.values[self.meanings.index(meaning)] for meaning in ordered)
+        codes = [MISSING if m is None else ordered.index(m) for m in self.meanings]
+        return LabelColumn(self.recoded(codes), values, True)
+
+    def as_words(self) -> LabelColumn:
+        for k, value in enumerate(self.values):
+            if not isinstance(value, str):
+                raise self.error(k, f"Labels are whole numbers or text. {_DECLARE}")
+        # Letter case can matter, as in the genotypes AA, Aa and aa.
+        words = sorted({value.strip() for value in self.values} - {""})
+        self._check_count(len(words), _MOST_WORDS, "free text or an id")
+        codes = [words.index(v.strip()) if v.strip() else MISSING for v in self.values]
+        return LabelColumn(self.recoded(codes), tuple(words), len(words) <= 2)
+
+    def _check_count(self, n_values: int, most: int, likely: str) -> None:
+        if n_values > min(most, max(self.counts.sum() // 2, 7)):
+            advice = f"With {n_values:,} different values it looks like {likely}. {_DECLARE}"
+            raise self.error(self.strays[0], advice)
