@@ -42,6 +42,8 @@ class Sample:
         How many values each label has, and whether they have an order.
     label_schema, feature_schema : object or None
         How the user's own tables spell these codes. A selection of columns has none.
+    notes : tuple of str
+        What a reader of any result should know about how the data were read, a sentence each.
 
     Examples
     --------
@@ -61,6 +63,7 @@ class Sample:
     ordered: Any = None
     label_schema: LabelSchema | None = None
     feature_schema: FeatureSchema | None = None
+    notes: tuple[str, ...] = ()
 
     _BY_ROW: ClassVar[tuple[str, ...]] = ("labels", "features", "weights", "observed", "groups")
 
