@@ -1,0 +1,97 @@
+"""What a column holds, judged by its name and values. Frames and files share these rules."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ilf.data.cells import as_text
+from ilf.data.words import count_words
+
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z](Id|ID)")
+_ROW_NAME = re.compile(r"index|idx|key|row|#|unnamed: \d+", re.IGNORECASE)
+_SUBJECT_NAME = re.compile(
+    r"(subject|patient|participant|respondent|person|user|customer|household)"
+    r"[\W_]?(id|no|nr|num|number|code|key)?\.?",
+    re.IGNORECASE,
+)
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+# In fewer rows than these, an ordinary feature may well have no value twice.
+_ROWS_TO_JUDGE_TEXT = 10
+MANY_CATEGORIES = 50
+#: A column with fewer values than this is a small set of choices, not a measurement or an id.
+FEW_VALUES = 10
+_TEXTS_TO_JUDGE = 2000
+
+
+def is_named_id(column: pd.Series, name: str, unnamed: bool = False) -> bool:
+    """Whether a column is called an id, or nothing at all, and most rows have their own value."""
+    if not (unnamed or _ID_NAME.fullmatch(name) or _ROW_NAME.fullmatch(name)):
+        return False
+    return _could_be_ids(column) and bool(2 * column.nunique() > len(column))
+
+
+def is_repeating_id(column: pd.Series, name: str) -> bool:
+    """Whether a column is called an id or a subject, has many values, and some of them repeat."""
+    if not (_ID_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name)):
+        return False
+    return _could_be_ids(column) and bool(FEW_VALUES <= column.nunique() < column.count())
+
+
+def _could_be_ids(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.SparseDtype):
+        return False
+    return not as_text(column).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", na=False).any()
+
+
+def why_rows_differ(n_distinct: int, n_filled: int) -> str | None:
+    """Why categories tell rows apart and do not describe them, if that is so."""
+    if n_distinct == n_filled >= _ROWS_TO_JUDGE_TEXT:
+        return "every row has another value"
+    if n_distinct >= MANY_CATEGORIES and 2 * n_distinct > n_filled:
+        return "most rows have a value of their own"
+    return None
+
+
+def is_date(cell: str) -> bool:
+    """Whether text has the shape of a date, with or without a time."""
+    return bool(_DATE.fullmatch(cell))
+
+
+def are_codes(cells: pd.Series) -> bool:
+    """Whether text cells are digits padded with zeros to one length, as postcodes are."""
+    head = cells.iloc[:100].dropna()
+    if head.empty or not re.fullmatch(r"\d{3,99}", head.iloc[0]):
+        return False
+    cells = cells.dropna()
+    same_length = cells.str.fullmatch(rf"\d{{{len(head.iloc[0])}}}")
+    return bool(same_length.all() and cells.str.startswith("0").any())
+
+
+def are_measurements(values: np.ndarray, n_words: int) -> bool:
+    """Whether numbers (NaN for none) among so many distinct words make a column of numbers."""
+    numbers = np.unique(values[~np.isnan(values)])
+    is_varied = len(numbers) >= FEW_VALUES or (numbers != np.round(numbers)).any()
+    return bool(is_varied and len(numbers) >= n_words)
+
+
+def is_prose(column: pd.Series, fewest_words: float = 3) -> bool:
+    """Whether a column holds free text: several words a cell, and seldom the same cell twice.
+
+    Long texts may repeat more often, since no one names a category with a whole sentence.
+    """
+    if column.dtype.kind != "O":
+        return False
+    distinct = column.dropna().unique()
+    if len(distinct) < FEW_VALUES:
+        return False
+    texts = list(map(str, distinct[:: 1 + len(distinct) // _TEXTS_TO_JUDGE]))
+    n_words = np.mean([0 if is_date(text) else count_words(text) for text in texts])
+    if n_words >= 8 and len(distinct) >= MANY_CATEGORIES:
+        return True
+    return bool(n_words >= fewest_words and 5 * len(distinct) > column.count())

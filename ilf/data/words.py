@@ -1,0 +1,92 @@
+"""Prose becomes words and pairs of words, weighted by TF-IDF.
+
+A term that occurs c times in a text, and in d of the n training texts, gets the weight
+(1 + log c) (1 + log((1 + n) / (1 + d))). Each text's weights are then scaled to a length of 1.
+Saved models hold only the terms and the second factor, so what counts as a word must not change.
+"""
+
+import re
+import unicodedata
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ilf.data.cells import as_text
+
+#: The terms, and each one's inverse document frequency.
+Vocabulary = tuple[tuple[str, ...], tuple[float, ...]]
+
+#: The commonest terms are kept. More than these cost memory and time, and add little.
+MOST_TERMS = 20_000
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han. Each character counts as a word.
+_UNSPACED = (
+    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\U00020000-\U0003ffff"
+)
+_SYMBOLS = "!?\u2205\u2600-\u27bf\U0001f300-\U0001faff"
+#: Stands for a missing text, so that being missing is a feature too.
+_NO_TEXT = "\u2205"
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+def count_words(text: str) -> float:
+    """About how many words a text has. In a script without spaces, two characters make one."""
+    spaced, n_unspaced = _IS_UNSPACED.subn(" ", text)
+    return sum(1 for word in spaced.split() if _LETTER.search(word)) + n_unspaced / 2
+
+
+def learn_vocabulary(column: pd.Series) -> Vocabulary:
+    """The commonest terms of those that two texts or more share. There may be none."""
+    counter = _counter()
+    texts = _texts(column)
+    if not any(map(counter.build_analyzer(), texts)):
+        return (), ()
+    counts = counter.fit_transform(texts)
+    n_texts = np.bincount(counts.indices)
+    commonest = np.argsort(-n_texts, kind="stable")[:MOST_TERMS]
+    kept = np.sort(commonest[n_texts[commonest] >= 2])
+    rarity = 1 + np.log((1 + len(texts)) / (1 + n_texts[kept]))
+    return tuple(counter.get_feature_names_out()[kept]), tuple(rarity.round(4).tolist())
+
+
+def weigh_terms(column: pd.Series, vocabulary: Vocabulary) -> sparse.csc_array:
+    """Each text's weights, (rows, terms)."""
+    from sklearn.preprocessing import normalize
+
+    terms, rarity = vocabulary
+    weights = _counter(vocabulary=terms, dtype=np.float64).transform(_texts(column))
+    weights.data = (1 + np.log(weights.data)) * np.array(rarity)[weights.indices]
+    return sparse.csc_array(normalize(weights) if len(column) else weights)
+
+
+def shown(term: str) -> str:
+    """A term as it was written: no space parts two characters of a script that has none."""
+    return term.replace(" ", "") if all(map(_IS_UNSPACED.match, term.split())) else term
+
+
+def _texts(column: pd.Series) -> list[str]:
+    return as_text(column.astype(object)).fillna(_NO_TEXT).tolist()
+
+
+def _counter(**settings: Any) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return CountVectorizer(
+        preprocessor=_folded, token_pattern=_word_pattern(), ngram_range=(1, 2), **settings
+    )
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'")
+
+
+@cache
+def _word_pattern() -> str:
+    r"""``\w`` leaves out combining marks, and would cut a Hindi word at every vowel."""
+    marks = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
+    part = rf"(?:[^\W{_UNSPACED}]+[{marks}]*)+"
+    return rf"[{_UNSPACED}][{marks}]*|{part}(?:'{part})?|[{_SYMBOLS}]"
