@@ -1,6 +1,7 @@
 """Decompose the labels, then train one joint classifier per block."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -160,7 +161,7 @@ class ILFClassifier(LabelSetClassifier):
             check_settings(given)
             seed = seed if given.random_state is None else seed_from(given.random_state)
             workers = Workers(given.n_jobs or self.n_jobs, given.progress or self.progress)
-        models = None
+        sample, models = replace(sample, weights=None), None  # weights are for the learners alone
         if self.blocks == "auto":
             ordered, original = sample.in_name_order()
             models = BuiltIn().held_out(ordered, seed, workers)
