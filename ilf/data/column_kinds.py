@@ -29,6 +29,11 @@ FEW_VALUES = 10
 _TEXTS_TO_JUDGE = 2000
 
 
+def has_id_name(name: str) -> bool:
+    """Whether a name alone makes `is_named_id` or `is_repeating_id` worth asking."""
+    return any(kind.fullmatch(name) for kind in (_ID_NAME, _ROW_NAME, _SUBJECT_NAME))
+
+
 def is_named_id(column: pd.Series, name: str, unnamed: bool = False) -> bool:
     """Whether a column is called an id, or nothing at all, and most rows have their own value."""
     if not (unnamed or _ID_NAME.fullmatch(name) or _ROW_NAME.fullmatch(name)):

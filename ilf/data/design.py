@@ -5,13 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ilf.data.chunks import row_chunks
 from ilf.data.features import Matrix
 
 _NUMBER, _GAP = -1, -2
-_MOST_CATEGORIES = 1000
+#: Among more categories than this, one that occurs in a single row gets no column.
+_MANY_CATEGORIES = 1000
+#: Unscaled columns stay dense, which every estimator takes, up to a gigabyte.
+_MOST_DENSE_CELLS = 2**27
 _SPARSE_BELOW = 0.15
 _CLIP = 8.0
 _CHUNK_CELLS = 2**22
@@ -66,6 +70,8 @@ class Design:
             is_sparse = density.sum() < _SPARSE_BELOW * len(density)
         else:
             centre, scale = np.zeros_like(centre), np.ones_like(scale)
+            has_many = np.bincount(source.astype(np.intp), minlength=1).max() > _MANY_CATEGORIES + 1
+            is_sparse = is_sparse or (has_many and n_rows * len(source) > _MOST_DENSE_CELLS)
         is_full = ((centre != 0) | (code == 0)) & is_sparse
         order = np.argsort(~is_full, kind="stable")
         fields = source.astype(np.int64), code.astype(np.int64), fill, centre, scale
@@ -88,15 +94,35 @@ class Design:
                 values[rows] = self._values(as_dense(by_row[rows][:, self.source]), slice(None))
             return values
         full = self._values(as_dense(matrix[:, self.source[: self.n_full]]), slice(self.n_full))
-        parts, columns = [sparse.csc_array(full.astype(dtype))], sparse.csc_array(matrix)
-        stored = np.cumsum(np.diff(columns.indptr)[self.source[self.n_full :]])
+        rest = self._scattered(sparse.csc_array(matrix), dtype)
+        return compact(sparse.hstack([sparse.csc_array(full.astype(dtype)), rest], format="csc"))
+
+    def _scattered(self, matrix: sparse.csc_array, dtype: type) -> sparse.csc_array:
+        """The columns that are 0 where their feature is. The work is one step per stored value."""
+        columns = np.arange(self.n_full, len(self.source))
+        marks, others = columns[self.code[columns] > 0], columns[self.code[columns] < 0]
+        parts = [sparse.csc_array((matrix.shape[0], 0), dtype=dtype)]
+        stored = np.cumsum(np.diff(matrix.indptr)[self.source[others]])
         for batch in np.unique(stored // _CHUNK_CELLS):
-            chosen = self.n_full + np.flatnonzero(stored // _CHUNK_CELLS == batch)
-            part = columns[:, self.source[chosen]]
+            chosen = others[stored // _CHUNK_CELLS == batch]
+            part = matrix[:, self.source[chosen]]
             part.data = self._values(part.data, chosen.repeat(np.diff(part.indptr))).astype(dtype)
             part.eliminate_zeros()
             parts.append(part)
-        return compact(sparse.hstack(parts, format="csc"))
+        if len(marks) == 0:
+            return sparse.hstack(parts, format="csc")
+        parts.append(self._marks(matrix, marks).astype(dtype))
+        return sparse.hstack(parts, format="csc")[:, np.argsort(np.concatenate([others, marks]))]
+
+    def _marks(self, matrix: sparse.csc_array, columns: np.ndarray) -> sparse.csc_array:
+        """Look each stored code up among the columns that mark a category."""
+        features, place = np.unique(self.source[columns], return_inverse=True)
+        cells = sparse.coo_array(matrix[:, features])
+        known = pd.Index(self.code[columns] * float(len(features)) + place)
+        found = known.get_indexer(cells.data.astype(np.float64) * len(features) + cells.col)
+        rows, found = cells.row[found >= 0], found[found >= 0]
+        values = 1 / self.scale[columns][found]
+        return sparse.csc_array((values, (rows, found)), shape=(matrix.shape[0], len(columns)))
 
     def _values(self, raw: np.ndarray, columns: slice | np.ndarray) -> np.ndarray:
         code, gaps = self.code[columns], np.isnan(raw)
@@ -132,7 +158,9 @@ def nonzero_columns(matrix: Matrix) -> Iterator[np.ndarray]:
 
 def _marked_categories(counts: np.ndarray) -> np.ndarray:
     present = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return np.sort(present[1:] if len(present) <= 2 else present[:_MOST_CATEGORIES])
+    if len(present) > _MANY_CATEGORIES:
+        return np.flatnonzero(counts > 1)
+    return np.sort(present[1:] if len(present) <= 2 else present)
 
 
 def _indicator(share: float, is_zero_code: bool) -> tuple[float, ...]:

@@ -1,8 +1,10 @@
 """Frames, arrays and sparse matrices of features become one numeric matrix.
 
-Categories become the codes 0, 1, ..., gaps become NaN, and sparse input stays sparse.
+Categories become the codes 0, 1, ..., gaps become NaN, and sparse input stays sparse. Prose becomes
+a sparse column for each of its terms, after all the other columns.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
@@ -12,25 +14,69 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import InputError
-from ilf.data.names import align_columns, column_names
+from ilf._errors import InputError, listing
+from ilf.data.feature_columns import (
+    Categories,
+    Reading,
+    choose_reading,
+    read_column,
+    refuse_complex,
+    warn_of_unread,
+)
+from ilf.data.frames import as_pandas
+from ilf.data.names import align_columns, column_names, word_names
+from ilf.data.words import Vocabulary, shown, weigh_terms
 
 Matrix = Any  # a float ndarray or a scipy sparse array, (rows, features)
-Categories = tuple[str, ...] | None  # None marks a numeric feature
+#: The key in ``DataFrame.attrs`` that lists columns to be read as words, whatever they look like.
+DECLARED_TEXT = "ilf_text"
 
 
 @dataclass(frozen=True)
 class FeatureSchema:
-    """The features' names (positions, if unnamed) and the categories of the nominal ones."""
+    """How the columns of X become features.
+
+    Attributes
+    ----------
+    names, named
+        The columns' names (positions, if unnamed), and whether they are more than positions.
+    categories
+        For each column, its categories or None. A column that is left out has an empty tuple.
+    forms
+        (position, decimal mark or format of time), for quantities that may come as text.
+    vocabularies
+        (position, vocabulary), for prose.
+    notes
+        What was not plain about reading the columns, a sentence each.
+    """
 
     names: tuple[Hashable, ...]
     named: bool
     categories: tuple[Categories, ...]
+    forms: tuple[tuple[int, str], ...] = ()
+    vocabularies: tuple[tuple[int, Vocabulary], ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def feature_names(self) -> tuple[Hashable, ...]:
+        """The names of the matrix's columns: those of X, but with words in place of prose."""
+        names = [self.names[j] for j in self._plain_columns()]
+        for j, (terms, _) in self.vocabularies:
+            names += word_names(self.names[j], map(shown, terms), is_alone=len(self.names) == 1)
+        return tuple(names)
 
     @property
     def categorical(self) -> np.ndarray:
-        """Which features hold category codes."""
-        return np.array([levels is not None for levels in self.categories], dtype=bool)
+        """Which of the matrix's columns hold category codes."""
+        marks = [self.categories[j] is not None for j in self._plain_columns()]
+        n_terms = sum(len(terms) for _, (terms, _) in self.vocabularies)
+        return np.array(marks + [False] * n_terms, dtype=bool)
+
+    @property
+    def text_columns(self) -> tuple[Hashable, ...]:
+        """The columns that `encode` can read from their raw text."""
+        positions = sorted(dict(self.forms).keys() | dict(self.vocabularies).keys())
+        return tuple(self.names[j] for j in positions)
 
     def encode(self, X: Any, owner: str = "the model") -> Matrix:
         """Encode later rows. Frames are matched by name; an unseen category becomes a gap."""
@@ -40,27 +86,51 @@ class FeatureSchema:
                 f"X has {table.shape[1]} features, but {owner} is expecting "
                 f"{len(self.names)} features as input."
             )
-        if not isinstance(table, pd.DataFrame) and self.categorical.any():
+        if not isinstance(table, pd.DataFrame) and self._needs_frame():
             if sparse.issparse(table):
-                raise InputError(f"X is a sparse matrix, but {owner} has categories. Pass a frame.")
+                raise InputError(
+                    f"X is a sparse matrix, but {owner} has categories or text. Pass a frame."
+                )
             table = pd.DataFrame(table)
-        return _to_matrix(table, self)
+        return _to_matrix(table, self, is_later=True)
+
+    def _needs_frame(self) -> bool:
+        return bool(self.vocabularies) or any(levels is not None for levels in self.categories)
+
+    def _plain_columns(self) -> list[int]:
+        prose = dict(self.vocabularies)
+        return [j for j in range(len(self.names)) if j not in prose]
 
 
-def read_features(X: Any) -> tuple[Matrix, FeatureSchema]:
-    """Validate features and learn their schema."""
+def read_features(X: Any, words: bool = False) -> tuple[Matrix, FeatureSchema]:
+    """Validate features and learn their schema. Without ``words``, a column is one feature."""
     table = as_table(X)
     width = table.shape[1]
     if isinstance(table, pd.DataFrame):
-        names, named = column_names(table, "feature")
-        categories = tuple(
-            None if _is_quantity(dtype) else _categories(table, j, dtype)
-            for j, dtype in enumerate(table.dtypes)
-        )
-        schema = FeatureSchema(names, named, categories)
+        schema = _frame_schema(table, words)
     else:
         schema = FeatureSchema(tuple(range(width)), False, (None,) * width)
     return _to_matrix(table, schema), schema
+
+
+def _frame_schema(frame: pd.DataFrame, words: bool) -> FeatureSchema:
+    names, named = column_names(frame, "feature")
+    readings, prose = [Reading()] * len(names), frame.attrs.get(DECLARED_TEXT, ())
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufc":
+            readings[j] = choose_reading(frame.iloc[:, j], names[j], words, names[j] in prose)
+    noted = defaultdict(list)
+    for name, reading in zip(names, readings, strict=True):
+        if reading.note:
+            noted[reading.note].append(name)
+    return FeatureSchema(
+        names,
+        named,
+        tuple(reading.categories for reading in readings),
+        tuple((j, reading.form) for j, reading in enumerate(readings) if reading.form),
+        tuple((j, reading.vocabulary) for j, reading in enumerate(readings) if reading.vocabulary),
+        tuple(f"{note}: {listing(columns)}." for note, columns in noted.items()),
+    )
 
 
 def check_same_rows(features: Matrix, labels: np.ndarray) -> None:
@@ -71,6 +141,9 @@ def check_same_rows(features: Matrix, labels: np.ndarray) -> None:
 
 def as_table(X: Any) -> Any:
     """A frame, a sparse matrix or a two-dimensional array of numbers."""
+    X = as_pandas(X)
+    if _is_list_of_texts(X):
+        X = pd.Series(X, dtype=object)
     if isinstance(X, pd.Series):
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):
@@ -93,39 +166,17 @@ def as_table(X: Any) -> Any:
     return table
 
 
-def _is_quantity(dtype: Any) -> bool:
-    return dtype.kind in "biufcmM"
+def _is_list_of_texts(X: Any) -> bool:
+    if not (isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)):
+        return False
+    return bool(len(X) and pd.api.types.infer_dtype(X) == "string")
 
 
-def _categories(table: pd.DataFrame, position: int, dtype: Any) -> Categories:
-    if isinstance(dtype, pd.CategoricalDtype):
-        return tuple(dict.fromkeys(map(_category_name, dtype.categories.tolist())))
-    column = table.iloc[:, position]
-    if pd.api.types.infer_dtype(column) in (
-        "integer",
-        "floating",
-        "mixed-integer-float",
-        "decimal",
-    ):
-        return None
-    try:
-        return tuple(sorted(set(map(_category_name, column.dropna().unique()))))
-    except TypeError as error:
-        name = table.columns.tolist()[position]
-        raise InputError(f"Feature {name!r} must hold numbers or categories ({error}).") from error
-
-
-def _category_name(value: Any) -> str:
-    """Text that is the same for 3, 3.0 and '3', since one gap turns whole numbers into floats."""
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if is_whole else value)
-
-
-def _to_matrix(table: Any, schema: FeatureSchema) -> Matrix:
+def _to_matrix(table: Any, schema: FeatureSchema, is_later: bool = False) -> Matrix:
     if isinstance(table, pd.DataFrame):
-        matrix = _frame_to_matrix(table, schema)
+        matrix = _frame_to_matrix(table, schema, is_later)
     else:
-        _refuse_complex(table.dtype)
+        refuse_complex(table.dtype)
         dtype = np.float32 if np.can_cast(table.dtype, np.float32) else np.float64
         if sparse.issparse(table):
             matrix = sparse.csc_array(table, dtype=dtype, copy=True)
@@ -135,39 +186,49 @@ def _to_matrix(table: Any, schema: FeatureSchema) -> Matrix:
     if np.isinf(matrix.data if sparse.issparse(matrix) else matrix).any():
         entries = sparse.coo_array(matrix)
         first = np.argmax(np.isinf(entries.data))
-        name, row = schema.names[entries.col[first]], entries.row[first] + 1
+        name, row = schema.feature_names[entries.col[first]], entries.row[first] + 1
         raise InputError(f"Feature {name!r} is infinite in row {row}. Use NaN for a gap.")
     if sparse.issparse(matrix):
         matrix.eliminate_zeros()
     return matrix
 
 
-def _frame_to_matrix(frame: pd.DataFrame, schema: FeatureSchema) -> Matrix:
-    dtypes = list(frame.dtypes)
-    numeric = not schema.categorical.any()
-    if numeric and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
+def _frame_to_matrix(frame: pd.DataFrame, schema: FeatureSchema, is_later: bool) -> Matrix:
+    dtypes, forms = list(frame.dtypes), dict(schema.forms)
+    if not schema._needs_frame() and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes
+    ):
         return frame.to_numpy(np.result_type(np.float32, *set(dtypes)))
-    columns = zip(
-        (column for _, column in frame.items()), schema.names, schema.categories, strict=True
-    )
-    if not any(isinstance(dtype, pd.SparseDtype) for dtype in dtypes):
-        matrix = np.empty(frame.shape, order="F")
-        for j, column in enumerate(columns):
-            matrix[:, j] = _numbers(*column)
+    columns, plain = [column for _, column in frame.items()], schema._plain_columns()
+
+    def numbers(j: int) -> np.ndarray:
+        reading = Reading(schema.categories[j], forms.get(j))
+        values = read_column(columns[j], schema.names[j], reading)
+        if is_later:
+            warn_of_unread(columns[j], schema.names[j], reading, values)
+        return values
+
+    def nonzeros(j: int) -> tuple[np.ndarray, np.ndarray]:
+        array, is_number = columns[j].array, schema.categories[j] is None
+        if isinstance(array, pd.arrays.SparseArray) and is_number and _omits_zeros(array):
+            return array.sp_index.indices, array.sp_values
+        values = numbers(j)
+        rows = np.flatnonzero(values).astype(np.int32)
+        return rows, values[rows]
+
+    if any(isinstance(dtypes[j], pd.SparseDtype) for j in plain):
+        rows, values = zip(*map(nonzeros, plain), strict=True)
+        starts = np.cumsum([0, *map(len, rows)])
+        entries = np.concatenate(values, dtype=np.float64), np.concatenate(rows), starts
+        matrix = sparse.csc_array(entries, shape=(len(frame), len(plain)))
+    else:
+        matrix = np.empty((len(frame), len(plain)), order="F")
+        for place, j in enumerate(plain):
+            matrix[:, place] = numbers(j)
+    if not schema.vocabularies:
         return matrix
-    rows, values = zip(*(_nonzeros(*column) for column in columns), strict=True)
-    starts = np.cumsum([0, *map(len, rows)])
-    entries = np.concatenate(values, dtype=np.float64), np.concatenate(rows), starts
-    return sparse.csc_array(entries, shape=frame.shape)
-
-
-def _nonzeros(column: pd.Series, name: Hashable, categories: Categories) -> tuple[np.ndarray, ...]:
-    array = column.array
-    if isinstance(array, pd.arrays.SparseArray) and categories is None and _omits_zeros(array):
-        return array.sp_index.indices, array.sp_values
-    values = _numbers(column, name, categories)
-    rows = np.flatnonzero(values).astype(np.int32)
-    return rows, values[rows]
+    terms = [weigh_terms(columns[j], vocabulary) for j, vocabulary in schema.vocabularies]
+    return sparse.hstack([sparse.csc_array(matrix), *terms], format="csc")
 
 
 def _omits_zeros(array: pd.arrays.SparseArray) -> bool:
@@ -180,33 +241,3 @@ def _omits_zeros(array: pd.arrays.SparseArray) -> bool:
 def _pandas_marks_zeros_as_gaps() -> bool:
     """Some versions give a converted scipy matrix a fill of NaN. In the others NaN is a gap."""
     return bool(pd.isna(pd.DataFrame.sparse.from_spmatrix(sparse.eye(2)).dtypes[0].fill_value))
-
-
-def _numbers(column: pd.Series, name: Hashable, categories: Categories) -> np.ndarray:
-    if categories is not None:
-        array = column.array
-        is_coded = isinstance(array, pd.Categorical)
-        codes, uniques = (array.codes, array.categories) if is_coded else pd.factorize(column)
-        known = {category: code for code, category in enumerate(categories)}
-        recoded = [known.get(_category_name(value), np.nan) for value in uniques.tolist()]
-        return np.array([*recoded, np.nan])[codes]
-    _refuse_complex(column.dtype)
-    if column.dtype.kind == "M":
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
-    if not _is_quantity(column.dtype):
-        parsed = pd.to_numeric(column.astype(object), errors="coerce")
-        unread = (parsed.isna() & column.notna()).to_numpy()
-        if unread.any():
-            row = int(unread.argmax())
-            raise InputError(
-                f"Feature {name!r} must be a number, but row {row + 1} has {column.iloc[row]!r}."
-            )
-        column = parsed
-    return column.to_numpy(np.float64, na_value=np.nan)
-
-
-def _refuse_complex(dtype: Any) -> None:
-    if dtype.kind == "c":
-        raise InputError("Complex data not supported: features must be real numbers or categories.")

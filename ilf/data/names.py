@@ -1,12 +1,13 @@
 """Column names: reading them, and matching a later frame to them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, listing
+from ilf.data.frames import as_pandas
 
 
 def column_names(frame: pd.DataFrame, kind: str) -> tuple[tuple[Hashable, ...], bool]:
@@ -23,6 +24,7 @@ def column_names(frame: pd.DataFrame, kind: str) -> tuple[tuple[Hashable, ...], 
 
 def align_columns(table: Any, names: tuple[Hashable, ...], kind: str) -> Any:
     """Pick a frame's columns by name. Without names on both sides, go by position."""
+    table = as_pandas(table)
     if not isinstance(table, pd.DataFrame):
         return table
     given, named = column_names(table, kind)
@@ -35,6 +37,29 @@ def align_columns(table: Any, names: tuple[Hashable, ...], kind: str) -> Any:
     if not named or _are_positions(names):
         return table
     raise InputError(f"These {kind} columns are missing: {listing(missing)}.")
+
+
+def word_names(column: Hashable, terms: Iterable[str], is_alone: bool) -> list[str]:
+    """The names of a text column's terms. Beside other columns, they say where they are from."""
+    return [term if is_alone else f"{column}: {term}" for term in terms]
+
+
+def columns_behind(table: Any, features: tuple[Hashable, ...]) -> Any:
+    """As `align_columns`, for features of which some may be the words of a text column."""
+    table = as_pandas(table)
+    if not isinstance(table, pd.DataFrame):
+        return table
+    given, _ = column_names(table, "feature")
+    if len(given) == 1 and given[0] not in features and table.dtypes.iloc[0].kind == "O":
+        return table
+    present, starts = set(given), {f"{name}: ": name for name in given}
+
+    def source(feature: Hashable) -> Hashable:
+        if feature in present or not isinstance(feature, str):
+            return feature
+        return starts.get(feature[: feature.rfind(": ") + 2], feature)
+
+    return align_columns(table, tuple(dict.fromkeys(map(source, features))), "feature")
 
 
 def known_as(names: tuple[Hashable, ...], earlier: tuple[Hashable, ...]) -> tuple[Hashable, ...]:

@@ -11,7 +11,9 @@ from scipy import sparse
 
 from ilf._errors import InputError
 from ilf.data.design import as_dense
+from ilf.data.doubts import doubts_about
 from ilf.data.features import FeatureSchema, Matrix, check_same_rows, read_features
+from ilf.data.frames import as_pandas, check_same_order
 from ilf.data.labels import LabelSchema, read_labels
 from ilf.data.names import name_order
 
@@ -76,8 +78,8 @@ class Sample:
     @classmethod
     def from_data(cls, X: Any, Y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Validate frames, arrays or sparse matrices, and keep their column order."""
-        labels, observed, schema = read_labels(Y)
-        return cls.from_codes(X, labels, schema, sample_weight, groups, observed)
+        labels, observed, schema = read_labels(as_pandas(Y))
+        return cls.from_codes(X, labels, schema, sample_weight, groups, observed, Y=Y)
 
     @classmethod
     def from_codes(
@@ -88,15 +90,17 @@ class Sample:
         sample_weight: Any = None,
         groups: Any = None,
         observed: np.ndarray | None = None,
+        *,
+        Y: Any = None,
     ) -> Self:
-        """As `from_data`, for labels that are already read."""
-        features, schema = read_features(np.empty((len(labels), 0)) if X is None else X)
+        """As `from_data`, for labels that are already read. Of ``Y``, only the index is used."""
+        features, schema = read_features(np.empty((len(labels), 0)) if X is None else X, words=True)
         check_same_rows(features, labels)
-        return cls(
+        sample = cls(
             labels,
             features,
             schema.categorical,
-            label_schema.names + schema.names,
+            label_schema.names + schema.feature_names,
             weights=read_weights(sample_weight, len(labels)),
             observed=observed,
             groups=read_groups(groups, len(labels)),
@@ -105,6 +109,12 @@ class Sample:
             label_schema=label_schema,
             feature_schema=schema,
         )
+        notes = (
+            *check_same_order(X=X, Y=Y, groups=groups, sample_weight=sample_weight),
+            *schema.notes,
+            *doubts_about(sample, has_groups=groups is not None),
+        )
+        return replace(sample, notes=notes)
 
     @property
     def n_rows(self) -> int:

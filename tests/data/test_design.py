@@ -69,6 +69,20 @@ def test_sparse_and_dense_input_give_the_same_columns(standardise, chunk, monkey
     assert_allclose(*found, atol=1e-6)
 
 
+@pytest.mark.parametrize("standardise", [False, True])
+def test_thousands_of_categories_each_get_a_sparse_column(standardise, monkeypatch):
+    monkeypatch.setattr(design_module, "_MOST_DENSE_CELLS", 10**6)
+    rng = np.random.default_rng(0)
+    codes = rng.permutation(np.arange(10_000) % 5000)
+    X = np.c_[rng.normal(size=10_000), codes, rng.integers(3, size=10_000)]
+    design = Design.fit(X, np.array([False, True, True]), standardise)
+    own = np.flatnonzero(design.source == 1)
+    marks = design.apply(X)[:, own]
+    assert_array_equal(np.diff(marks.indptr), 1)
+    assert_array_equal(design.code[own][marks.indices], codes)
+    assert design.apply(np.array([[0, 5000, 0], [0, NAN, 0]]))[:, own].nnz == 0
+
+
 def test_an_id_does_not_give_a_column_per_row():
     ids = np.arange(5000.0)[:, None]
     values = Design.fit(ids, np.array([True])).apply(ids)

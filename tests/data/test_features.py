@@ -52,7 +52,8 @@ def test_later_rows_go_by_name_and_by_value():
     first = pd.DataFrame({"size": [1.0, 2.0], "code": pd.Categorical([10, 20])})
     schema = read_features(first)[1]
     later = pd.DataFrame({"code": [20.0, NAN, 30.0], "extra": "ignored", "size": ["4", 5, None]})
-    assert_array_equal(schema.encode(later), [[4, 1], [5, NAN], [NAN, NAN]])
+    with pytest.warns(UserWarning, match="'code'.*1 of 3 rows: '30'"):
+        assert_array_equal(schema.encode(later), [[4, 1], [5, NAN], [NAN, NAN]])
     reordered = first.assign(code=pd.Categorical([10, 20], categories=[20, 10]))
     assert_array_equal(schema.encode(reordered), [[1, 0], [2, 1]])
     assert_array_equal(schema.encode(np.array([[7, 20]])), [[7, 1]])

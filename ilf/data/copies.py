@@ -1,0 +1,180 @@
+"""Copies of rows are counted once. Rows that are equal by chance, among few features, are not.
+
+A copy in another fold lets a model learn its twin's labels by heart, which hides true edges; and
+a test that counts it twice finds false ones.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ilf.data.chunks import row_chunks
+from ilf.data.column_kinds import has_id_name
+from ilf.data.features import Matrix
+
+if TYPE_CHECKING:
+    from ilf.data.sample import Sample
+
+#: So many honest counts share a divisor with a chance of about 2^-16.
+_FEWEST_COUNTS = 16
+#: A smaller table that is repeated was written out as a distribution, not copied by accident.
+_FEWEST_ORIGINALS = 100
+#: Features are rich if half of the columns confuse a smaller share of the distinct rows.
+_MOST_CONFUSED = 0.25
+#: Cohen's kappa between the label sets of tied rows, from which they are copies.
+_LEAST_AGREEMENT = 0.8
+_FEWEST_SUBJECTS, _LEAST_SHARE_TIED = 30, 0.2
+_FIRST_COLUMNS = 8
+
+
+def without_copies(sample: "Sample") -> "Sample":
+    """The sample with each copied row kept once, in its first place, and a note that says so.
+
+    1. If every distinct row occurs a multiple of k times, the table was repeated k times.
+    2. If the features are too rich to tie by chance, rows that tie on them are copies where their
+       labels agree too. Where the labels differ, they are repeated measures, and get a note.
+
+    A sample with groups is returned as it is, since they already say which rows belong together.
+
+    Examples
+    --------
+    >>> from ilf.data.sample import Sample
+    >>> X = np.random.default_rng(0).normal(size=(50, 4))
+    >>> rows = [*range(50), 3, 3, 7]
+    >>> without_copies(Sample.from_data(X[rows], X[rows, :2] > 0)).n_rows
+    50
+    """
+    if sample.groups is not None:
+        return sample
+    features = _without_ids(sample)
+    if not sparse.issparse(features):
+        first = _row_hashes(features[:, :_FIRST_COLUMNS])
+        if len(pd.unique(first)) == sample.n_rows:
+            return sample
+    by_features = pd.factorize(_row_hashes(features))[0]
+    if by_features.max() + 1 == sample.n_rows:
+        return sample
+    by_labels = _label_numbers(sample)
+    by_both = pd.factorize(by_features * sample.n_rows + by_labels)[0]
+    counts = np.bincount(by_both)
+    times = int(np.gcd.reduce(counts))
+    if len(counts) < _FEWEST_COUNTS or sample.n_rows < times * _FEWEST_ORIGINALS:
+        times = 1
+    counts //= times
+    notes = []
+    tied = np.bincount(by_features) // times
+    if tied.max() > 1 and _are_rich(features, _first_rows(by_features)):
+        first = _first_rows(by_both)
+        if _agreement(by_features[first], by_labels[first], counts) >= _LEAST_AGREEMENT:
+            counts = np.ones_like(counts)
+        else:
+            notes += _repeated_measures(tied)
+    kept = np.flatnonzero(pd.Series(by_both).groupby(by_both).cumcount() < counts[by_both])
+    if n_copies := sample.n_rows - len(kept):
+        notes.append(
+            f"{n_copies:,} of {sample.n_rows:,} rows are copies of others. The tests count each "
+            "original once."
+        )
+        sample = sample.take(kept)
+    new = [note for note in notes if note not in sample.notes]
+    return replace(sample, notes=(*sample.notes, *new)) if new else sample
+
+
+def _without_ids(sample: "Sample") -> Matrix:
+    """A copy that was given a new id is still a copy."""
+    ids = [
+        j
+        for j, name in enumerate(sample.names[sample.n_labels :])
+        if isinstance(name, str)
+        and has_id_name(name)
+        and len(pd.unique(sample.column(sample.n_labels + j))) == sample.n_rows
+    ]
+    if not ids:
+        return sample.features
+    return sample.features[:, np.delete(np.arange(sample.features.shape[1]), ids)]
+
+
+def _label_numbers(sample: "Sample") -> np.ndarray:
+    """The same number for rows whose labels, gaps and weight are the same."""
+    labels = sample.labels
+    if sample.observed is not None:
+        labels = (labels + np.int16(1)) * sample.observed
+    hashes = _row_hashes(labels)
+    if sample.weights is not None:
+        hashes ^= _mixed(sample.weights, np.uint64(3))
+    return np.asarray(pd.factorize(hashes)[0])
+
+
+def _first_rows(numbers: np.ndarray) -> np.ndarray:
+    return np.asarray(np.unique(numbers, return_index=True)[1])
+
+
+def _are_rich(features: Matrix, distinct: np.ndarray) -> bool:
+    """Whether half of the columns are enough to tell most of the distinct rows apart.
+
+    Where whole rows tie by chance, many more rows tie on a half. This holds however the columns
+    depend on each other, unless one alone determines all the others.
+    """
+    if len(distinct) < _FEWEST_SUBJECTS:
+        return False
+    rows = features[distinct]
+    if sparse.issparse(rows):
+        varying = np.flatnonzero(np.diff(sparse.csc_array(rows).indptr))
+    else:
+        varying = np.flatnonzero(np.ptp(np.nan_to_num(rows), axis=0))
+    if len(varying) < 2:
+        return False
+    halves = (pd.Series(_row_hashes(rows[:, varying[start::2]])) for start in (0, 1))
+    return bool(min(half.duplicated(keep=False).mean() for half in halves) < _MOST_CONFUSED)
+
+
+def _agreement(features: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> float:
+    """κ = (a - c) / (1 - c), for the distinct rows' numbers by features and by labels.
+
+    a is the share of pairs within a tie that have one label set, averaged over the ties; c is that
+    share among any rows.
+    """
+    sizes = np.bincount(features, counts)
+    is_tie = sizes > 1
+    agreeing = np.bincount(features, counts * (counts - 1.0))[is_tie]
+    within = np.mean(agreeing / (sizes * (sizes - 1))[is_tie])
+    chance = np.sum((np.bincount(labels, counts / sizes[features]) / len(sizes)) ** 2)
+    return float((within - chance) / (1 - chance)) if chance < 1 - 1e-9 else 0.0
+
+
+def _repeated_measures(sizes: np.ndarray) -> list[str]:
+    ties = sizes[sizes > 1]
+    if len(ties) < _FEWEST_SUBJECTS or ties.sum() < _LEAST_SHARE_TIED * sizes.sum():
+        return []
+    return [
+        f"{ties.sum():,} rows fall into {len(ties):,} sets with equal features but not always "
+        "equal labels. If each set is one subject, pass groups, or edges may be false or missed."
+    ]
+
+
+def _row_hashes(matrix: Matrix) -> np.ndarray:
+    """64 bits for each row: the sum of its cells' hashes, to which a 0 adds nothing."""
+    n_rows, width = matrix.shape
+    salts = np.random.default_rng(0).integers(2**64, size=width, dtype=np.uint64) | np.uint64(1)
+    hashes = np.zeros(n_rows, dtype=np.uint64)
+    if sparse.issparse(matrix):
+        cells = sparse.coo_array(matrix)
+        np.add.at(hashes, cells.row, _mixed(cells.data, salts[cells.col]))
+        return hashes
+    for rows in row_chunks(n_rows, 16 * width):
+        hashes[rows] = _mixed(matrix[rows], salts).sum(axis=1)
+    return hashes
+
+
+def _mixed(values: np.ndarray, salts: np.ndarray | np.uint64) -> np.ndarray:
+    """Each value's bits, scrambled. Both zeros give 0, and all NaNs are alike."""
+    numbers = values.astype(np.float64) + 0.0
+    numbers[np.isnan(numbers)] = np.nan
+    bits = numbers.view(np.uint64)
+    for _ in range(2):
+        bits ^= bits >> np.uint64(32)
+        bits *= salts
+    return bits ^ (bits >> np.uint64(29))

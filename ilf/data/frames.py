@@ -1,0 +1,58 @@
+"""Other libraries' tables become pandas', and pandas' indexes show rows that are out of step."""
+
+import warnings
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+
+def as_pandas(table: Any) -> Any:
+    """An Arrow, polars or like table or column as pandas holds it. Anything else is unchanged."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        return table
+    if hasattr(table, "to_pandas"):
+        return table.to_pandas()
+    if hasattr(table, "__arrow_c_stream__"):
+        stream = pa.chunked_array(table)
+        is_table = pa.types.is_struct(stream.type)
+        return (pa.Table.from_struct_array(stream) if is_table else stream).to_pandas()
+    return table
+
+
+def check_same_order(**tables: Any) -> tuple[str, ...]:
+    """Warn if two indexes name mostly the same rows, but in other places. Return what was said.
+
+    Indexes with little in common say nothing: one of them was reset, or never meant anything.
+    """
+    indexes = {
+        name: table.index
+        for name, table in tables.items()
+        if isinstance(table, pd.DataFrame | pd.Series)
+    }
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        if _are_out_of_step(index, other):
+            message = (
+                f"The index of {other_name} is in another order than that of {name}, but rows are "
+                f"paired by position. To pair them by index, pass {other_name}.loc[{name}.index]."
+            )
+            warnings.warn(message, stacklevel=4)
+            return (message,)
+    return ()
+
+
+def _are_out_of_step(index: pd.Index, other: pd.Index) -> bool:
+    if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+        return False
+    index, other = index.to_flat_index().astype(object), other.to_flat_index().astype(object)
+    if index.equals(other):
+        return False
+    is_shared, is_other_shared = index.isin(other), other.isin(index)
+    if _counts_rows(index) or _counts_rows(other):  # a reset index overlaps any part of a table
+        return bool(is_shared.all() and is_other_shared.all())
+    return bool(is_shared.mean() > 0.5)
+
+
+def _counts_rows(index: pd.Index) -> bool:
+    return bool(index.equals(pd.RangeIndex(len(index))))
