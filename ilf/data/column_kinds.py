@@ -12,7 +12,7 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z](Id|ID)")
 _ROW_NAME = re.compile(r"index|idx|key|row|#|unnamed: \d+", re.IGNORECASE)
 _SUBJECT_NAME = re.compile(
     r"(subject|patient|participant|respondent|person|user|customer|household)"
-    r"[\W_]?(id|no|nr|num|number|code|key)?\.?",
+    r"[\W_]?(id|no|nr|num|number|code|key)?\.?|(pat|pt|u?subj)id|subj|mrn",
     re.IGNORECASE,
 )
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

@@ -9,19 +9,6 @@ from ilf.data.features import DECLARED_TEXT, read_features
 from ilf.data.names import columns_behind
 
 FILLERS = ["the", "my", "order", "was", "late", "broken", "please", "help", "today", "again"]
-    "the",
-    "my",
-    "order",
-    "was",
-    "late",
-    "broken",
-    "please",
-    "help",
-    "today",
-    "again",
-    "card",
-    "screen",
-]
 
 
 def texts(parts=FILLERS, separator=" ", n=200):
