@@ -6,6 +6,7 @@ that holds it dies. So only its client is used.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from joblib.parallel import get_active_backend
@@ -30,6 +31,28 @@ def run_on_cluster(
     placed: Placed,
 ) -> Iterator[Any]:
     """Yield ``run(batch, *shared)`` in order. Each worker gets each shared object once."""
+    with _slot_given_up():
+        yield from _run_with_retries(client, run, batches, shared, placed)
+
+
+def _slot_given_up() -> AbstractContextManager[Any]:
+    """A task that waits for other tasks must leave its worker's pool, or they may never start."""
+    from distributed import get_worker, worker_client
+
+    try:
+        get_worker()
+    except ValueError:
+        return nullcontext()
+    return worker_client()  # type: ignore[no-any-return]
+
+
+def _run_with_retries(
+    client: Any,
+    run: Callable[..., Any],
+    batches: Sequence[Any],
+    shared: Sequence[Any],
+    placed: Placed,
+) -> Iterator[Any]:
     from distributed import KilledWorker
 
     n_done = 0

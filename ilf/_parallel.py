@@ -9,7 +9,9 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the controller sees it)
+import sklearn
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from ilf._cluster import Placed, active_client, run_on_cluster
@@ -56,18 +58,22 @@ class Workers:
         client = active_client()
         if self.n_jobs == 1 or not batches or (not client and effective_n_jobs(self.n_jobs) == 1):
             return ([function(item, *shared) for item in batch] for batch in batches)
-        run = partial(_run_beside_others, function)
+        run = partial(_run_beside_others, function, sklearn.get_config())
         if client:
             return run_on_cluster(client, run, batches, shared, self._placed)
         # The kernels release the GIL, so threads run them in parallel with nothing to copy.
-        parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator", batch_size=1)
+        backend, _ = get_active_backend(prefer="threads")
+        return_as = "generator" if backend.supports_return_generator else "list"
+        parallel = Parallel(self.n_jobs, prefer="threads", return_as=return_as, batch_size=1)
         return iter(parallel(delayed(run)(batch, *shared) for batch in batches))
 
 
 def _run_beside_others(
-    function: Callable[..., Result], batch: Sequence[Any], *shared: Any
+    function: Callable[..., Result], config: dict[str, Any], batch: Sequence[Any], *shared: Any
 ) -> list[Result]:
-    with one_thread(), _thread_pools().select(user_api="openmp").limit(limits=1):
+    """scikit-learn's configuration belongs to one thread, so the caller's is brought along."""
+    openmp = _thread_pools().select(user_api="openmp")
+    with sklearn.config_context(**config), one_thread(), openmp.limit(limits=1):
         return [function(item, *shared) for item in batch]
 
 
