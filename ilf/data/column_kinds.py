@@ -27,6 +27,7 @@ MANY_CATEGORIES = 50
 #: A column with fewer values than this is a small set of choices, not a measurement or an id.
 FEW_VALUES = 10
 _TEXTS_TO_JUDGE = 2000
+LEFT_OUT = "Not conditioned on, since nearly every row has a value of its own, as in an id"
 
 
 def has_id_name(name: str) -> bool:
@@ -61,6 +62,13 @@ def why_rows_differ(n_distinct: int, n_filled: int) -> str | None:
     if n_distinct >= MANY_CATEGORIES and 2 * n_distinct > n_filled:
         return "most rows have a value of their own"
     return None
+
+
+def names_rows(counts: np.ndarray) -> bool:
+    """Whether categories with these counts are an id: nearly every row is alone in its own."""
+    n_filled = int(counts.sum())
+    is_varied = why_rows_differ(int(np.count_nonzero(counts)), n_filled) is not None
+    return is_varied and bool(np.count_nonzero(counts == 1) > 0.8 * n_filled)
 
 
 def is_date(cell: str) -> bool:

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ilf._errors import listing
 from ilf.data.chunks import row_chunks
-from ilf.data.column_kinds import has_id_name
+from ilf.data.column_kinds import LEFT_OUT, has_id_name, names_rows
 from ilf.data.features import Matrix
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ def without_copies(sample: "Sample") -> "Sample":
     if sample.groups is not None:
         return sample
     features = _without_ids(sample)
+    if sample.probabilities is not None:  # they stand for the features that the model saw
+        features = np.hstack([sample.probabilities, _row_hashes(features)[:, None] >> 11])
     if not sparse.issparse(features):
         first = _row_hashes(features[:, :_FIRST_COLUMNS])
         if len(pd.unique(first)) == sample.n_rows:
@@ -78,7 +81,7 @@ def without_copies(sample: "Sample") -> "Sample":
             f"{n_copies:,} of {sample.n_rows:,} rows are copies of others. The tests count each "
             "original once."
         )
-        sample = sample.take(kept)
+        sample = _without_new_ids(sample.take(kept), notes)
     new = [note for note in notes if note not in sample.notes]
     return replace(sample, notes=(*sample.notes, *new)) if new else sample
 
@@ -95,6 +98,25 @@ def _without_ids(sample: "Sample") -> Matrix:
     if not ids:
         return sample.features
     return sample.features[:, np.delete(np.arange(sample.features.shape[1]), ids)]
+
+
+def _without_new_ids(sample: "Sample", notes: list[str]) -> "Sample":
+    """An id that was copied with its row passed for a category. It becomes a constant."""
+    ids = []
+    for j in np.flatnonzero(sample.categorical):
+        codes = sample.column(sample.n_labels + j)
+        if names_rows(np.bincount(codes[~np.isnan(codes)].astype(np.intp))):
+            ids.append(j)
+    if not ids:
+        return sample
+    features = sample.features.copy()
+    if sparse.issparse(features):
+        features.data[np.isin(sparse.coo_array(features).col, ids)] = 0
+        features.eliminate_zeros()
+    else:
+        features[:, ids] = 0
+    notes.append(f"{LEFT_OUT}: {listing(sample.names[sample.n_labels + j] for j in ids)}.")
+    return replace(sample, features=features)
 
 
 def _label_numbers(sample: "Sample") -> np.ndarray:

@@ -65,9 +65,7 @@ def choose_reading(column: pd.Series, name: Hashable, words: bool, is_text: bool
     is_prose = words and (is_text or column_kinds.is_prose(column, 1.5 if why else 3))
     if is_prose and (reading := _as_words(column)):
         return reading
-    if words and why and len(categories) == n_filled:
-        return Reading((), note=f"Not conditioned on, since {why}, as in an id")
-    return Reading(categories, note=_hardly_used(why))
+    return _as_categories(column, categories, words)
 
 
 def _is_arrow_dictionary(dtype: Any) -> bool:
@@ -82,11 +80,15 @@ def _as_declared(column: pd.Series, words: bool) -> Reading:
     why = column_kinds.why_rows_differ(column.nunique(), column.count())
     if words and why and column_kinds.is_prose(column) and (reading := _as_words(column)):
         return reading
-    return Reading(tuple(dict.fromkeys(map(_category_name, declared))), note=_hardly_used(why))
+    return _as_categories(column, tuple(dict.fromkeys(map(_category_name, declared))), words)
 
 
-def _hardly_used(why: str | None) -> str | None:
-    return why and f"Read as categories, but hardly conditioned on, since {why}"
+def _as_categories(column: pd.Series, categories: tuple[str, ...], words: bool) -> Reading:
+    counts = column.value_counts().to_numpy(np.int64)
+    if words and column_kinds.names_rows(counts):
+        return Reading((), note=column_kinds.LEFT_OUT)
+    why = column_kinds.why_rows_differ(int(np.count_nonzero(counts)), int(counts.sum()))
+    return Reading(categories, note=why and f"Read as categories, which say little, since {why}")
 
 
 def _as_words(column: pd.Series) -> Reading | None:

@@ -46,6 +46,8 @@ class Sample:
         How the user's own tables spell these codes. A selection of columns has none.
     notes : tuple of str
         What a reader of any result should know about how the data were read, a sentence each.
+    probabilities : ndarray of shape (rows, labels), or None
+        The user's own model's probability that each label is on.
 
     Examples
     --------
@@ -66,8 +68,16 @@ class Sample:
     label_schema: LabelSchema | None = None
     feature_schema: FeatureSchema | None = None
     notes: tuple[str, ...] = ()
+    probabilities: np.ndarray | None = None
 
-    _BY_ROW: ClassVar[tuple[str, ...]] = ("labels", "features", "weights", "observed", "groups")
+    _BY_ROW: ClassVar[tuple[str, ...]] = (
+        "labels",
+        "features",
+        "weights",
+        "observed",
+        "groups",
+        "probabilities",
+    )
 
     def __post_init__(self) -> None:
         if self.n_values is None:
@@ -168,6 +178,9 @@ class Sample:
             categorical=self.categorical[features],
             names=tuple(self.names[v] for v in (*labels, *self.feature_indices[features])),
             observed=None if observed is None or observed.all() else observed,
+            probabilities=None
+            if self.probabilities is None
+            else self.probabilities[:, list(labels)],
             n_values=self.n_values[list(labels)],
             ordered=self.ordered[list(labels)],
             label_schema=None,

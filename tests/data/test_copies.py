@@ -86,3 +86,13 @@ def test_a_missing_label_is_not_a_copy_of_a_zero():
     X = np.tile(np.random.default_rng(6).normal(size=(N, 4)), (2, 1))
     Y = np.c_[X[:, 0] > 0, np.r_[np.zeros(N), np.full(N, np.nan)]]
     assert without_copies(Sample.from_data(X, Y)).n_rows == 2 * N
+
+
+@pytest.mark.parametrize("dtype", [float, "Sparse[float, 0]"])
+def test_an_id_that_was_copied_too_is_no_category(dtype):
+    X = pd.DataFrame(np.random.default_rng(7).normal(size=(N, 4)))
+    rows, Y = np.tile(np.arange(N), 3), X.to_numpy() > 0
+    named = X.astype(dtype).assign(ticket=[f"T-{k}" for k in range(N)])
+    found = without_copies(Sample.from_data(named.iloc[rows], Y[rows]))
+    assert_same_rows(found, X.assign(ticket=0).to_numpy(), Y)
+    assert "Not conditioned on" in found.notes[-1] and "'ticket'" in found.notes[-1]

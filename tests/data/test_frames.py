@@ -129,8 +129,8 @@ def test_another_librarys_table_is_read_like_pandas(wrap):
     ("name", "column", "note"),
     [
         ("ticket", [f"T-{k}" for k in range(N)], "Not conditioned on"),
-        ("ticket", [f"T-{k % 300}" for k in range(N)], "hardly conditioned on"),
-        ("x", NUMBERS.astype("category"), "hardly conditioned on"),
+        ("ticket", [f"T-{k % 300}" for k in range(N)], "which say little"),
+        ("x", (NUMBERS + np.arange(N)).astype("category"), "Not conditioned on"),
         ("TicketID", np.arange(N), "looks like an id"),
         ("patient_id", np.arange(N) // 8, "pass the column as groups"),
         ("Subject", [f"s{k // 8}" for k in range(N)], "pass the column as groups"),
