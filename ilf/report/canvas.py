@@ -18,7 +18,7 @@ from ilf.report.style import FONT_SIZE, INK, MUTED, Box, Size
 KeyEntry = tuple[float, Callable[[float, float], object], str]
 
 KEY_SIZE = 7.5
-_MARGIN, _KEY_LINE, _TITLE_SIZE = 6.0, 15.0, 11.0
+_MARGIN, _KEY_LINE, _REMARK_LINE, _TITLE_SIZE = 6.0, 15.0, 10.5, 11.0
 
 
 class Canvas(Artist):
@@ -96,6 +96,20 @@ class Canvas(Artist):
             x += length + 12
         return y + _KEY_LINE / 2 if entries else top
 
+    def remarks(self, sentences: Sequence[str], top: float, width: float) -> float:
+        """Write each sentence from a new line, wrapped to the width, and return where they end."""
+        lines: list[str] = []
+        for first, *rest in filter(None, map(str.split, sentences)):
+            lines.append(first)
+            for word in rest:
+                if text_width(longer := f"{lines[-1]} {word}", KEY_SIZE) <= width:
+                    lines[-1] = longer
+                else:
+                    lines.append(word)
+        for row, line in enumerate(lines):
+            self.text(0, top + (row + 0.7) * _REMARK_LINE, line, size=KEY_SIZE, color=MUTED)
+        return top + len(lines) * _REMARK_LINE + 2 * bool(lines)
+
     def frame(self, width: float, height: float, title: str | None) -> Size:
         """Show the drawing, under its title, and return its size with margins."""
         top = 0.0
@@ -111,11 +125,6 @@ class Canvas(Artist):
     def _add(self, collection: Any, widths: Any) -> None:
         self.ax.add_collection(collection, autolim=False)
         self._strokes.append((collection, np.asarray(widths)))
-
-
-def remark(words: str) -> KeyEntry:
-    """An entry of a key that is only words."""
-    return -4, lambda x, y: None, words
 
 
 def tint(colour: str, strength: float = 0.07) -> tuple[float, ...]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, check_choice
@@ -15,6 +14,7 @@ from ilf._files import PathLike, write_text
 from ilf.datasets.csv_text import to_csv_text
 from ilf.factors import Decomposition
 from ilf.report import style
+from ilf.report.scene import edge_lines
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -97,13 +97,14 @@ def _dot(d: Decomposition) -> str:
             inside = [f'label="Factor {number}";', f'color="{colour}";', *nodes]
             nodes = [f"subgraph cluster_{number} {{", *(f"  {line}" for line in inside), "}"]
         lines += [f"  {line}" for line in nodes]
-    for a, b, edge in graph.edges(data=True):
+    for line in edge_lines(d).to_dict("records"):
+        a, b, stroke = line["source"], line["target"], line["stroke"]
         look = {
-            "color": style.SIGN_COLOURS[edge["sign"]],
-            "penwidth": round(float(style.edge_width(edge.get("effect", np.nan), 1.0)), 2),
-            "style": "dotted" if edge["kind"] == "block" else ("solid", "dashed")[edge["sign"] < 0],
+            "color": style.STROKES[stroke].colour,
+            "penwidth": round(float(style.edge_width(line["effect"], 1.0)), 2),
+            "style": {"block": "dotted", "less": "dashed"}.get(stroke, "solid"),
         }
-        lines.append(f"  {_quoted(a)} -- {_quoted(b)} {_attributes(edge, **look)}")
+        lines.append(f"  {_quoted(a)} -- {_quoted(b)} {_attributes(graph.edges[a, b], **look)}")
     return "\n".join([*lines, "}\n"])
 
 

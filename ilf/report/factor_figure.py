@@ -7,9 +7,9 @@ import numpy as np
 
 from ilf.factors import Decomposition
 from ilf.factors.wording import counted
-from ilf.report import style
-from ilf.report.canvas import KEY_SIZE, Canvas, remark, tint
-from ilf.report.lettering import shown, text_width, widest
+from ilf.report import key, style
+from ilf.report.canvas import KEY_SIZE, Canvas, tint
+from ilf.report.lettering import shown, widest, wrapped_names
 from ilf.report.selection import Factor, leading_features
 
 _MOST_FACTORS, _MOST_FEATURES, _MOST_LINES = 24, 60, 4
@@ -28,7 +28,7 @@ def draw_factor_graph(
     for feature in dict.fromkeys(feature for own in features for feature in own[:most]):
         users[feature] = [k for k, own in enumerate(features) if feature in own]
     order = sorted(users, key=lambda feature: float(np.mean(users[feature])))
-    texts = [_wrapped(factor.labels) for factor in drawn]
+    texts = [wrapped_names(factor.labels, _TEXT_WIDTH, _MOST_LINES) for factor in drawn]
     heights = np.array([(len(lines) + 1) * _LINE + 1.5 * _PADDING for lines in texts])
     height = max(heights.sum() + 4 * len(drawn), _LINE * len(order))
     steps = heights + (height - heights.sum()) / len(drawn)
@@ -49,8 +49,8 @@ def draw_factor_graph(
         box = (left, middles[k] - heights[k] / 2, width, heights[k])
         _draw_factor(canvas, factor, box, [_caption(factor, n_drawn, len(features[k])), *texts[k]])
     rest = len(factors) - len(drawn)
-    note = [remark(f"Not shown: {counted(rest, 'more factor')}.")] if rest else []
-    return left + width, canvas.key(note, _TOP + height, left + width)
+    note = [f"Not shown: {counted(rest, 'more factor')}."] if rest else []
+    return left + width, canvas.remarks(note + key.doubts(d), _TOP + height, left + width)
 
 
 def _draw_factor(canvas: Canvas, factor: Factor, box: style.Box, lines: list[str]) -> None:
@@ -66,19 +66,6 @@ def _draw_factor(canvas: Canvas, factor: Factor, box: style.Box, lines: list[str
 def _caption(factor: Factor, n_drawn: int, n_features: int) -> str:
     part = f"{n_drawn} of its " if n_drawn < n_features else ""
     return f"Factor {factor.number}: {part}{counted(n_features, 'feature')}"
-
-
-def _wrapped(labels: tuple[Hashable, ...]) -> list[str]:
-    """The names in a few lines, ending with how many were left out."""
-    lines = [shown(labels[0])]
-    for done, name in enumerate(map(shown, labels[1:]), 1):
-        if text_width(longer := f"{lines[-1]}, {name}") <= _TEXT_WIDTH:
-            lines[-1] = longer
-        elif len(lines) == _MOST_LINES:
-            return [*lines, f"and {len(labels) - done:,} more"]
-        else:
-            lines[-1:] = [f"{lines[-1]},", name]
-    return lines
 
 
 def _curve(start: tuple[float, float], end: tuple[float, float]) -> np.ndarray:

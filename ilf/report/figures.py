@@ -17,17 +17,20 @@ from ilf._settings import check_whole
 from ilf.factors import Decomposition
 from ilf.report.canvas import Canvas
 from ilf.report.factor_figure import draw_factor_graph
-from ilf.report.graph_figure import draw_graph
+from ilf.report.graph_figure import draw_graph, draw_links
 from ilf.report.heatmap_figure import draw_comparison, draw_heatmap
 from ilf.report.lettering import shown, undrawable, without_glyph_warnings
 from ilf.report.selection import select
+from ilf.report.tree_figure import draw_tree
 
-# Each kind's function, and the limit that it takes.
-_KINDS: dict[str, tuple[Callable[..., tuple[float, float]], str | None]] = {
-    "graph": (draw_graph, None),
-    "factors": (draw_factor_graph, "max_features"),
-    "heatmap": (draw_heatmap, "max_labels"),
-    "comparison": (draw_comparison, "max_labels"),
+# Each kind's function, and the options that it takes.
+_KINDS: dict[str, tuple[Callable[..., tuple[float, float]], set[str]]] = {
+    "graph": (draw_graph, {"max_labels", "all_edges"}),
+    "links": (draw_links, {"max_labels"}),
+    "tree": (draw_tree, {"max_labels"}),
+    "factors": (draw_factor_graph, {"max_features"}),
+    "heatmap": (draw_heatmap, {"max_labels"}),
+    "comparison": (draw_comparison, {"max_labels"}),
 }
 # Without a date, the same result gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
@@ -55,15 +58,17 @@ def plot(
     lone: bool = True,
     max_labels: int | None = None,
     max_features: int | None = None,
+    all_edges: bool = False,
 ) -> Axes:
     """Draw a decomposition, and return the axes.
 
     Parameters
     ----------
     d : Decomposition
-    kind : {"graph", "factors", "heatmap", "comparison"}
-        The labels and their edges; each factor with its features; each pair's dependence given the
-        features; or that heatmap beside the plain correlations.
+    kind : {"graph", "links", "tree", "factors", "heatmap", "comparison"}
+        The labels and their edges; their direct links and subgroups; each factor's tree of splits;
+        each factor with its features; each pair's dependence given the features; or that heatmap
+        beside the plain correlations.
     ax : Axes, optional
         The drawing and its text are scaled to fit. By default a new figure is made, as large as
         8-point names need.
@@ -77,9 +82,12 @@ def plot(
         Whether to draw the labels that stand alone.
     max_labels : int, optional
         A heatmap's most labels; the most strongly dependent are kept. By default 60, and 40 in a
-        comparison.
+        comparison. In the first three kinds, the most lone labels to name: by default the 24
+        commonest.
     max_features : int, optional
         How many leading features each factor brings to the factor graph.
+    all_edges : bool, default False
+        Whether the graph shows every edge of a dense factor, not its direct links and subgroups.
 
     Returns
     -------
@@ -91,7 +99,7 @@ def plot(
     >>> d = ilf.decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact")
     >>> axes = plot(d, "heatmap")
     """
-    given = {"max_labels": max_labels, "max_features": max_features}
+    given = {"max_labels": max_labels, "max_features": max_features, "all_edges": all_edges}
     check_kind(kind, given)
     draw, limits = _KINDS[kind][0], {name: value for name, value in given.items() if value}
     if path is not None:
@@ -116,13 +124,13 @@ def plot(
 
 
 def check_kind(kind: str, limits: dict[str, int | None]) -> None:
-    """Refuse an unknown kind of figure, and a limit that it would ignore."""
+    """Refuse an unknown kind of figure, and an option that it would ignore."""
     check_choice("kind", kind, _KINDS)
     for name, value in limits.items():
-        if value is not None:
+        if name != "all_edges" and value is not None:
             check_whole(name, value, 1)
-            if name != _KINDS[kind][1]:
-                raise InputError(f"{name} does not apply to the kind {kind!r}.")
+        if value and name not in _KINDS[kind][1]:
+            raise InputError(f"{name} does not apply to the kind {kind!r}.")
 
 
 def check_figure_path(path: PathLike) -> None:

@@ -1,76 +1,115 @@
-"""The label graph."""
+"""The label graph, by its edges or by its direct links."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ilf.factors import Decomposition
-from ilf.report import style
-from ilf.report.canvas import Canvas, KeyEntry, remark, tint
+from ilf.report import key, style
+from ilf.report.canvas import Canvas, KeyEntry, tint
 from ilf.report.layout import CAPTION_HEIGHT, PADDING, Layout, lay_out
 from ilf.report.lettering import shown
+from ilf.report.scene import MOST_LONE, Scene, compose, looks
 from ilf.report.selection import Factor
 
 
-def draw_graph(canvas: Canvas, d: Decomposition, factors: list[Factor]) -> style.Size:
+def draw_graph(
+    canvas: Canvas,
+    d: Decomposition,
+    factors: list[Factor],
+    max_labels: int = MOST_LONE,
+    all_edges: bool = False,
+) -> style.Size:
     """Each factor in a panel of its own, above the lone labels and a key. Returns the size."""
-    n_labels = sum(len(factor.labels) for factor in factors)
-    layout = lay_out(d, factors, aspect=1.4 if n_labels < 80 else 0.8)  # many need a whole page
-    for panel in layout.panels:
-        canvas.box(panel.box, tint(panel.colour))
-        left, top = panel.box[0] + PADDING, panel.box[1] + CAPTION_HEIGHT - 2
-        canvas.text(left, top, panel.caption, size=7.5, bold=True, color=style.MUTED)
-    edges = d.edges[d.edges["source"].isin(layout.labels)]
-    _draw_edges(canvas, layout, edges)
-    colours = [factor.colour for factor in factors for _ in factor.labels]
-    rare = pd.Index(layout.labels, dtype=object).isin(d.too_rare)
-    fills, outlines = np.where(rare, "white", colours), np.where(rare, style.MUTED, "white")
-    canvas.discs(layout.nodes, layout.radii, fills, outlines)
-    for label, (x, y), colour in zip(layout.labels, layout.names, colours, strict=True):
-        canvas.text(x, y, shown(label), ha="center", backing=tint(colour))
+    scene = compose(d, factors, "none" if all_edges else "dense", max_labels)
+    return _draw(canvas, d, scene, key.omissions(d, scene))
+
+
+def draw_links(
+    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = MOST_LONE
+) -> style.Size:
+    """The graph with every factor drawn by its direct links and subgroups. Returns the size."""
+    scene = compose(d, factors, "all", max_labels)
+    return _draw(canvas, d, scene, key.omissions(d, scene, wants_links=True))
+
+
+def _draw(canvas: Canvas, d: Decomposition, scene: Scene, omissions: list[str]) -> style.Size:
+    aspect = 1.4 if len(scene.labels) < 80 else 0.8  # many labels need a whole page
+    layout = lay_out(d, scene, aspect)
+    caption: dict[str, Any] = {"size": style.CAPTION_SIZE, "color": style.MUTED}
+    for words, colour, _, box in layout.panels:
+        canvas.box(box, tint(colour))
+        canvas.text(box[0] + PADDING, box[1] + CAPTION_HEIGHT - 2, words, bold=True, **caption)
+    for words, _, _, box in layout.subgroups:
+        canvas.box(box, "white")
+        canvas.text(box[0] + 6, box[1] + 9, words, backing="white", **caption)
+    _draw_lines(canvas, layout, scene)
+    hollow = key.hollow_labels(d)
+    colours = [factor.colour for factor in scene.factors for _ in factor.labels]
+    is_hollow = [label in hollow for label in layout.labels]
+    fills = np.where(is_hollow, "white", colours)
+    canvas.discs(layout.nodes, layout.radii, fills, np.where(is_hollow, style.MUTED, "white"))
+    boxed = {panel.number for panel in layout.subgroups}
+    grounds = [
+        "white" if factor.number in boxed else tint(factor.colour)
+        for factor in scene.factors
+        for _ in factor.labels
+    ]
+    for label, (x, y), ground in zip(layout.labels, layout.names, grounds, strict=True):
+        canvas.text(x, y, shown(label), ha="center", backing=ground)
     width, height = layout.size
-    given = [remark("Given the features:")] if len(edges) and d.feature_names else []
-    entries = [*given, *_edge_key(canvas, edges), *_node_key(canvas, d, bool(rare.any()))]
-    return width, canvas.key(entries, height, width)
+    entries = _line_key(canvas, d, scene.lines) + _node_key(canvas, d, layout.labels, hollow)
+    height = canvas.remarks([key.lines_remark(d, scene)], height + 4, width)
+    return width, canvas.remarks(omissions, canvas.key(entries, height - 6, width), width)
 
 
-def _draw_edges(canvas: Canvas, layout: Layout, edges: pd.DataFrame) -> None:
+def _draw_lines(canvas: Canvas, layout: Layout, scene: Scene) -> None:
     position = {label: j for j, label in enumerate(layout.labels)}
-    opacities = [style.least_opacity(len(edges)), style.EDGE_OPACITY]
-    for (sign, kind), group in edges.groupby(["sign", "kind"]):
-        ends = np.column_stack([group[end].map(position) for end in ("source", "target")])
-        widths = style.edge_width(group["effect"].to_numpy(), edges["effect"].max())
-        canvas.lines(
-            layout.nodes[ends],
-            widths,
-            style.SIGN_COLOURS[sign],
-            linestyles="dotted" if kind == "block" else style.SIGN_DASHES[sign],
-            alpha=np.interp(widths, [0.6, 1.6], opacities),
-        )
+    lines = scene.lines
+    ends = [lines[end].map(position).to_numpy(dtype=int) for end in ("source", "target")]
+    segments = layout.nodes[np.column_stack(ends)]
+    widths, opacities = looks(scene, lines)
+    for name in reversed(key.strokes_drawn(lines)):
+        stroke, chosen = style.STROKES[name], (lines["stroke"] == name).to_numpy()
+        look = {"linestyles": [stroke.linestyle], "alpha": opacities[chosen]}
+        canvas.lines(segments[chosen], widths[chosen], stroke.colour, **look)
+    if (doubted := lines["borderline"].to_numpy(dtype=bool)).any():
+        canvas.lines(_crossbars(segments[doubted]), 0.8, style.INK, alpha=opacities[doubted])
 
 
-def _edge_key(canvas: Canvas, edges: pd.DataFrame) -> list[KeyEntry]:
-    def entry(words: str, colour: str, dashes: str = "solid", width: Any = 1.3) -> KeyEntry:
+def _crossbars(segments: np.ndarray) -> np.ndarray:
+    """A short stroke across the middle of each segment."""
+    along = segments[:, 1] - segments[:, 0]
+    across = style.CROSSBAR * along[:, ::-1] * [1, -1] / np.linalg.norm(along, axis=1)[:, None]
+    return np.asarray(segments.mean(axis=1)[:, None] + np.stack([-across, across], axis=1))
+
+
+def _line_key(canvas: Canvas, d: Decomposition, lines: pd.DataFrame) -> list[KeyEntry]:
+    def entry(words: str, stroke: style.Stroke, width: Any = 1.3, barred: bool = False) -> KeyEntry:
         def draw(x: float, y: float) -> None:
-            canvas.lines([[(x - 9, y), (x + 9, y)]], width, colour, linestyles=dashes, alpha=0.8)
+            segment = np.array([[(x - 9, y), (x + 9, y)]])
+            canvas.lines(segment, width, stroke.colour, linestyles=[stroke.linestyle], alpha=0.8)
+            if barred:
+                canvas.lines(_crossbars(segment), 0.8, style.INK)
 
         return 18, draw, words
 
-    entries = []
-    for sign, words in style.SIGN_WORDS.items():
-        if (effects := edges["effect"][edges["sign"] == sign]).size:
-            meaning = words if sign or effects.notna().any() else "dependent"
-            entries.append(entry(meaning, style.SIGN_COLOURS[sign], style.SIGN_DASHES[sign]))
-    if (edges["kind"] == "block").any():
-        entries.append(entry(style.BLOCK_WORDS, style.MUTED, "dotted"))
-    if (strongest := edges["effect"].max()) > 0:
-        width = style.edge_width(strongest, strongest)
-        entries.append(entry(f"effect {strongest:.2f}", style.LONE, width=width))
+    words, plain = key.stroke_words(d), style.Stroke("", style.LONE)
+    entries = [entry(words[name], style.STROKES[name]) for name in key.strokes_drawn(lines)]
+    if (strongest := lines["effect"].max()) > 0:
+        entries.append(
+            entry(f"effect {strongest:.2f}", plain, style.edge_width(strongest, strongest))
+        )
+    if lines["borderline"].any():
+        entries.append(entry(key.BORDERLINE, plain, barred=True))
     return entries
 
 
-def _node_key(canvas: Canvas, d: Decomposition, any_rare: bool) -> list[KeyEntry]:
+def _node_key(
+    canvas: Canvas, d: Decomposition, labels: list[Hashable], hollow: dict[Hashable, str]
+) -> list[KeyEntry]:
     def entry(words: str, radius: float, fill: str, outline: str) -> KeyEntry:
         return 2 * radius, lambda x, y: canvas.discs([(x, y)], [radius], fill, outline), words
 
@@ -78,4 +117,6 @@ def _node_key(canvas: Canvas, d: Decomposition, any_rare: bool) -> list[KeyEntry
     share = float(f"{largest / 2:.1g}")
     radius = float(style.node_radius(np.array(share), largest))
     entries = [entry(f"in {100 * share:g}% of rows", radius, style.LONE, "white")]
-    return entries + [entry("too rare to judge", 2.2, "white", style.MUTED)] * any_rare
+    if reasons := dict.fromkeys(hollow[label] for label in labels if label in hollow):
+        entries.append(entry(", or ".join(reasons), 2.2, "white", style.MUTED))
+    return entries

@@ -1,6 +1,7 @@
-"""Heatmaps of the labels' dependence, ordered by factor."""
+"""Heatmaps of the labels' dependence, ordered by factor, and within one by its tree."""
 
 from collections.abc import Hashable, Iterable
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from ilf.factors import Decomposition
-from ilf.report import style
-from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry, remark
+from ilf.report import key, style
+from ilf.report.branches import tree_order
+from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry
 from ilf.report.lettering import shown, text_width, widest
-from ilf.report.selection import Factor
+from ilf.report.selection import Factor, lacks_inside
 
 _SIGNED = LinearSegmentedColormap.from_list(
     "signed", ["#993F00", "#DE7526", "#F5C49C", "white", "#AAD2E8", "#2C8CC1", "#004F7E"]
@@ -22,6 +24,7 @@ _UNSIGNED = LinearSegmentedColormap.from_list("unsigned", ["white", "#222222"])
 _UNTESTED = "#EFE9D2"
 _STRIP, _HEADING = 5.0, 16.0
 _LEAST_WIDTH = 310.0
+_SUBGROUP_DASHES = (0, (3, 2))
 
 
 class _Matrix(NamedTuple):
@@ -39,7 +42,7 @@ def draw_heatmap(
     """Each pair's dependence given the features. Returns the size."""
     chosen = _cut_down(d, factors, d.edges[["source", "target"]].to_numpy().ravel(), max_labels)
     matrices = [_given_features(d, _labels_of(chosen))]
-    return _draw(canvas, matrices, chosen, _omission(chosen, factors, "evidence"))
+    return _draw(canvas, d, matrices, chosen, _omission(chosen, factors, "evidence"))
 
 
 def draw_comparison(
@@ -57,17 +60,17 @@ def draw_comparison(
     plain = d.correlations.loc[labels, labels].to_numpy()
     raw = _Matrix("Correlation, features ignored", plain, nothing, nothing)
     matrices = [raw, _given_features(d, labels)]
-    return _draw(canvas, matrices, chosen, _omission(chosen, factors, "correlations"))
+    return _draw(canvas, d, matrices, chosen, _omission(chosen, factors, "correlations"))
 
 
 def _labels_of(factors: list[Factor]) -> list[Hashable]:
     return [label for factor in factors for label in factor.labels]
 
 
-def _omission(chosen: list[Factor], factors: list[Factor], measure: str) -> list[KeyEntry]:
+def _omission(chosen: list[Factor], factors: list[Factor], measure: str) -> list[str]:
     kept, total = len(_labels_of(chosen)), len(_labels_of(factors))
     words = f"The {kept} of {total:,} labels with the strongest {measure} are shown."
-    return [remark(words)] if kept < total else []
+    return [words] if kept < total else []
 
 
 def _cut_down(
@@ -80,7 +83,9 @@ def _cut_down(
     chosen = []
     for factor in factors:
         members = [label for label in factor.labels if label in kept]
-        if len(members) > 2:
+        if len(members) > 2 and not lacks_inside(d):
+            members = [label for label in tree_order(d, factor) if label in kept]
+        elif len(members) > 2:
             distances = 1 - np.abs(np.nan_to_num(_given_features(d, members).values)).clip(0, 1)
             tree = hierarchy.linkage(squareform(distances, checks=False), "average", "", True)
             members = [members[leaf] for leaf in hierarchy.leaves_list(tree)]
@@ -107,7 +112,11 @@ def _given_features(d: Decomposition, labels: list[Hashable]) -> _Matrix:
 
 
 def _draw(
-    canvas: Canvas, matrices: list[_Matrix], chosen: list[Factor], remarks: list[KeyEntry]
+    canvas: Canvas,
+    d: Decomposition,
+    matrices: list[_Matrix],
+    chosen: list[Factor],
+    remarks: list[str],
 ) -> style.Size:
     names = [shown(label) for label in _labels_of(chosen)]
     cell = float(np.clip(240 / len(names), 9.5, 30))
@@ -119,6 +128,7 @@ def _draw(
     for factor, (start, length) in zip(chosen, spans, strict=True):
         x, top = margin - _STRIP / 2 - 2, _HEADING + start
         canvas.lines([[(x, top + 0.7), (x, top + length - 0.7)]], _STRIP, factor.colour)
+    subgroups = _subgroup_spans(d, chosen) * cell
     off_diagonal = ~np.eye(len(names), dtype=bool)
     largest = max(np.abs(np.nan_to_num(m.values))[off_diagonal].max(initial=0) for m in matrices)
     limit = max(0.1, np.ceil(10 * largest - 1e-9) / 10)
@@ -131,12 +141,29 @@ def _draw(
         frame = _square(left, _HEADING, side)
         canvas.lines([frame, frame[[0, 2]]], 0.5, style.LONE)
         canvas.lines([o for o, n in zip(outlines, sizes, strict=True) if n > 1], 0.8, style.INK)
+        inner = [_square(left + start, _HEADING + start, length) for start, length in subgroups]
+        canvas.lines(inner, 0.7, style.INK, linestyles=[_SUBGROUP_DASHES])
         upright: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor", "ha": "right"}
         for column, name in enumerate(names):
             canvas.text(left + (column + 0.5) * cell, _HEADING + side + 4, name, **upright)
     width = max(margin + len(matrices) * pitch - 12, _LEAST_WIDTH)
-    entries = _key(canvas, matrices[-1], limit, any(sizes > 1)) + remarks
-    return width, canvas.key(entries, _HEADING + side + margin - _STRIP - 4, width)
+    entries = _key(canvas, d, matrices[-1], limit) + _outline_key(canvas, sizes, subgroups)
+    bottom = canvas.key(entries, _HEADING + side + margin - _STRIP - 4, width)
+    return width, canvas.remarks(remarks + key.doubts(d), bottom, width)
+
+
+def _subgroup_spans(d: Decomposition, chosen: list[Factor]) -> np.ndarray:
+    """The first row and the number of rows of each subgroup that is part of a larger factor."""
+    spans, start = [], 0
+    if not lacks_inside(d):
+        home = {label: labels for labels in d.subgroups for label in labels}  # type: ignore[attr-defined]
+        for factor in chosen:
+            for _, run in groupby(factor.labels, home.get):
+                length = len(list(run))
+                if 1 < length < len(factor.labels):
+                    spans.append((start, length))
+                start += length
+    return np.array(spans, dtype=float).reshape(-1, 2)
 
 
 def _draw_cells(canvas: Canvas, matrix: _Matrix, limit: float, left: float, cell: float) -> None:
@@ -156,26 +183,35 @@ def _square(left: float, top: float, side: float) -> np.ndarray:
     return np.array([left, top]) + side * np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (1, 0)])
 
 
-def _key(canvas: Canvas, matrix: _Matrix, limit: float, any_joined: bool) -> list[KeyEntry]:
+def _key(canvas: Canvas, d: Decomposition, matrix: _Matrix, limit: float) -> list[KeyEntry]:
     def swatch(colours: np.ndarray, width: float, words: str) -> KeyEntry:
         return width, lambda x, y: canvas.image(colours, (x - width / 2, y - 4, width, 8)), words
 
     ramp = np.linspace(0, 1, 64)[None]
-    low = f"less often together, \N{MINUS SIGN}{limit:g}"
+    meanings = key.stroke_words(d)
+    low = f"{meanings['less']}, \N{MINUS SIGN}{limit:g}"
     lead = text_width(low, KEY_SIZE) + 4
 
     def scale(x: float, y: float) -> None:
         canvas.text(x - (lead + 70) / 2, y, low, size=KEY_SIZE, color=style.MUTED)
         canvas.image(_SIGNED(ramp), (x + lead / 2 - 35, y - 4, 70, 8))
 
-    entries: list[KeyEntry] = [(lead + 70, scale, f"+{limit:g}, more often")]
+    entries: list[KeyEntry] = [(lead + 70, scale, f"+{limit:g}, {meanings['more']}")]
     if (matrix.unsigned & (matrix.values > limit / 50)).any():
-        entries.append(swatch(_UNSIGNED(ramp), 35, style.SIGN_WORDS[0]))
+        entries.append(swatch(_UNSIGNED(ramp), 35, meanings["varies"]))
     if np.isnan(matrix.values).any():
         entries.append(swatch(np.array([[to_rgb(_UNTESTED)]]), 8, "no effect measured"))
-    if any_joined:
-        entries += [
-            (4, lambda x, y: canvas.discs([(x, y)], [1.5], style.INK, "none"), "edge"),
-            (8, lambda x, y: canvas.lines([_square(x - 4, y - 4, 8)], 0.8, style.INK), "factor"),
-        ]
+    if matrix.edges.any():
+        entries.append((4, lambda x, y: canvas.discs([(x, y)], [1.5], style.INK, "none"), "edge"))
     return entries
+
+
+def _outline_key(canvas: Canvas, factor_sizes: np.ndarray, subgroups: np.ndarray) -> list[KeyEntry]:
+    def entry(words: str, dashes: Any) -> KeyEntry:
+        def draw(x: float, y: float) -> None:
+            canvas.lines([_square(x - 4, y - 4, 8)], 0.8, style.INK, linestyles=[dashes])
+
+        return 8, draw, words
+
+    entries = [entry("factor", "solid")] if (factor_sizes > 1).any() else []
+    return [*entries, entry("subgroup", _SUBGROUP_DASHES)] if len(subgroups) else entries

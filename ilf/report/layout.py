@@ -10,18 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf.factors import Decomposition
+from ilf.report import tiling
 from ilf.report.lettering import shown, text_width
-from ilf.report.placement import NAME_HEIGHT, Placement, place
-from ilf.report.selection import Factor
-from ilf.report.style import LONE, Box, Size, node_radius
+from ilf.report.placement import NAME_HEIGHT, Network, Placement, place
+from ilf.report.scene import Scene
+from ilf.report.selection import Factor, lone_caption
+from ilf.report.style import CAPTION_SIZE, LONE, Box, Size, node_radius
+from ilf.report.subgroup_placement import place_in_boxes
 
 PADDING, CAPTION_HEIGHT = 8.0, 13.0
-_GAP, _LEAST_WIDTH = 6.0, 340.0
-_CAPTION_WIDTH = 56.0
+_LEAST_WIDTH, _CAPTION_WIDTH = 340.0, 56.0
 
 
 class Panel(NamedTuple):
-    """The box around a factor. That of the lone labels has no ``number``."""
+    """The box around a factor, or within it. That of the lone labels has no ``number``."""
 
     caption: str
     colour: str
@@ -38,82 +40,84 @@ class Layout:
     nodes: np.ndarray
     names: np.ndarray
     panels: list[Panel]
+    subgroups: list[Panel]
     size: Size
 
 
-def lay_out(d: Decomposition, factors: list[Factor], aspect: float) -> Layout:
+def lay_out(d: Decomposition, scene: Scene, aspect: float) -> Layout:
     """Arrange the factors in a picture about ``aspect`` times as wide as it is high."""
-    labels = [label for factor in factors for label in factor.labels]
-    frequencies = d.frequencies.loc[labels].to_numpy()
-    radii = node_radius(frequencies, d.frequencies.max())
-    widths = np.array([text_width(shown(label)) for label in labels])
-    joined = [factor for factor in factors if not factor.is_lone]
-    starts = np.cumsum([0, *(len(factor.labels) for factor in joined)])
-    members = [slice(*starts[k : k + 2]) for k in range(len(joined))]
+    labels = scene.labels
+    position = {label: j for j, label in enumerate(labels)}
+    ends = [scene.lines[end].map(position).to_numpy(dtype=int) for end in ("source", "target")]
+    network = Network(
+        np.column_stack(ends),
+        scene.lines["effect"].to_numpy(),
+        node_radius(d.frequencies.loc[labels].to_numpy(), d.frequencies.max()),
+        np.array([text_width(shown(label)) for label in labels]),
+    )
+    joined = [factor for factor in scene.factors if not factor.is_lone]
     # Small graphs have room to breathe; large ones must fit a page.
     spacing = float(np.interp(len(labels), [10, 150, 400], [62, 36, 27]))
-    placements = [
-        _place_factor(d, factor, radii[part], widths[part], spacing)
-        for factor, part in zip(joined, members, strict=True)
-    ]
-    lone = slice(starts[-1], len(labels))
-    sizes = [_panel_size(placement) for placement in placements]
-    boxes = _arrange(sizes, radii[lone], widths[lone], aspect)
+    placements = []
+    for factor in joined:
+        own = network.among(np.array([position[label] for label in factor.labels]))
+        placements.append(_place_factor(scene, factor, own, spacing, aspect))
+    lone = network.among(np.arange(sum(len(factor.labels) for factor in joined), len(labels)))
+    caption = lone_caption(len(lone.radii), scene.n_lone)
+    boxes = _arrange(list(map(_panel_size, placements)), lone, caption, aspect)
     panels = [
         Panel(f"Factor {factor.number}", factor.colour, factor.number, box)
         for factor, box in zip(joined, boxes, strict=False)
     ]
-    if len(joined) < len(factors):
-        placements.append(_grid(radii[lone], widths[lone], boxes[-1][2]))
-        panels.append(Panel("On their own", LONE, None, boxes[-1]))
-    nodes, names = np.concatenate(list(map(_centred, placements, panels)), axis=1)
-    return Layout(labels, radii, nodes, names, panels, _extent(boxes))
+    if scene.n_lone:
+        placements.append(_grid(lone, boxes[-1][2]))
+        panels.append(Panel(caption, LONE, None, boxes[-1]))
+    points, subgroups = [], []
+    for placement, panel in zip(placements, panels, strict=True):
+        x, y = corner = _corner(placement, panel)
+        points.append(np.stack([placement.nodes, placement.names]) + corner)
+        subgroups += [
+            panel._replace(caption=name, box=(left + x, top + y, width, height))
+            for name, (left, top, width, height) in placement.boxes
+        ]
+    nodes, names = np.concatenate(points, axis=1)
+    return Layout(labels, network.radii, nodes, names, panels, subgroups, tiling.extent(boxes))
 
 
-def _arrange(sizes: list[Size], radii: np.ndarray, widths: np.ndarray, aspect: float) -> list[Box]:
+def _arrange(sizes: list[Size], lone: Network, caption: str, aspect: float) -> list[Box]:
     """The boxes of the factors, then of any lone labels, in the tightest arrangement tried."""
+    lone_width = 0.0
+    if len(lone.radii):
+        longest = max(lone.widths.max() + 3 * PADDING, text_width(caption, CAPTION_SIZE, True))
+        lone_width = longest + 2 * PADDING
 
     def stacked(sizes: list[Size], width: float) -> list[Box]:
-        grid = [(width, _panel_size(_grid(radii, widths, width))[1])] if len(radii) else []
-        return _tile(sizes + grid, width)
+        grid = [(width, _panel_size(_grid(lone, width))[1])] if lone_width else []
+        return tiling.tile(sizes + grid, width)
 
     def stacks(sizes: list[Size], least: float) -> list[list[Box]]:
-        least = max(least, widths.max(initial=0) + 5 * PADDING, *(w for w, _ in sizes))
-        return [stacked(sizes, width) for width in least * 1.04 ** np.arange(45)]
-
-    def cost(boxes: list[Box]) -> float:
-        width, height = _extent(boxes)
-        return float(width * height * (1 + 0.5 * np.log(width / height / aspect) ** 2))
+        least = max(least, lone_width, *(width for width, _ in sizes))
+        return [stacked(sizes, width) for width in tiling.widths_from(least)]
 
     options = stacks(sizes, _LEAST_WIDTH)
-    if sizes and (sizes[1:] or len(radii)):
-        options += [_beside(sizes[0], others) for others in stacks(sizes[1:], _LEAST_WIDTH / 3)]
-    return min((boxes for boxes in options if _extent(boxes)[0] >= _LEAST_WIDTH - 1), key=cost)
-
-
-def _beside(first: Size, others: list[Box]) -> list[Box]:
-    """The first box on the left of the others, with both sides stretched to one height."""
-    height = max(first[1], _extent(others)[1])
-    stretch = (height + _GAP) / (_extent(others)[1] + _GAP)
-    moved = [
-        (x + first[0] + _GAP, y * stretch, w, (h + _GAP) * stretch - _GAP) for x, y, w, h in others
-    ]
-    return [(0.0, 0.0, first[0], height), *moved]
-
-
-def _extent(boxes: list[Box]) -> Size:
-    left, top, width, height = boxes[-1]
-    return left + width, top + height
+    if sizes and (sizes[1:] or lone_width):
+        options += [tiling.beside(sizes[0], rest) for rest in stacks(sizes[1:], _LEAST_WIDTH / 3)]
+    wide_enough = [boxes for boxes in options if tiling.extent(boxes)[0] >= _LEAST_WIDTH - 1]
+    return tiling.tightest(wide_enough, aspect)
 
 
 def _place_factor(
-    d: Decomposition, factor: Factor, radii: np.ndarray, widths: np.ndarray, spacing: float
+    scene: Scene, factor: Factor, network: Network, spacing: float, aspect: float
 ) -> Placement:
+    spacing *= max(1.0, float(network.widths.mean()) / 45) ** 0.5
     position = {label: j for j, label in enumerate(factor.labels)}
-    edges = d.edges[d.edges["source"].isin(factor.labels)]
-    ends = np.column_stack([edges[end].map(position) for end in ("source", "target")])
-    spacing *= max(1.0, float(widths.mean()) / 45) ** 0.5
-    return place(ends, edges["effect"].to_numpy(), radii, widths, spacing)
+    parts: dict[str, list[int]] = {}
+    for subgroup in scene.subgroups.get(factor.number, []):
+        parts.setdefault(subgroup.caption, []).extend(position[label] for label in subgroup.labels)
+    if len(parts) < 2:
+        return place(network, spacing)
+    members = {caption: np.array(part) for caption, part in parts.items()}
+    return place_in_boxes(network, members, 0.7 * spacing, aspect)
 
 
 def _panel_size(placement: Placement) -> Size:
@@ -121,43 +125,16 @@ def _panel_size(placement: Placement) -> Size:
     return max(width, _CAPTION_WIDTH) + 2 * PADDING, height + 2 * PADDING + CAPTION_HEIGHT
 
 
-def _centred(placement: Placement, panel: Panel) -> np.ndarray:
+def _corner(placement: Placement, panel: Panel) -> np.ndarray:
+    """Where a placement starts, if it is to lie in the middle of its panel."""
     left, top, width, height = panel.box
     centre = np.array([left + width / 2, top + (height + CAPTION_HEIGHT) / 2])
-    return np.asarray(np.stack([placement.nodes, placement.names]) + centre - placement.size / 2)
+    return np.asarray(centre - placement.size / 2)
 
 
-def _rows(sizes: list[Size], width: float) -> list[list[Size]]:
-    rows: list[list[Size]] = []
-    used = np.inf
-    for size in sizes:
-        if used + size[0] > width:
-            rows.append([])
-            used = 0.0
-        rows[-1].append(size)
-        used += size[0] + _GAP
-    return rows
-
-
-def _tile(sizes: list[Size], width: float) -> list[Box]:
-    """Rows of boxes, in order, each row stretched to the full width."""
-    rows = _rows(sizes, width)
-    for share in (0.9, 0.8, 0.7, 0.6):  # even the rows out, where that takes no more of them
-        if len(evener := _rows(sizes, share * width)) == len(rows):
-            rows = evener
-    boxes, top = [], 0.0
-    for row in rows:
-        height, left = max(h for _, h in row), 0.0
-        stretch = (width - _GAP * (len(row) - 1)) / sum(w for w, _ in row)
-        for w, _ in row:
-            boxes.append((left, top, w * stretch, height))
-            left += w * stretch + _GAP
-        top += height + _GAP
-    return boxes
-
-
-def _grid(radii: np.ndarray, widths: np.ndarray, width: float) -> Placement:
+def _grid(lone: Network, width: float) -> Placement:
     """Lone labels down as many columns as fit, largest first, each column as wide as it needs."""
+    radii, widths = lone.radii, lone.widths
     order, room = np.argsort(-radii, kind="stable"), width - 2 * PADDING
     for n_rows in range(max(1, int(widths.sum() // room)), len(order) + 1):
         starts = np.arange(0, len(order), n_rows)

@@ -2,7 +2,7 @@
 
 import unicodedata
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 
@@ -40,6 +40,19 @@ def text_width(text: str, size: float = FONT_SIZE, bold: bool = False) -> float:
 
 def widest(texts: Iterable[str], size: float = FONT_SIZE) -> float:
     return max((text_width(text, size) for text in texts), default=0.0)
+
+
+def wrapped_names(names: Sequence[Hashable], width: float, most_lines: int) -> list[str]:
+    """The names in a few lines, ending with how many were left out."""
+    lines = [shown(names[0])]
+    for done, name in enumerate(map(shown, names[1:]), 1):
+        if text_width(longer := f"{lines[-1]}, {name}") <= width:
+            lines[-1] = longer
+        elif len(lines) == most_lines:
+            return [*lines, f"and {len(names) - done:,} more"]
+        else:
+            lines[-1:] = [f"{lines[-1]},", name]
+    return lines
 
 
 @contextmanager

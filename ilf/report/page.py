@@ -12,7 +12,8 @@ from ilf.factors import Decomposition
 from ilf.factors.wording import counted
 from ilf.report import style
 from ilf.report.lettering import without_glyph_warnings
-from ilf.report.page_data import headline, page_data
+from ilf.report.page_data import page_data
+from ilf.report.page_words import headline
 from ilf.report.selection import select
 
 

@@ -1,4 +1,4 @@
-"""Place one connected factor's nodes, each with its name beside it, so that none overlap."""
+"""Place one factor's nodes, each with its name beside it, so that none overlap."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from ilf.report.style import FONT_SIZE
+from ilf.report.style import FONT_SIZE, Box
 
 NAME_HEIGHT = 1.2 * FONT_SIZE
 _NAME_GAP = 1.5
@@ -21,18 +21,35 @@ _MOST_UNCLUSTERED, _ROOMINESS = 30, 2.5
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
+class Network(NamedTuple):
+    """Lines, by their two nodes and their effect; nodes, by their radius and their name's width."""
+
+    ends: np.ndarray
+    effects: np.ndarray
+    radii: np.ndarray
+    widths: np.ndarray
+
+    def among(self, members: np.ndarray) -> "Network":
+        """These nodes, numbered anew, and the lines between them."""
+        number = np.full(len(self.radii), -1)
+        number[members] = np.arange(len(members))
+        ends = number[self.ends]
+        kept = (ends >= 0).all(axis=1)
+        return Network(ends[kept], self.effects[kept], self.radii[members], self.widths[members])
+
+
 class Placement(NamedTuple):
     """The centres of nodes and of their names, measured from the top left of a box of ``size``."""
 
     nodes: np.ndarray
     names: np.ndarray
     size: np.ndarray
+    boxes: tuple[tuple[str, Box], ...] = ()  # with their captions
 
 
-def place(
-    ends: np.ndarray, effects: np.ndarray, radii: np.ndarray, widths: np.ndarray, spacing: float
-) -> Placement:
-    """Lay out a connected graph, whose edges are the rows of ``ends``, about ``spacing`` long."""
+def place(network: Network, spacing: float) -> Placement:
+    """Lay out a graph, with lines about ``spacing`` long."""
+    ends, effects, radii, widths = network
     nodes = _least_stress(_distances(ends, effects, len(radii))) * _STRETCH * spacing
     name_sizes = np.column_stack([widths, np.full(len(widths), NAME_HEIGHT)])
     if len(nodes) > _MOST_UNCLUSTERED:
@@ -61,12 +78,14 @@ def _distances(ends: np.ndarray, effects: np.ndarray, n: int) -> np.ndarray:
         lengths = np.where(np.equal(*cluster[ends.T]), lengths, 1.5 * lengths + 1)
     links = sparse.csr_array((lengths, ends.T.astype(np.int32)), shape=(n, n))
     # Shrinking long paths curls up chains, which would otherwise run far out.
-    return np.asarray(shortest_path(links, directed=False)) ** 0.85
+    distances = np.asarray(shortest_path(links, directed=False)) ** 0.85
+    is_joined = np.isfinite(distances)  # direct links need not join a whole factor
+    return np.where(is_joined, distances, 0.6 * distances[is_joined].max() + 0.7)
 
 
 def _clusters(ends: np.ndarray, strengths: np.ndarray, n: int) -> np.ndarray:
     """Closely knit parts of a large factor, which read better when they do not mingle."""
-    graph = nx.Graph()
+    graph = nx.empty_graph(n)
     graph.add_weighted_edges_from(zip(*ends.T.tolist(), strengths**2, strict=True))
     cluster = np.empty(n, dtype=int)
     for number, members in enumerate(nx.community.louvain_communities(graph, seed=0)):
@@ -77,6 +96,8 @@ def _clusters(ends: np.ndarray, strengths: np.ndarray, n: int) -> np.ndarray:
 def _least_stress(distances: np.ndarray) -> np.ndarray:
     """Stress majorisation (Gansner, Koren and North) from classical scaling, long side level."""
     n = len(distances)
+    if n == 1:
+        return np.zeros((1, 2))
     squares = distances**2
     centred = squares - squares.mean(0) - squares.mean(1)[:, None] + squares.mean()
     values, vectors = linalg.eigh(-centred / 2, subset_by_index=(n - 2, n - 1))

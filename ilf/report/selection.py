@@ -21,6 +21,17 @@ class Factor(NamedTuple):
         return len(self.labels) == 1
 
 
+class Subgroup(NamedTuple):
+    """A nearly independent part of a factor. A single label, or a whole factor, has no name."""
+
+    name: str
+    labels: tuple[Hashable, ...]
+
+    @property
+    def caption(self) -> str:
+        return f"Subgroup {self.name}" if self.name else "Each nearly on its own"
+
+
 def select(
     d: Decomposition, numbers: Iterable[int] | int | None = None, lone: bool = True
 ) -> list[Factor]:
@@ -39,6 +50,34 @@ def select(
     if not factors:
         raise InputError("There is nothing to draw: no factor is left in this selection.")
     return factors
+
+
+def lacks_inside(d: Decomposition) -> str | None:
+    """A sentence on why the result has no links, subgroups or trees, if it has none."""
+    return getattr(d, "_lacks_inside", "This result has no direct links or subgroups.")
+
+
+def subgroups_of(d: Decomposition, factor: Factor) -> list[Subgroup]:
+    """A factor's subgroups, largest first. Those of factor 2 are named 2.1, 2.2 and so on."""
+    members = set(factor.labels)
+    parts = [labels for labels in d.subgroups if labels[0] in members]  # type: ignore[attr-defined]
+    return [
+        Subgroup(f"{factor.number}.{rank}" if 1 < len(labels) < len(members) else "", labels)
+        for rank, labels in enumerate(parts, 1)
+    ]
+
+
+def leading_lone(d: Decomposition, factors: list[Factor], most: int) -> list[Factor]:
+    """The commonest of the labels that stand alone, in their order."""
+    lone = [factor for factor in factors if factor.is_lone]
+    commonest = sorted(lone, key=lambda factor: -d.frequencies[factor.labels[0]])
+    return sorted(commonest[:most])
+
+
+def lone_caption(n_named: int, n_lone: int) -> str:
+    if n_named == n_lone:
+        return "On their own"
+    return f"On their own: the {n_named} commonest of {n_lone:,}"
 
 
 def leading_features(d: Decomposition, labels: tuple[Hashable, ...]) -> list[Hashable]:

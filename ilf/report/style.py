@@ -1,13 +1,16 @@
 """The colours, sizes and words that figures, pages and exports share. Sizes are in points."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 Size = tuple[float, float]  # width, height
 Box = tuple[float, float, float, float]  # left, top, width, height
 
 INK, MUTED, LONE = "#1F2328", "#5B6470", "#98A1AC"
-FONT_SIZE = 8.0
-EDGE_OPACITY = 0.85
+FONT_SIZE, CAPTION_SIZE = 8.0, 7.5
+EDGE_OPACITY, BETWEEN_SUBGROUPS = 0.85, 0.4  # the second multiplies the first
+CROSSBAR = 3.0  # how far the mark of a borderline edge reaches to each side
 
 # Paul Tol's "muted" scheme for factors, and Okabe and Ito's blue and vermilion for signs:
 # both were designed for colour-blind readers.
@@ -22,10 +25,28 @@ _FACTOR_COLOURS = (
     "#88CCEE",
     "#DDCC77",
 )
-SIGN_COLOURS = {1: "#0072B2", -1: "#D55E00", 0: "#555555"}
-SIGN_WORDS = {1: "more often together", -1: "less often together", 0: "dependent, with no one sign"}
-SIGN_DASHES = {1: "solid", -1: "dashed", 0: "dashdot"}
-BLOCK_WORDS = "between two groups of labels"
+
+
+class Stroke(NamedTuple):
+    """A kind of line. Its dashes and gaps are in line widths, so thick dashes stay dashes."""
+
+    words: str
+    colour: str
+    dashes: tuple[float, ...] = ()
+
+    @property
+    def linestyle(self) -> Any:
+        """As matplotlib spells it."""
+        return (0, self.dashes) if self.dashes else "solid"
+
+
+STROKES = {
+    "more": Stroke("more often together", "#0072B2"),
+    "less": Stroke("less often together", "#D55E00", (3.7, 1.6)),
+    "varies": Stroke("dependent, with no one sign", "#555555", (6, 1.6, 1, 1.6)),
+    "untested": Stroke("dependent", "#555555"),
+    "block": Stroke("between two groups of labels", "#555555", (1, 1.6)),
+}
 
 
 def factor_colour(number: int, size: int) -> str:

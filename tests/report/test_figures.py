@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 import ilf
 from ilf.report import lettering, style
 from ilf.report.layout import lay_out
+from ilf.report.scene import compose
 from ilf.report.selection import select
 from tests.report.made_up import AWKWARD, awkward, decomposition, tangled
 
-KINDS = ("graph", "factors", "heatmap", "comparison")
+KINDS = ("graph", "links", "tree", "factors", "heatmap", "comparison")
 
 
 def drawn(d, kind="graph", size=(7, 6), **options):
@@ -50,7 +51,7 @@ def test_no_two_texts_collide_or_leave_the_axes(kind, n_labels):
 @pytest.mark.parametrize("aspect", [0.8, 1.4])
 def test_each_factor_lies_in_a_panel_of_its_own(seed, aspect):
     d = tangled(12 + 20 * seed, 10 + 25 * seed, seed)
-    layout = lay_out(d, select(d), aspect)
+    layout = lay_out(d, compose(d, select(d), most_lone=999), aspect)
     assert sorted(layout.labels) == sorted(d.labels)
     boxes = {panel.number: np.reshape(panel.box, (2, 2)) for panel in layout.panels}
     for (a, size_a), (b, size_b) in combinations(boxes.values(), 2):
@@ -69,8 +70,8 @@ def test_size_shows_frequency_and_lines_show_strength_and_sign():
     assert np.argsort(nodes.get_widths()).tolist() == np.argsort(d.frequencies).tolist()
     negative, positive = [c for c in ax.collections if isinstance(c, LineCollection)][:2]
     assert np.allclose(positive.get_segments()[0], nodes.get_offsets()[:2])
-    assert to_hex(positive.get_color()[0]).upper() == style.SIGN_COLOURS[1]
-    assert to_hex(negative.get_color()[0]).upper() == style.SIGN_COLOURS[-1]
+    assert to_hex(positive.get_color()[0]).upper() == style.STROKES["more"].colour
+    assert to_hex(negative.get_color()[0]).upper() == style.STROKES["less"].colour
     assert positive.get_linewidth()[0] > 2 * negative.get_linewidth()[0]
 
 
@@ -173,7 +174,8 @@ def test_saving_repeats_exactly_and_leaves_no_figure_open(suffix, start, tmp_pat
         ({"path": "a.bmp"}, "suffix must be one of"),
         ({"factors": [0]}, "numbered from 1 to 4"),
         ({"factors": [4], "lone": False}, "nothing to draw"),
-        ({"max_labels": 5}, "does not apply"),
+        ({"max_features": 5}, "does not apply"),
+        ({"kind": "links", "all_edges": True}, "does not apply"),
         ({"kind": "heatmap", "max_labels": 0}, "at least 1"),
     ],
 )

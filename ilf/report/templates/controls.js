@@ -1,57 +1,94 @@
-// Every change goes through `choose`, which redraws the page from the state.
+// Every change goes through `redraw`, which makes the page anew from the state.
 const slider = byId("alpha");
+const [firstMenu, secondMenu] = [byId("first-label"), byId("second-label")];
+let chosenMembers = null; // the chosen factor's labels, at the level where it was chosen
 
-function choose({ label = null, factor = null }) {
-  state.label = label;
-  state.factor = label === null ? factor : state.stop.factorOf[label];
-  if (slider) {
-    const { alpha, factors, edges } = state.stop;
-    const counts = `${counted(factors.length, "factor")}, ${counted(edges.length, "edge")}`;
-    const remark = state.stop === data.stops[data.own] ? " (as run)" : "";
-    byId("alpha-value").textContent = `alpha = ${probability(alpha)}${remark}: ${counts}`;
-    slider.setAttribute("aria-valuetext", String(state.stop.alpha));
-  }
-  drawLists();
-  document.querySelector("aside").scrollTop = 0;
-  lookAtChoice();
-  return drawGraph();
+function redraw() {
+  const { stop, label, other } = state;
+  state.factor = label !== null ? stop.factorOf[label] : chosenMembers && largestPart(chosenMembers);
+  if (slider) slider.value = data.stops.indexOf(stop);
+  byId("all-edges").checked = state.allEdges;
+  byId("all-edges").parentElement.hidden = stop.views.length === 1;
+  [firstMenu.value, secondMenu.value] = [label ?? "", other ?? ""];
+  keepingFocus(() => [drawSummary, drawPanel, drawKey, drawTrees, drawTables].forEach((draw) => draw()));
+  const drawn = lookAtChoice();
+  writeAddress();
+  return drawn;
+}
+
+function choose({ label = null, other = null, factor = null }, { reveal = false } = {}) {
+  if (label === null) [label, other] = [other, null];
+  Object.assign(state, { label, other: other === label ? null : other });
+  chosenMembers = label === null && factor ? factor.labels : null;
+  const drawn = redraw();
+  byId("panel").scrollTop = 0;
+  if (reveal && state.factor) revealDetail();
+  return drawn;
+}
+
+// Scroll only if the start of the answer is off the screen.
+function revealDetail() {
+  const { top, height } = byId("detail").getBoundingClientRect();
+  if (top >= 0 && top + Math.min(height, 220) <= innerHeight) return;
+  graph.scrollIntoView({ block: "start" });
+  byId("detail").querySelector("h3").focus({ preventScroll: true });
+}
+
+function showAll() {
+  byId("search").value = state.query = "";
+  choose({});
 }
 
 byId("search").oninput = ({ target }) => {
-  state.query = folded(target.value.trim());
+  state.query = target.value.trim();
   const found = matches();
   choose(state.query && found.length === 1 ? { label: found[0] } : {});
 };
 
 byId("search").onkeydown = ({ key }) => {
-  if (key !== "Enter" || !state.query) return;
-  const found = matches();
-  choose({ label: found.find((label) => folded(nameOf(label)) === state.query) ?? found[0] });
+  if (key === "Enter" && state.query) choose({ label: matches()[0] }, { reveal: true });
 };
 
+const byName = new Intl.Collator(undefined, { numeric: true });
+for (const menu of [firstMenu, secondMenu]) {
+  const labels = [...allLabels].sort((a, b) => byName.compare(nameOf(a), nameOf(b)));
+  menu.append(...labels.map((label) => new Option(data.labels[label].short, label)));
+  menu.onchange = () => {
+    const [label, other] = [firstMenu, secondMenu].map(({ value }) => (value === "" ? null : Number(value)));
+    choose({ label, other });
+  };
+}
+
+// The words above may grow or shrink, and the slider must stay under the reader's hand.
 slider?.addEventListener("input", () => {
-  const { label, factor } = state;
+  const before = slider.getBoundingClientRect().top;
   state.stop = data.stops[slider.value];
-  choose({ label, factor: factor && state.stop.factorOf[factor.labels[0]] });
+  redraw();
+  scrollBy(0, slider.getBoundingClientRect().top - before);
 });
 
-byId("show-all").onclick = () => {
-  byId("search").value = state.query = "";
-  choose({});
+byId("all-edges").onchange = ({ target }) => {
+  state.allEdges = target.checked;
+  redraw();
 };
 
-window.onresize = () => {
-  lookAtChoice();
-  drawGraph();
-};
+byId("show-all").onclick = showAll;
+byId("save-picture").onclick = savePicture;
+addEventListener("keydown", ({ key }) => key === "Escape" && showAll());
+addEventListener("hashchange", readAddress);
+addEventListener("beforeprint", drawForPaper);
+addEventListener("afterprint", lookAtChoice);
+// A phone resizes its window as the address bar hides, which must not undo a zoom.
+addEventListener("resize", () => {
+  const isSame = graph.clientWidth === camera.size[0] && graph.clientHeight === camera.size[1];
+  if (!isSame && !matchMedia("print").matches) lookAtChoice();
+});
 
-choose({}).then(() => {
-  graph.on("plotly_click", ({ points: [point] }) => {
-    const label = { labels: point.pointIndex, names: point.customdata }[point.data.name];
-    if (label !== undefined) choose(label === state.label ? {} : { label });
-  });
-  graph.on("plotly_relayout", () => {
-    view = { x: graph.layout.xaxis.range, y: graph.layout.yaxis.range };
-    drawGraph();
+readAddress().then(() => {
+  listenToGestures();
+  graph.on("plotly_click", ({ points: [{ customdata: choice }], event }) => {
+    if (event.shiftKey && state.label !== null) choice = { label: state.label, other: choice.label };
+    const isChosen = choice.label === state.label && (choice.other ?? null) === state.other;
+    choose(isChosen ? {} : choice, { reveal: true });
   });
 });

@@ -1,45 +1,58 @@
-// What the reader has chosen, and what follows from it. Labels and edges go by position.
+// The result, what the reader has chosen, and what follows from that. Labels go by position.
 const data = JSON.parse(document.getElementById("data").textContent);
-const state = { stop: data.stops[data.own], query: "", factor: null, label: null };
-const byId = (id) => document.getElementById(id);
-const nameOf = (label) => data.labels[label].name;
-const folded = (text) => text.normalize("NFKC").toLowerCase();
-const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const state = { stop: data.stops[data.own], allEdges: false, query: "", factor: null, label: null, other: null };
+const allLabels = [...data.labels.keys()];
 
-function percent(share) {
-  return `${Number((100 * share).toPrecision(2))}%`;
-}
-
-function probability(p) {
-  if (p === null) return "–";
-  if (p < 1e-300) return "< 1e-300";
-  return p < 0.001 ? p.toExponential(1).replace(".0e", "e") : String(Number(p.toPrecision(2)));
-}
-
-function relation(edge) {
-  return edge.sign === 0 && edge.effect === null ? "dependent" : data.signs[edge.sign].words;
+for (const picture of data.pictures) {
+  picture.nodeOf = new Map(picture.labels.map((label, k) => [label, picture.nodes[k]]));
+  picture.offsetOf = new Map(picture.labels.map((label, k) => [label, picture.offsets[k]]));
 }
 
 for (const stop of data.stops) {
-  stop.factors = stop.factors.map((k, i) => ({ ...data.factors[k], number: i + 1, colour: stop.colours[i] }));
-  stop.edges = stop.edges.map((k) => data.edges[k]);
-  stop.rare = new Set(stop.rare);
-  stop.factorOf = [];
-  for (const factor of stop.factors) for (const label of factor.labels) stop.factorOf[label] = factor;
+  const lines = (numbers) => numbers.map((k) => data.lines[k]);
+  stop.factors = stop.factors.map((own, k) => ({ subgroups: [], ...data.factors[own.facts], ...own, number: k + 1 }));
+  Object.assign(stop, { edges: lines(stop.edges), links: lines(stop.links), picture: data.pictures[stop.picture] });
+  Object.assign(stop, { hollow: new Map(stop.hollow), factorOf: [], subgroupOf: [] });
+  for (const view of stop.views) view.lines = lines(view.lines);
+  for (const factor of stop.factors) {
+    for (const label of factor.labels) stop.factorOf[label] = factor;
+    for (const subgroup of factor.subgroups) for (const label of subgroup.labels) stop.subgroupOf[label] = subgroup;
+  }
 }
 
+const shownView = () => state.stop.views.at(state.allEdges ? -1 : 0);
+const otherEnd = ({ ends }, label) => ends[ends[0] === label ? 1 : 0];
+const lineBetween = (lines, a, b) => lines.find(({ ends }) => ends.includes(a) && ends.includes(b));
+const folded = (text) => text.normalize("NFKC").toLowerCase();
+
+// The whole name first, then its start, then the start of a word, then anywhere.
 function matches() {
-  return [...data.labels.keys()].filter((label) => folded(nameOf(label)).includes(state.query));
+  const query = folded(state.query);
+  const rank = (label) => {
+    const name = folded(nameOf(label));
+    const startsWord = name.split(/[^\p{L}\p{N}]+/u).some((word) => word.startsWith(query));
+    return [name === query, name.startsWith(query), startsWord, name.includes(query)].indexOf(true);
+  };
+  return allLabels.filter((label) => rank(label) >= 0).sort((a, b) => rank(a) - rank(b));
 }
 
-function chosenEdges() {
-  const { stop, label, factor } = state;
-  if (label !== null) return stop.edges.filter((edge) => edge.ends.includes(label));
-  if (factor) return stop.edges.filter((edge) => stop.factorOf[edge.ends[0]] === factor);
-  return stop.edges;
+// The factor that holds most of these labels.
+function largestPart(labels) {
+  const counts = new Map();
+  for (const label of labels) counts.set(state.stop.factorOf[label], (counts.get(state.stop.factorOf[label]) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1])[0][0];
+}
+
+// Those of these edges or links that bear on the choice.
+function chosenAmong(lines) {
+  const { stop, label, other, factor } = state;
+  if (other !== null) return chain(lines, label, other) ?? [];
+  if (label !== null) return lines.filter(({ ends }) => ends.includes(label));
+  return factor ? lines.filter(({ ends }) => stop.factorOf[ends[0]] === factor) : lines;
 }
 
 function chosenLabels() {
-  if (state.label !== null) return [state.label, ...chosenEdges().flatMap((edge) => edge.ends)];
-  return state.factor ? state.factor.labels : matches();
+  const { label, other, factor } = state;
+  if (label === null) return factor ? factor.labels : matches();
+  return [label, other ?? label, ...chosenAmong(shownView().lines).flatMap(({ ends }) => ends)];
 }

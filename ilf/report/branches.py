@@ -1,0 +1,57 @@
+"""A factor's tree as rows of names and brackets, the same for a figure and for the page."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from ilf.factors import Decomposition
+from ilf.report.selection import Factor, lacks_inside, subgroups_of
+
+#: A factor with more labels has a row for each subgroup, not for each label.
+MOST_LEAVES = 60
+
+Names = tuple[Hashable, ...]
+
+
+class Bracket(NamedTuple):
+    """One split. ``path`` holds four corners as (height, row), and ``gap`` the first row below."""
+
+    path: list[tuple[float, float]]
+    gap: int
+    loss: float
+    cut: bool
+
+
+class Tree(NamedTuple):
+    """The labels of each row, the caption of its subgroup, and the splits between rows."""
+
+    rows: list[Names]
+    captions: list[str]
+    brackets: list[Bracket]
+
+
+def tree_order(d: Decomposition, factor: Factor) -> Names:
+    """A factor's labels as the leaves of its tree."""
+    root = d.splits[d.splits["factor"] == factor.number - 1].iloc[0]  # type: ignore[attr-defined]
+    return (*root["left"], *root["right"])
+
+
+def tree_of(d: Decomposition, factor: Factor) -> Tree:
+    """The tree of a factor with several labels. A result without trees gives one row."""
+    if lacks_inside(d):
+        return Tree([factor.labels], [""], [])
+    splits = d.splits[d.splits["factor"] == factor.number - 1]  # type: ignore[attr-defined]
+    home = {label: group for group in subgroups_of(d, factor) for label in group.labels}
+    rows: list[Names] = [(label,) for label in tree_order(d, factor)]
+    if len(rows) > MOST_LEAVES:
+        splits, leaves = splits[splits["cut"]], dict.fromkeys(home[row[0]].labels for row in rows)
+        rows = [tuple(sorted(labels, key=d.frequencies.get, reverse=True)) for labels in leaves]
+    row_of = {label: k for k, labels in enumerate(rows) for label in labels}
+    tips = {frozenset(labels): (0.0, float(k)) for k, labels in enumerate(rows)}
+    brackets = []
+    for split in splits[::-1].to_dict("records"):  # children first
+        first, second = (tips[frozenset(split[side])] for side in ("left", "right"))
+        height = split["height"]
+        path = [first, (height, first[1]), (height, second[1]), second]
+        brackets.append(Bracket(path, row_of[split["right"][0]], split["loss"], split["cut"]))
+        tips[frozenset(split["left"] + split["right"])] = height, (first[1] + second[1]) / 2
+    return Tree(rows, [home[labels[0]].name for labels in rows], brackets)

@@ -1,0 +1,62 @@
+"""The sentences of the page that change with the level."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from ilf.factors import Decomposition
+from ilf.factors.wording import counted
+
+
+def headline(d: Decomposition) -> str:
+    """The result in a sentence or two, for a reader who does not know the theory."""
+    sizes = [len(factor) for factor in d.factors if len(factor) > 1]
+    n_labels, n_lone = len(d.labels), len(d.factors) - len(sizes)
+    given = "Once the features are known" if d.feature_names else "With no features to go by"
+    if n_labels == 1:
+        return "There is only one label, so there is nothing for it to depend on."
+    if not sizes:
+        return f"{given}, no dependence was found among the {n_labels:,} labels: each stands alone."
+    who = f"{sum(sizes):,} of the {n_labels:,}" if n_lone else f"all {n_labels:,}"
+    span = f"{sizes[0]:,}" if sizes[0] == sizes[-1] else f"{sizes[-1]:,} to {sizes[0]:,}"
+    groups = f"{len(sizes):,} separate factors of {span} labels" if sizes[1:] else "one factor"
+    rest = f" That leaves {counted(n_lone, 'label')} standing alone." if n_lone else ""
+    return f"{given}, {who} labels still depend on others. They form {groups}.{rest}"
+
+
+def why_gone(edge: dict[Any, Any], cut: Decomposition) -> str:
+    """Why an edge between two groups, which another level has, is not an edge at this one."""
+    homes = [{cut.graph.nodes[label]["factor"] for label in group} for group in edge["blocks"]]
+    if len(homes[0] | homes[1]) == 1:
+        reason = "other edges already join the two groups, so it is not needed"
+    elif edge["p_adjusted"] > cut.settings["alpha"]:
+        reason = f"its adjusted p, {edge['p_adjusted']:.2g}, is above alpha"
+    else:
+        reason = "one of its groups has fallen apart, and the test was of that group as a whole"
+    return f"The edge {between_groups(edge)} is not drawn at this level: {reason}."
+
+
+def between_groups(edge: dict[Any, Any]) -> str:
+    return "between the groups ({}) and ({})".format(*map(_names, edge["blocks"]))
+
+
+def line_remarks(line: dict[Any, Any]) -> str:
+    """What an edge or a link has to say beyond its numbers."""
+    remarks = []
+    if line["borderline"]:
+        remarks.append("borderline")
+    if line["kind"] == "dag":
+        remarks.append("joined by the DAG, with no test of their own")
+    if line["kind"] == "rule":
+        remarks.append("follows from an exact pattern")
+    if line["kind"] == "block":
+        remarks.append(between_groups(line))
+    if line.get("witness"):
+        remarks.append(f"also given {_names(line['witness'])}")
+    if line.get("modifier") is not None:
+        remarks.append(f"changes with {line['modifier']}")
+    return "; ".join(remarks)
+
+
+def _names(group: tuple[Hashable, ...]) -> str:
+    rest = f" and {len(group) - 6} more" if len(group) > 6 else ""
+    return ", ".join(map(str, group[:6])) + rest

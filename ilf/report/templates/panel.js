@@ -1,0 +1,95 @@
+// The panel beside the graph: the chosen label, pair or factor, and what else can be chosen.
+function heading(text) {
+  const made = element("h3", "", text);
+  made.tabIndex = -1;
+  return made;
+}
+
+function patternList(labels) {
+  const patterns = state.stop.patterns.filter((pattern) => labels.every((label) => pattern.labels.includes(label)));
+  return patterns.slice(0, 3).map(({ text }) => paragraph(text, "pattern"));
+}
+
+function neighbours(lines, noun, label) {
+  const rows = chosenAmong(lines).map((line) => {
+    const other = otherEnd(line, label);
+    const row = chooser("choice neighbour", { label, other }, element("b", "", nameOf(other)), element("span", "muted", evidenceOf(line)));
+    row.style.setProperty("--colour", data.strokes[line.stroke].colour);
+    return row;
+  });
+  return rows.length ? [element("h4", "", counted(rows.length, noun)), ...rows] : [];
+}
+
+function labelDetail(label) {
+  const { features, auc } = data.labels[label];
+  const { edges, links } = state.stop;
+  const factor = state.stop.factorOf[label];
+  const isByLinks = shownView().lines.some(({ isLink, ends }) => isLink && factor.labels.includes(ends[0]));
+  const fit = auc === null || !data.hasFeatures ? "" : `; predicted from the features with AUC ${fixed(auc)}`;
+  const unjudged = allLabels.filter((other) => other !== label && !pairTest(label, other).isJudged);
+  return [
+    heading(nameOf(label)),
+    element("p", "muted", factor.labels.length > 1 ? chooser("link", { factor }, placeOf(label)) : placeOf(label), `; ${frequencyOf(label)}${fit}`),
+    ...(isByLinks ? neighbours(links, "direct link", label) : []),
+    ...neighbours(edges, "edge", label),
+    ...patternList([label]),
+    unjudged.length > 0 && paragraph(`Could not be judged against ${listed(unjudged.map(nameOf))}.`, "open"),
+    ...featureChips(features.slice(0, 30), features.length),
+  ];
+}
+
+function labelSets({ sets, nSets, setRows }) {
+  const rows = sets.map(({ on, rows }) => {
+    const names = on.length ? element("span", "", on.join(" + ")) : element("i", "muted", "none");
+    const row = element("div", "set", names, element("span", "number", percent(rows / setRows)));
+    row.style.setProperty("--share", `${(100 * rows) / setRows}%`);
+    row.title = counted(rows, "row");
+    return row;
+  });
+  const among = setRows < data.rows ? ` in ${counted(setRows, "complete row")}` : "";
+  return [element("h4", "", `Commonest label sets, of ${whole(nSets)} seen${among}`), ...rows];
+}
+
+function members(factor) {
+  const rest = factor.labels.filter((label) => !state.stop.subgroupOf[label]);
+  const parts = factor.subgroups.flatMap(({ name, labels }) => [element("h4", "", `Subgroup ${name}`), labelChips(labels)]);
+  return [...parts, parts.length > 0 && rest.length > 0 && element("h4", "", "Each nearly on its own"), labelChips(rest)];
+}
+
+function factorDetail(factor) {
+  return [
+    heading(`Factor ${factor.number}`),
+    paragraph(factor.labels.length > 1 ? counted(factor.labels.length, "label") : `1 label, ${placeOf(factor.labels[0])}`, "muted"),
+    ...members(factor),
+    ...labelSets(factor),
+    ...featureChips(factor.features, factor.nFeatures),
+  ];
+}
+
+function factorChoices() {
+  const { factors } = state.stop;
+  const choices = factors.filter(({ labels }) => labels.length > 1).flatMap((factor) => {
+    const title = element("span", "", element("b", "", `Factor ${factor.number}`), `, ${counted(factor.labels.length, "label")}`);
+    const names = element("span", "muted", factor.labels.slice(0, 12).map(nameOf).join(", "));
+    const choice = chooser("choice factor", { factor }, title, names);
+    choice.style.setProperty("--colour", factor.colour);
+    return [choice, ...(factor.subgroups.length && !state.factor ? members(factor) : [])];
+  });
+  const lone = factors.filter(({ labels }) => labels.length === 1).map(({ labels }) => labels[0]);
+  const isHollow = (label) => state.stop.hollow.has(label);
+  const lists = { "On their own": lone.filter((label) => !isHollow(label)), "On their own, but not fully judged": lone.filter(isHollow) };
+  for (const [words, labels] of Object.entries(lists)) {
+    if (labels.length) choices.push(element("h4", "", `${words}: ${counted(labels.length, "label")}`), labelChips(labels));
+  }
+  return choices;
+}
+
+function drawPanel() {
+  const { label, other, factor, query } = state;
+  let detail = [];
+  if (other !== null) detail = pairDetail(label, other);
+  else if (label !== null) detail = labelDetail(label);
+  else if (factor) detail = factorDetail(factor);
+  fill("detail", detail);
+  fill("choices", query ? [element("h4", "", `${counted(matches().length, "label")} found`), labelChips(matches())] : factorChoices());
+}

@@ -1,0 +1,18 @@
+// The words above the graph and the settings, which follow the slider.
+function drawSummary() {
+  const { alpha, headline, findings, warnings, gone, patterns, lacks, factors, edges } = state.stop;
+  const own = data.stops[data.own];
+  const isOwn = state.stop === own;
+  byId("headline").textContent = isOwn ? headline : `At alpha = ${probability(alpha)}: ${headline}`;
+  fill("findings", items(findings));
+  fill("warnings", items(warnings));
+  fill("gone", items(gone));
+  fill("patterns", items(patterns.map(({ text }) => text)));
+  byId("patterns-part").hidden = !patterns.length;
+  byId("lacks").textContent = lacks ?? "";
+  byId("setting-alpha").textContent = isOwn ? alpha : `${alpha} (run at ${own.alpha})`;
+  if (!byId("alpha")) return;
+  const counts = `${counted(factors.length, "factor")}, ${counted(edges.length, "edge")}`;
+  byId("alpha-value").textContent = `alpha = ${probability(alpha)}${isOwn ? " (as run)" : ""}: ${counts}`;
+  byId("alpha").setAttribute("aria-valuetext", String(alpha));
+}

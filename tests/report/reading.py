@@ -1,0 +1,44 @@
+"""What a reader of the page sees and does."""
+
+DRAWN_LINES = """() => graph.data.filter((trace) => trace.name === "lines")
+    .reduce((count, trace) => count + trace.x.length / 3, 0)"""
+_SCREEN_POSITION = """(label) => {
+    const points = document.querySelectorAll(".scatterlayer .trace:last-child .point");
+    const box = points[state.stop.picture.labels.indexOf(label)].getBoundingClientRect();
+    return [box.x + box.width / 2, box.y + box.height / 2];
+}"""
+# Hundreds of questions would be slow through the driver, so these use the menus from inside.
+_ANSWERS = """(pairs) => pairs.map((pair) => {
+    const menus = [...document.querySelectorAll("#ask select")];
+    menus.forEach((menu, k) => { menu.value = pair[k]; });
+    menus[1].dispatchEvent(new Event("change"));
+    return document.getElementById("detail").innerText;
+})"""
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
+def spot_of(page, d, label):
+    return page.evaluate(_SCREEN_POSITION, d.labels.index(label))
+
+
+def answers(page, d, pairs):
+    """What the page says of each pair of labels."""
+    return page.evaluate(_ANSWERS, [[d.labels.index(label) for label in pair] for pair in pairs])
+
+
+def slide_to(page, alpha):
+    levels = page.evaluate("data.stops.map((stop) => stop.alpha)")
+    page.fill("#alpha", str(levels.index(alpha)))
+
+
+def is_inside(spot, box):
+    return 0 <= spot[0] - box["x"] <= box["width"] and 0 <= spot[1] - box["y"] <= box["height"]
+
+
+def saved(page, selector):
+    with page.expect_download() as download:
+        page.click(selector)
+    return download.value.path()
