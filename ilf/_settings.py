@@ -1,5 +1,6 @@
-"""Check the numeric settings that estimators share."""
+"""Check the settings that estimators share."""
 
+from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import Any
 
@@ -45,3 +46,12 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
         return model
     seeds = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
     return model.set_params(**dict.fromkeys(seeds, seed % 2**32))
+
+
+def check_pgmpy(who: str) -> None:
+    """pgmpy does not yet declare Python 3.15, so there it is not installed with ilf."""
+    if find_spec("pgmpy") is None:
+        raise InputError(
+            f"{who} needs pgmpy. Use Python 3.14 or earlier, or run: "
+            "pip install --ignore-requires-python 'pgmpy>=1.1.2,<1.2'"
+        )

@@ -103,7 +103,7 @@ def _without_ids(sample: "Sample") -> Matrix:
 def _without_new_ids(sample: "Sample", notes: list[str]) -> "Sample":
     """An id that was copied with its row passed for a category. It becomes a constant."""
     ids = []
-    for j in np.flatnonzero(sample.categorical):
+    for j in np.flatnonzero(sample.categorical).tolist():
         codes = sample.column(sample.n_labels + j)
         if names_rows(np.bincount(codes[~np.isnan(codes)].astype(np.intp))):
             ids.append(j)

@@ -88,7 +88,7 @@ def test_a_missing_label_is_not_a_copy_of_a_zero():
     assert without_copies(Sample.from_data(X, Y)).n_rows == 2 * N
 
 
-@pytest.mark.parametrize("dtype", [float, "Sparse[float, 0]"])
+@pytest.mark.parametrize("dtype", [float, pd.SparseDtype(float, 0)])
 def test_an_id_that_was_copied_too_is_no_category(dtype):
     X = pd.DataFrame(np.random.default_rng(7).normal(size=(N, 4)))
     rows, Y = np.tile(np.arange(N), 3), X.to_numpy() > 0
