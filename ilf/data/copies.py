@@ -48,18 +48,38 @@ def without_copies(sample: "Sample") -> "Sample":
     >>> without_copies(Sample.from_data(X[rows], X[rows, :2] > 0)).n_rows
     50
     """
+    originals, notes = _find_originals(sample)
+    if originals is not None:
+        kept = _first_rows(originals)
+        notes.append(
+            f"{sample.n_rows - len(kept):,} of {sample.n_rows:,} rows are copies of others. "
+            "The tests count each original once."
+        )
+        sample = _without_new_ids(sample.take(kept), notes)
+    new = [note for note in notes if note not in sample.notes]
+    return replace(sample, notes=(*sample.notes, *new)) if new else sample
+
+
+def grouped_by_copies(sample: "Sample") -> "Sample":
+    """All the rows, with each original and its copies as a group, so that they share a fold."""
+    originals, _ = _find_originals(sample)
+    return sample if originals is None else replace(sample, groups=originals)
+
+
+def _find_originals(sample: "Sample") -> tuple[np.ndarray | None, list[str]]:
+    """The number of each row's original, or None if there is no copy; and any notes."""
     if sample.groups is not None:
-        return sample
+        return None, []
     features = _without_ids(sample)
     if sample.probabilities is not None:  # they stand for the features that the model saw
         features = np.hstack([sample.probabilities, _row_hashes(features)[:, None] >> 11])
     if not sparse.issparse(features):
         first = _row_hashes(features[:, :_FIRST_COLUMNS])
         if len(pd.unique(first)) == sample.n_rows:
-            return sample
+            return None, []
     by_features = pd.factorize(_row_hashes(features))[0]
     if by_features.max() + 1 == sample.n_rows:
-        return sample
+        return None, []
     by_labels = _label_numbers(sample)
     by_both = pd.factorize(by_features * sample.n_rows + by_labels)[0]
     counts = np.bincount(by_both)
@@ -75,15 +95,10 @@ def without_copies(sample: "Sample") -> "Sample":
             counts = np.ones_like(counts)
         else:
             notes += _repeated_measures(tied)
-    kept = np.flatnonzero(pd.Series(by_both).groupby(by_both).cumcount() < counts[by_both])
-    if n_copies := sample.n_rows - len(kept):
-        notes.append(
-            f"{n_copies:,} of {sample.n_rows:,} rows are copies of others. The tests count each "
-            "original once."
-        )
-        sample = _without_new_ids(sample.take(kept), notes)
-    new = [note for note in notes if note not in sample.notes]
-    return replace(sample, notes=(*sample.notes, *new)) if new else sample
+    if counts.sum() == sample.n_rows:
+        return None, notes
+    turn = pd.Series(by_both).groupby(by_both).cumcount().to_numpy() % counts[by_both]
+    return pd.factorize(by_both * sample.n_rows + turn)[0], notes
 
 
 def _without_ids(sample: "Sample") -> Matrix:

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from ilf.data.copies import without_copies
+from ilf.data.copies import grouped_by_copies, without_copies
 from ilf.data.design import as_dense
 from ilf.data.sample import Sample
 
@@ -96,3 +96,11 @@ def test_an_id_that_was_copied_too_is_no_category(dtype):
     found = without_copies(Sample.from_data(named.iloc[rows], Y[rows]))
     assert_same_rows(found, X.assign(ticket=0).to_numpy(), Y)
     assert "Not conditioned on" in found.notes[-1] and "'ticket'" in found.notes[-1]
+
+
+@pytest.mark.parametrize("kind", ["numbers", "3 bits"])
+def test_each_original_and_its_copies_become_a_group(kind):
+    rng = np.random.default_rng(8)
+    X, Y, rows = features(kind, rng), rng.integers(2, size=(N, 3)), np.tile(np.arange(N), 3)
+    assert grouped_by_copies(Sample.from_data(X, Y)).groups is None
+    assert_array_equal(grouped_by_copies(Sample.from_data(X[rows], Y[rows])).groups, rows)
