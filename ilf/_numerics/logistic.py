@@ -20,10 +20,20 @@ def log_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.log(1 + np.exp(-np.abs(logits))) + np.maximum(logits, 0) - labels * logits
 
 
-def base_logits(labels: np.ndarray) -> np.ndarray:
-    """Each label's log-odds with the features ignored: log((on + 1/2) / (off + 1/2))."""
-    on = labels.sum(axis=0, dtype=np.float64)
-    return np.log((on + 0.5) / (len(labels) - on + 0.5)).astype(np.float32)
+def base_logits(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each label's log-odds with the features ignored: log((on + 1/2) / (off + 1/2)).
+
+    ``weights`` has the shape of ``labels``, (rows, labels).
+    """
+    on = (labels if weights is None else labels * weights).sum(axis=0, dtype=np.float64)
+    total = len(labels) if weights is None else weights.sum(axis=0, dtype=np.float64)
+    return np.log((on + 0.5) / (total - on + 0.5)).astype(np.float32)
+
+
+def summed_loss(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) -> float:
+    """Σ weight · log-loss, over arrays of one shape."""
+    losses = log_losses(logits, labels)
+    return float((losses if weights is None else losses * weights).sum(dtype=np.float64))
 
 
 def linear_scores(X: Any, coefficients: np.ndarray) -> np.ndarray:
@@ -44,11 +54,14 @@ def fit_ridge(
     """Minimise Σ_i w_i log-loss(x_i β + b, y_i) + Σ_k λ_k β_k² / 2 for each label, by L-BFGS.
 
     ``penalty`` is λ: one, or one per coefficient. The intercept b has a weak prior around the
-    label's base rate. The result is for `linear_scores`.
+    label's base rate. ``weights`` are per row, or per cell. The result is for `linear_scores`.
     """
     n_rows, n_labels = labels.shape
+    cell_weights = None
+    if weights is not None and weights.ndim == 2:
+        cell_weights, weights = np.ascontiguousarray(weights, dtype=np.float32), None
     centre = np.zeros((X.shape[1] + 1, n_labels), dtype=np.float32)
-    centre[-1] = base_logits(labels)
+    centre[-1] = base_logits(labels, cell_weights)
     precision = np.full_like(centre, 0.05)
     precision[:-1] = penalty
     targets = np.ascontiguousarray(labels, dtype=np.float32)
@@ -57,12 +70,15 @@ def fit_ridge(
     def objective(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits = linear_scores(X, coefficients)
         tails = np.exp(-np.minimum(np.abs(logits), 30))
-        loss = _losses_and_errors(logits, tails, np.log1p(tails), targets, row_weights)
+        loss = _losses_and_errors(
+            logits, tails, np.log1p(tails), targets, row_weights, cell_weights
+        )
         gradient = np.vstack([transposed_times(X, logits), logits.sum(axis=0)])
         return loss + _add_prior(gradient, coefficients, centre, precision), gradient
 
     rates = sigmoid(centre[-1])
-    spread = np.outer(np.append(mean_squares(X), 1), row_weights.sum() * rates * (1 - rates))
+    totals = row_weights.sum() if cell_weights is None else cell_weights.sum(axis=0)
+    spread = np.outer(np.append(mean_squares(X), 1), totals * rates * (1 - rates))
     tolerance = 0.03 + 2e-5 * n_rows
     begin = centre if start is None else start
     return minimise(objective, begin, spread + precision, tolerance, most_steps)
@@ -70,7 +86,12 @@ def fit_ridge(
 
 @fast_kernel
 def _losses_and_errors(
-    logits: np.ndarray, tails: np.ndarray, logs: np.ndarray, labels: np.ndarray, weights: np.ndarray
+    logits: np.ndarray,
+    tails: np.ndarray,
+    logs: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    cell_weights: np.ndarray | None,
 ) -> np.ndarray:
     """Sum each label's loss, and overwrite the logits with the weighted errors p - y."""
     loss = np.zeros(logits.shape[1])
@@ -78,6 +99,8 @@ def _losses_and_errors(
     for row in range(logits.shape[0]):
         weight = weights[row]
         for k in range(logits.shape[1]):
+            if cell_weights is not None:
+                weight = cell_weights[row, k]
             logit, tail, label = logits[row, k], tails[row, k], labels[row, k]
             loss[k] += weight * (logs[row, k] + max(logit, zero) - label * logit)
             logits[row, k] = weight * ((one if logit > zero else tail) / (one + tail) - label)

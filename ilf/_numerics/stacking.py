@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ilf._numerics.logistic import fit_newton, log_losses
+from ilf._numerics.logistic import fit_newton, summed_loss
 
 #: A prior standard deviation of 0.5 around equal weights. Tuned on the benchmark sets.
 _PRECISION = 4.0
@@ -23,17 +23,23 @@ def stack_weights(
     return fit_newton(centred, y, precision, mean, weights=weights)[0]
 
 
-def blend(logits: Sequence[np.ndarray], y: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """One calibrated logit for every row, with the weights fitted on ``rows``."""
+def blend(
+    logits: Sequence[np.ndarray], y: np.ndarray, rows: np.ndarray, weights: Any = None
+) -> np.ndarray:
+    """One calibrated logit for every row, learned from ``rows``, which ``weights`` weighs."""
     columns = np.stack([np.ones_like(logits[0]), *logits]).clip(-15, 15)
     mean = columns[1:].mean(axis=0)
+    if len(rows) == 0:
+        return mean
     columns[1:] -= columns[1:, rows].mean(axis=1, keepdims=True)
-    weights = stack_weights(columns.take(rows, axis=1), y[rows], mean[rows], 0.1)
-    return mean + weights.astype(np.float32) @ columns
+    slopes = stack_weights(columns.take(rows, axis=1), y[rows], mean[rows], 0.1, weights)
+    return mean + slopes.astype(np.float32) @ columns
 
 
-def gain_from(extra: np.ndarray, logits: Sequence[np.ndarray], y: np.ndarray) -> float:
+def gain_from(
+    extra: np.ndarray, logits: Sequence[np.ndarray], y: np.ndarray, weights: Any = None
+) -> float:
     """The log-likelihood that one more model adds to the blend, less the 1/2 that chance adds."""
     rows = np.arange(len(y))
-    without, with_it = blend(logits, y, rows), blend([*logits, extra], y, rows)
-    return float((log_losses(without, y) - log_losses(with_it, y)).sum()) - 0.5
+    without, with_it = blend(logits, y, rows, weights), blend([*logits, extra], y, rows, weights)
+    return summed_loss(without, y, weights) - summed_loss(with_it, y, weights) - 0.5

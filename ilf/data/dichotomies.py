@@ -23,7 +23,7 @@ class Dichotomies:
 
     Attributes
     ----------
-    sample : the same rows, with the questions as labels.
+    sample : the same rows without their features, with the questions as labels.
     first : label j has the questions ``first[j]:first[j + 1]``.
     answers : for each question, and each of its label's values: 0, 1, or -1 if it is not asked.
     steps : for each question, by how much a yes raises the label's mean rank, on a scale of 0 to 1.
@@ -37,6 +37,7 @@ class Dichotomies:
     @classmethod
     def of(cls, sample: Sample) -> Self:
         n_labels = sample.n_labels
+        sample = sample.select(range(n_labels), np.arange(0))
         if sample.is_binary:
             answers = [np.array([0, 1], dtype=np.int8)] * n_labels
             return cls(sample, np.arange(n_labels + 1), answers, np.full(n_labels, 0.5))
@@ -84,6 +85,12 @@ class Dichotomies:
         return np.arange(sizes.sum()) + np.repeat(
             self.first[labels] - sizes.cumsum() + sizes, sizes
         )
+
+    def select(self, labels: np.ndarray) -> Self:
+        """The questions of some labels."""
+        own, first = self.of_labels(labels), np.cumsum([0, *np.diff(self.first)[labels]])
+        answers = [self.answers[question] for question in own]
+        return type(self)(self.sample.select(own), first, answers, self.steps[own])
 
     def value_probabilities(self, label: int, p: np.ndarray) -> np.ndarray:
         """From each question's P(yes), (questions, rows), to one label's (values, rows)."""

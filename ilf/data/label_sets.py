@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+#: The code of a missing label, where one array holds both values and gaps.
+GAP = 255
+
 
 class LabelSets(NamedTuple):
     """Distinct sets, commonest first; how often each occurs; and each row's set."""
@@ -12,6 +15,11 @@ class LabelSets(NamedTuple):
     sets: np.ndarray
     counts: np.ndarray
     codes: np.ndarray
+
+
+def with_gaps(labels: np.ndarray, observed: np.ndarray | None) -> np.ndarray:
+    """The codes, with `GAP` where a label is missing."""
+    return labels if observed is None else np.where(observed, labels, np.uint8(GAP))
 
 
 def set_keys(values: np.ndarray) -> np.ndarray:
@@ -34,10 +42,13 @@ def label_sets(values: np.ndarray, weights: np.ndarray | None = None) -> LabelSe
     return LabelSets(values[example[order]], counts[order], np.argsort(order)[codes])
 
 
-def rarer_counts(labels: np.ndarray) -> np.ndarray:
-    """In how many rows each label has its rarer value."""
-    on = labels.sum(axis=0, dtype=np.int64)
-    return np.minimum(on, len(labels) - on)
+def rarer_counts(labels: np.ndarray, observed: np.ndarray | None = None) -> np.ndarray:
+    """In how many rows each label is observed with another value than its commonest."""
+    n_rows = len(labels) if observed is None else observed.sum(axis=0)
+    counts = [
+        np.count_nonzero(labels == v, axis=0) for v in range(1, int(labels.max(initial=1)) + 1)
+    ]
+    return n_rows - np.max([*counts, n_rows - sum(counts)], axis=0)
 
 
 def find_sets(known: np.ndarray, values: np.ndarray) -> np.ndarray:

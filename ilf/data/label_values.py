@@ -23,6 +23,23 @@ _SPELLINGS: tuple[tuple[Any, Any], ...] = (
     ("no", "yes"),
     ("f", "t"),
     ("n", "y"),
+    ("unchecked", "checked"),
+    ("not checked", "checked"),
+    ("not selected", "selected"),
+    ("unselected", "selected"),
+    ("not quoted", "quoted"),
+    ("not mentioned", "mentioned"),
+    ("off", "on"),
+    ("absent", "present"),
+    ("negative", "positive"),
+    ("neg", "pos"),
+    ("inactive", "active"),
+    ("nein", "ja"),
+    ("falsch", "wahr"),
+    ("non", "oui"),
+    ("faux", "vrai"),
+    ("no", "sí"),
+    ("falso", "verdadero"),
 )
 _GAP_WORDS = ("?", "na", "n/a", "#n/a", "null", "<na>", ".")
 _BINARY = "Labels must be 0/1, -1/+1, true/false or yes/no"
@@ -47,7 +64,7 @@ def read_label_column(column: pd.Series, name: Hashable) -> LabelColumn:
     if not found.strays:
         return LabelColumn(*found.as_binary(), True)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values = tuple(column.cat.categories.tolist())
+        values = tuple(map(_plain, column.cat.categories.tolist()))
         if len(values) > MOST_DECLARED_VALUES:
             raise InputError(
                 f"Label {name!r} has {len(values):,} categories, and the limit is "
@@ -79,11 +96,11 @@ def recode_column(
     found = _Values(column, name)
     if is_on_off(values) and not (found.strays and allow_new):
         return binary_column(column, name)[0]
-    by_meaning = {_meaning(value): code for code, value in enumerate(values)}
+    by_meaning = {meaning_of(value): code for code, value in enumerate(values)}
     by_value = {value: code for code, value in enumerate(values)}
     codes = []
     for k, (value, meaning) in enumerate(zip(found.values, found.meanings, strict=True)):
-        codes.append(by_value.get(value, by_meaning.get(meaning, len(values))))
+        codes.append(by_value.get(_plain(value), by_meaning.get(meaning, len(values))))
         if meaning is None:
             codes[k] = MISSING
         elif codes[k] == len(values) and not allow_new:
@@ -93,10 +110,10 @@ def recode_column(
 
 def is_on_off(values: tuple[Any, ...]) -> bool:
     """Whether a label's values mean off and on, as 0/1 and no/yes do, and ham/spam do not."""
-    return tuple(map(_meaning, values)) in _SPELLINGS
+    return tuple(map(meaning_of, values)) in _SPELLINGS
 
 
-def _meaning(value: Any) -> Any:
+def meaning_of(value: Any) -> Any:
     """A number for what reads as one, None for blank text, and otherwise text in lower case."""
     if not isinstance(value, str):
         return value
@@ -104,6 +121,11 @@ def _meaning(value: Any) -> Any:
         return float(value) if np.isfinite(float(value)) else value.strip().lower()
     except ValueError:
         return value.strip().lower() or None
+
+
+def _plain(value: Any) -> Any:
+    """A value that a saved file can hold: ranges and dates become their text."""
+    return value if isinstance(value, str | int | float) else str(value)
 
 
 class _Values:
@@ -115,7 +137,7 @@ class _Values:
         except TypeError as error:
             raise InputError(f"Label {name!r} must hold single values ({error}).") from error
         self.name, self.values = name, pd.Index(uniques, tupleize_cols=False).tolist()
-        self.meanings = [_meaning(value) for value in self.values]
+        self.meanings = [meaning_of(value) for value in self.values]
         self.counts = np.bincount(self.rows[self.rows >= 0], minlength=len(self.values))
         self.pair = max(_SPELLINGS, key=self._count)
         self.strays = [k for k, m in enumerate(self.meanings) if m not in (*self.pair, None)]

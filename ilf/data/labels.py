@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._errors import InputError, listing
+from ilf.data.frames import as_pandas
 from ilf.data.label_values import (
     MISSING,
     read_label_column,
@@ -64,6 +65,7 @@ class LabelSchema:
 
         A value that was not seen before is refused, or with ``allow_new`` gets the next code.
         """
+        Y = as_pandas(Y)
         if holds_tags(Y):
             Y = tag_table(Y)
             if new := [tag for tag in Y if tag not in self.names]:
@@ -81,6 +83,7 @@ class LabelSchema:
 
 def read_labels(Y: Any) -> tuple[np.ndarray, np.ndarray | None, LabelSchema]:
     """Validate a frame, array or sparse matrix of labels, or lists of tags. See `Codes`."""
+    Y = as_pandas(Y)
     table = _as_table(tag_table(Y) if holds_tags(Y) else Y)
     names: tuple[Hashable, ...] = tuple(range(table.shape[1]))
     named = False

@@ -8,13 +8,14 @@ import numpy as np
 
 from ilf._errors import InputError, listing
 from ilf._parallel import Workers, one_thread
-from ilf.data.names import align_columns
+from ilf.data.names import align_columns, columns_behind
+from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
 from ilf.factors.blankets import features_for_all
 from ilf.factors.context import RuleContext, Settings
 from ilf.factors.decomposition import Decomposition, Names
 from ilf.factors.findings import Findings, Group, pair_index
-from ilf.factors.pipeline import check_settings
+from ilf.factors.pipeline import check_settings, rows_to_test
 from ilf.factors.sequential import sequential
 from ilf.factors.wording import counted
 from ilf.independence.base import IndependenceTest
@@ -96,6 +97,9 @@ def check_assumptions(
     Y: Any,
     decomposition: Decomposition,
     *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    probabilities: Any = None,
     test: str | IndependenceTest | None = None,
     alpha: float = 0.05,
     n_jobs: int | None = None,
@@ -108,7 +112,8 @@ def check_assumptions(
 
     Parameters
     ----------
-    X, Y : as in `decompose`
+    X, Y, groups, sample_weight, probabilities
+        As they were given to `decompose`.
     decomposition : Decomposition
     test : str or IndependenceTest, optional
         By default ``"exact"`` if the decomposition used it, and otherwise ``"auto"``.
@@ -138,8 +143,19 @@ def check_assumptions(
     check_settings(checking := Settings("sequential", test=test, alpha=alpha, **shared))
     if X is None and decomposition.feature_names:
         raise InputError("X is None, but the decomposition was made with features.")
-    X = align_columns(X, decomposition.feature_names, "feature")
-    sample, original = Sample.from_data(X, align_columns(Y, names, "label")).in_name_order()
+    record = decomposition._record
+    for name, was_used, value in (
+        ("groups", record.n_groups > 0, groups),
+        ("sample_weight", record.is_weighted, sample_weight),
+        ("probabilities", record.is_given_probabilities, probabilities),
+    ):
+        if was_used and value is None:
+            raise InputError(f"The decomposition was made with {name}, so pass {name} here too.")
+    X = columns_behind(X, decomposition.feature_names)
+    sample = Sample.from_data(X, align_columns(Y, names, "label"), sample_weight, groups)
+    if probabilities is not None:
+        sample = with_probabilities(sample, probabilities)
+    sample, original = rows_to_test(sample, checking).in_name_order()
     if sample.n_labels != len(names):
         raise InputError(f"Y has {sample.n_labels} labels, but the decomposition has {len(names)}.")
     sorted_names = [names[v] for v in original[: len(names)]]

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from ilf._parallel import Workers
+from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
 from ilf.factors.context import Settings
 from ilf.factors.decomposition import Decomposition
@@ -53,6 +55,8 @@ class ILFDecomposer(Settings, BaseEstimator):
     Attributes
     ----------
     decomposition_ : Decomposition
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
 
     Examples
     --------
@@ -63,20 +67,43 @@ class ILFDecomposer(Settings, BaseEstimator):
     n_jobs: int | None = None
     progress: bool = False
 
-    def fit(self, X: Any, Y: Any) -> Self:
-        """Decompose the labels Y given the features X, as `decompose` does.
+    def fit(
+        self,
+        X: Any,
+        Y: Any = None,
+        *,
+        y: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
+        probabilities: Any = None,
+    ) -> Self:
+        """Decompose the labels, passed as ``Y`` or ``y``, as `decompose` does.
 
         Returns
         -------
         self
         """
-        sample = Sample.from_data(X, Y)
+        sample = Sample.from_data(X, y if Y is None else Y, sample_weight, groups)
+        if probabilities is not None:
+            sample = with_probabilities(sample, probabilities)
         self.decomposition_ = find_factors(sample, self, Workers(self.n_jobs, self.progress))
-        self.n_features_in_ = sample.features.shape[1]
+        assert sample.feature_schema is not None
+        self.n_features_in_ = len(sample.feature_schema.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if sample.feature_schema.named:
+            self.feature_names_in_ = np.array(sample.feature_schema.names, dtype=object)
         return self
 
 
-def decompose(X: Any, Y: Any, **settings: Any) -> Decomposition:
+def decompose(
+    X: Any,
+    Y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    probabilities: Any = None,
+    **settings: Any,
+) -> Decomposition:
     """The irreducible factors of the labels Y given the features X.
 
     These are the finest groups F with p(y | x) = Π p(y_F | x).
@@ -84,9 +111,17 @@ def decompose(X: Any, Y: Any, **settings: Any) -> Decomposition:
     Parameters
     ----------
     X : DataFrame, ndarray, sparse matrix or None
-        The features, which may hold categories and gaps.
-    Y : DataFrame, ndarray or sparse matrix
-        One column per label.
+        The features, which may hold categories, text and gaps.
+    Y : DataFrame, ndarray, sparse matrix or lists of tags
+        One column per label: binary, whole numbers (ordered) or text (unordered). NaN or None is a
+        missing label; being missing may depend on the features, but not on the labels.
+    groups : array-like of shape (rows,), optional
+        Each row's subject. The rows of one subject may depend on each other in any way.
+    sample_weight : array-like of shape (rows,), optional
+        Sampling weights. The result then speaks of the weighted population.
+    probabilities : DataFrame or array-like of shape (rows, labels), optional
+        Your own model's held-out probabilities, in place of ilf's label models. An edge is then
+        dependence that this model misses.
     **settings
         Those of `ILFDecomposer`.
 
@@ -99,4 +134,8 @@ def decompose(X: Any, Y: Any, **settings: Any) -> Decomposition:
     >>> decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact").factors
     ((0, 1), (2,))
     """
-    return ILFDecomposer(**settings).fit(X, Y).decomposition_
+    return (
+        ILFDecomposer(**settings)
+        .fit(X, Y, groups=groups, sample_weight=sample_weight, probabilities=probabilities)
+        .decomposition_
+    )

@@ -13,18 +13,15 @@ import pandas as pd
 from ilf._errors import InputError, listing
 from ilf._files import PathLike, write_text
 from ilf._settings import check_effect, check_level
-from ilf.data.label_sets import label_sets
-from ilf.data.labels import read_labels_as
+from ilf.data.label_sets import GAP, LabelSets, label_sets, with_gaps
+from ilf.data.labels import check_complete
 from ilf.data.names import align_columns
-from ilf.factors import codes, tables, wording
+from ilf.factors import cautions, codes, doubts, tables, wording
 from ilf.factors.findings import pair_index
+from ilf.factors.label_counts import FEWEST_ROWS
 from ilf.factors.record import Record, from_json, to_json
 
 Names = tuple[Hashable, ...]
-
-#: A lone label with fewer rows than this off its commonest value is too rare to judge.
-#: A convention: with so few, only a near-perfect match with another label could pass a correction.
-FEWEST_ROWS = 10
 
 
 class Decomposition:
@@ -83,7 +80,12 @@ class Decomposition:
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """The test of every pair of labels, edge or not. See `edges` for the columns."""
+        """The test of every pair of labels, edge or not.
+
+        It has most columns of `edges`, and ``edge`` and ``judged``. A pair could not be judged if
+        it is seldom observed together, a label hardly varies there, or the test had no degrees of
+        freedom. Its p-value then says nothing.
+        """
         return tables.pair_table(self._record, self._cut)
 
     @cached_property
@@ -93,7 +95,8 @@ class Decomposition:
         The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (0 to 1),
         ``sign`` (0 if it varies), ``modifier`` (what it varies with), ``witness`` (the other labels
         that the test was given), ``kind`` (``"pair"``, ``"block"`` or ``"dag"``), ``blocks`` (the
-        two groups of a block edge) and, after resampling, ``stability``.
+        two groups of a block edge), ``n_rows`` (in which both are observed), ``borderline`` (it is
+        near the level, or fades as the models get more rows) and, after resampling, ``stability``.
         """
         return tables.edge_table(self._record, self._cut)
 
@@ -110,27 +113,45 @@ class Decomposition:
 
     @cached_property
     def frequencies(self) -> pd.Series:
-        """The share of rows in which each label is on."""
-        shares = [self._record.counts[column != 0].sum() for column in self._record.sets.T]
-        return pd.Series(np.array(shares) / self.n_rows, pd.Index(self.labels, dtype=object))
+        """The share of its observed rows in which each label is on, without weights.
+
+        For a label of several values, the share in which it is off its commonest.
+        """
+        return pd.Series(self._record.label_counts.frequencies, pd.Index(self.labels, dtype=object))
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
         """The labels' plain correlations, with the features ignored."""
-        return tables.correlation_table(self._record)
+        names = pd.Index(self.labels, dtype=object)
+        return pd.DataFrame(self._record.label_counts.correlations(), names, names)
+
+    @cached_property
+    def label_fit(self) -> pd.DataFrame:
+        """How well the features predict each label, on held-out rows and without weights.
+
+        ``auc`` is 0.5 and ``explained``, the share of log-loss removed, is 0 where they say
+        nothing. Both are NaN for a test without label models. ``n_rows`` counts the observed rows.
+        """
+        return tables.fit_table(self._record)
+
+    @cached_property
+    def between_factors(self) -> doubts.BetweenFactors:
+        """One test of all the pairs that the factors keep apart, with its ``p_value``."""
+        record = self._record
+        return doubts.between_factors(record.findings.pairs, self._cut, record.label_counts)
 
     @cached_property
     def too_rare(self) -> Names:
         """Lone labels that vary in so few rows that no test could have joined them reliably."""
-        rarer = np.minimum(self.frequencies, 1 - self.frequencies).to_numpy() * self.n_rows
+        rarer = self._record.label_counts.rarer
         lone = [factor[0] for factor in self._cut.factors if len(factor) == 1]
-        rare = [label for label in lone if round(rarer[label]) < FEWEST_ROWS]
+        rare = [label for label in lone if rarer[label] < FEWEST_ROWS]
         return () if self._record.is_exact else self._names(rare)
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """Reasons to read this result with care, one sentence each."""
-        return wording.warnings(self)
+        return cautions.warnings(self)
 
     @property
     def recuttable(self) -> bool:
@@ -161,6 +182,9 @@ class Decomposition:
     def label_sets(self, factor: Iterable[Hashable] | Hashable) -> pd.DataFrame:
         """A factor's code book: by code, each seen set's ``labels`` and its number of ``rows``.
 
+        It counts the rows in which the whole factor is known. A label that is not just on or off
+        is listed as ``"name=value"``.
+
         Parameters
         ----------
         factor : label or iterable of labels
@@ -170,8 +194,8 @@ class Decomposition:
         DataFrame
         """
         members = self._positions(factor)
-        sets, counts, _ = label_sets(self._record.sets[:, members], self._record.counts)
-        on = [self._names(np.compress(values, members)) for values in sets]
+        sets, counts, _ = self._complete_sets(members)
+        on = [wording.spell_set(self._record.labels, members, values) for values in sets.tolist()]
         return pd.DataFrame({"labels": on, "rows": counts.astype(int)}).rename_axis("code")
 
     def explain(self, a: Hashable, b: Hashable) -> str:
@@ -225,6 +249,7 @@ class Decomposition:
         """One multi-class column per factor: a frame for a frame, else an array.
 
         The sets seen in decomposing are 0, 1, ... (see `label_sets`); others get larger codes.
+        A partly known set gets a negative code, if the decomposed labels had gaps too.
 
         Parameters
         ----------
@@ -234,7 +259,10 @@ class Decomposition:
         -------
         DataFrame or ndarray of shape (rows, factors)
         """
-        values = read_labels_as(Y, self.labels)
+        values, observed = self._record.labels.encode(Y)
+        if not self._record.label_counts.has_gaps:
+            check_complete(observed, self.labels, "A code book made from complete labels")
+        values = with_gaps(values, observed)
         columns = {
             name: codes.encode_sets(values[:, members], *self._code_book(members))
             for name, members in self._code_columns().items()
@@ -261,9 +289,13 @@ class Decomposition:
                 f"There are {len(columns)} factors, but {table.shape[1]} code columns."
             )
         values = np.empty((len(table), len(self.labels)), dtype=np.uint8)
+        has_gaps = self._record.label_counts.has_gaps
         for (name, members), (_, column) in zip(columns.items(), table.items(), strict=True):
-            values[:, members] = codes.decode_sets(column, name, *self._code_book(members))
-        spelled = self._record.labels.spell(values)
+            values[:, members] = codes.decode_sets(
+                column, name, *self._code_book(members), has_gaps
+            )
+        observed = values != GAP
+        spelled = self._record.labels.spell(values * observed, None if observed.all() else observed)
         if not is_frame:
             return spelled
         return pd.DataFrame(spelled, table.index, list(self.labels)).infer_objects()
@@ -326,8 +358,13 @@ class Decomposition:
     def _code_columns(self) -> dict[str, list[int]]:
         return {f"factor_{k}": list(factor) for k, factor in enumerate(self._cut.factors, 1)}
 
+    def _complete_sets(self, members: list[int]) -> LabelSets:
+        sets = self._record.sets[:, members]
+        is_complete = (sets != GAP).all(axis=1)
+        return label_sets(sets[is_complete], self._record.counts[is_complete])
+
     def _code_book(self, members: list[int]) -> tuple[np.ndarray, list[int]]:
-        seen = label_sets(self._record.sets[:, members], self._record.counts).sets
+        seen = self._complete_sets(members).sets
         return seen, [len(self._record.labels.spellings[label]) for label in members]
 
 

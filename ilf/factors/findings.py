@@ -16,7 +16,9 @@ Group = tuple[int, ...]
 class PairTests(NamedTuple):
     """One entry per pair of labels, in the order of ``np.triu_indices(n_labels, 1)``.
 
-    The fields are those of `Evidence`. ``log_p`` is NaN for a pair that was not tested.
+    The first fields are those of `Evidence`. ``log_p`` is NaN for a pair that was not tested.
+    ``judged`` is false where the test had no degrees of freedom. ``fade`` is the share of the
+    dependence that the label models took away as they got more rows, or NaN.
     """
 
     log_p: np.ndarray
@@ -24,12 +26,14 @@ class PairTests(NamedTuple):
     effect: np.ndarray
     sign: np.ndarray
     modifier: np.ndarray
+    judged: np.ndarray
+    fade: np.ndarray
 
     @classmethod
     def of(cls, evidence: Evidence, log_adjusted: np.ndarray) -> "PairTests":
         """From a batched result with an entry per pair."""
-        log_p, effect, sign, modifier = np.broadcast_arrays(
-            evidence.log_p, evidence.effect, evidence.sign, evidence.modifier
+        log_p, effect, sign, modifier, df = np.broadcast_arrays(
+            evidence.log_p, evidence.effect, evidence.sign, evidence.modifier, evidence.df
         )
         return cls(
             log_p.astype(np.float64),
@@ -37,6 +41,8 @@ class PairTests(NamedTuple):
             effect.astype(np.float64),
             sign.astype(np.int8),
             modifier.astype(np.int32),
+            df != 0,
+            np.full(log_p.shape, np.nan, dtype=np.float32),
         )
 
     @classmethod

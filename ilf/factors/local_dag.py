@@ -5,7 +5,9 @@ from itertools import product
 import networkx as nx
 import numpy as np
 
+from ilf._settings import check_pgmpy
 from ilf.boundaries.hpc import find_separators
+from ilf.data.labels import check_complete
 from ilf.factors.context import RuleContext
 from ilf.independence.counts import variable_levels
 
@@ -14,9 +16,13 @@ Arcs = list[tuple[int, int]]
 
 def learn_local_dag(context: RuleContext) -> nx.DiGraph:
     """A DAG over all variables, with only the arcs that bear on some label's boundary."""
+    check_pgmpy("Learning a DAG")
     from ilf.factors.hill_climbing import climb
 
     variables = context.test.variables
+    check_complete(
+        variables.observed, variables.names, "Learning a DAG", "The other methods do not."
+    )
     found = context.workers.map(
         "Finding neighbours", _surroundings, range(context.n_labels), context
     )

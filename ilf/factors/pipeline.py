@@ -11,17 +11,20 @@ from ilf._errors import InputError, check_choice
 from ilf._parallel import Workers, one_thread
 from ilf._settings import check_effect, check_level, check_whole
 from ilf.boundaries.searches import BOUNDARY_SEARCHES
+from ilf.data.copies import without_copies
 from ilf.data.folds import shuffled_rows
-from ilf.data.label_sets import label_sets
+from ilf.data.label_sets import label_sets, with_gaps
 from ilf.data.sample import Sample
 from ilf.factors.context import RuleContext, Settings
 from ilf.factors.corrections import CORRECTIONS
 from ilf.factors.decomposition import Decomposition
+from ilf.factors.doubts import label_fit
 from ilf.factors.exhaustive import check_search_size
-from ilf.factors.findings import Findings
+from ilf.factors.findings import Findings, pair_index
 from ilf.factors.record import Record
 from ilf.factors.rules import RULES
-from ilf.independence import IndependenceTest
+from ilf.factors.steadying import steadied
+from ilf.independence import IndependenceTest, ResidualTest
 from ilf.marginals import Marginals
 
 #: Enough rows to keep most of the power, and few enough that resamples differ.
@@ -31,25 +34,60 @@ _RESAMPLED_SHARE = 0.8
 def find_factors(
     sample: Sample, settings: Settings, workers: Workers, marginals: Marginals | None = None
 ) -> Decomposition:
-    """Decompose a sample. ``marginals``, of its columns in name order, spare the default a fit."""
+    """Decompose a sample.
+
+    ``marginals``, of its columns in name order, spare the default a fit. The sample must then be
+    one that `rows_to_test` gave.
+    """
     check_settings(settings)
     if settings.method == "exhaustive":
         check_search_size(sample.n_labels, settings.max_witness_size)
+    if marginals is None:
+        sample = rows_to_test(sample, settings)
     ordered, original = sample.in_name_order()
     context = RuleContext.bind(settings, ordered, workers, marginals)
     used = _settings_used(context)
     _warn_of_unused(settings, used)
-    findings, stability = _apply_rule(context).renumbered(original), None
+    findings, stability, fit = _apply_rule(context), None, None
+    if isinstance(context.test, ResidualTest):
+        test = context.test
+        has_own_models = getattr(settings.test, "estimator", None) is None
+        if has_own_models and (steadier := steadied(test, findings, context)) is not None:
+            test, findings = steadier, _apply_rule(replace(context, test=steadier))
+        findings, fit = _with_doubts(findings, test, original)
+    findings = findings.renumbered(original)
     if settings.n_resamples:
         shared = replace(settings, random_state=context.random_state), ordered, original
         stability = np.mean(
             workers.map("Resampling", _resample, range(settings.n_resamples), *shared), 0
         )
-    sets, counts, _ = label_sets(sample.labels)
+    sets, counts, _ = label_sets(with_gaps(sample.labels, sample.observed))
     assert sample.label_schema is not None
     columns = sample.label_schema, sample.names[sample.n_labels :]
     is_exact = context.test.is_oracle or settings.dag is not None
-    return Decomposition(Record(findings, *columns, sets, counts, used, is_exact, stability))
+    record = Record(
+        findings,
+        *columns,
+        sets,
+        counts,
+        used,
+        is_exact,
+        stability,
+        fit,
+        n_groups=0 if sample.groups is None else len(np.unique(sample.groups)),
+        is_weighted=sample.weights is not None,
+        is_given_probabilities=sample.probabilities is not None,
+        notes=sample.notes,
+    )
+    return Decomposition(record)
+
+
+def rows_to_test(sample: Sample, settings: Settings) -> Sample:
+    """The sample without the rows that hold no evidence of their own."""
+    if sample.weights is not None and not sample.weights.all():
+        sample = sample.take(np.flatnonzero(sample.weights))
+    is_population = settings.test == "exact" or getattr(settings.test, "is_oracle", False)
+    return sample if is_population or settings.dag is not None else without_copies(sample)
 
 
 def check_settings(given: Settings) -> None:
@@ -75,6 +113,21 @@ def check_settings(given: Settings) -> None:
 def _apply_rule(context: RuleContext) -> Findings:
     with one_thread():
         return RULES[context.method](context)
+
+
+def _with_doubts(
+    findings: Findings, test: ResidualTest, original: np.ndarray
+) -> tuple[Findings, np.ndarray]:
+    """Add how each pair fades. Also give the label models' fit, in the user's order."""
+    with one_thread():
+        fade = test.label_pairs.fading()[np.triu_indices(findings.n_labels, 1)].astype(np.float32)
+    # Only the plain covariance given X is followed from the quarter's models to the full ones.
+    fade[findings.pairs.modifier >= 0] = np.nan
+    for pair, given in findings.witnesses.items():
+        if given:
+            fade[pair_index(*pair, findings.n_labels)] = np.nan
+    fit = label_fit(test.label_models())[np.argsort(original[: findings.n_labels])]
+    return replace(findings, pairs=findings.pairs._replace(fade=fade)), fit
 
 
 def _settings_used(context: RuleContext) -> dict[str, Any]:

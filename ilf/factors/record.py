@@ -5,17 +5,27 @@ import json
 import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ilf._errors import InputError, listing
 from ilf._settings import check_effect, check_level
+from ilf.data.label_sets import GAP
 from ilf.data.labels import LabelSchema
 from ilf.factors.findings import Findings, GroupEdge, PairTests
+from ilf.factors.label_counts import LabelCounts
 
-FORMAT, VERSION = "ilf-decomposition", 1
-_PAIR_TYPES = PairTests("<f8", "<f8", "<f8", "i1", "<i4")  # type: ignore[arg-type]
+FORMAT, VERSION = "ilf-decomposition", 2
+_PAIR_TYPES = PairTests("<f8", "<f8", "<f8", "i1", "<i4", "?", "<f4")  # type: ignore[arg-type]
+
+_PLAIN_FIELDS = {
+    "n_groups": int,
+    "is_weighted": bool,
+    "is_given_probabilities": bool,
+    "notes": tuple,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +34,14 @@ class Record:
 
     Attributes
     ----------
-    sets, counts : the distinct rows of Y and how often each occurs.
+    sets, counts : the distinct rows of Y, with `GAP` for a missing label, and their numbers.
     settings : the decomposer's arguments as plain values.
     is_exact : the answers came from an oracle or a given DAG, not from a sample.
     stability : for each pair, the share of resamples that put it in one factor.
+    label_fit : each label's held-out AUC and pseudo-R², if the test had label models.
+    n_groups : how many groups the rows came in, or 0.
+    is_weighted, is_given_probabilities : what else the test was given.
+    notes : what a reader should know about how the data were read.
     """
 
     findings: Findings
@@ -38,6 +52,23 @@ class Record:
     settings: dict[str, Any]
     is_exact: bool
     stability: np.ndarray | None = None
+    label_fit: np.ndarray | None = None
+    n_groups: int = 0
+    is_weighted: bool = False
+    is_given_probabilities: bool = False
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def label_counts(self) -> LabelCounts:
+        return LabelCounts(self.sets, self.counts, self.labels)
+
+    @cached_property
+    def is_judged(self) -> np.ndarray:
+        """For each pair, whether its test had a fair chance to show dependence."""
+        if self.is_exact:
+            return self.findings.pairs.judged
+        pairs = np.triu_indices(self.findings.n_labels, 1)
+        return np.asarray(self.findings.pairs.judged & self.label_counts.can_be_judged[pairs])
 
     def witness(self, pair: tuple[int, int], is_edge: bool) -> tuple[int, ...] | None:
         """The other labels that a pair's test was given, where the rule records them."""
@@ -63,7 +94,9 @@ def to_json(record: Record, factors: Any) -> str:
         "labels": record.labels.names,
         "named": record.labels.named,
         "spellings": record.labels.spellings,
+        "unordered": record.labels.unordered,
         "features": record.features,
+        **{name: getattr(record, name) for name in _PLAIN_FIELDS},
         "boundaries": findings.boundaries,
         "factor_boundaries": list(findings.factor_boundaries.items()),
         "witnesses": list(findings.witnesses.items()),
@@ -71,6 +104,7 @@ def to_json(record: Record, factors: Any) -> str:
         "ties": [[*edge[:3], _pack(edge[3:6], "<f8"), edge.sign] for edge in findings.group_edges],
         "pairs": dict(zip(PairTests._fields, map(_pack, findings.pairs, _PAIR_TYPES), strict=True)),
         "stability": None if record.stability is None else _pack(record.stability, "<f8"),
+        "label_fit": None if record.label_fit is None else _pack(record.label_fit, "<f8"),
         "n_sets": len(record.sets),
         "sets": _pack(record.sets, "u1"),
         "counts": _pack(record.counts, "<i8"),
@@ -92,7 +126,9 @@ def from_json(text: str | bytes, source: str) -> Record:
         raise InputError(f"{source} is not a saved decomposition.")
     try:
         version = int(document["version"])
-        record = None if version > VERSION else _read_version_1(document)
+        if version < 2:
+            document = _from_version_1(document)
+        record = None if version > VERSION else _read(document)
     except (LookupError, TypeError, ValueError, OverflowError, zlib.error) as error:
         raise InputError(f"{source} is damaged ({type(error).__name__}: {error}).") from error
     if record is None:
@@ -103,7 +139,16 @@ def from_json(text: str | bytes, source: str) -> Record:
     return record
 
 
-def _read_version_1(document: dict[str, Any]) -> Record:
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had complete binary labels, independent rows, and no doubts."""
+    blank = PairTests.untested(len(document["labels"]))
+    pairs = {"judged": _pack(blank.judged, "?"), "fade": _pack(blank.fade, "<f4")}
+    lacking = {name: kind() for name, kind in _PLAIN_FIELDS.items()}
+    lacking |= {"unordered": [], "label_fit": None, "pairs": document["pairs"] | pairs}
+    return document | lacking
+
+
+def _read(document: dict[str, Any]) -> Record:
     names, features = tuple(document["labels"]), tuple(document["features"])
     n_labels, n_sets = len(names), document["n_sets"]
     n_pairs = n_labels * (n_labels - 1) // 2
@@ -130,16 +175,19 @@ def _read_version_1(document: dict[str, Any]) -> Record:
         document["recuttable"],
     )
     settings = dict(document["settings"])
-    stability = document["stability"]
+    stability, fit = document["stability"], document["label_fit"]
+    spellings = tuple(map(tuple, document["spellings"]))
     record = Record(
         findings,
-        LabelSchema(names, document["named"], tuple(map(tuple, document["spellings"]))),
+        LabelSchema(names, document["named"], spellings, numbers(document["unordered"])),
         features,
         _unpack(document["sets"], "u1", n_sets * n_labels).reshape(n_sets, n_labels),
         _unpack(document["counts"], "<i8", n_sets),
         settings | {key: float(settings[key]) for key in ("alpha", "min_effect")},
         document["is_exact"],
         None if stability is None else _unpack(stability, "<f8", n_pairs),
+        None if fit is None else _unpack(fit, "<f8", 2 * n_labels).reshape(n_labels, 2),
+        **{name: kind(document[name]) for name, kind in _PLAIN_FIELDS.items()},
     )
     _check_parts(record)
     return record
@@ -156,7 +204,10 @@ def _check_parts(record: Record) -> None:
         raise ValueError("a name is neither text nor a whole number")
     if findings.pairs.modifier.max(initial=-1) >= len(spellings) + len(record.features):
         raise ValueError("a feature is missing")
-    if (record.sets.max(axis=0) >= [len(spelling) for spelling in spellings]).any():
+    if not all(isinstance(note, str) for note in record.notes):
+        raise ValueError("a note is not text")
+    highest = record.sets.max(axis=0, where=record.sets != GAP, initial=0)
+    if (highest >= [len(spelling) for spelling in spellings]).any():
         raise ValueError("a label's value has no spelling")
     ends = [*findings.arcs, *findings.witnesses, *(edge.pair for edge in findings.group_edges)]
     if not all(i < j for i, j in ends) or any(

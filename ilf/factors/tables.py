@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf.data.chunks import row_chunks
+from ilf.factors.doubts import is_borderline, is_near_level
 from ilf.factors.findings import Cut, pair_index
 from ilf.factors.record import Record
 
 
 def pair_table(record: Record, cut: Cut) -> pd.DataFrame:
-    """Every pair's own test, and whether the pair is an edge."""
+    """Every pair's own test, whether the pair is an edge, and whether it could be judged."""
     is_edge = cut.joined.copy()
     is_edge[_group_edge_positions(record, cut)] = True
-    return _rows(record, cut, np.arange(len(is_edge))).assign(edge=is_edge)
+    table = _rows(record, cut, np.arange(len(is_edge)))
+    return table.assign(edge=is_edge, n_rows=_n_rows(record), judged=is_edge | record.is_judged)
 
 
 def edge_table(record: Record, cut: Cut) -> pd.DataFrame:
@@ -24,13 +25,20 @@ def edge_table(record: Record, cut: Cut) -> pd.DataFrame:
     joined = np.flatnonzero(cut.joined)
     joined = joined[np.argsort(findings.pairs.log_p[joined], kind="stable")]
     tested = ~np.isnan(findings.pairs.log_p[joined])
-    table = _rows(record, cut, np.concatenate([joined, _group_edge_positions(record, cut)]))
+    positions = np.concatenate([joined, _group_edge_positions(record, cut)])
+    table = _rows(record, cut, positions)
     table["kind"] = [*np.where(tested, "pair", "dag").tolist(), *["block"] * len(cut.group_edges)]
     names = record.labels.names
     blocks = [
         tuple(tuple(names[v] for v in group) for group in edge[:2]) for edge in cut.group_edges
     ]
     table["blocks"] = _objects([None] * len(joined) + [*blocks])
+    table["n_rows"] = _n_rows(record)[positions]
+    alpha = record.settings["alpha"]
+    of_groups = [is_near_level(edge, alpha) for edge in cut.group_edges]
+    table["borderline"] = np.r_[is_borderline(findings.pairs, alpha)[joined], of_groups].astype(
+        bool
+    )
     for row, edge in enumerate(cut.group_edges, len(joined)):
         evidence = np.exp(edge.log_p), np.exp(edge.log_adjusted), edge.effect, edge.sign, None
         table.loc[row, ["p_value", "p_adjusted", "effect", "sign", "modifier"]] = evidence
@@ -42,19 +50,17 @@ def flat_attributes(edge: dict[Any, Any]) -> dict[str, Any]:
     return {key: value for key, value in edge.items() if value is not None}
 
 
-def correlation_table(record: Record) -> pd.DataFrame:
-    """Pearson correlations between the labels; 0 beside a constant one."""
-    shares = record.counts / record.counts.sum()
-    n_labels = record.sets.shape[1]
-    means, products = np.zeros(n_labels), np.zeros((n_labels, n_labels))
-    for rows in row_chunks(*record.sets.shape):
-        values, weights = record.sets[rows].astype(float), shares[rows]
-        means += weights @ values
-        products += (values.T * weights) @ values
-    covariance = products - np.outer(means, means)
-    spread = np.where(np.ptp(record.sets, axis=0), np.sqrt(np.abs(covariance.diagonal())), np.inf)
+def fit_table(record: Record) -> pd.DataFrame:
+    """How well the features predict each label; NaN if the test had no label models."""
     names = pd.Index(record.labels.names, dtype=object)
-    return pd.DataFrame((covariance / np.outer(spread, spread)).clip(-1, 1), names, names)
+    fit = np.nan if record.label_fit is None else record.label_fit
+    return pd.DataFrame(fit, names, ["auc", "explained"]).assign(
+        n_rows=record.label_counts.observed
+    )
+
+
+def _n_rows(record: Record) -> np.ndarray:
+    return np.asarray(record.label_counts.together[np.triu_indices(record.findings.n_labels, 1)])
 
 
 def _group_edge_positions(record: Record, cut: Cut) -> np.ndarray:
@@ -65,7 +71,9 @@ def _group_edge_positions(record: Record, cut: Cut) -> np.ndarray:
 def _rows(record: Record, cut: Cut, positions: np.ndarray) -> pd.DataFrame:
     findings = record.findings
     first, second = (ends[positions] for ends in np.triu_indices(findings.n_labels, 1))
-    log_p, log_adjusted, effect, sign, modifier = (values[positions] for values in findings.pairs)
+    log_p, log_adjusted, effect, sign, modifier = (
+        values[positions] for values in findings.pairs[:5]
+    )
     names = _objects([*record.labels.names, *record.features, None]).to_numpy()
     ends = zip(first.tolist(), second.tolist(), strict=True)
     witnesses = map(record.witness, ends, cut.joined[positions].tolist())

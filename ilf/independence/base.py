@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ilf._errors import InputError
 from ilf._parallel import Workers
+from ilf.data.labels import check_binary, check_complete
 from ilf.data.sample import Sample
 
 Indices = Sequence[int] | np.ndarray
@@ -94,6 +96,12 @@ class IndependenceTest:
     takes_all_features = False
     #: Labels with more than two values are refused.
     needs_binary_labels = False
+    #: It heeds ``variables.observed``. Otherwise missing labels are refused.
+    takes_missing_labels = False
+    #: It heeds ``variables.groups`` and ``variables.weights``. Otherwise they are refused.
+    takes_groups_and_weights = False
+    #: It tests given ``variables.probabilities``. Otherwise they are refused.
+    takes_probabilities = False
     #: `test_groups` is implemented.
     pools_labels = False
     #: How many features lost detail by being cut into bins.
@@ -120,10 +128,23 @@ class IndependenceTest:
         IndependenceTest
             A copy that answers queries about these variables.
         """
+        self._check_takes(variables)
         bound = copy.copy(self)
         bound.variables = variables
         bound.prepare(workers or Workers())
         return bound
+
+    def _check_takes(self, sample: Sample) -> None:
+        who, instead = f"The {self.name} test", "The default test takes them."
+        if self.needs_binary_labels:
+            check_binary(sample.n_values, sample.names, who, instead)
+        if not self.takes_missing_labels:
+            check_complete(sample.observed, sample.names, who, "The default test does not.")
+        for name, given in (("groups", sample.groups), ("sampling weights", sample.weights)):
+            if given is not None and not self.takes_groups_and_weights:
+                raise InputError(f"{who} cannot use {name}. {instead}")
+        if sample.probabilities is not None and not self.takes_probabilities:
+            raise InputError(f"{who} cannot use a model's probabilities. {instead}")
 
     def prepare(self, workers: Workers) -> None:
         """Do the work that all queries on ``self.variables`` share."""

@@ -98,13 +98,21 @@ def _fill_mean_g(mean_g: np.ndarray, n: int, cells: np.ndarray, n_l: int, f: np.
 
 @kernel
 def stratified_statistics(
-    tables: Tables, target: np.ndarray, candidates: np.ndarray, given: np.ndarray, kind: int
+    tables: Tables,
+    target: np.ndarray,
+    candidates: np.ndarray,
+    given: np.ndarray,
+    left_out: np.ndarray,
+    kind: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each candidate's statistic, df, and covariance with the target (both off their defaults)."""
     levels, held_start, held, owner, f = tables
     first, row_start = levels.first, levels.row_start
     stratum, n_strata = joint_codes(levels, given)
     value, n_values = joint_codes(levels, target)
+    for row in left_out:  # a stratum in which the target is constant adds nothing
+        stratum[row], value[row] = n_strata, 0
+    n_strata += 1
     rows = np.empty(levels.n_rows, dtype=np.int32)
     n_active = 0
     for row in range(levels.n_rows):

@@ -34,7 +34,7 @@ class CountTest(IndependenceTest):
 
     With observed counts O, and counts E expected from each stratum's margins,
     G = 2 Σ O log(O / E) and Pearson's X² = Σ (O - E)² / E. The effect is
-    sqrt((statistic - df) / rows).
+    sqrt((statistic - df) / rows). A query uses the rows in which all its labels are observed.
 
     Parameters
     ----------
@@ -53,6 +53,8 @@ class CountTest(IndependenceTest):
     >>> float(CountTest("chi2").bind(data).test([0], [1]).statistic)
     20.0
     """
+
+    takes_missing_labels = True
 
     def __init__(self, statistic: str = "sp-mi", bins: int | None = None) -> None:
         self.statistic = statistic
@@ -86,17 +88,33 @@ class CountTest(IndependenceTest):
             return self.test_many(b, a, given).take(0)
         groups = [joint_codes(self._tables.levels, as_indices(group))[0] for group in (a, b, given)]
         joint = as_levels(np.column_stack(groups))
-        return self._evidence(count_kernels.make_tables(joint), [0], [1], [2]).take(0)
+        tables, left_out = count_kernels.make_tables(joint), self._left_out(a, b, given)
+        return self._evidence(tables, [0], [1], [2], left_out).take(0)
 
     def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
-        return self._evidence(self._tables, a, candidates, given)
+        if len(candidates) > 1 and self._has_gaps(candidates):
+            return Evidence.stack([self.test_many(a, [v], given) for v in candidates])
+        return self._evidence(
+            self._tables, a, candidates, given, self._left_out(a, candidates, given)
+        )
 
     def strongest(
         self, a: Indices, candidates: Indices, given: Indices, alpha: float
     ) -> int | None:
-        statistic, df, _ = self._count(self._tables, a, candidates, given)
+        if self._has_gaps(candidates):
+            return super().strongest(a, candidates, given, alpha)
+        statistic, df, _ = self._count(self._tables, a, candidates, given, self._left_out(a, given))
         best = count_kernels.least_p_value(statistic, df, math.log(alpha))
         return None if best < 0 else int(candidates[best])
+
+    def _has_gaps(self, variables: Indices) -> bool:
+        return len(self._left_out(variables)) > 0
+
+    def _left_out(self, *groups: Indices) -> Indices:
+        """The rows that lack one of these variables."""
+        if self.variables.observed is None:
+            return ()
+        return np.flatnonzero(~self.variables.rows_with(np.concatenate([*map(as_indices, groups)])))
 
     def _count(self, tables: count_kernels.Tables, *query: Indices) -> tuple[np.ndarray, ...]:
         return count_kernels.stratified_statistics(
@@ -104,11 +122,17 @@ class CountTest(IndependenceTest):
         )
 
     def _evidence(
-        self, tables: count_kernels.Tables, a: Indices, candidates: Indices, given: Indices
+        self,
+        tables: count_kernels.Tables,
+        a: Indices,
+        candidates: Indices,
+        given: Indices,
+        left_out: Indices,
     ) -> Evidence:
-        statistic, df, covariance = self._count(tables, a, candidates, given)
+        statistic, df, covariance = self._count(tables, a, candidates, given, left_out)
+        n_rows = max(tables.levels.n_rows - len(left_out), 1)
         orientation = tables.levels.orientation
         direction = orientation[as_indices(candidates)] * (orientation[a[0]] if len(a) == 1 else 0)
         sign = np.sign(covariance.round(9)).astype(np.int8) * direction
-        effect = np.sqrt(np.minimum(np.maximum(statistic - df, 0) / tables.levels.n_rows, 1))
+        effect = np.sqrt(np.minimum(np.maximum(statistic - df, 0) / n_rows, 1))
         return Evidence(count_kernels.log_p_values(statistic, df), statistic, df, effect, sign)

@@ -17,7 +17,8 @@ _LARGEST_SAFE_TOTAL = 2**31  # the product of two counts must fit in 64 bits
 class ExactTest(IndependenceTest):
     """Take the rows as the whole population. Every distinct value is a level: nothing is binned.
 
-    A is independent of B given Z if n(a, b, z) n(z) = n(a, z) n(b, z) in every cell.
+    A is independent of B given Z if n(a, b, z) n(z) = n(a, z) n(b, z) in every cell. A query
+    uses the rows in which all its labels are observed.
 
     Parameters
     ----------
@@ -32,6 +33,7 @@ class ExactTest(IndependenceTest):
     """
 
     is_oracle = True
+    takes_missing_labels = True
     name = "exact"
 
     def __init__(self, weights: Any = None) -> None:
@@ -39,36 +41,37 @@ class ExactTest(IndependenceTest):
 
     def prepare(self, workers: Workers) -> None:
         self._levels = join_levels(map(as_levels, (self.variables.labels, self.variables.features)))
-        weights = _whole_weights(self.weights, self.variables.n_rows)
-        self._rows = np.flatnonzero(weights)
-        self._weights = weights[self._rows]
+        self._weights = _whole_weights(self.weights, self.variables.n_rows)
 
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
         a, b, given = map(as_indices, (a, b, given))
+        rows = np.flatnonzero(self.variables.rows_with([*a, *b, *given]) & (self._weights > 0))
+        if len(rows) == 0:
+            return Evidence(0.0, df=0.0)
         # Occupied cells are enough: if they all agree, they use up the whole weight.
-        observed = self._count(a, b, given) * self._count(given)
-        expected = self._count(a, given) * self._count(b, given)
+        observed = self._count(rows, a, b, given) * self._count(rows, given)
+        expected = self._count(rows, a, given) * self._count(rows, b, given)
         if (observed == expected).all():
             return Evidence(0.0, effect=0.0)
-        shares = (self._weights / self._weights.sum()).astype(float)
+        shares = (self._weights[rows] / self._weights[rows].sum()).astype(float)
         information = max(shares @ np.log((observed / expected).astype(float)), 0)
-        sign = self._sign(a[0], b[0], given, shares) if len(a) == len(b) == 1 else 0
+        sign = self._sign(rows, a[0], b[0], given, shares) if len(a) == len(b) == 1 else 0
         return Evidence(-np.inf, effect=min(np.sqrt(2 * information), 1.0), sign=sign)
 
-    def _codes(self, *groups: np.ndarray) -> np.ndarray:
-        return joint_codes(self._levels, np.concatenate(groups))[0][self._rows]
+    def _codes(self, rows: np.ndarray, *groups: np.ndarray) -> np.ndarray:
+        return joint_codes(self._levels, np.concatenate(groups))[0][rows]
 
-    def _count(self, *groups: np.ndarray) -> np.ndarray:
+    def _count(self, rows: np.ndarray, *groups: np.ndarray) -> np.ndarray:
         """For each row, the weight of all rows that agree with it on these variables."""
-        codes = self._codes(*groups)
+        codes = self._codes(rows, *groups)
         totals = np.zeros(codes.max() + 1, dtype=self._weights.dtype)
-        np.add.at(totals, codes, self._weights)
+        np.add.at(totals, codes, self._weights[rows])
         return totals[codes]
 
-    def _sign(self, a: int, b: int, given: np.ndarray, shares: np.ndarray) -> int:
+    def _sign(self, rows: np.ndarray, a: int, b: int, given: np.ndarray, shares: np.ndarray) -> int:
         """The sign of the covariance of two binary variables within strata."""
-        stratum = self._codes(given)
-        first, second = (self._codes(as_indices([v])) for v in (a, b))
+        stratum = self._codes(rows, given)
+        first, second = (self._codes(rows, as_indices([v])) for v in (a, b))
         mean = np.bincount(stratum, shares * first)[stratum] / np.bincount(stratum, shares)[stratum]
         covariance = round((shares * (first - mean)) @ second, 12)
         return int(np.sign(covariance) * self._levels.orientation[[a, b]].prod())

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ilf._errors import InputError, check_choice
 from ilf._parallel import Workers
+from ilf._settings import check_pgmpy
 from ilf.data.levels import joint_codes
 from ilf.independence.base import Evidence, IndependenceTest, Indices, by_chain_rule
 from ilf.independence.counts import as_indices, variable_levels
@@ -32,6 +33,8 @@ class PgmpyTest(IndependenceTest):
     >>> ilf.decompose(None, [[0, 0], [1, 1]] * 10, test=PgmpyTest("chi_square")).factors
     ((0, 1),)
     """
+
+    takes_missing_labels = True
 
     def __init__(
         self, ci_test: str | type = "g_sq", bins: int | None = None, **options: Any
@@ -59,7 +62,7 @@ class PgmpyTest(IndependenceTest):
     def _test_pair(self, u: int, v: int, given: Sequence[int]) -> Evidence:
         frame = self._frame(u, v, given)
         if frame.iloc[:, :2].nunique().min() < 2 or (self._levels is None and _is_fixed(frame)):
-            return Evidence(0.0)
+            return Evidence(0.0, df=0.0)
         # pgmpy keeps results on the test object, so threads must not share one.
         test = self._class(data=frame, **self.options)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -73,14 +76,18 @@ class PgmpyTest(IndependenceTest):
         if self._levels is not None:
             # As one column the strata are the occupied ones; pgmpy would tabulate all possible.
             groups = {"a": [u], "b": [v], "given": given}
+            rows = self.variables.rows_with([u, v, *given])
             return pd.DataFrame(
-                {key: joint_codes(self._levels, as_indices(g))[0] for key, g in groups.items()}
+                {
+                    key: joint_codes(self._levels, as_indices(g))[0][rows]
+                    for key, g in groups.items()
+                }
             )
         chosen = [u, v, *given]
         frame = pd.DataFrame(
             {f"v{k}": self.variables.column(w).astype(float) for k, w in enumerate(chosen)}
         ).dropna()
-        nominal = np.r_[np.zeros(self.variables.n_labels, dtype=bool), self.variables.categorical]
+        nominal = np.r_[~self.variables.ordered, self.variables.categorical]
         many_levels = frame.columns[nominal[chosen] & (frame.nunique() > 2)]
         if len(many_levels) and "mixed" not in self._class.get_class_tag("data_types"):
             name = self.variables.names[chosen[frame.columns.get_loc(many_levels[0])]]
@@ -97,6 +104,7 @@ def _is_fixed(frame: pd.DataFrame) -> bool:
 
 
 def _test_class(ci_test: str | type) -> Any:
+    check_pgmpy("PgmpyTest")
     from pgmpy import ci_tests
 
     if ci_test in (ci_tests.PearsonrEquivalence, "pearsonr_equivalence"):

@@ -8,6 +8,7 @@ from typing import Any
 import networkx as nx
 
 from ilf._errors import InputError, listing
+from ilf._settings import check_pgmpy
 from ilf.data.sample import Sample
 from ilf.datasets.source import decode, read_bytes, split_lines
 
@@ -63,6 +64,7 @@ def _node_names(variables: Sample) -> list[str]:
 
 
 def _read_bif(path: Path) -> nx.DiGraph:
+    check_pgmpy("Reading a BIF file")
     from pgmpy.readwrite import BIFReader
 
     try:

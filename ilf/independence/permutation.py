@@ -43,6 +43,7 @@ class PermutationTest(IndependenceTest):
     """
 
     name = "permutation"
+    takes_missing_labels = True
 
     def __init__(
         self, n_permutations: int = 2000, bins: int | None = None, random_state: int | None = None
@@ -62,7 +63,8 @@ class PermutationTest(IndependenceTest):
         if evidence.statistic == 0:
             return evidence
         groups = [*sorted([sorted(a), sorted(b)]), sorted(given)]
-        codes = [joint_codes(self._counts.levels, as_indices(group))[0] for group in groups]
+        rows = self.variables.rows_with([*a, *b, *given])
+        codes = [joint_codes(self._counts.levels, as_indices(group))[0][rows] for group in groups]
         log_tail = max(evidence.log_p, _log_table_probability(*codes))
         hits, tries = 0, self.n_permutations
         if log_tail > math.log(_NO_CHANCE / tries):

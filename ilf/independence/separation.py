@@ -27,6 +27,7 @@ class DSeparationTest(IndependenceTest):
     """
 
     is_oracle = True
+    takes_missing_labels = True
     name = "d-separation"
 
     def __init__(self, dag: Any) -> None:

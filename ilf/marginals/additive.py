@@ -20,30 +20,37 @@ _CANDIDATES_AT_ONCE = 32
 class AdditiveModels:
     """logit P(y) = Σ_v f_v(x_v) + Σ_uv b_uv x_u x_v, with linear splines f, on some rows."""
 
-    def __init__(self, sample: Sample, rows: np.ndarray) -> None:
-        self.sample, self.rows = sample, rows
+    def __init__(self, sample: Sample, questions: Sample, rows: np.ndarray) -> None:
+        self.sample, self.questions, self.rows = sample, questions, rows
         self._bases: dict[tuple[int, int], np.ndarray] = {}
 
     def efficient_scores(
-        self, label: int, candidates: Sequence[int], given: Sequence[int]
+        self, question: int, candidates: Sequence[int], given: Sequence[int]
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each candidate's columns: their information, scores and skews, net of the given.
 
         With g for the given columns and c for a candidate's, the information is
-        I_cc - I_cg I_gg⁻¹ I_gc and the scores are U_c - I_cg I_gg⁻¹ U_g.
+        I_cc - I_cg I_gg⁻¹ I_gc and the scores are U_c - I_cg I_gg⁻¹ U_g. A row in which any of
+        these labels is missing has no weight.
         """
-        y = self.sample.labels[self.rows, label]
+        y = self.questions.labels[self.rows, question]
+        is_complete = self.questions.rows_with([question]) & self.sample.rows_with(
+            [*candidates, *given]
+        )
+        weights = is_complete[self.rows].astype(np.float32)
         bases = [self._basis(v, _GIVEN_CURVES) for v in given]
         straight = [basis[0] for basis in bases[:_MOST_PAIRED] if len(basis)]
         products = [a * b for k, a in enumerate(straight) for b in straight[:k]]
         present = np.vstack([np.ones(len(y), np.float32), *bases, *products])
-        k, offset = len(present), float(base_logits(y[:, None])[0])
-        coefficients, logits, _ = fit_newton(present, y, np.full(k, PRECISION), offset)
+        k, offset = len(present), float(base_logits(y[:, None], weights[:, None])[0])
+        coefficients, logits, _ = fit_newton(
+            present, y, np.full(k, PRECISION), offset, weights=weights
+        )
         for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
             some = candidates[start : start + _CANDIDATES_AT_ONCE]
             offered = [self._basis(v, _CANDIDATE_CURVES) for v in some]
             columns = np.vstack([present, *offered])
-            information, scores, skews = score_system(columns, y, sigmoid(logits))
+            information, scores, skews = score_system(columns, y, sigmoid(logits), weights)
             shares = np.linalg.solve(information[:k, :k], information[:k, k:]).T
             scores = scores[k:] - shares @ (scores[:k] - PRECISION * coefficients)
             information = information[k:, k:] - shares @ information[:k, k:]
@@ -57,9 +64,10 @@ class AdditiveModels:
             return columns
         if len(self._bases) * len(self.rows) > 2**23:
             self._bases = {}
-        feature = variable - self.sample.n_labels
-        is_nominal = np.array([feature >= 0 and self.sample.categorical[feature]])
+        is_nominal = np.r_[~self.sample.ordered, self.sample.categorical][[variable]]
         values = self.sample.column(variable)[self.rows, None].astype(np.float64)
+        if variable < self.sample.n_labels:
+            values = np.nan_to_num(values)
         columns = as_dense(Design.fit(values, is_nominal).apply(values)).T[:_MOST_CATEGORIES]
         if len(columns) and (n_bends := len((curves := Curves.of(columns[0])).knots) - 2) > 0:
             columns = np.vstack([columns, curves.at(columns[0], slice(min(n_curves, n_bends)))])

@@ -12,7 +12,7 @@ import numpy as np
 
 from ilf._jit import fast_kernel, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
-from ilf._numerics.logistic import log_losses, sigmoid
+from ilf._numerics.logistic import sigmoid, summed_loss
 from ilf.data.binning import even_cuts
 from ilf.data.folds import MOST_CHECK_ROWS, Fold
 from ilf.marginals.training import Training
@@ -49,7 +49,13 @@ def quantile_bins(training: Training, columns: np.ndarray) -> np.ndarray:
     return bins
 
 
-def boost(bins: np.ndarray, Y: np.ndarray, logits: np.ndarray, fold: Fold) -> np.ndarray | None:
+def boost(
+    bins: np.ndarray,
+    Y: np.ndarray,
+    logits: np.ndarray,
+    fold: Fold,
+    weights: np.ndarray | None = None,
+) -> np.ndarray | None:
     """Add trees to ``logits``, (rows, labels), while held-out loss falls.
 
     Returns the logits of the rows that the fold predicts, or None if no tree helped.
@@ -59,15 +65,18 @@ def boost(bins: np.ndarray, Y: np.ndarray, logits: np.ndarray, fold: Fold) -> np
         (bins.take(rows, axis=1), _widened(Y[rows]), _widened(logits[rows]))
         for rows in (fold.train, check)
     )
+    weights = np.ones(Y.shape, dtype=np.float32) if weights is None else weights
+    train_weights, check_weights = _widened(weights[fold.train]), _widened(weights[check])
     n_bins = train_bins.max(axis=1).astype(np.int64) + 1
     trees: list[Tree] = []
-    least, n_useful = log_losses(checked, truth)[:, :n_labels].sum(dtype=np.float64) - 1, 0
+    least, n_useful = summed_loss(checked, truth, check_weights) - 1, 0
     for _ in range(_MOST_ROUNDS):
         for _ in range(_TREES_PER_ROUND):
-            trees.append(Tree(*_grow(train_bins, n_bins, targets, sigmoid(margins), n_labels)))
+            p = sigmoid(margins)
+            trees.append(Tree(*_grow(train_bins, n_bins, targets, p, train_weights, n_labels)))
             _add_tree(train_bins, *trees[-1], margins)
             _add_tree(check_bins, *trees[-1], checked)
-        if (loss := log_losses(checked, truth)[:, :n_labels].sum(dtype=np.float64)) < least:
+        if (loss := summed_loss(checked, truth, check_weights)) < least:
             least, n_useful = loss - 0.5, len(trees)
         elif n_useful == 0 or len(trees) > n_useful + _TREES_PER_ROUND:
             break
@@ -87,15 +96,20 @@ def _widened(values: np.ndarray) -> np.ndarray:
 
 @fast_kernel
 def _grow(
-    bins: np.ndarray, n_bins: np.ndarray, Y: np.ndarray, p: np.ndarray, n_labels: int
+    bins: np.ndarray,
+    n_bins: np.ndarray,
+    Y: np.ndarray,
+    p: np.ndarray,
+    weights: np.ndarray,
+    n_labels: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """One tree, breadth first. A node is split only if that gains more than chance would."""
     n_rows, precision = len(Y), np.float32(_LEAF_PRECISION)
     slopes = lane_zeros(n_rows, 2 * LANES)  # errors, then variances
     for row in range(n_rows):
         for k in range(n_labels):
-            slopes[row, k] = Y[row, k] - p[row, k]
-            slopes[row, LANES + k] = p[row, k] * (1 - p[row, k])
+            slopes[row, k] = weights[row, k] * (Y[row, k] - p[row, k])
+            slopes[row, LANES + k] = weights[row, k] * p[row, k] * (1 - p[row, k])
     cuts = np.full((2 ** (_DEPTH + 1), 2), -1)
     values = np.zeros((len(cuts), LANES), dtype=np.float32)
     spans = np.zeros((len(cuts), 2), dtype=np.int64)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ilf._numerics.logistic import log_losses
+from ilf._numerics.logistic import summed_loss
 from ilf._numerics.stacking import blend
 from ilf._parallel import Workers
 from ilf.data.sample import Sample
@@ -39,9 +39,12 @@ class BuiltIn:
 def stepwise_fit(label: int, training: Training) -> LabelFit:
     """One label's stepwise models."""
     y, terms = training.labels[:, label], training.terms
-    full = fit_stepwise(y, terms, training.rows, training.strata.levels)
-    quarter = fit_stepwise(y, terms, training.quarter.train, training.quarter_levels)
-    loss = _loss(blend([full.logits], y, training.rows), label, training)
+    rows, weights = training.known(label, training.rows)
+    folds = training.folds[:-1] if training.has_groups else ()
+    full = fit_stepwise(y, terms, rows, training.levels(rows, False), weights, folds)
+    some, their_weights = training.known(label, training.quarter.train)
+    quarter = fit_stepwise(y, terms, some, training.levels(some, True), their_weights)
+    loss = _loss(blend([full.logits], y, rows, weights), label, training)
     return LabelFit(np.stack([full.logits, quarter.logits]), full.log_p, (0.0, loss))
 
 
@@ -54,7 +57,8 @@ def blend_with_stepwise(task: tuple[int, np.ndarray, LabelFit], training: Traini
 
 
 def _loss(logits: np.ndarray, label: int, training: Training) -> float:
-    return float(log_losses(logits[training.rows], training.labels[training.rows, label]).sum())
+    rows, weights = training.known(label, training.rows)
+    return summed_loss(logits[rows], training.labels[rows, label], weights)
 
 
 def _first_fits(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit
+from sklearn.utils.validation import has_fit_parameter
 
 from ilf._errors import InputError
 from ilf._numerics.logistic import base_logits
@@ -33,25 +34,29 @@ class FromEstimator:
         training = Training(sample, seed)
         if training.is_trivial:
             return training.marginals(training.base_rates())
-        X = Design.fit(sample.features, sample.categorical, standardise=False).apply(
-            sample.features
-        )
-        labels = range(sample.n_labels)
+        large = training.strata.variables[training.categories.positions]
+        kept = sample.select([], np.setdiff1d(sample.feature_indices, large) - sample.n_labels)
+        X = Design.fit(kept.features, kept.categorical, standardise=False).apply(kept.features)
+        labels = range(training.labels.shape[1])
         return training.marginals(
             workers.map("Fitting label models", self._fit, labels, X, training)
         )
 
     def _fit(self, label: int, X: Matrix, training: Training) -> LabelFit:
-        y = training.labels[:, label]
-        parts = [self._logits(X, y, fold, training.seed)[:, None] for fold in training.folds]
+        parts = [self._logits(X, label, fold, training)[:, None] for fold in training.folds]
         logits = training.gather(parts)[0]
         fit = blend_with_stepwise((label, logits, stepwise_fit(label, training)), training)
         return fit._replace(logits=training.blend(label, [logits]))
 
-    def _logits(self, X: Matrix, y: np.ndarray, fold: Fold, seed: int) -> np.ndarray:
-        seen = y[fold.train]
-        if seen.min() == seen.max():
+    def _logits(self, X: Matrix, label: int, fold: Fold, training: Training) -> np.ndarray:
+        rows, weights = training.known(label, fold.train)
+        seen = training.labels[rows, label]
+        if len(np.unique(seen)) < 2:
             return np.full(len(fold.predict), base_logits(seen[:, None])[0])
-        model = seeded_clone(self.estimator, seed).fit(X[fold.train], seen)
+        model, options = seeded_clone(self.estimator, training.seed), {}
+        # An estimator that takes no weights is still recalibrated with them.
+        if weights is not None and np.ptp(weights) and has_fit_parameter(model, "sample_weight"):
+            options["sample_weight"] = weights / weights.mean()
+        model.fit(X[rows], seen, **options)
         edge = 1 / (len(seen) + 1)
         return logit(model.predict_proba(X[fold.predict])[:, 1].clip(edge, 1 - edge))

@@ -7,7 +7,11 @@ from ilf.marginals.protocol import probabilities
 
 
 def refit_given(
-    y: np.ndarray, p: np.ndarray, errors: np.ndarray, chances: np.ndarray
+    y: np.ndarray,
+    p: np.ndarray,
+    errors: np.ndarray,
+    chances: np.ndarray,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """P(y | X, other labels), from p = P(y | X) and the others' errors and probabilities.
 
@@ -17,4 +21,4 @@ def refit_given(
     logit = np.log(p.clip(1e-7) / (1 - p).clip(1e-7))
     columns = np.vstack([np.ones_like(logit), logit - logit.mean(), errors, chances])
     precision = np.repeat([0.1, 1.0, 0.1, 1.0], [1, 1, len(errors), len(errors)])
-    return probabilities(fit_newton(columns, y, precision, logit)[1])
+    return probabilities(fit_newton(columns, y, precision, logit, weights=weights)[1])

@@ -6,12 +6,13 @@ idle features, and predicts from a running average of the weights.
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilf._jit import fast_kernel
-from ilf._numerics.logistic import base_logits, log_losses, sigmoid
+from ilf._numerics.logistic import base_logits, sigmoid, summed_loss
+from ilf.data.folds import Fold
 
 # All tuned on the synthetic generators and the ten benchmark sets.
 _BATCH = 256
@@ -44,10 +45,14 @@ class Network(NamedTuple):
             outputs.append(output)
         return outputs
 
-    def fill_gradients(self, X: np.ndarray, Y: np.ndarray, gradients: list[np.ndarray]) -> None:
+    def fill_gradients(
+        self, X: np.ndarray, Y: np.ndarray, gradients: list[np.ndarray], weights: Any = None
+    ) -> None:
         """Backpropagation: the gradient of the summed log-loss in each layer."""
         outputs = self._forward(X)
         errors = sigmoid(outputs[-1]) - Y
+        if weights is not None:
+            errors *= weights
         for depth in reversed(range(len(self.layers))):
             np.matmul(outputs[depth].T, errors, out=gradients[depth][:-1])
             errors.sum(axis=0, out=gradients[depth][-1])
@@ -57,9 +62,12 @@ class Network(NamedTuple):
 
 
 def fit_network(
-    X: np.ndarray, Y: np.ndarray, check_X: np.ndarray, check_Y: np.ndarray, seed: int
+    fold: Fold, all_X: np.ndarray, all_Y: np.ndarray, weights: np.ndarray | None, seed: int
 ) -> Network:
     """Adam, with a group lasso on the inputs, until the averaged weights stop gaining."""
+    check = fold.check[:_MOST_CHECK_ROWS]
+    X, Y, check_X, check_Y = all_X[fold.train], all_Y[fold.train], all_X[check], all_Y[check]
+    W, check_W = (None, None) if weights is None else (weights[fold.train], weights[check])
     rng = np.random.default_rng([seed, 3])
     hidden = (48, 32, 16) if Y.shape[1] <= 20 else (64, 48, 32)
     shapes = [(a + 1, b) for a, b in pairwise([X.shape[1], *hidden, Y.shape[1]])]
@@ -75,17 +83,16 @@ def fit_network(
     network, gradients = Network(as_layers(state[0])), as_layers(state[1])
     for layer in network.layers:
         layer[:-1] = rng.standard_normal(layer[:-1].shape) / np.sqrt(2 * len(layer))
-    network.layers[-1][-1] = base_logits(Y)
-    check_X, check_Y = check_X[:_MOST_CHECK_ROWS], check_Y[:_MOST_CHECK_ROWS]
+    network.layers[-1][-1] = base_logits(Y, W)
     most_steps = int(np.clip(_WORK_PER_ROW * max(len(X), 4000) / ends[-1], 300, _MOST_STEPS))
     best, least, waited = state[0].copy(), np.inf, 0
     for step in range(1, most_steps + 1):
         batch = rng.integers(len(X), size=_BATCH if len(X) < 15_000 else 2 * _BATCH)
-        network.fill_gradients(X[batch], Y[batch], gradients)
+        network.fill_gradients(X[batch], Y[batch], gradients, None if W is None else W[batch])
         shrinkage = caution * _INPUT_SHRINKAGE * min(1, step / ramp)
         _adam_step(state, step, caution * _WEIGHT_DECAY, network.layers[0][:-1], shrinkage)
         if step % _STEPS_PER_CHECK == 0:
-            loss = log_losses(Network(as_layers(state[4])).logits(check_X), check_Y).mean()
+            loss = summed_loss(Network(as_layers(state[4])).logits(check_X), check_Y, check_W)
             waited = 0 if loss < least * (1 - 2e-4) else waited + 1
             if loss < least:
                 best, least = state[4].copy(), loss

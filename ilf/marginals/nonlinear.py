@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from ilf._numerics.logistic import base_logits, log_losses
 from ilf._numerics.stacking import gain_from
 from ilf._numerics.tails import normal_log_tail
 from ilf._parallel import Workers
-from ilf.data.folds import MOST_CHECK_ROWS, Fold
+from ilf.data.folds import MOST_CHECK_ROWS
 from ilf.marginals.boosting import boost, quantile_bins
 from ilf.marginals.network import Network, fit_network
 from ilf.marginals.training import LabelFit, Training
@@ -43,9 +43,8 @@ def probe_network(features: Features, training: Training) -> Probe | None:
     columns = _columns(training, features, most, pad_to=4 * len(set().union(*features)))
     if len(columns) == 0 or not _common_labels(training):
         return None
-    return Probe(
-        _fit_network(training.folds[0], *_network_data(columns, training), training.seed), columns
-    )
+    X, Y, weights = _network_data(columns, training)
+    return Probe(fit_network(training.folds[0], X, Y, weights, training.seed), columns)
 
 
 def improve(
@@ -72,7 +71,10 @@ def _gains(
     """What logits on the first fold add to each label's model; None if too little to matter."""
     check = training.folds[0].check[:MOST_CHECK_ROWS]
     gains = np.array([
-        gain_from(logits[: len(check)], [model[0, check]], training.labels[check, label])
+        gain_from(
+            logits[: len(check)], [model[0, check]], training.labels[check, label],
+            training.weights(check, label),
+        )
         for label, logits, model in zip(members, probed.T, models, strict=True)
     ])  # fmt: skip
     # Two models that each miss a log-likelihood g share a covariance of up to 2 g v, for a label
@@ -91,27 +93,33 @@ def _common_labels(training: Training) -> list[int]:
     return np.flatnonzero(training.rarer_counts() >= _FEWEST_ROWS).tolist()
 
 
-def _network_data(columns: np.ndarray, training: Training) -> tuple[np.ndarray, np.ndarray]:
+def _network_data(columns: np.ndarray, training: Training) -> tuple[Any, ...]:
     X = np.column_stack([_evened(training.terms.column(c), training.rows) for c in columns])
-    return X, np.ascontiguousarray(training.labels[:, _common_labels(training)])
+    members = _common_labels(training)
+    return (
+        X,
+        np.ascontiguousarray(training.labels[:, members]),
+        training.weights(slice(None), members),
+    )
 
 
 def _network_logits(
     probe: Probe, fits: list[LabelFit], training: Training, workers: Workers
 ) -> dict[int, list[np.ndarray]]:
     (network, columns), members, (first, *others) = probe, _common_labels(training), training.folds
-    X, Y = _network_data(columns, training)
+    X, Y, weights = _network_data(columns, training)
     check = first.check[:MOST_CHECK_ROWS]
     gains = _gains(members, network.logits(X[check]), (fits[j].logits for j in members), training)
     if gains is None:
         return {}
     check, sources = check[:4000], training.terms.source[columns]
-    for feature, z in _importances(network, X[check], Y[check], sources).items():
+    counts = 1 if weights is None else weights[check]
+    for feature, z in _importances(network, X[check], Y[check], counts, sources).items():
         for k in np.flatnonzero((gains > _CLEAR_GAIN) & (z > _CLEAR_Z)):
             fits[members[k]].features.setdefault(feature, normal_log_tail(float(z[k])))
     networks = [
         network,
-        *workers.map("Fitting networks", _fit_network, others, X, Y, training.seed),
+        *workers.map("Fitting networks", fit_network, others, X, Y, weights, training.seed),
     ]
     parts = [net.logits(X[s.predict]) for net, s in zip(networks, training.folds, strict=True)]
     return {label: [model] for label, model in zip(members, training.gather(parts), strict=True)}
@@ -128,10 +136,6 @@ def _evened(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.interp(values, knots, scores).astype(np.float32)
 
 
-def _fit_network(fold: Fold, X: np.ndarray, Y: np.ndarray, seed: int) -> Network:
-    return fit_network(X[fold.train], Y[fold.train], X[fold.check], Y[fold.check], seed)
-
-
 def _columns(training: Training, features: Features, most: int, pad_to: int = 0) -> np.ndarray:
     """All columns if there are few; otherwise those of the features that most labels use."""
     if training.X.shape[1] <= most:
@@ -143,13 +147,13 @@ def _columns(training: Training, features: Features, most: int, pad_to: int = 0)
 
 
 def _importances(
-    network: Network, X: np.ndarray, Y: np.ndarray, sources: np.ndarray
+    network: Network, X: np.ndarray, Y: np.ndarray, weights: Any, sources: np.ndarray
 ) -> dict[int, np.ndarray]:
     """Permutation importance: the z-score of the loss that shuffling a feature adds to a label."""
     before, z = log_losses(network.logits(X), Y), {}
     for feature in np.unique(sources[network.layers[0][:-1].any(axis=1)]).tolist():
         shuffled = np.where(sources == feature, np.roll(X, len(X) // 2, axis=0), X)
-        added = log_losses(network.logits(shuffled), Y) - before
+        added = weights * (log_losses(network.logits(shuffled), Y) - before)
         z[feature] = added.sum(axis=0) / np.sqrt((added**2).sum(axis=0) + 1)
     return z
 
@@ -167,24 +171,25 @@ def _with_trees(
     if len(columns) == 0:
         return blended
     bins, Y = quantile_bins(training, columns), np.ascontiguousarray(training.labels[:, batch])
-    probed = boost(bins, Y, np.stack([model[0] for model in blended], axis=1), training.folds[0])
+    weights, start = training.weights(slice(None), batch), np.stack(blended)[:, 0].T
+    probed = boost(bins, Y, start, training.folds[0], weights)
     if probed is None or _gains(batch, probed, blended, training) is None:
         return blended
-    base = np.broadcast_to(base_logits(Y)[:, None, None], (len(batch), 2, len(Y)))
-    fresh = _tree_logits(bins, Y, base, training)
+    base = np.broadcast_to(base_logits(Y, weights)[:, None, None], (len(batch), 2, len(Y)))
+    fresh = _tree_logits(bins, Y, weights, base, training)
     blended = [
         training.blend(j, [*own, new]) for j, own, new in zip(batch, models, fresh, strict=True)
     ]
-    corrected = _tree_logits(bins, Y, np.stack(blended), training)
+    corrected = _tree_logits(bins, Y, weights, np.stack(blended), training)
     return [training.blend(j, [*both]) for j, *both in zip(batch, blended, corrected, strict=True)]
 
 
 def _tree_logits(
-    bins: np.ndarray, Y: np.ndarray, starts: np.ndarray, training: Training
+    bins: np.ndarray, Y: np.ndarray, weights: Any, starts: np.ndarray, training: Training
 ) -> np.ndarray:
     parts = []
     for fold in training.folds:
         start = starts[:, int(fold is training.folds[-1])].T
-        boosted = boost(bins, Y, start, fold)
+        boosted = boost(bins, Y, start, fold, weights)
         parts.append(start[fold.predict] if boosted is None else boosted)
     return training.gather(parts)

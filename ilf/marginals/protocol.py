@@ -1,12 +1,14 @@
 """What a source of label models is given, and what it returns."""
 
-from dataclasses import dataclass
-from typing import Protocol, Self, runtime_checkable
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from ilf._numerics.logistic import sigmoid
 from ilf._parallel import Workers
+from ilf.data.dichotomies import Dichotomies
 from ilf.data.sample import Sample
 from ilf.data.strata import Strata
 
@@ -19,19 +21,34 @@ class MarginalSource(Protocol):
         """The same sample and seed give the same result, with any workers."""
 
 
+class WithinLevels(NamedTuple):
+    """Probabilities given also each level's total, for categories too large to be learned.
+
+    They are not held out, and serve only to test. Errors that sum to 0 within a level have products
+    that vary more than independent ones: ``inflation`` says by how much, for each row.
+    """
+
+    p: np.ndarray
+    quarter_p: np.ndarray
+    inflation: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Marginals:
     """Held-out probabilities. As a source they give themselves, so one fit can serve twice.
 
     Attributes
     ----------
-    p : (labels, rows), the probability that each label is on.
+    p : (questions, rows), the probability of a yes, also where the label is missing. A binary
+        label is one question.
     quarter_p : the same from models that had a quarter of the rows. How much the models gained
         from the other three quarters tells how much they still lack.
     features : for each label, its relevant features' numbers and their log p-values.
     gains : for each label, the log-likelihood that all features add to its own few, and the loss
         that remains.
     strata : the rows and features that the models learned from.
+    questions : the labels as yes-or-no questions.
+    within : what a test takes in place of ``p``, if a large category bears on the labels.
     """
 
     p: np.ndarray
@@ -39,6 +56,8 @@ class Marginals:
     features: list[dict[int, float]]
     gains: np.ndarray
     strata: Strata
+    questions: Dichotomies
+    within: WithinLevels | None = None
 
     @property
     def logits(self) -> np.ndarray:
@@ -47,12 +66,29 @@ class Marginals:
     def held_out(self, sample: Sample, seed: int, workers: Workers) -> Self:
         return self
 
+    def value_probabilities(self, label: int) -> np.ndarray:
+        """The probability of each of a label's values, (values, rows)."""
+        return self.questions.value_probabilities(label, self.p)
+
     def renumbered(self, number: np.ndarray) -> Self:
         """The same models with variable v called ``number[v]``."""
-        old = np.argsort(number[: len(self.p)])
+        old = np.argsort(number[: len(self.features)])
+        own = self.questions.of_labels(old)
         features = [{int(number[v]): p for v, p in self.features[j].items()} for j in old]
         strata = self.strata._replace(variables=number[self.strata.variables])
-        return type(self)(self.p[old], self.quarter_p[old], features, self.gains[old], strata)
+        within = self.within
+        if within is not None:
+            within = within._replace(p=within.p[own], quarter_p=within.quarter_p[own])
+        questions = self.questions.select(old)
+        return type(self)(
+            self.p[own], self.quarter_p[own], features, self.gains[old], strata, questions, within
+        )
+
+
+def average(fits: Sequence[Marginals]) -> Marginals:
+    """Several cross-fits of one sample as one, which depends less on how the rows were split."""
+    p, quarter_p = np.mean([(fit.p, fit.quarter_p) for fit in fits], axis=0)
+    return replace(fits[0], p=p, quarter_p=quarter_p)
 
 
 def probabilities(logits: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ilf._numerics.descent import weaken_penalty
-from ilf._numerics.logistic import fit_ridge, linear_scores, log_losses
+from ilf._numerics.logistic import fit_ridge, linear_scores, summed_loss
 from ilf._numerics.products import mean_squares
 from ilf.data.folds import Fold
 from ilf.marginals.training import Training
@@ -21,19 +21,21 @@ def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[
     """
     X, Y = training.X[fold.train], training.labels[np.ix_(fold.train, labels)]
     held_out, truth = training.X[fold.check], training.labels[np.ix_(fold.check, labels)]
+    weights, check_weights = (training.weights(rows, labels) for rows in (fold.train, fold.check))
 
     def loss(coefficients: np.ndarray) -> float:
-        return float(log_losses(linear_scores(held_out, coefficients), truth).sum(dtype=np.float64))
+        return summed_loss(linear_scores(held_out, coefficients), truth, check_weights)
 
     strongest = max(float(mean_squares(X).sum()), 1.0)
-    penalty, best = weaken_penalty(partial(fit_ridge, X, Y), strongest, loss, 5, 5, (0.5, 0))
+    fit = partial(fit_ridge, X, Y, weights=weights)
+    penalty, best = weaken_penalty(fit, strongest, loss, 5, 5, (0.5, 0))
     return penalty, _predict(best, fold, training)
 
 
 def ridge_logits(labels: np.ndarray, penalty: float, fold: Fold, training: Training) -> np.ndarray:
     """Some labels' logits on the rows that a fold predicts."""
-    Y = training.labels[np.ix_(fold.train, labels)]
-    return _predict(fit_ridge(training.X[fold.train], Y, penalty), fold, training)
+    Y, weights = training.labels[np.ix_(fold.train, labels)], training.weights(fold.train, labels)
+    return _predict(fit_ridge(training.X[fold.train], Y, penalty, None, weights), fold, training)
 
 
 def _predict(coefficients: np.ndarray, fold: Fold, training: Training) -> np.ndarray:

@@ -6,10 +6,12 @@ ilf departs in screening features by their strata first, in adding several terms
 correcting U² / I for skewness, so that a rare label does not pick a feature by one coincidence.
 
 The model is not refitted by fold. Each row gets the one-step approximation to the fit without it
-(Pregibon, 1981).
+(Pregibon, 1981). That would leave the rest of a row's group in, so with groups the chosen terms are
+refitted by fold.
 """
 
 import math
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ from ilf._jit import fast_kernel, kernel
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
 from ilf._numerics.tails import chi2_log_tail, rough_log_tail, skewed_deviance
 from ilf.data.chunks import row_chunks
+from ilf.data.folds import Fold
 from ilf.data.levels import Levels
 from ilf.marginals.terms import Term, Terms
 
@@ -42,43 +45,63 @@ class Stepwise(NamedTuple):
     log_p: dict[int, float]
 
 
-def fit_stepwise(label: np.ndarray, terms: Terms, rows: np.ndarray, levels: Levels) -> Stepwise:
-    """Learn from ``rows``, whose features ``levels`` holds."""
+def fit_stepwise(
+    label: np.ndarray,
+    terms: Terms,
+    rows: np.ndarray,
+    levels: Levels,
+    weights: np.ndarray | None = None,
+    folds: Sequence[Fold] = (),
+) -> Stepwise:
+    """Learn from ``rows``, whose features ``levels`` holds, and which ``weights`` weighs."""
+    if len(rows) == 0:
+        return Stepwise(np.zeros(len(label), dtype=np.float32), {})
     y = np.ascontiguousarray(label[rows])
+    w = np.ones(len(y), dtype=np.float32) if weights is None else weights
     picked = slice(None) if len(rows) == len(label) else rows
-    offset = float(base_logits(y[:, None])[0])
+    offset = float(base_logits(y[:, None], w[:, None])[0])
     entry_gain = 2 * math.log(max(terms.X.shape[1], 20))
     chosen: list[Term] = []
     values = terms.values(chosen, picked)
-    coefficients, fitted, covariance = _fit(values, y, offset)
+    coefficients, fitted, covariance = _fit(values, y, w, offset)
     for _ in range(_MOST_ROUNDS):
         p = sigmoid(fitted)
-        offers = _offers(chosen, terms, levels, picked, y - p, p * (1 - p), entry_gain)
+        offers = _offers(chosen, terms, levels, picked, w * (y - p), w * p * (1 - p), entry_gain)
         if not offers:
             break
         offered = terms.values(list(offers), picked)[1:]
         room = min(_MOST_TERMS - len(chosen), 2 + len(chosen))
-        added = _choose(values, offered, y, p, coefficients, np.array(list(offers.values())), room)
+        # Forward selection, on the quadratic model of the likelihood.
+        information, scores, skews = score_system(np.vstack([values, offered]), y, p, w)
+        scores[: len(values)] -= PRECISION * coefficients
+        needed = np.array(list(offers.values()))
+        added = _sweep(information, scores, skews, len(values), needed, room).tolist()
         if not added:
             break
         chosen += [list(offers)[k] for k in added]
         values = np.vstack([values, offered[added]])
         start = np.pad(coefficients, (0, len(added)))
-        coefficients, fitted, covariance = _fit(values, y, offset, start)
+        coefficients, fitted, covariance = _fit(values, y, w, offset, start)
     kept = _prune(chosen, coefficients, covariance, entry_gain)
     if len(kept) < len(values):
         chosen, values = [chosen[k - 1] for k in kept[1:]], values[kept]
-        coefficients, fitted, covariance = _fit(values, y, offset, coefficients[kept])
+        coefficients, fitted, covariance = _fit(values, y, w, offset, coefficients[kept])
     logits = np.empty(len(label), dtype=np.float32)
     if len(rows) < len(label):
         for chunk in row_chunks(len(label), 40):
             logits[chunk] = offset + coefficients.astype(np.float32) @ terms.values(chosen, chunk)
-    logits[rows] = _left_out(values, y, fitted, covariance)
+    logits[rows] = _left_out(values, y, w, fitted, covariance)
+    for fold in folds:
+        out = np.isin(rows, fold.check)
+        refitted = _fit(values, y, w * ~out, offset, coefficients)[1]
+        logits[rows[out]] = refitted[out]
     return Stepwise(logits, _feature_tests(chosen, terms, coefficients, covariance))
 
 
-def _fit(values: np.ndarray, y: np.ndarray, offset: float, start: Any = None) -> tuple[Any, ...]:
-    return fit_newton(values, y, np.full(len(values), PRECISION), offset, start)
+def _fit(
+    values: np.ndarray, y: np.ndarray, weights: np.ndarray, offset: float, start: Any = None
+) -> tuple[Any, ...]:
+    return fit_newton(values, y, np.full(len(values), PRECISION), offset, start, weights)
 
 
 def _offers(
@@ -155,43 +178,31 @@ def _screen(levels: Levels, residual: np.ndarray, variance: np.ndarray) -> np.nd
     return log_p
 
 
-def _choose(
-    values: np.ndarray,
-    offered: np.ndarray,
-    y: np.ndarray,
-    p: np.ndarray,
-    coefficients: np.ndarray,
-    needed: np.ndarray,
-    room: int,
-) -> list[int]:
-    """Forward selection on the quadratic model of the likelihood."""
-    information, scores, skews = score_system(np.vstack([values, offered]), y, p)
-    scores[: len(values)] -= PRECISION * coefficients
-    added = _sweep(information, scores, skews, len(values), needed, room)
-    return added.tolist()
-
-
-def score_system(columns: np.ndarray, y: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, ...]:
+def score_system(
+    columns: np.ndarray, y: np.ndarray, p: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """The information matrix, the scores, and each score's third cumulant over its variance.
 
     ``columns`` begins with a row of ones, and is overwritten.
     """
-    scores, skews = _weigh(columns, y, p)
+    scores, skews = _weigh(columns, y, p, weights)
     information = (columns @ columns.T).astype(np.float64)
     information[np.diag_indices(len(columns))] += PRECISION + 1e-4 * information.diagonal()
     return information, scores, skews
 
 
 @fast_kernel
-def _weigh(columns: np.ndarray, y: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _weigh(
+    columns: np.ndarray, y: np.ndarray, p: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     one, two = np.float32(1), np.float32(2)
-    variance = p * (one - p)
+    variance = weights * p * (one - p)
     roots, all_variance = np.sqrt(variance), variance.sum() + 1e-9
     scores, skews = np.zeros(len(columns)), np.zeros(len(columns))
     for k in range(len(columns)):
         score = first = second = third = np.float32(0)
         for row in range(len(y)):
-            score += columns[k, row] * (np.float32(y[row]) - p[row])
+            score += columns[k, row] * (weights[row] * (np.float32(y[row]) - p[row]))
             first += columns[k, row] * variance[row]
         mean = np.float32(first / all_variance)
         for row in range(len(y)):
@@ -256,11 +267,16 @@ def _prune(
 
 
 def _left_out(
-    values: np.ndarray, y: np.ndarray, logits: np.ndarray, covariance: np.ndarray
+    values: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    logits: np.ndarray,
+    covariance: np.ndarray,
 ) -> np.ndarray:
-    """z - (y - p) h / (1 - p (1 - p) h), with h = x' H⁻¹ x: the logit without the row itself."""
+    """z - (y - p) h / (1 - p (1 - p) h), with h = w x' H⁻¹ x: the logit without the row itself."""
     p = sigmoid(logits)
     spread = np.einsum("kr,kr->r", covariance.astype(np.float32) @ values, values).clip(0)
+    spread *= weights
     return logits - (y - p) * spread / np.maximum(1 - p * (1 - p) * spread, 0.2)
 
 

@@ -3,21 +3,26 @@
 The models are cross-fitted (Chernozhukov and others, 2018): each row is predicted by a model that
 did not see it. Every model is also fitted to a quarter of the rows. So one model of one label gives
 *paired logits*, of shape (2, rows): first out of fold, then from the quarter.
+
+In the files that fit models, a "label" is binary: a label of more values comes as its questions.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilf._numerics.logistic import base_logits, sigmoid
 from ilf._numerics.stacking import blend
+from ilf.data.clusters import Clusters
 from ilf.data.design import Design
+from ilf.data.dichotomies import Dichotomies
 from ilf.data.folds import k_folds, quarter_of, shuffled_rows
 from ilf.data.label_sets import rarer_counts
-from ilf.data.levels import levels_of_rows
+from ilf.data.levels import Levels, levels_of_rows
 from ilf.data.sample import Sample
 from ilf.data.strata import Strata
+from ilf.marginals.categories import LargeCategories
 from ilf.marginals.protocol import Marginals, probabilities
 from ilf.marginals.terms import Terms
 
@@ -40,20 +45,25 @@ class Training:
 
     Attributes
     ----------
+    labels : (rows, questions), the answers.
     rows : the rows that models learn from.
-    X : the standardised model matrix of the features in ``strata``.
+    X : the standardised model matrix of the features in ``strata``, but for large categories.
     folds : the folds of ``rows``, and last the quarter.
     """
 
     def __init__(self, sample: Sample, seed: int) -> None:
-        self.seed, self.labels = seed, np.asfortranarray(sample.labels)
+        self.questions, self.has_groups = Dichotomies.of(sample), sample.groups is not None
+        self.seed, self.labels = seed, np.asfortranarray(self.questions.sample.labels)
+        self._weights = _cell_weights(self.questions.sample)
         self.rows = np.sort(shuffled_rows(sample, seed, _MOST_ROWS))
         self.strata = Strata.of(sample, self.rows)
-        kept = self.strata.variables - sample.n_labels
+        self.categories = LargeCategories(sample, self.strata)
+        modelled = np.setdiff1d(np.arange(len(self.strata.variables)), self.categories.positions)
+        kept = self.strata.variables[modelled] - sample.n_labels
         seen = sample.features if len(self.rows) == sample.n_rows else sample.features[self.rows]
         design = Design.fit(seen[:, kept], sample.categorical[kept])
         self.X = design.reading(kept).apply(sample.features)
-        self.terms = Terms(self.X, design.source, len(kept), self.rows)
+        self.terms = Terms(self.X, modelled[design.source], len(self.strata.variables), self.rows)
         # With many rows, a model loses little by learning from two thirds.
         folds = k_folds(sample, 5 if sample.n_rows <= 20_000 else 3, self.rows, [seed, 1])
         self.quarter = quarter_of(sample, folds[0], [seed, 2])
@@ -66,14 +76,36 @@ class Training:
         """There is nothing to learn from."""
         return 0 in (self.X.shape[1], self.labels.shape[1]) or len(self.labels) < _FEWEST_ROWS
 
+    def weights(self, rows: Any, labels: Any) -> np.ndarray | None:
+        """What each cell counts for, with 0 where it is missing; None if all count as 1."""
+        return None if self._weights is None else self._weights[:, labels][rows]
+
+    def known(self, label: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Those of the rows in which the label is observed, and their weights."""
+        if self._weights is None:
+            return rows, None
+        rows = rows[self._weights[rows, label] > 0]
+        return rows, self._weights[rows, label]
+
+    def levels(self, rows: np.ndarray, in_quarter: bool) -> Levels:
+        """The strata of some of the rows that the full models, or the quarter's, learn from."""
+        levels = self.quarter_levels if in_quarter else self.strata.levels
+        if len(rows) == levels.n_rows:
+            return levels
+        among = self.quarter.train if in_quarter else self.rows
+        return levels_of_rows(levels, np.searchsorted(among, rows))
+
     def base_rates(self) -> list[LabelFit]:
         """Each label's model with the features ignored."""
-        shape = 2, len(self.labels)
-        return [LabelFit(np.full(shape, logit), {}) for logit in base_logits(self.labels)]
+        logits, shape = base_logits(self.labels, self._weights), (2, len(self.labels))
+        return [LabelFit(np.full(shape, logit), {}) for logit in logits]
 
     def rarer_counts(self) -> np.ndarray:
         """In how many of ``rows`` each label has its rarer value."""
-        return rarer_counts(self.labels[self.rows])
+        observed = self.questions.sample.observed
+        return rarer_counts(
+            self.labels[self.rows], None if observed is None else observed[self.rows]
+        )
 
     def gather(self, parts: list[np.ndarray]) -> np.ndarray:
         """From each fold's logits, (its rows, labels), to each label's paired logits."""
@@ -87,16 +119,46 @@ class Training:
     def blend(self, label: int, models: list[np.ndarray]) -> np.ndarray:
         """Stack several models' paired logits. The quarter's have no say on their own rows."""
         y = self.labels[:, label]
-        full = blend([logits[0] for logits in models], y, self.rows)
-        quarter = blend([logits[1] for logits in models], y, self.quarter.check)
+        full = blend([logits[0] for logits in models], y, *self.known(label, self.rows))
+        quarter = blend([logits[1] for logits in models], y, *self.known(label, self.quarter.check))
         quarter[self.quarter.train] = full[self.quarter.train]
         return np.stack([full, quarter])
 
     def marginals(self, fits: Sequence[LabelFit]) -> Marginals:
         """The finished models, with features by their numbers in the sample."""
         p, quarter_p = (np.empty(self.labels.shape[::-1], dtype=np.float32) for _ in range(2))
-        for label, fit in enumerate(fits):
-            p[label], quarter_p[label] = probabilities(fit.logits[0]), sigmoid(fit.logits[1])
-        number = self.strata.variables.tolist()
-        features = [{number[f]: log_p for f, log_p in fit.features.items()} for fit in fits]
-        return Marginals(p, quarter_p, features, np.array([f.gains for f in fits]), self.strata)
+        owner, number = self.questions.owner, self.strata.variables.tolist()
+        features: list[dict[int, float]] = [{} for _ in self.questions.first[1:]]
+        gains = np.zeros((len(features), 2))
+        for question, (fit, label) in enumerate(zip(fits, owner, strict=True)):
+            p[question], quarter_p[question] = probabilities(fit.logits[0]), sigmoid(fit.logits[1])
+            gains[label] += fit.gains
+            chances = np.log(np.count_nonzero(owner == label))
+            for feature, log_p in fit.features.items():
+                least = features[label].get(number[feature], 0.0)
+                features[label][number[feature]] = min(least, log_p + chances)
+        found = Marginals(p, quarter_p, features, gains, self.strata, self.questions)
+        return self.categories.added_to(found, self._weights, self.folds[:-1])
+
+
+def _cell_weights(questions: Sample) -> np.ndarray | None:
+    """Weights under which a likelihood holds about as much information as the rows really do.
+
+    Sampling weights are scaled to sum to Kish's effective number of rows, (Σ w)² / Σ w². The rows
+    of a group count for less, the more alike their answers are.
+    """
+    if questions.observed is None and questions.weights is None and questions.groups is None:
+        return None
+    weights = np.ones(questions.labels.shape, dtype=np.float32, order="F")
+    if questions.observed is not None:
+        weights *= questions.observed
+    if questions.groups is not None:
+        clusters = Clusters(questions.groups)
+        for y, own in zip(questions.labels.T, weights.T, strict=True):
+            rate = float(y.sum() / max(own.sum(), 1))
+            alike = clusters.correlation((y - rate) * own, np.sqrt(rate * (1 - rate)) * own)
+            own *= clusters.shares(float(alike))
+    if questions.weights is not None:
+        relative = questions.weights / questions.weights.max()
+        weights *= (relative * relative.sum() / (relative @ relative))[:, None]
+    return weights

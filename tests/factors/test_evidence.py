@@ -40,7 +40,7 @@ def test_factors_and_features(d):
 
 
 def test_edges_carry_their_evidence(d, data):
-    assert list(d.edges) == [*COLUMNS, "kind", "blocks"]
+    assert list(d.edges)[:12] == [*COLUMNS, "kind", "blocks", "n_rows", "borderline"]
     found = d.edges[["source", "target", "sign"]].to_numpy().tolist()
     assert found == [["a", "b", 1], ["b", "c", -1], ["a", "c", -1], ["d", "e", 1]]
     assert (d.edges["p_value"] <= d.edges["p_adjusted"]).all()
@@ -53,14 +53,17 @@ def test_edges_carry_their_evidence(d, data):
 
 
 def test_pairs_edges_and_graph_agree(d):
-    assert list(d.pairs) == [*COLUMNS, "edge"]
+    assert list(d.pairs)[:11] == [*COLUMNS, "edge", "n_rows", "judged"]
     assert len(d.pairs) == 21
     marked = d.pairs[d.pairs["edge"]].sort_values("p_value", ignore_index=True)
     pd.testing.assert_frame_equal(marked[COLUMNS], d.edges[COLUMNS])
     assert sorted(map(sorted, nx.connected_components(d.graph))) == sorted(map(list, d.factors))
     assert d.graph.nodes["e"] == {"factor": 1, "frequency": d.frequencies["e"]}
     last = d.edges.iloc[-1]
-    assert d.graph.edges["e", "d"] == last[[*COLUMNS[2:6], "kind"]].to_dict()
+    assert (
+        d.graph.edges["e", "d"]
+        == last.drop(["source", "target", "modifier", "witness", "blocks"]).to_dict()
+    )
 
 
 def test_p_values_and_their_correction_equal_scipys(data):

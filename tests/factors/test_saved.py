@@ -78,7 +78,7 @@ def test_a_file_that_an_editor_saved_again_loads(tmp_path):
         ([1, 2], "not a saved decomposition"),
         ({"factors": [["a"]]}, "not a saved decomposition"),
         (SAMPLE.read_bytes()[:-200], "cut short"),
-        ({"format": "ilf-decomposition", "version": 2}, "version 2, from a newer ilf"),
+        ({"format": "ilf-decomposition", "version": 3}, "version 3, from a newer ilf"),
     ],
     ids=["empty", "binary", "list", "foreign", "truncated", "newer"],
 )

@@ -15,13 +15,15 @@ whose mean under independence is only the product of the two models' errors. ilf
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ilf._jit import fast_kernel, kernel
 from ilf._numerics.tails import normal_log_tail, skewed_deviance
+from ilf.data.sample import Sample
 from ilf.marginals import Marginals
+from ilf.marginals.protocol import WithinLevels
 
 #: The bias that remains, as a share of what the last three quarters of the rows removed. A bias
 #: that falls as rows^-r leaves 1 / (4^r - 1): 1/3 for a parametric model (r = 1), and 1 for a slow
@@ -44,22 +46,24 @@ class Residuals(NamedTuple):
     quarter: np.ndarray
 
     @classmethod
-    def of(cls, labels: np.ndarray, marginals: Marginals) -> Self:
-        """From labels, (rows, labels), and their held-out probabilities.
+    def of(cls, answers: Sample, models: Marginals | WithinLevels) -> Self:
+        """From binary labels and their held-out probabilities. A missing cell is 0 throughout.
 
         With many rows the models stop improving before they are exact, so the quarter's also
         lose up to a fifth of their signal. Their errors are then scaled to the others' size, so
         that only a falling correlation counts as bias.
         """
-        kept = 1 - _MOST_LOST * math.sqrt(len(labels) / (len(labels) + _ROWS_TO_LOSE))
-        errors, quarter = np.empty_like(marginals.p), np.empty_like(marginals.p)
-        for j, y in enumerate(np.ascontiguousarray(labels.T)):
-            errors[j] = y - marginals.p[j]
-            quarter[j] = y - kept * marginals.quarter_p[j] - (1 - kept) * marginals.p[j].mean()
+        kept = 1 - _MOST_LOST * math.sqrt(answers.n_rows / (answers.n_rows + _ROWS_TO_LOSE))
+        p = models.p if answers.observed is None else models.p * answers.observed.T
+        errors, quarter = np.empty_like(models.p), np.empty_like(models.p)
+        for j, y in enumerate(np.ascontiguousarray(answers.labels.T)):
+            errors[j] = y - p[j]
+            quarter[j] = y - kept * models.quarter_p[j] - (1 - kept) * models.p[j].mean()
+            quarter[j] *= p[j] > 0
             quarter[j] *= math.sqrt(
                 dot(errors[j], errors[j]) / (dot(quarter[j], quarter[j]) + 1e-9)
             )
-        return cls(errors, marginals.p, quarter)
+        return cls(errors, np.ascontiguousarray(p), quarter)
 
     def take(self, labels: int | np.ndarray | slice) -> "Residuals":
         return Residuals(*(values[labels] for values in self))
@@ -78,29 +82,36 @@ def less_bias(total: float, quarter_total: float) -> float:
 
 
 @fast_kernel
-def cumulants(p: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+def cumulants(p: np.ndarray, weights: np.ndarray, counts: Any) -> tuple[float, float]:
     """The variance and third cumulant of the sum of weights * y, with y Bernoulli(p)."""
     one, two = np.float32(1), np.float32(2)
     variance = third = np.float32(0)
     for row in range(len(p)):
         term = p[row] * (one - p[row]) * weights[row] * weights[row]
+        if counts is not None:
+            term *= counts[row]
         variance += term
         third += term * (one - two * p[row]) * weights[row]
     return float(variance), float(third)
 
 
 @kernel
-def bernoulli_log_p(total: float, p: np.ndarray, weights: np.ndarray) -> float:
-    """The two-sided log p-value of the sum of weights * (y - p), with y Bernoulli(p)."""
-    variance, third = cumulants(p, weights)
+def bernoulli_log_p(total: float, p: np.ndarray, weights: np.ndarray, counts: Any = None) -> float:
+    """The two-sided log p-value of the sum of weights * (y - p), with y Bernoulli(p).
+
+    ``counts`` says for how many independent draws each row stands, if not for one.
+    """
+    variance, third = cumulants(p, weights, counts)
     rough = normal_log_tail(math.sqrt(skewed_deviance(total, variance, third)))
     if rough > _EXACT_BELOW or variance > _NORMAL_ABOVE:
         return rough
-    return min(0.0, _saddlepoint(total, variance, p, weights) + math.log(2))
+    return min(0.0, _saddlepoint(total, variance, p, weights, counts) + math.log(2))
 
 
 @kernel
-def _saddlepoint(total: float, variance: float, p: np.ndarray, weights: np.ndarray) -> float:
+def _saddlepoint(
+    total: float, variance: float, p: np.ndarray, weights: np.ndarray, counts: Any
+) -> float:
     """The log of one tail: exp(K(t) - t T) / (sqrt(2π K''(t)) (1 - exp(-t h)) / h).
 
     K(t) = Σ_i log(1 - p_i + p_i exp(t w_i)) - t w_i p_i is the cumulant function, and t solves
@@ -115,8 +126,9 @@ def _saddlepoint(total: float, variance: float, p: np.ndarray, weights: np.ndarr
         cumulant = mean = spread = 0.0
         for row in range(len(p)):
             w, chance = sign * weights[row], np.float64(p[row])
+            count = 1.0 if counts is None else counts[row]
             if abs(t * w) < 0.1:  # the series is as good, and spares the exponential
-                second = chance * (1 - chance) * w * w
+                second = count * chance * (1 - chance) * w * w
                 third = second * (1 - 2 * chance) * w * t
                 cumulant += t * t * (second / 2 + third / 6)
                 mean += t * (second + third / 2)
@@ -124,9 +136,9 @@ def _saddlepoint(total: float, variance: float, p: np.ndarray, weights: np.ndarr
             else:
                 raised = chance * math.exp(t * w)
                 tilted = raised / (1 - chance + raised)
-                cumulant += math.log(1 - chance + raised) - t * w * chance
-                mean += w * (tilted - chance)
-                spread += w * w * tilted * (1 - tilted)
+                cumulant += count * (math.log(1 - chance + raised) - t * w * chance)
+                mean += count * w * (tilted - chance)
+                spread += count * w * w * tilted * (1 - tilted)
         exponent = min(exponent, cumulant - t * target)
         if (target - mean) ** 2 < 0.01 * spread:
             break
@@ -164,7 +176,7 @@ def covariance_tests(
         total = less_bias(total, dot(target.quarter, others.quarter[j]))
         if total != 0:
             log_p[k] = max(
-                bernoulli_log_p(total, target.p, errors),
-                bernoulli_log_p(total, others.p[j], target.errors),
+                bernoulli_log_p(total, target.p, errors, None),
+                bernoulli_log_p(total, others.p[j], target.errors, None),
             )
     return log_p, correlation

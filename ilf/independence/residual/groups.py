@@ -13,6 +13,7 @@ from ilf._jit import fast_kernel
 from ilf._numerics.tails import normal_log_tail
 from ilf.independence.base import Evidence
 from ilf.independence.residual.covariance import Residuals, bernoulli_log_p, dot, less_bias
+from ilf.independence.residual.design_effects import RowDesign
 
 _N_KINDS = 3
 #: A smaller rough z-score cannot pass the correction, so it is not tested.
@@ -21,7 +22,9 @@ _WORTH_TESTING = 3.0
 _FEWEST_FOR_PARTIAL = 10
 
 
-def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Evidence:
+def group_tests(
+    residuals: Residuals, groups: Sequence[Sequence[int]], design: RowDesign | None = None
+) -> Evidence:
     """Each two groups' best of three tests, corrected for the three.
 
     Plain sums catch rules on the count, such as "at least one label". Sums signed by a group's
@@ -35,15 +38,18 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
     has_several = (lone[first] < 0) | (lone[second] < 0)
     signs = [_main_direction(residuals.errors[list(group)]) for group in groups]
     is_mixed = np.array([own.min() < 0 for own in signs])
-    plain = _summed(residuals, groups, [np.abs(own) for own in signs])
+    weights = np.ones(n_rows, dtype=np.float32) if design is None else design.weights
+    plain = _summed(residuals, groups, [np.abs(own) for own in signs], weights)
     kinds = [(plain, has_several, False)]
     if is_mixed.any():
-        kinds.append((_summed(residuals, groups, signs), is_mixed[first] | is_mixed[second], False))
+        kinds.append(
+            (_summed(residuals, groups, signs, weights), is_mixed[first] | is_mixed[second], False)
+        )
     if len(groups) > 2 and n_rows >= 5 * len(groups):
         is_common = np.einsum("gr,gr->g", plain[0], plain[0]) >= _FEWEST_FOR_PARTIAL / 2
         kinds.append((plain, is_common[first] & is_common[second], True))
     for kind, ((sums, quarter, variances), wanted, is_partial) in enumerate(kinds):
-        gram = (sums @ sums.T).astype(np.float64)
+        gram = ((sums if design is None else sums * weights) @ sums.T).astype(np.float64)
         gram[np.diag_indices(len(groups))] += 0.1 + 1e-3 * gram.diagonal()
         matrix = np.linalg.inv(gram) if is_partial else gram
         scale = np.sqrt(matrix.diagonal())
@@ -59,18 +65,38 @@ def group_tests(residuals: Residuals, groups: Sequence[Sequence[int]]) -> Eviden
             if is_partial:  # undo each one's adjustment for the other
                 mixing = np.linalg.inv(matrix[np.ix_(ends, ends)]).astype(np.float32)
                 pair, quarter_pair = mixing @ pair, mixing @ quarter_pair
-            total = less_bias(dot(*pair), dot(*quarter_pair))
-            tails = [
-                bernoulli_log_p(total, residuals.p[lone[end]], other)
-                for end, other in zip(ends, pair[::-1], strict=True)
-                if lone[end] >= 0
-            ]
-            log_p[kind, n] = max(tails) if tails else _groups_log_p(total, pair, variances[ends])
+            lone_p = [residuals.p[lone[end]] if lone[end] >= 0 else None for end in ends]
+            log_p[kind, n] = _log_p(pair, quarter_pair, variances[ends], lone_p, design)
     best = log_p.argmin(axis=0), np.arange(len(first))
     is_signed = is_mixed.any() & (best[0] == 1)
     corrected = np.minimum(log_p[best] + math.log(_N_KINDS), 0)
     sign = np.where(is_signed, 0, np.sign(effect[best])).astype(int)
     return Evidence(corrected, effect=np.abs(effect[best]), sign=sign)
+
+
+def _log_p(
+    pair: np.ndarray,
+    quarter: np.ndarray,
+    variances: np.ndarray,
+    lone_p: list[np.ndarray | None],
+    design: RowDesign | None,
+) -> float:
+    """Test two sums. ``lone_p`` has the probabilities of each that is a single label."""
+    counts, counted = None, np.ones(1, dtype=np.float32)
+    if design is not None:
+        # The labels of a group are not independent, so their variances are scaled to the sum's.
+        scales = (pair**2).sum(axis=1) / (variances.sum(axis=1) + 1e-9)
+        a, b = map(design.side, pair, variances * scales[:, None])
+        counts = counted = design.weights / np.float32(design.effect(a, b))
+    total = less_bias(dot(counted * pair[0], pair[1]), dot(counted * quarter[0], quarter[1]))
+    tails = [
+        bernoulli_log_p(total, p, other, counts)
+        for p, other in zip(lone_p, pair[::-1], strict=True)
+        if p is not None
+    ]
+    if not tails:
+        tails = [_groups_log_p(total, pair * counted**0.25, variances * counted**0.5)]
+    return max(tails) if design is None else float(design.soften(max(tails)))
 
 
 def _main_direction(errors: np.ndarray) -> np.ndarray:
@@ -80,7 +106,10 @@ def _main_direction(errors: np.ndarray) -> np.ndarray:
 
 
 def _summed(
-    residuals: Residuals, groups: Sequence[Sequence[int]], signs: Sequence[np.ndarray]
+    residuals: Residuals,
+    groups: Sequence[Sequence[int]],
+    signs: Sequence[np.ndarray],
+    weights: np.ndarray,
 ) -> np.ndarray:
     """Each group's sums of errors, of quarter errors and of variances: (3, groups, rows)."""
     sums = np.empty((3, len(groups), residuals.errors.shape[1]), dtype=np.float32)
@@ -89,9 +118,11 @@ def _summed(
         sums[:, k] = own @ errors, own @ quarter, (p * (1 - p)).sum(axis=0)
         if len(group) > 1:
             # Where a group's count is all but fixed, its summed error is only the models' own.
-            expected = own @ p - (own @ p).mean()
-            slope = dot(sums[0, k], expected) / (dot(expected, expected) + 1e-6)
-            sums[:2, k] -= sums[:2, k].mean(axis=1, keepdims=True) + slope * expected
+            used = weights * (sums[2, k] > 0)
+            shares = used / max(used.sum(), 1e-9)
+            expected = own @ p - shares @ (own @ p)
+            slope = dot(sums[0, k], used * expected) / (dot(expected, used * expected) + 1e-6)
+            sums[:2, k] -= (used > 0) * ((sums[:2, k] @ shares)[:, None] + slope * expected)
     return sums
 
 
@@ -103,5 +134,5 @@ def _groups_log_p(total: float, pair: np.ndarray, variances: np.ndarray) -> floa
         observed += (pair[0, row] * pair[1, row]) ** 2
     modelled = dot(variances[0], variances[1])
     for side in range(2):  # the labels of a group are not independent of each other
-        modelled *= dot(pair[side], pair[side]) / variances[side].sum()
+        modelled *= dot(pair[side], pair[side]) / (variances[side].sum() + 1e-12)
     return normal_log_tail(total / math.sqrt(max(observed, modelled) + 1e-12))

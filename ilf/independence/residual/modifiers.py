@@ -4,6 +4,9 @@ A *modifier* cuts the rows into strata s. With T_s the sum of the residuals' pro
 its variance, Σ_s T_s² / V_s is referred to a chi-square with one degree of freedom a stratum.
 Bonferroni's correction covers the choice of modifier. The idea is that of the weighted generalised
 covariance measure (Scheidegger, Hörrmann and Bühlmann, 2022), with strata as the weights.
+
+With groups of rows, the best modifier's statistic is divided by the design effect along its own
+direction, c_s = T_s / V_s. By the Cauchy-Schwarz inequality it then stays below Wald's statistic.
 """
 
 import math
@@ -24,6 +27,7 @@ from ilf.data.levels import (
 )
 from ilf.data.strata import Strata
 from ilf.independence.residual.covariance import Residuals, less_bias
+from ilf.independence.residual.design_effects import RowDesign
 
 #: The part of the level for single variables, where their combinations are tried too. Tuned.
 _SINGLES_SHARE = 0.8
@@ -93,41 +97,90 @@ def _combinations(
 
 
 def modifier_tests(
-    target: Residuals, others: Residuals, candidates: np.ndarray, modifiers: Modifiers
+    target: Residuals,
+    others: Residuals,
+    candidates: np.ndarray,
+    modifiers: Modifiers,
+    design: RowDesign | None = None,
 ) -> tuple[np.ndarray, ...]:
     """For each candidate, its best modifier's corrected log p-value, variable, effect and sign."""
-    parts = []
+    parts, weights = [], (target.p > 0).astype(np.float32)
+    if design is not None:
+        weights *= design.weights
     for start in range(0, len(candidates), 48):
-        sums, sizes = _stratum_sums(target, others, candidates[start : start + 48], modifiers)
-        width = len(candidates[start : start + 48])
-        sums = sums[:, : _N_SUMS * width].reshape(-1, _N_SUMS, width).copy()
+        some = candidates[start : start + 48]
+        sums, sizes = _stratum_sums(target, others, some, modifiers, weights)
+        sums = sums[:, : _N_SUMS * len(some)].reshape(-1, _N_SUMS, len(some)).copy()
         parts.append(_best_modifiers(sums, sizes, modifiers.first, modifiers.log_chances))
-    log_p, best, effect, sign = map(np.concatenate, zip(*parts, strict=True))
+    log_p, best, statistic, df, sign = map(np.concatenate, zip(*parts, strict=True))
+    if design is not None:
+        for k in np.flatnonzero(log_p < 0):
+            if design.has_dependent_rows:
+                statistic[k] /= _inflation(
+                    target, others.take(candidates[k]), modifiers, best[k], design
+                )
+            tail = design.soften(chi2_log_tail(statistic[k], df[k]))
+            log_p[k] = min(tail + modifiers.log_chances[best[k]], 0)
+    n_rows = np.full(len(candidates), sizes[-1, 0])
+    for k in np.flatnonzero(log_p < 0):
+        n_rows[k] = (weights * (others.p[candidates[k]] > 0))[modifiers.rows].sum(dtype=np.float64)
+    effect = np.sqrt(((statistic - df) / np.maximum(n_rows, 1)).clip(0, 1))
     return log_p, modifiers.variable[best], effect, sign
+
+
+def _inflation(
+    target: Residuals, other: Residuals, modifiers: Modifiers, m: int, design: RowDesign
+) -> float:
+    """By how much dependent rows raise the variance along the direction that modifier m found."""
+    low, high = modifiers.first[m : m + 2]
+    entries = np.flatnonzero((modifiers.held >= low) & (modifiers.held < high))
+    stratum = np.zeros(len(target.p), dtype=np.int64)
+    rows = modifiers.rows[np.searchsorted(modifiers.held_start, entries, "right") - 1]
+    stratum[rows] = modifiers.held[entries] - low + 1
+    is_used = np.isin(np.arange(len(stratum)), modifiers.rows, kind="table")
+    a, b = (design.side(own.errors, own.p * (1 - own.p)) for own in (target, other))
+    weights, variances = design.weights * is_used, (a.spreads * b.spreads) ** 2
+    totals = np.bincount(stratum, weights * a.errors * b.errors)
+    direction = (
+        is_used
+        * (totals / (np.bincount(stratum, weights**2 * variances) + _LEAST_VARIANCE))[stratum]
+    )
+    variances = weights * direction**2 * variances
+    # The statistic already allows for the weights themselves.
+    from_weights = (variances @ weights + 1e-12) / (variances.sum() + 1e-12)
+    return max(design.effect(a, b, direction) / float(from_weights), 1.0)
 
 
 @fast_kernel
 def _stratum_sums(
-    target: Residuals, others: Residuals, candidates: np.ndarray, modifiers: Modifiers
+    target: Residuals,
+    others: Residuals,
+    candidates: np.ndarray,
+    modifiers: Modifiers,
+    weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each stratum's sums, and its rows and sum of e_a. The last stratum is all rows."""
+    """Each stratum's weighted sums, and its rows and sum of e_a. The last stratum is all rows."""
     width, n_strata, one = len(candidates), modifiers.first[-1], np.float32(1)
     terms = lane_zeros(1, _N_SUMS * width)[0]
     sums = lane_zeros(n_strata + 1, len(terms))
     sizes = np.zeros((n_strata + 1, 2))
     for r, row in enumerate(modifiers.rows):
-        error, variance = target.errors[row], target.p[row] * (one - target.p[row])
+        weight = weights[row]
+        if weight == 0:
+            continue
+        error, quarter = weight * target.errors[row], weight * target.quarter[row]
+        variance = weight * weight * target.p[row] * (one - target.p[row])
         for k, j in enumerate(candidates):
             product = error * others.errors[j, row]
             terms[_PRODUCT * width + k] = product
             terms[_SQUARE * width + k] = product * product
             terms[_VARIANCE * width + k] = variance * others.p[j, row] * (one - others.p[j, row])
-            terms[_QUARTER * width + k] = target.quarter[row] * others.quarter[j, row]
-            terms[_OTHER * width + k] = others.errors[j, row]
+            terms[_QUARTER * width + k] = quarter * others.quarter[j, row]
+            terms[_OTHER * width + k] = weight * others.errors[j, row]
         end = modifiers.held_start[r + 1]
         for entry in range(modifiers.held_start[r], end + 1):
             stratum = np.uintp(modifiers.held[entry] if entry < end else n_strata)
-            sizes[stratum, 0] += 1
+            sizes[stratum, 0] += weight
             sizes[stratum, 1] += error
             for k in range(0, len(terms), LANES):
                 add_lanes(sums, np.intp(stratum) * len(terms) + k, terms, k, 1)
@@ -140,7 +193,7 @@ def _best_modifiers(
 ) -> tuple[np.ndarray, ...]:
     """Sum each modifier's squared z-scores, and keep the best modifier for each candidate."""
     width = sums.shape[2]
-    log_p, effect = np.zeros(width), np.zeros(width)
+    log_p, statistics, dfs = np.zeros(width), np.zeros(width), np.zeros(width)
     best, sign = np.zeros(width, dtype=np.int64), np.zeros(width, dtype=np.int64)
     own, rest = np.empty(_N_SUMS + 2), np.empty(_N_SUMS + 2)
     for k in range(width):
@@ -161,14 +214,13 @@ def _best_modifiers(
             if rough_log_tail(statistic, df) - 4 + log_chances[m] < log_p[k]:
                 corrected = chi2_log_tail(statistic, df) + log_chances[m]
                 if corrected < log_p[k]:
-                    log_p[k], best[k] = corrected, m
-                    effect[k] = math.sqrt(min(max(statistic - df, 0) / sizes[-1, 0], 1))
+                    log_p[k], best[k], statistics[k], dfs[k] = corrected, m, statistic, df
                     sign[k] = 0
                     if rising > 0.9 * statistic:
                         sign[k] = 1
                     elif rising < 0.1 * statistic:
                         sign[k] = -1
-    return log_p, best, effect, sign
+    return log_p, best, statistics, dfs, sign
 
 
 @kernel

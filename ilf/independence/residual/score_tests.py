@@ -26,3 +26,12 @@ def score_test(
     effect = np.sqrt(min(max(statistic - df, 0) / n_rows, 1))
     sign = int(np.sign(scores[0])) if df == 1 else 0
     return Evidence(chi2_log_tail(statistic, df), statistic, df, effect, sign)
+
+
+def summed(tests: list[Evidence], n_rows: int) -> Evidence:
+    """Join the score tests of one label's questions. They are independent, so they add up."""
+    if len(tests) == 1:
+        return tests[0]
+    statistic, df = (float(sum(test[k] for test in tests)) for k in (1, 2))
+    effect = np.sqrt(min(max(statistic - df, 0) / n_rows, 1))
+    return Evidence(chi2_log_tail(statistic, df), statistic, df, effect)

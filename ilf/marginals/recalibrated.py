@@ -1,0 +1,57 @@
+"""Label models from the probabilities of the user's own model."""
+
+import numpy as np
+from scipy.special import logit, ndtri
+
+from ilf._numerics.logistic import base_logits, fit_newton
+from ilf._parallel import Workers
+from ilf.data.sample import Sample
+from ilf.marginals.protocol import Marginals
+from ilf.marginals.training import LabelFit, Training
+
+#: A curve gets a knot for each so many rows of the label's rarer value, within these limits.
+_ROWS_PER_KNOT, _FEWEST_KNOTS, _MOST_KNOTS = 40, 2, 12
+#: The precisions of the intercept, of the straight terms and of the bends. Tuned on synthetic
+#: distortions: temperatures, shifts, powers and clipping.
+_PRECISIONS = 0.01, 0.1, 1.0
+_EDGE = 1e-12
+
+
+class Recalibrated:
+    """logit P(y) = f(p), for a linear spline f of each label's given probability p, cross-fitted.
+
+    Two labels whose probabilities are both too timid, or too bold, have errors that go together.
+    After recalibration only what the model does not know can make an edge.
+    """
+
+    def held_out(self, sample: Sample, seed: int, workers: Workers) -> Marginals:
+        training, labels = Training(sample, seed), range(sample.n_labels)
+        fits = workers.map("Recalibrating", _fit, labels, sample.probabilities, training)
+        return training.marginals(fits)
+
+
+def _fit(label: int, given: np.ndarray, training: Training) -> LabelFit:
+    y = training.labels[:, label]
+    n_knots = min(y.sum(), len(y) - y.sum()) // _ROWS_PER_KNOT
+    columns = _basis(given[:, label], int(np.clip(n_knots, _FEWEST_KNOTS, _MOST_KNOTS)))
+    precision = np.repeat(_PRECISIONS, [1, 3, len(columns) - 4])
+    offset, parts = float(base_logits(y[:, None], training.weights(slice(None), [label]))[0]), []
+    for fold in training.folds:
+        rows, weights = training.known(label, fold.train)
+        slopes = fit_newton(columns.take(rows, axis=1), y[rows], precision, offset, None, weights)[
+            0
+        ]
+        parts.append((offset + slopes @ columns[:, fold.predict])[:, None])
+    return LabelFit(training.gather(parts)[0], {})
+
+
+def _basis(p: np.ndarray, n_knots: int) -> np.ndarray:
+    """Ones; p as it is, as a logit and as a normal score; and bends of that score."""
+    _, position, counts = np.unique(p, return_inverse=True, return_counts=True)
+    scores = ndtri((np.cumsum(counts) - counts / 2) / len(p))[position]
+    straight = np.array([p, logit(p.clip(_EDGE, 1 - _EDGE)), scores])
+    straight -= straight.mean(axis=1, keepdims=True)
+    straight /= straight.std(axis=1, keepdims=True) + 1e-9
+    knots = np.linspace(-2.5, 2.5, n_knots + 2)[1:-1, None]
+    bends = np.maximum(np.where(knots < 0, knots - scores, scores - knots), 0)
+    return np.vstack([np.ones(len(p)), straight, bends]).astype(np.float32, order="C")
