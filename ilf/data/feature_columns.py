@@ -93,7 +93,7 @@ def _as_categories(column: pd.Series, categories: tuple[str, ...], words: bool) 
 
 def _as_words(column: pd.Series) -> Reading | None:
     vocabulary = learn_vocabulary(column)
-    if not vocabulary[0]:
+    if not vocabulary:
         return None
     return Reading(vocabulary=vocabulary, note="Read as words and pairs of words")
 

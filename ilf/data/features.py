@@ -25,7 +25,7 @@ from ilf.data.feature_columns import (
 )
 from ilf.data.frames import as_pandas
 from ilf.data.names import align_columns, column_names, word_names
-from ilf.data.words import Vocabulary, shown, weigh_terms
+from ilf.data.words import Vocabulary, mark_terms, shown
 
 Matrix = Any  # a float ndarray or a scipy sparse array, (rows, features)
 #: The key in ``DataFrame.attrs`` that lists columns to be read as words, whatever they look like.
@@ -61,7 +61,7 @@ class FeatureSchema:
     def feature_names(self) -> tuple[Hashable, ...]:
         """The names of the matrix's columns: those of X, but with words in place of prose."""
         names = [self.names[j] for j in self._plain_columns()]
-        for j, (terms, _) in self.vocabularies:
+        for j, terms in self.vocabularies:
             names += word_names(self.names[j], map(shown, terms), is_alone=len(self.names) == 1)
         return tuple(names)
 
@@ -69,7 +69,7 @@ class FeatureSchema:
     def categorical(self) -> np.ndarray:
         """Which of the matrix's columns hold category codes."""
         marks = [self.categories[j] is not None for j in self._plain_columns()]
-        n_terms = sum(len(terms) for _, (terms, _) in self.vocabularies)
+        n_terms = sum(len(terms) for _, terms in self.vocabularies)
         return np.array(marks + [False] * n_terms, dtype=bool)
 
     @property
@@ -227,7 +227,7 @@ def _frame_to_matrix(frame: pd.DataFrame, schema: FeatureSchema, is_later: bool)
             matrix[:, place] = numbers(j)
     if not schema.vocabularies:
         return matrix
-    terms = [weigh_terms(columns[j], vocabulary) for j, vocabulary in schema.vocabularies]
+    terms = [mark_terms(columns[j], vocabulary) for j, vocabulary in schema.vocabularies]
     return sparse.hstack([sparse.csc_array(matrix), *terms], format="csc")
 
 

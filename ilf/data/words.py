@@ -1,8 +1,7 @@
-"""Prose becomes words and pairs of words, weighted by TF-IDF.
+"""Prose becomes terms, which are words and pairs of words: 1 where a text has the term, else 0.
 
-A term that occurs c times in a text, and in d of the n training texts, gets the weight
-(1 + log c) (1 + log((1 + n) / (1 + d))). Each text's weights are then scaled to a length of 1.
-Saved models hold only the terms and the second factor, so what counts as a word must not change.
+TF-IDF weights would add nothing, since `Design` scales each column and the learners even out the
+rows' lengths. Saved models hold only the terms, so what counts as a word must not change.
 """
 
 import re
@@ -16,11 +15,12 @@ from scipy import sparse
 
 from ilf.data.cells import as_text
 
-#: The terms, and each one's inverse document frequency.
-Vocabulary = tuple[tuple[str, ...], tuple[float, ...]]
+Vocabulary = tuple[str, ...]
 
 #: The commonest terms are kept. More than these cost memory and time, and add little.
 MOST_TERMS = 20_000
+#: Terms are chosen on about this much text, since counting them holds every pair in memory.
+_MOST_CHARACTERS = 20_000_000
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han. Each character counts as a word.
 _UNSPACED = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
@@ -40,27 +40,22 @@ def count_words(text: str) -> float:
 
 
 def learn_vocabulary(column: pd.Series) -> Vocabulary:
-    """The commonest terms of those that two texts or more share. There may be none."""
-    counter = _counter()
-    texts = _texts(column)
+    """The commonest terms of those that two different texts share. There may be none."""
+    counter, texts = _counter(), _texts(column)
+    # Copies of a text must not make its terms common.
+    texts = list(dict.fromkeys(texts)) + [_NO_TEXT] * bool(column.hasnans)
+    texts = texts[:: 1 + sum(map(len, texts)) // _MOST_CHARACTERS]
     if not any(map(counter.build_analyzer(), texts)):
-        return (), ()
-    counts = counter.fit_transform(texts)
-    n_texts = np.bincount(counts.indices)
+        return ()
+    n_texts = np.bincount(counter.fit_transform(texts).indices)
     commonest = np.argsort(-n_texts, kind="stable")[:MOST_TERMS]
-    kept = np.sort(commonest[n_texts[commonest] >= 2])
-    rarity = 1 + np.log((1 + len(texts)) / (1 + n_texts[kept]))
-    return tuple(counter.get_feature_names_out()[kept]), tuple(rarity.round(4).tolist())
+    return tuple(counter.get_feature_names_out()[np.sort(commonest[n_texts[commonest] >= 2])])
 
 
-def weigh_terms(column: pd.Series, vocabulary: Vocabulary) -> sparse.csc_array:
-    """Each text's weights, (rows, terms)."""
-    from sklearn.preprocessing import normalize
-
-    terms, rarity = vocabulary
-    weights = _counter(vocabulary=terms, dtype=np.float64).transform(_texts(column))
-    weights.data = (1 + np.log(weights.data)) * np.array(rarity)[weights.indices]
-    return sparse.csc_array(normalize(weights) if len(column) else weights)
+def mark_terms(column: pd.Series, vocabulary: Vocabulary) -> sparse.csc_array:
+    """Which terms each text has, (rows, terms)."""
+    counter = _counter(vocabulary=vocabulary, binary=True, dtype=np.float32)
+    return sparse.csc_array(counter.transform(_texts(column)))
 
 
 def shown(term: str) -> str:

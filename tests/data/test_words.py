@@ -1,8 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.feature_extraction.text import TfidfVectorizer
+from numpy.testing import assert_array_equal
 
 from ilf.data import words
 from ilf.data.features import DECLARED_TEXT, read_features
@@ -16,11 +15,16 @@ def texts(parts=FILLERS, separator=" ", n=200):
     return pd.Series([separator.join(rng.choice(parts, 7)) for _ in range(n)])
 
 
-def test_the_weights_are_scikit_learns_tf_idf():
+def test_a_term_is_marked_where_it_occurs():
     matrix, schema = read_features(texts().tolist(), words=True)
-    peer = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-    assert_allclose(matrix.toarray(), peer.fit_transform(texts()).toarray(), atol=1e-4)
-    assert schema.feature_names == tuple(peer.get_feature_names_out())
+    assert len(schema.feature_names) == len(FILLERS) * (1 + len(FILLERS))
+    expected = [[f" {term} " in f" {text} " for term in schema.feature_names] for text in texts()]
+    assert_array_equal(matrix.toarray(), expected)
+
+
+def test_copies_of_texts_leave_the_vocabulary_as_it_is():
+    column = texts() + [f" word{k}" for k in range(200)]
+    assert words.learn_vocabulary(pd.concat([column] * 3)) == words.learn_vocabulary(column)
 
 
 def test_prose_stands_beside_other_columns():
@@ -59,7 +63,7 @@ def test_what_counts_as_a_word_is_fixed_by_saved_models():
 
 def test_the_commonest_terms_are_kept(monkeypatch):
     monkeypatch.setattr(words, "MOST_TERMS", len(FILLERS))
-    assert words.learn_vocabulary(texts())[0] == tuple(sorted(FILLERS))
+    assert words.learn_vocabulary(texts()) == tuple(sorted(FILLERS))
 
 
 def test_a_column_may_be_declared_text():
