@@ -1,9 +1,8 @@
 """``ilf encode`` and ``ilf decode``."""
 
 import json
-from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -44,20 +43,32 @@ def encode(
         if output is None or (output.exists() and not output.is_file()):
             raise InputError("The code book needs a file: give --output or --codebook.")
         codebook = output.parent / f"{output.stem}.codebook.json"
-    check_outputs([output, codebook], [file, factors, finding.dag])
+    check_outputs([output, codebook], [file, factors, finding.dag, columns.feature_file])
     check_table_path(output)
     d = inputs.read_saved(factors, finding) if factors else None
     if d is not None and given(finding) and codebook is None:
         raise InputError("Another level gives other codes, so give --codebook too.")
     with workers(running) as shared:
         decomposer = inputs.make_decomposer(finding, **shared)
-        data = inputs.read_labelled(file, columns, layout, running.progress, d)
-        d = d or decomposer.fit(data.X, data.Y).decomposition_
+        data = inputs.read_labelled(file, columns, layout, running.progress, d, finding)
+        if d is None:
+            rows = inputs.rows_for_tests(data, columns)
+            d = decomposer.fit(data.X, data.Y, **rows).decomposition_
     targets = d.encode(data.Y)
-    table = beside(data.X, targets) if with_features else targets
+    texts = data.X.select_dtypes("string")
+    table = beside(data.X if with_features else texts, targets)
     if data.weights is not None:
-        tell("The rows' weights are written as a column. The tests count each row once.")
-        table = beside(data.weights.rename("weight").to_frame(), table)
+        table = beside(data.weights.to_frame(), table)
+    if data.groups is not None and data.groups.name not in (
+        *table,
+        *(() if data.ids is None else data.ids),
+    ):
+        table = beside(data.groups.to_frame(), table)
+    if n_partial := int((targets < 0).any(axis=1).sum()):
+        tell(
+            f"{n_partial:,} rows have missing labels. A negative code stands for a set that is "
+            "partly known: leave it out when you train on that target."
+        )
     tell(f"Encoded {counted(len(d.labels), 'label')} as {counted(len(d.factors), 'target')}.")
     table = beside(data.ids, table)
     if codebook is None:
@@ -90,7 +101,7 @@ def decode(
     cells = read_cells(file, **given(layout))
     targets = cells.columns[cells.columns.str.fullmatch(r"factor_\d+")]
     with naming(file):
-        labels = d.decode(cells)
+        labels = inputs.whole_numbers(d.decode(cells))
         if len(targets) > len(d.factors):
             raise InputError(
                 f"It has {len(targets)} targets, but {codebook} has {len(d.factors)} factors, "
@@ -101,15 +112,26 @@ def decode(
 
 def _code_book(d: "ilf.Decomposition", targets: "pd.DataFrame") -> str:
     """The saved decomposition, with each target's codes and their labels written out in front."""
-    from ilf.data.labels import read_labels_as
-
     entries = []
     for factor, (name, codes) in zip(d.factors, targets.items(), strict=True):
         sets = d.label_sets(factor)["labels"].to_dict()
-        new = codes[codes >= len(sets)].drop_duplicates()
-        if len(new):  # sets that the rows of a saved decomposition did not have
-            values = read_labels_as(d.decode(targets.loc[new.index]), d.labels)
-            for code, row in zip(new, values, strict=True):
-                sets[code] = [label for label in compress(d.labels, row) if label in factor]
+        # Partly known sets, and those that the rows of a saved decomposition did not have.
+        new = codes[(codes < 0) | (codes >= len(sets))].drop_duplicates()
+        if len(new):
+            sets |= zip(new, _spelled(d, targets.loc[new.index], factor), strict=True)
         entries.append(f'  "{name}": {json.dumps(sets, ensure_ascii=False)}')
     return '{\n"codes": {\n' + ",\n".join(entries) + "\n}," + d.to_json().removeprefix("{")
+
+
+def _spelled(d: "ilf.Decomposition", targets: "pd.DataFrame", factor: Any) -> list[list[Any]]:
+    """Each row's labels in one factor, as `Decomposition.label_sets` lists them, or ``name=?``."""
+    from ilf.factors.wording import spell_set
+
+    schema, sets = d._record.labels, []
+    values, observed = schema.encode(d.decode(targets))
+    members = [d.labels.index(label) for label in factor]
+    for row, codes in enumerate(values.tolist()):
+        known = [j for j in members if observed is None or observed[row, j]]
+        unknown = [f"{d.labels[j]}=?" for j in members if j not in known]
+        sets.append([*spell_set(schema, known, [codes[j] for j in known]), *unknown])
+    return sets

@@ -23,6 +23,7 @@ def decompose(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Save the result as JSON, for other commands.")
     ] = None,
+    probabilities: flags.Probabilities = None,
     report: flags.Report = None,
     picture: flags.Picture = None,
     export: Annotated[
@@ -39,19 +40,28 @@ def decompose(
     as_json: flags.AsJson = False,
 ) -> None:
     """Find the groups of labels that still depend on each other, given the features."""
-    check_outputs([output, report, picture, *(export or ())], [file, finding.dag])
+    check_outputs(
+        [output, report, picture, *(export or ())],
+        [file, finding.dag, columns.feature_file, probabilities],
+    )
     check_result_paths(picture, export or (), output)
     with workers(running) as shared:
         decomposer = inputs.make_decomposer(finding, **shared)
-        data = inputs.read_labelled(file, columns, layout, running.progress)
+        data = inputs.read_labelled(file, columns, layout, running.progress, finding=finding)
         if unknown := [label for label in explain or () if label not in data.Y]:
             raise InputError(f"No label is named {listing(unknown)}. They are {listing(data.Y)}.")
-        inputs.note_unused_weights(data)
-        d = decomposer.fit(data.X, data.Y).decomposition_
+        X, rows = data.X, inputs.rows_for_tests(data, columns)
+        if probabilities:
+            X, rows["probabilities"] = (
+                None,
+                inputs.read_probabilities(probabilities, list(data.Y), data)[0],
+            )
+            tell("The probabilities stand in for the features: an edge is what your model misses.")
+        d = decomposer.fit(X, data.Y, **rows).decomposition_
         remarks = {"explanation": d.explain(*explain)} if explain else {}
         if check:
             how = {"n_jobs": shared["n_jobs"], "progress": running.progress}
-            remarks["check"] = in_flags(str(ilf.check_assumptions(data.X, data.Y, d, **how)))
+            remarks["check"] = in_flags(str(ilf.check_assumptions(X, data.Y, d, **rows, **how)))
     # Files come first, so that they are written even if the reader of the summary stops early.
     if output:
         d.save(output)
@@ -84,7 +94,10 @@ def plot(
     finding: flags.Finding,
     running: flags.Running,
     kind: Annotated[
-        str | None, Option(metavar="NAME", help="graph (default), factors, heatmap or comparison.")
+        str | None,
+        Option(
+            metavar="NAME", help="graph (default), links, tree, factors, heatmap or comparison."
+        ),
     ] = None,
     title: Annotated[str | None, Option(help="A line above the figure or the report.")] = None,
     factor: Annotated[
@@ -94,7 +107,12 @@ def plot(
     no_lone: Annotated[
         bool, Option("--no-lone", help="Leave out the labels that stand alone.")
     ] = False,
-    max_labels: Annotated[int | None, Option(help="The most labels in a heatmap.")] = None,
+    all_edges: Annotated[
+        bool, Option("--all-edges", help="Draw every edge of a dense factor, not its direct links.")
+    ] = False,
+    max_labels: Annotated[
+        int | None, Option(help="The most labels in a heatmap, or lone labels in other figures.")
+    ] = None,
     max_features: Annotated[
         int | None, Option(help="Features per factor, for the kind factors.")
     ] = None,
@@ -102,10 +120,14 @@ def plot(
     """Draw the factors, or turn a saved result into a report or a graph file."""
     from ilf.report import exports, figures
 
-    check_outputs([output], [file, finding.dag])
+    check_outputs([output], [file, finding.dag, columns.feature_file])
     suffix = output.suffix.lower()
     check_choice("The output's suffix", suffix, [*figures.SUFFIXES, ".html", *exports.SUFFIXES])
-    limits = {"max_labels": max_labels, "max_features": max_features}
+    limits: dict[str, Any] = {
+        "max_labels": max_labels,
+        "max_features": max_features,
+        "all_edges": all_edges,
+    }
     if suffix in figures.SUFFIXES:
         figures.check_kind(kind or "graph", limits)
     else:
@@ -119,9 +141,9 @@ def plot(
     else:
         with workers(running) as shared:
             decomposer = inputs.make_decomposer(finding, **shared)
-            data = inputs.read_labelled(file, columns, layout, running.progress)
-            inputs.note_unused_weights(data)
-            d, notes = decomposer.fit(data.X, data.Y).decomposition_, data.notes
+            data = inputs.read_labelled(file, columns, layout, running.progress, finding=finding)
+            rows = inputs.rows_for_tests(data, columns)
+            d, notes = decomposer.fit(data.X, data.Y, **rows).decomposition_, data.notes
     with busy(f"Drawing {output}", running.progress):
         if suffix == ".html":
             d.to_html(output, title=title or f"Label factors of {file.name}", notes=notes)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 
@@ -11,14 +11,14 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as typer needs it, with each group spelled out."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [p for name, p in own.items() if name not in groups]
-    flat += [p for parameters in fields.values() for p in parameters.values()]
+    flat += [p for parameters in members.values() for p in parameters.values()]
 
     @functools.wraps(command)
     def spelled_out(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{field: values.pop(field) for field in fields[name]})
+            values[name] = group(**{field: values.pop(field) for field in members[name]})
         command(**values)
 
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
@@ -32,5 +32,12 @@ def given(*groups: Any) -> dict[str, Any]:
 
     A repeated list of names adds up, where keeping only the last would make labels into features.
     """
-    values = (item for group in groups for item in asdict(group).items() if item[1] is not None)
-    return {name: ",".join(value) if isinstance(value, list) else value for name, value in values}
+    values = {}
+    for group in groups:
+        for flag in fields(group):
+            value = getattr(group, flag.name)
+            if isinstance(value, list):
+                values[flag.name] = flag.metadata.get("parse", ",".join)(value)
+            elif value is not None:
+                values[flag.name] = value
+    return values

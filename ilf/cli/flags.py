@@ -1,14 +1,20 @@
 """The flags that several commands take. Each is named after the library's argument."""
 
-from dataclasses import dataclass
+import csv
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from ilf._errors import InputError
+
 DataFile = Annotated[
-    Path, Argument(metavar="FILE", help="A CSV, xlsx, Parquet, ARFF or svmlight file.")
+    Path,
+    Argument(
+        metavar="FILE", help="A CSV, xlsx, Parquet, JSON Lines, ARFF, svmlight or fastText file."
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 TableOutput = Annotated[
@@ -18,6 +24,10 @@ Report = Annotated[Path | None, Option(help="Write an HTML report that works off
 Picture = Annotated[Path | None, Option("--plot", help="Draw the graph as .png, .svg or .pdf.")]
 SavedFactors = Annotated[
     Path | None, Option("--factors", help="Use a saved decomposition, and test nothing.")
+]
+Probabilities = Annotated[
+    Path | None,
+    Option(help="A table of your own model's held-out probabilities, with a column per label."),
 ]
 Loss = Annotated[
     str | None,
@@ -31,9 +41,27 @@ Beta = Annotated[float | None, Option(help="Turns the loss f1 into F-beta.")]
 Progress = Annotated[bool, Option(help="Show progress bars at a terminal.")]
 
 _columns = partial(Option, rich_help_panel="Which columns are which", metavar="NAMES")
+_values = partial(Option, rich_help_panel="What the label cells mean")
 _layout = partial(Option, rich_help_panel="The file's layout (inferred unless given)")
 _finding = partial(Option, rich_help_panel="Finding the factors")
 _running = partial(Option, rich_help_panel="Running")
+
+
+def _label_map(flags: list[str]) -> dict[str, str | None]:
+    pairs = [entry.rpartition("=") for entries in csv.reader(flags) for entry in entries]
+    if not all(sign for _, sign, _ in pairs):
+        raise InputError("--label-map takes OLD=NEW, as in '-1=,=0': -1 is missing, a blank is 0.")
+    return {old.strip(): new.strip() or None for old, _, new in pairs}
+
+
+def _ordinal(flags: list[str]) -> dict[str, list[str]]:
+    parts = [flag.partition("=") for flag in flags]
+    if not all(values for _, _, values in parts):
+        raise InputError("--ordinal takes a label and its values, as in health=poor,fair,good.")
+    rows = csv.reader((values for _, _, values in parts), skipinitialspace=True)
+    return {
+        name.strip(): [*map(str.strip, row)] for (name, _, _), row in zip(parts, rows, strict=True)
+    }
 
 
 @dataclass(frozen=True)
@@ -63,6 +91,38 @@ class Columns:
     categorical: Annotated[
         list[str] | None, _columns(help="Features to read as categories, though they are numbers.")
     ] = None
+    text: Annotated[
+        list[str] | None, _columns(help="Columns of prose to learn from; `''` for none.")
+    ] = None
+    groups: Annotated[
+        str | None,
+        _columns(metavar="NAME", help="The column that marks each row's subject; `''` for none."),
+    ] = None
+    weights: Annotated[
+        str | None, _columns(metavar="NAME", help="The column of sampling weights.")
+    ] = None
+    merge_by: Annotated[
+        str | None,
+        _columns(metavar="NAME", help="Long format: the id whose rows become one; `''` for none."),
+    ] = None
+    feature_file: Annotated[
+        Path | None,
+        _columns(metavar="FILE", help="A second table, joined on the id column that both have."),
+    ] = None
+    presence: Annotated[
+        bool | None,
+        _values("--presence", help="A count above 0, or any text, is 1; 0 or a blank is 0."),
+    ] = None
+    label_map: Annotated[
+        list[str] | None,
+        _values(
+            metavar="OLD=NEW", help="Respell cells. `'-1=,=0'` makes -1 missing and a blank 0."
+        ),
+    ] = field(default=None, metadata={"parse": _label_map})
+    ordinal: Annotated[
+        list[str] | None,
+        _values(metavar="NAME=VALUES", help="A label's order, as in `health=poor,fair,good`."),
+    ] = field(default=None, metadata={"parse": _ordinal})
     decimal: Annotated[
         str | None, _layout(metavar="MARK", help="The decimal mark: a point or a comma.")
     ] = None
@@ -71,7 +131,8 @@ class Columns:
 @dataclass(frozen=True)
 class Layout:
     format: Annotated[
-        str | None, _layout(metavar="NAME", help="arff, csv, parquet, svmlight or xlsx.")
+        str | None,
+        _layout(metavar="NAME", help="arff, csv, fasttext, jsonl, parquet, svmlight or xlsx."),
     ] = None
     encoding: Annotated[str | None, _layout(metavar="NAME", help="Such as shift_jis.")] = None
     separator: Annotated[

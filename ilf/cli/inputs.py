@@ -1,13 +1,23 @@
 """From flags to the library's objects: data, decomposers and saved results."""
 
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ilf
 from ilf._errors import InputError
 from ilf.cli.flag_groups import given
 from ilf.cli.flags import Columns, Finding, Layout
 from ilf.cli.output import busy, in_flags, tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ilf.data.features import FeatureSchema
+    from ilf.data.labels import LabelSchema
+
+_INFERRED = {"text": "auto", "groups": "auto", "merge_by": "auto"}
 
 
 def read(file: Path, progress: bool, **options: Any) -> "ilf.Dataset":
@@ -16,7 +26,14 @@ def read(file: Path, progress: bool, **options: Any) -> "ilf.Dataset":
         data = ilf.load(file, **options)
     for note in data.notes:
         tell(in_flags(note))
-    return data
+    return replace(data, Y=whole_numbers(data.Y))
+
+
+def whole_numbers(Y: "pd.DataFrame") -> "pd.DataFrame":
+    """Labels that print as 1, where their gaps would make it 1.0."""
+    floats = Y.select_dtypes("floating")
+    has_gaps = floats.columns[floats.isna().any() & (floats.fillna(0) % 1 == 0).all()]
+    return Y.astype(dict.fromkeys(has_gaps, "Int64")) if len(has_gaps) else Y
 
 
 def read_labelled(
@@ -25,15 +42,89 @@ def read_labelled(
     layout: Layout,
     progress: bool,
     saved: "ilf.Decomposition | None" = None,
+    finding: Finding | None = None,
 ) -> "ilf.Dataset":
-    """Load a file that must have label values. A saved decomposition knows their names."""
-    options = given(columns, layout)
+    """Load a file that must have label values. A saved result knows their names and orders."""
+    options = _INFERRED | given(columns, layout)
+    if finding is not None and columns.groups is None and not _takes_groups(finding):
+        options["groups"] = None  # so a repeating id gets a note, where groups would be refused
     if saved is not None and all(isinstance(label, str) for label in saved.labels):
+        is_respelled = bool(options.keys() & {"labels", "tags", "presence", "ordinal"})
         options.setdefault("labels", saved.labels)
+        if not is_respelled:
+            schema = saved._record.labels
+            ordered = dict(zip(schema.names, schema.ordered, strict=True))
+            options["ordinal"] = {
+                n: v for n, v in own_values(schema).items() if ordered[n] and v[1:]
+            }
     data = read(file, progress, **options)
     if data.Y.isna().all(axis=None):
         raise InputError(f"{file} has no label values, so it can only be given to ilf predict.")
+    if saved is None and data.Y.isna().any(axis=None) and (data.Y.nunique() < 2).all():
+        raise InputError(
+            f"{file}: Each label has one value and blanks. If a blank means no, set presence."
+        )
     return data
+
+
+def _takes_groups(finding: Finding) -> bool:
+    is_default = finding.test in (None, "auto") and finding.method != "dag"
+    return is_default or finding.test == "residual"
+
+
+def read_rows(
+    file: Path,
+    columns: Columns,
+    layout: Layout,
+    progress: bool,
+    features: "FeatureSchema",
+    labels: "LabelSchema",
+) -> "ilf.Dataset":
+    """Rows to predict, read as in training whatever they look like in this file.
+
+    ``ids`` has every column to copy to the output, and ``Y`` the label cells that are filled in.
+    """
+    import pandas as pd
+
+    options = given(columns, layout)
+    if not features.named:
+        return read(file, progress, require_labels=False, **options)
+    if stated := sorted(options.keys() & {"labels", "features", "categorical", "text"}):
+        tell(f"The model knows its columns, so --{' and --'.join(stated)} went unused.")
+    names, as_text = list(map(str, features.names)), set(map(str, features.text_columns))
+    kinds = dict(zip(names, features.categories, strict=True))
+    options["features"] = names
+    options["categorical"] = {name: known for name, known in kinds.items() if known}
+    options["text"] = [name for name in names if name in as_text or kinds[name] == ()]
+    options["labels"] = list(map(str, labels.names))
+    own = {name: pd.Categorical([], values) for name, values in own_values(labels).items()}
+    data = read(file, progress, like=ilf.Dataset(pd.DataFrame(), pd.DataFrame(own)), **options)
+    X, Y = (
+        data.X.set_axis(list(features.names), axis=1),
+        data.Y.set_axis(list(labels.names), axis=1),
+    )
+    return replace(data, X=X, Y=Y)
+
+
+def own_values(labels: "LabelSchema") -> dict[str, tuple[Any, ...]]:
+    """The values of the labels that are more than on or off."""
+    from ilf.data.label_values import is_on_off
+
+    spellings = zip(labels.names, labels.spellings, strict=True)
+    return {str(name): values for name, values in spellings if not is_on_off(values)}
+
+
+def read_probabilities(
+    path: Path, labels: Sequence[Hashable] | None = None, rows: "ilf.Dataset | None" = None
+) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
+    """A model's probabilities, in the order of ``rows`` if given, and the file's other columns."""
+    from ilf.datasets import probabilities
+
+    notes, names = list[str](), None if labels is None else list(map(str, labels))
+    P, ids = probabilities.read_probabilities(path, names, rows, notes)
+    for note in notes:
+        tell(f"{path}: {note}")
+    return P if labels is None else P.set_axis(list(labels), axis=1), ids
 
 
 def make_decomposer(finding: Finding, **running: Any) -> "ilf.ILFDecomposer":
@@ -81,6 +172,15 @@ def refuse(names: Any, reason: str) -> None:
         raise InputError(f"{flags} cannot be used here: {reason}.")
 
 
-def note_unused_weights(data: "ilf.Dataset") -> None:
-    if data.weights is not None:
-        tell("The rows' weights are not used here: the tests count each row once.")
+def weights_for_tests(data: "ilf.Dataset", columns: Columns) -> "pd.Series | None":
+    """An ARFF file's own weights need not be sampling weights, so they must be asked for."""
+    if data.weights is not None and not columns.weights:
+        tell("The tests count each row once. To weigh the rows there too, give --weights weight.")
+        return None
+    return data.weights
+
+
+def rows_for_tests(data: "ilf.Dataset", columns: Columns) -> dict[str, Any]:
+    """The arguments ``groups`` and ``sample_weight``, where the rows have any."""
+    rows = {"groups": data.groups, "sample_weight": weights_for_tests(data, columns)}
+    return {name: values for name, values in rows.items() if values is not None}

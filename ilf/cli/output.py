@@ -1,5 +1,6 @@
 """Results go to standard output or a file, and everything else to standard error."""
 
+import errno
 import json
 import math
 import os
@@ -16,7 +17,7 @@ from ilf._files import replacing
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ARGUMENT = re.compile(
     r"\b(labels|tags|tag_separator|ids|categorical|encoding|separator|decimal|header_row|sheet"
-    r"|max_witness_size)\b"
+    r"|text|groups|weights|presence|label_map|ordinal|merge_by|feature_file|max_witness_size)\b"
 )
 _ADVICE = re.compile(rf"(?<!label )\b[Ss]et {_ARGUMENT.pattern}( or {_ARGUMENT.pattern})?")
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
@@ -62,7 +63,7 @@ def write(pieces: Iterable[str], path: Path | None = None) -> None:
         except OSError as error:
             # Python flushes again as it exits, and must not fail a second time.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
+            if isinstance(error, BrokenPipeError) or error.errno == errno.EINVAL:  # as on Windows
                 sys.exit(_CLOSED_PIPE)
             raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
 

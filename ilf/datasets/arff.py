@@ -12,10 +12,11 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._errors import InputError
+from ilf.data.cells import TEXT
 from ilf.datasets.arff_syntax import split_fields, split_words, text_of
 from ilf.datasets.limits import check_columns, check_dense_cells
 from ilf.datasets.source import split_lines
-from ilf.datasets.table import TEXT, Table, check_distinct, sparse_columns
+from ilf.datasets.table import Columns, Table, check_distinct, sparse_columns
 
 _MEKA_LABELS = re.compile(r"(?:^|[\s:])-C\s*([-+]?\d{1,9})\b")
 
@@ -66,20 +67,29 @@ class _Attribute:
 
 
 def read_arff(text: str) -> Table:
-    """Parse a whole file. An error names its line."""
-    parser = _Parser()
-    for number, line in enumerate(split_lines(text), 1):
-        line = line.strip()
-        if line and line[0] != "%":
-            try:
-                parser.read(line)
-            except InputError as error:
-                raise InputError(f"Line {number}: {str(error).rstrip('.')}.") from None
-    return parser.table()
+    """Parse a whole file. An error names its line.
+
+    Many files leave a value such as ``New York`` unquoted, so commas alone are tried first.
+    Weka takes spaces and commas alike, and that reading comes second.
+    """
+    lines, faults = split_lines(text), []
+    for parser in (_Parser(spaces_separate=False), _Parser(spaces_separate=True)):
+        for number, line in enumerate(map(str.strip, lines), 1):
+            if line and line[0] != "%":
+                try:
+                    parser.read(line)
+                except InputError as error:
+                    faults.append((number, str(error).rstrip(".")))
+                    break
+        else:
+            return parser.table()
+    number, fault = max(faults, key=operator.itemgetter(0))
+    raise InputError(f"Line {number}: {fault}.")
 
 
 class _Parser:
-    def __init__(self) -> None:
+    def __init__(self, spaces_separate: bool) -> None:
+        self.spaces_separate = spaces_separate
         self.attributes: list[_Attribute] = []
         self.names: set[str] = set()
         self.label_count: int | None = None
@@ -99,13 +109,21 @@ class _Parser:
         self.values.extend(values)
         self.row_ends.append(len(self.values))
 
+    def _fields(self, words: list[str], size: int = 1) -> list[list[str]]:
+        """The words of each value, or with a size of 2, of each index and value."""
+        fields = split_fields(words)
+        if not self.spaces_separate:
+            return fields
+        words = [word for field in fields for word in field or ["?"]]
+        return [words[start : start + size] for start in range(0, len(words), size)]
+
     def _declare(self, words: list[str]) -> None:
         keyword = words[0].lower()
         if keyword == "@relation":
             option = _MEKA_LABELS.search(" ".join(word.strip("'\"") for word in words[1:]))
             self.label_count = (int(option[1]) or None) if option else None
         elif keyword == "@attribute":
-            attribute = _read_attribute(words[1:])
+            attribute = _read_attribute(words[1:], self._fields)
             if attribute.name in self.names:
                 raise InputError(f"a second attribute is named {attribute.name!r}")
             self.names.add(attribute.name)
@@ -146,8 +164,8 @@ class _Parser:
             words = words[:-4] if words[-4] == "," else words[:-3]
         if words[:1] == ["{"]:
             return self._sparse_row(words)
-        fields = split_fields(words)
-        if len(fields) == 1 and len(self.attributes) > 1:  # Weka also separates by spaces or tabs
+        fields = self._fields(words)
+        if len(fields) == 1 and len(self.attributes) > 1:  # a row with no comma at all
             fields = [[word] for word in fields[0]]
         if len(fields) == len(self.attributes) - 1 and words[-1:] == [","]:
             fields.append([])
@@ -160,7 +178,7 @@ class _Parser:
     def _sparse_row(self, words: list[str]) -> tuple[list[int], list[float]]:
         if words[-1] != "}":
             raise InputError("the sparse row does not end with '}'")
-        fields = split_fields(words[1:-1])
+        fields = self._fields(words[1:-1], 2)
         for entry in fields:
             if len(entry) < 2 or not re.fullmatch(r"-?[0-9]{1,30}", entry[0]):
                 raise InputError(f"expected an index and a value, not {' '.join(entry)[:60]!r}")
@@ -183,8 +201,9 @@ class _Parser:
         weights = None
         if self.weights:
             weights = pd.Series(self.weights, name="weight").reindex(range(rows), fill_value=1.0)
+        columns = zip(self.attributes, self._numbers(), strict=True)
         return Table(
-            {a.name: a.column(c) for a, c in zip(self.attributes, self._numbers(), strict=True)},
+            Columns({attribute.name: attribute.column(numbers) for attribute, numbers in columns}),
             rows,
             "arff",
             weights=weights,
@@ -204,14 +223,14 @@ class _Parser:
         return sparse_columns(sparse.csr_array((values, indices, self.row_ends), shape=shape))
 
 
-def _read_attribute(words: list[str]) -> _Attribute:
+def _read_attribute(words: list[str], fields: Callable[[list[str]], list[list[str]]]) -> _Attribute:
     if len(words) < 2 or words[0] in (",", "{", "}"):
         raise InputError("an attribute needs a name and a type")
     name, kind = text_of(words[:1]), words[1].lower()
     if kind == "{":
         if words[-1] != "}":
             raise InputError(f"the values of {name!r} do not end with '}}'")
-        levels = dict.fromkeys(map(text_of, split_fields(words[2:-1])))
+        levels = dict.fromkeys(map(text_of, fields(words[2:-1])))
         if not levels:
             raise InputError(f"{name!r} declares no values")
         return _Attribute(name, "nominal", {level: code for code, level in enumerate(levels)})

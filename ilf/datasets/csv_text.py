@@ -1,4 +1,4 @@
-"""CSV text in which no name can run as a spreadsheet formula, and the undoing of that guard."""
+"""CSV text in which no name can run as a spreadsheet formula."""
 
 import re
 from typing import Any
@@ -27,10 +27,3 @@ def _guard(value: Any) -> Any:
     if isinstance(value, str) and _NEEDS_GUARD.match(value) and not _NUMBER.fullmatch(value):
         return f"'{value}"
     return value
-
-
-def unguard(cells: pd.Series) -> pd.Series:
-    """Text cells as they were before ``to_csv_text`` guarded them."""
-    if not cells.str.startswith("'").any():
-        return cells
-    return cells.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)

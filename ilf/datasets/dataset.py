@@ -12,10 +12,11 @@ class Dataset:
     Attributes
     ----------
     X : DataFrame
-        Numeric columns, and ``category`` columns for nominal features. A sparse file gives
-        sparse columns whose fill value is 0.
+        Numeric columns, ``category`` columns for nominal features, and string columns for text.
+        A sparse file gives sparse columns whose fill value is 0.
     Y : DataFrame
-        One column of 0 and 1 per label, with NaN where the file has no value.
+        One column per label, with NaN where the file has no value. A label that is on or off
+        is 1 and 0; any other keeps its numbers, or is a ``category``.
     ids : DataFrame or None
         Columns that identify rows. They are not features.
     weights : Series or None
@@ -24,6 +25,8 @@ class Dataset:
         What the reader inferred or left out, one sentence each.
     factors : tuple of tuples, or None
         The true label factors, for synthetic data.
+    groups : Series or None
+        Each row's subject, as text, where several rows may share one.
     """
 
     X: pd.DataFrame
@@ -32,3 +35,4 @@ class Dataset:
     weights: pd.Series | None = None
     notes: tuple[str, ...] = ()
     factors: tuple[tuple[str, ...], ...] | None = None
+    groups: pd.Series | None = None

@@ -8,22 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, listing
-from ilf.datasets.number_text import FLAGS, is_filled, plain_numbers, read_flags, read_numbers
+from ilf.data.cells import as_text, is_filled, plain_numbers, read_numbers
+from ilf.data.column_kinds import are_codes, are_measurements, is_date, why_rows_differ
+from ilf.datasets.number_text import FLAGS, read_flags
 from ilf.datasets.selection import loose
-from ilf.datasets.table import as_text, canonical, is_sparse, is_text
+from ilf.datasets.table import canonical, is_sparse, is_text
 
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|key|row|#|unnamed: \d+)|.*[a-z](Id|ID)"
-)
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = (
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?"
-)
-# In fewer rows than these, an ordinary feature may well have no value twice.
-_ROWS_TO_JUDGE_TEXT = 10
+# In fewer rows than these, an ordinary feature may well rise by 1 from row to row.
 _ROWS_TO_JUDGE_A_COUNTER = 20
-_MANY_CATEGORIES = 50
 
 
 def as_categories(column: pd.Series) -> pd.Series:
@@ -44,10 +36,10 @@ def as_known_categories(
     levels = dict.fromkeys(map(str, known))
     alike = defaultdict(list)
     for level in levels:
-        alike[_meaning(level)].append(level)
+        alike[gist(level)].append(level)
     names = []
     for cell in map(str, typed.cat.categories):
-        candidates = alike[_meaning(cell)]
+        candidates = alike[gist(cell)]
         names.append(candidates[0] if len(candidates) == 1 else cell)
     if unseen := [cell for cell in names if cell not in levels]:
         notes.append(f"{name!r} has categories that are new: {listing(unseen)}.")
@@ -56,7 +48,8 @@ def as_known_categories(
     return pd.Series(pd.Categorical.from_codes(codes, categories))
 
 
-def _meaning(category: str) -> str | float:
+def gist(category: str) -> str | float:
+    """What is left of a cell however it is saved: 07, 7 and 7.0 are one, as are yes and TRUE."""
     if re.fullmatch(r"[-+]?\d{1,15}([.,]\d+)?", category):
         return float(category.replace(",", "."))
     return FLAGS.get(category.lower(), loose(category))
@@ -83,24 +76,12 @@ def as_guessed(column: pd.Series, name: str, decimal: str) -> pd.Series:
         return as_quantities(column, name, decimal)
     values, unread = _read(column, decimal)
     if not unread.any():
-        return as_categories(column) if _are_codes(column) else pd.Series(values, copy=False)
-    numbers = np.unique(values[~np.isnan(values)])
-    measured = len(numbers) >= 10 or (numbers != np.round(numbers)).any()
-    if measured and len(numbers) >= column[unread].nunique():
+        return as_categories(column) if are_codes(column) else pd.Series(values, copy=False)
+    if are_measurements(values, column[unread].nunique()):
         raise _not_a_number(
             name, column, unread, "Mend it, or name the column in categorical or ids."
         )
     return as_categories(column)
-
-
-def is_named_id(column: pd.Series, name: str, unnamed: bool) -> bool:
-    """Whether a column is called an id, or nothing at all, and its values bear that out."""
-    if is_sparse(column) or not (unnamed or _ID_NAME.fullmatch(name)):
-        return False
-    cells = as_text(column)
-    if cells.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", na=False).any():
-        return False
-    return bool(2 * cells.nunique() > len(cells))
 
 
 def why_no_feature(typed: pd.Series, first: bool) -> str | None:
@@ -110,13 +91,9 @@ def why_no_feature(typed: pd.Series, first: bool) -> str | None:
         used = np.flatnonzero(np.bincount(codes[codes >= 0]))
         filled = int((codes >= 0).sum())
         names = map(str, typed.array.categories[used])
-        if len(used) and all(re.fullmatch(_DATE, name, re.IGNORECASE) for name in names):
+        if len(used) and all(map(is_date, names)):
             return "it holds dates"
-        if len(used) == filled >= _ROWS_TO_JUDGE_TEXT:
-            return "every row has another value"
-        if len(used) >= _MANY_CATEGORIES and 2 * len(used) > filled:
-            return "most rows have a value of their own"
-        return None
+        return why_rows_differ(len(used), filled)
     may_count = first and not is_sparse(typed) and len(typed) >= _ROWS_TO_JUDGE_A_COUNTER
     return "it counts the rows" if may_count and (np.diff(typed) == 1).all() else None
 
@@ -133,19 +110,9 @@ def _read(cells: pd.Series, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     return values[codes], (np.isnan(values) & is_filled(words))[codes]
 
 
-def _are_codes(cells: pd.Series) -> bool:
-    """Whether the cells are digits padded with zeros to one length, as postcodes are."""
-    head = cells.iloc[:100].dropna()
-    if head.empty or not re.fullmatch(r"\d{3,99}", head.iloc[0]):
-        return False
-    cells = cells.dropna()
-    same_length = cells.str.fullmatch(rf"\d{{{len(head.iloc[0])}}}")
-    return bool(same_length.all() and cells.str.startswith("0").any())
-
-
 def _not_a_number(name: str, cells: pd.Series, unread: np.ndarray, advice: str = "") -> InputError:
     row = int(unread.argmax())
     return InputError(
-        f"Feature {name!r} holds numbers, but row {row + 1} has {cells.iloc[row][:60]!r}. "
+        f"Column {name!r} holds numbers, but row {row + 1} has {cells.iloc[row][:60]!r}. "
         f"{advice}".strip()
     )

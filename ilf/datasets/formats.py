@@ -10,21 +10,27 @@ import pandas as pd
 
 from ilf._errors import InputError, check_choice
 from ilf._files import PathLike
+from ilf.data.cells import as_text
 from ilf.datasets.arff import read_arff
 from ilf.datasets.delimited import read_delimited
-from ilf.datasets.grid import HeaderHint
+from ilf.datasets.headers import HeaderHint
 from ilf.datasets.parquet import read_parquet
+from ilf.datasets.records import looks_like_fasttext, read_fasttext, read_json_lines
 from ilf.datasets.source import decode, read_bytes, unpacked_name
 from ilf.datasets.svmlight import looks_like_svmlight, read_svmlight
-from ilf.datasets.table import Table, as_text
+from ilf.datasets.table import Table
 from ilf.datasets.workbook import read_workbook
 
-_FORMATS = ("arff", "csv", "parquet", "svmlight", "xlsx")
+_FORMATS = ("arff", "csv", "fasttext", "jsonl", "parquet", "svmlight", "xlsx")
 _SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
-_SUFFIXES = {".arff": "arff", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"} | dict.fromkeys(
-    (".svm", ".svmlight", ".libsvm"), "svmlight"
+_SUFFIXES = (
+    {".arff": "arff", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
+    | dict.fromkeys((".svm", ".svmlight", ".libsvm"), "svmlight")
+    | dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
+    | dict.fromkeys((".ft", ".fasttext"), "fasttext")
 )
-_OTHER_SUFFIXES = (".ods", ".numbers", ".xlsb", ".json", ".jsonl", ".xml", ".zip", ".xz", ".zst")
+_OTHER_SUFFIXES = (".ods", ".numbers", ".xlsb", ".xml", ".zip", ".xz", ".zst")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
 
@@ -55,6 +61,7 @@ def read_table(
     header_row: int | None = None,
     sheet: str | int | None = None,
     expected: Sequence[str] = (),
+    keeps_empty_rows: bool = False,
 ) -> Table:
     """Read a file's columns, and add to ``notes`` what was guessed on the way.
 
@@ -66,22 +73,25 @@ def read_table(
         raise InputError(f"separator must be one character or 'tab', not {separator!r}.")
     if header_row is not None and (type(header_row) is not int or header_row < 0):
         raise InputError(f"header_row counts from 1, or is 0 for none; it is not {header_row!r}.")
-    hint = HeaderHint(header_row, expected)
+    hint = HeaderHint(header_row, expected, keeps_empty_rows)
     data = read_bytes(path)
     format = format or _format_of(data, unpacked_name(path).suffix.lower())
     if format == "parquet":
-        table = read_parquet(data)
+        table = read_parquet(data, notes)
     elif format == "xlsx":
         table = read_workbook(data, sheet, hint, notes)
     else:
         text = decode(data, encoding, notes)
         del data  # a large file should not be held twice
-        if format == "arff" or (not format and _ARFF_START.match(text)):
+        format = format or _format_of_text(text, notes)
+        if format == "arff":
             table = read_arff(text)
-        elif format == "svmlight" or (not format and looks_like_svmlight(text[:100_000])):
-            if not format:
-                notes.append("Read it as svmlight.")
+        elif format == "svmlight":
             table = read_svmlight(text, notes)
+        elif format == "jsonl":
+            table = read_json_lines(text)
+        elif format == "fasttext":
+            table = read_fasttext(text, notes)
         else:
             table = read_delimited(text, separator, hint, notes)
     if not table.rows:
@@ -92,6 +102,19 @@ def read_table(
 def _format_of(data: bytes, suffix: str) -> str | None:
     if suffix in _OTHER_SUFFIXES or data.startswith(_OLD_OR_LOCKED_WORKBOOK):
         kind = f"{suffix} files" if suffix in _OTHER_SUFFIXES else "xls or locked workbooks"
-        raise InputError(f"ilf does not read {kind}. Give it CSV, xlsx, Parquet, ARFF or svmlight.")
+        raise InputError(f"ilf does not read {kind}. Its formats are {', '.join(_FORMATS)}.")
     signed = (format for start, format in _SIGNATURES.items() if data.startswith(start))
     return next(signed, _SUFFIXES.get(suffix))
+
+
+def _format_of_text(text: str, notes: list[str]) -> str:
+    if _ARFF_START.match(text):
+        return "arff"
+    if _JSON_START.match(text):
+        return "jsonl"
+    if looks_like_fasttext(text[:100_000]):
+        return "fasttext"
+    if looks_like_svmlight(text[:100_000]):
+        notes.append("Read it as svmlight.")
+        return "svmlight"
+    return "csv"

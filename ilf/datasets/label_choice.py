@@ -7,47 +7,16 @@ from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from ilf._errors import InputError, listing
 from ilf._files import PathLike
-from ilf.data.labels import binary_column
+from ilf.datasets.label_cells import is_binary
 from ilf.datasets.label_xml import find_label_xml, read_label_xml
-from ilf.datasets.number_text import GAPS
 from ilf.datasets.selection import expand
-from ilf.datasets.table import Columns, Table, is_sparse
+from ilf.datasets.table import Columns, Table
 from ilf.datasets.tags import looks_like_tags
 
 Labels = int | str | PathLike | Iterable[str]
 COUNT = re.compile(r"\s*[-+]?\d{1,18}\s*")
-
-
-def label_values(column: pd.Series, name: str) -> np.ndarray:
-    """A label's zeros and ones: int8, or float32 with NaN if some are missing."""
-    if column.dtype == object:
-        raise InputError(f"Label {name!r} holds lists or records. For a list of tags, set tags.")
-    if is_sparse(column):
-        column = column.sparse.to_dense()
-    if column.dtype.kind in "iuf":
-        values = column.to_numpy(np.float64, na_value=np.nan)
-        if ((values == 0) | (values == 1)).all():
-            return values.astype(np.int8)
-    else:
-        codes, spellings = pd.factorize(column)
-        words = (str(spelling).replace("\u2212", "-") for spelling in spellings)
-        known = [None if word.lower() in GAPS else re.sub(",00?$", "", word) for word in words]
-        merged, distinct = pd.factorize(np.array([*known, None], dtype=object))
-        column = pd.Series(pd.Categorical.from_codes(merged[codes], distinct))
-    states, _ = binary_column(column, name)
-    return np.where(states < 0, np.float32("nan"), states) if (states < 0).any() else states
-
-
-def could_be_label(column: pd.Series) -> bool:
-    try:
-        return not np.isnan(label_values(column, "")).all()
-    except InputError:
-        return False
 
 
 def named_labels(
@@ -64,16 +33,18 @@ def named_labels(
     if isinstance(labels, Integral | int):
         counted = [name for name in columns if name not in uncounted]
         return _counted(int(labels), counted, f"labels is {labels}")
-    names = expand(labels, columns, lambda name: could_be_label(columns[name]))
+    names = expand(labels, columns, lambda name: is_binary(columns[name]))
     if isinstance(labels, str) and not required:  # a pattern that matches nothing is no name
         return [name for name in names if name in columns or "*" not in name]
     return names
 
 
-def declared_labels(table: Table, path: Path, required: bool, notes: list[str]) -> list[str]:
+def declared_labels(
+    table: Table, columns: Columns, path: Path, required: bool, notes: list[str]
+) -> list[str]:
     """The labels that an ARFF file, or the XML beside it, declares."""
     if table.format == "arff" and (xml := find_label_xml(path)):
-        names = _listed_in(xml, table.columns, required)
+        names = _listed_in(xml, columns, required)
         notes.append(f"Took the labels from {xml.name}.")
         _note_other_count(names, table, xml.name, notes)
         return names
@@ -81,7 +52,7 @@ def declared_labels(table: Table, path: Path, required: bool, notes: list[str]) 
         return []
     option = f"-C {table.label_count}"
     notes.append(f"Took the labels from {option} in the relation's name.")
-    return _counted(table.label_count, list(table.columns), f"The relation's name says {option}")
+    return _counted(table.label_count, list(columns), f"The relation's name says {option}")
 
 
 def note_overruled(
@@ -101,7 +72,7 @@ def note_overruled(
 def no_labels_error(table: Table) -> InputError:
     """Ask for the labels, and list the likely columns."""
     names = list(table.columns)
-    likely = [name for name in names if could_be_label(table.columns[name])]
+    likely = [name for name in names if is_binary(table.columns[name])]
     advice = []
     if likely:
         advice.append(f"These columns could be labels: {listing(likely, 30)}.")

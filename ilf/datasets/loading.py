@@ -1,17 +1,22 @@
 """``load``: any supported file becomes a ``Dataset``."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ilf._errors import InputError, check_choice
 from ilf._files import PathLike
 from ilf.datasets.dataset import Dataset
+from ilf.datasets.feature_table import Categorical, FeatureTable
 from ilf.datasets.formats import naming, read_table
+from ilf.datasets.joining import join_features
 from ilf.datasets.label_choice import COUNT, Labels
-from ilf.datasets.roles import Categorical, Roles
-from ilf.datasets.selection import Names
+from ilf.datasets.label_reader import LabelReader
+from ilf.datasets.label_table import take_labels
+from ilf.datasets.roles import Roles
+from ilf.datasets.selection import Names, expand
 
 
 def load(
@@ -23,6 +28,14 @@ def load(
     ids: Names | None = None,
     features: Names | None = None,
     categorical: Categorical | None = None,
+    text: Names | None = None,
+    groups: str | None = None,
+    weights: str | None = None,
+    presence: bool = False,
+    label_map: Mapping[Any, Any] | None = None,
+    ordinal: Mapping[str, Iterable[Any]] | None = None,
+    merge_by: str | None = None,
+    feature_file: PathLike | None = None,
     like: Dataset | None = None,
     require_labels: bool = True,
     format: str | None = None,
@@ -32,10 +45,12 @@ def load(
     header_row: int | None = None,
     sheet: str | int | None = None,
 ) -> Dataset:
-    """Read an ARFF, CSV, xlsx, Parquet or svmlight file, which may be packed with gzip or bzip2.
+    """Read a CSV, xlsx, Parquet, JSON Lines, ARFF, svmlight or fastText file, packed or not.
 
-    Whatever is left as ``None`` is inferred, and the result's ``notes`` say how. Columns are named
-    by a list, or by text with commas between names or patterns such as ``"tag_*"``.
+    Whatever is left as ``None`` is inferred, and the result's ``notes`` say how; but ``text``,
+    ``groups`` and ``merge_by`` then get only a note. Set these to ``"auto"`` to infer them, or to
+    ``""`` for none. Columns are named by a list, or by text with commas between names or patterns
+    such as ``"tag_*"``.
 
     Parameters
     ----------
@@ -54,13 +69,34 @@ def load(
         Features to read as categories, even if they look like numbers. Given together
         with ``features``, it leaves nothing to guess: the other features must be numbers. A
         mapping gives each one's known categories, whose spelling the cells then take.
+    text : names or "auto"
+        Columns of prose, which become string columns of ``X``.
+    groups : str
+        The column that marks each row's subject. It becomes ``groups``, and is no feature.
+    weights : str
+        The column of the rows' weights. It becomes ``weights``, and is no feature.
+    presence : bool
+        Read a label cell as 1 if it holds a count above 0 or any text, and 0 or a blank as 0.
+    label_map : dict
+        New spellings for label cells, applied first: ``{-1: None, "": 0}`` makes -1 missing
+        and a blank 0.
+    ordinal : dict
+        A label's values from lowest to highest, by its name or a pattern.
+    merge_by : str
+        For long format: the id whose rows become one, with all their tags. If a further column
+        holds each tag's value, name it in ``labels``.
+    feature_file : str or path
+        A second table, joined on the id column that both have. By default, the other columns
+        of the first are then the labels.
     like : Dataset
         The training data, if the file holds rows to predict. It supplies ``labels``,
-        ``features`` and ``categorical``, and the label columns may be absent.
+        ``features``, ``categorical`` and ``text``, and the label columns may be absent.
     require_labels : bool
-        If false, label columns may be absent from the file, and are then all NaN.
+        If false, the file holds rows to predict: absent label columns are all NaN, and empty
+        rows are kept.
     format : str
-        ``"arff"``, ``"csv"``, ``"parquet"``, ``"svmlight"`` or ``"xlsx"``.
+        ``"arff"``, ``"csv"``, ``"fasttext"``, ``"jsonl"``, ``"parquet"``, ``"svmlight"`` or
+        ``"xlsx"``.
     encoding : str
         A text file's, such as ``"shift_jis"``.
     separator, decimal : str
@@ -95,6 +131,10 @@ def load(
         if categorical is None:
             kinds = like.X.dtypes.items()
             categorical = {n: k.categories for n, k in kinds if isinstance(k, pd.CategoricalDtype)}
+        if text is None:
+            strings = like.X.select_dtypes(["string", "object"])
+            text = [name for name in expand(features, list(map(str, like.X))) if name in strings]
+    reader = LabelReader(presence, label_map, ordinal, like and like.Y, is_strict=require_labels)
     file, notes = Path(path).expanduser(), list[str]()
     with naming(path):
         table = read_table(
@@ -106,19 +146,33 @@ def load(
             header_row=header_row,
             sheet=sheet,
             expected=_names_in(features) or _names_in((tags or labels) if require_labels else None),
+            keeps_empty_rows=not require_labels and feature_file is None,
         )
-        roles = Roles(table, notes)
+    if feature_file is not None:
+        second, second_notes = Path(feature_file).expanduser(), list[str]()
+        with naming(feature_file):
+            others = read_table(second, second_notes, encoding=encoding)
+        notes += [f"{second.name}: {note}" for note in second_notes]
+        with naming(path):
+            named = _names_in(ids) + _names_in(merge_by) + _names_in(groups)
+            table = join_features(table, others, second.name, named, notes)
+    roles = Roles(table, notes, is_training=require_labels)
+    with naming(path):
         try:
             roles.take_ids(ids)
-            roles.take_features(features)
-            Y = roles.take_labels(labels, tags, tag_separator, file, require_labels)
-            X = roles.type_features(categorical, decimal)
+            roles.take_features(features, text)
+            roles.take_groups_and_weights(groups, weights)
+            Y = take_labels(roles, reader, file, labels, tags, tag_separator, merge_by)
+            roles.guess_groups(groups, categorical)
+            X, row_weights = FeatureTable(roles, categorical).read(
+                decimal, text, roles.is_auto(groups)
+            )
         except InputError as error:
             # A wrong guess about the layout shows only now, as a column that is absent or odd.
             raise InputError(" ".join([str(error), *roles.layout_notes])) from error.__cause__
-    if table.weights is not None:
+    if table.weights is not None and not weights:
         notes.append("The rows have weights: pass them on as sample_weight when you fit.")
-    return Dataset(X, Y, roles.id_frame(), table.weights, tuple(notes))
+    return Dataset(X, Y, roles.id_frame(), row_weights, tuple(notes), groups=roles.group_column())
 
 
 def _names_in(choice: object) -> list[str]:

@@ -1,6 +1,8 @@
-"""Numbers as people type them: decimal commas, thousands marks, currencies, yes and no."""
+"""Which columns of a file hold numbers, and with which decimal mark."""
 
 import re
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,20 +10,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ilf._errors import InputError
-from ilf.datasets.table import Columns
+from ilf.data.cells import is_filled, read_numbers
+from ilf.datasets.table import Cells, Columns, is_text
 
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-# These mean "no value" among numbers and labels. Among categories, "NA" may be Namibia.
-GAPS = frozenset(
-    {"?", "na", "n/a", "nan", "null", "none", "<na>"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
 
-_SPACES = " \u00a0\u202f\u2009"
-_GROUPING = f"{_SPACES}'\u2019"
-_CURRENCY = f"[{_SPACES}]?[$€£¥₹][{_SPACES}]?"
 _ROUGHLY_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_PRINTED_GAPS = ("NA", "NaN", "nan", "?")
+_ONLY_GAPS = re.compile(f"(?:{'|'.join(map(re.escape, _PRINTED_GAPS))})*+".encode())
+_MAY_MARK_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$|^[^.,]*$"
 _SAMPLE_ROWS = 300
+_BATCH_CELLS = 100_000
+
+
+class PlainNumbers(NamedTuple):
+    """A column's values, if ``mark`` is the decimal one. It is empty if no cell has a mark."""
+
+    values: np.ndarray
+    mark: str
 
 
 def looks_like_a_value(cell: str) -> bool:
@@ -29,42 +35,33 @@ def looks_like_a_value(cell: str) -> bool:
     return bool(_ROUGHLY_A_NUMBER.fullmatch(cell)) or cell.lower() in FLAGS
 
 
-def is_filled(cells: pd.Series) -> np.ndarray:
-    """Which text cells are neither empty nor a word for a missing value."""
-    return (cells.notna() & ~cells.str.lower().isin(GAPS)).to_numpy(bool)
+def text_bytes(cells: pa.ChunkedArray) -> bytes:
+    """All the cells' text, run together."""
+    return b"".join(filter(None, (chunk.buffers()[2] for chunk in cells.chunks)))
 
 
-def plain_numbers(cells: pd.Series, decimal: str) -> np.ndarray | None:
-    """The quick reading, if every filled cell is a number with nothing but a decimal mark."""
-    text = pa.array(cells.array)
-    if decimal == ",":
-        if pc.any(pc.match_substring(text, ".")).as_py():
-            return None
-        text = pc.replace_substring(text, ",", ".")
+def read_plain(cells: Cells) -> PlainNumbers | None:
+    """The quick reading, if text cells hold nothing but numbers as programs print them."""
+    if isinstance(cells, pd.Series):
+        return None
+    text = text_bytes(cells)
+    letters = text.translate(None, b"0123456789.,+-eE")
+    marks = [mark for mark in ".," if mark.encode() in text]
+    if len(marks) > 1 or not _ONLY_GAPS.fullmatch(letters):
+        return None
+    is_long = text.isdigit() and len(text) >= 3 * (len(cells) - cells.null_count)
+    if is_long and pc.any(pc.starts_with(cells, "0")).as_py():  # perhaps codes, such as 01234
+        return None
+    if letters:
+        cells = pc.if_else(pc.is_in(cells, pa.array(_PRINTED_GAPS, cells.type)), None, cells)
+    if marks == [","]:
+        cells = pc.replace_substring(cells, ",", ".")
     try:
-        pc.cast(text[:_SAMPLE_ROWS], pa.float64())  # a failing cast is slow, so fail on a few
-        return np.array(pc.cast(text, pa.float64()))
+        if len(cells) > _SAMPLE_ROWS:  # a failing cast is slow, so fail on a few
+            cells[:_SAMPLE_ROWS].cast(pa.float64())
+        return PlainNumbers(cells.cast(pa.float64()).to_numpy(), "".join(marks))
     except pa.ArrowInvalid:
         return None
-
-
-def read_numbers(cells: pd.Series, decimal: str) -> np.ndarray:
-    """The value of each text cell, and NaN where it holds no number. 5% is 0.05."""
-    if (plain := plain_numbers(cells, decimal)) is not None:
-        return plain
-    marks = _GROUPING + ("," if decimal == "." else ".")
-    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{marks}][0-9]{{2,3}})*[{marks}][0-9]{{3}})"
-    digits = rf"(({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
-    number = rf"(([-+]?({_CURRENCY})?|{_CURRENCY}[-+]){digits}({_CURRENCY}|[{_SPACES}]?%)?)"
-    text = cells.str.lower().str.replace("\u2212", "-")
-    if text.str.contains("[\uff01-\uff5e]", na=False).any():  # typed at full width
-        text = text.str.normalize("NFKC")
-    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # an accountant's minus
-    text = text.str.replace(r"^(.*)-$", r"-\1", regex=True)
-    text = text.where(text.str.fullmatch(number, na=False))
-    bare = text.str.replace(f"[{marks}$€£¥₹%]", "", regex=True).str.replace(decimal, ".")
-    values = np.array(pc.cast(pa.array(bare.array), pa.float64()))
-    return np.where(text.str.endswith("%", na=False).to_numpy(bool), values / 100, values)
 
 
 def read_flags(cells: pd.Series) -> np.ndarray:
@@ -73,8 +70,13 @@ def read_flags(cells: pd.Series) -> np.ndarray:
     return np.array([*(FLAGS.get(word.lower(), np.nan) for word in words), np.nan])[codes]
 
 
-def guess_decimal(columns: Columns, separator: str | None, notes: list[str]) -> str:
+def guess_decimal(
+    every: Columns, plain: Mapping[str, PlainNumbers], separator: str | None, notes: list[str]
+) -> str:
     """The file's one decimal mark. ``1,234`` alone proves nothing, and may be refused."""
+    witnesses = {_witness(every, [n for n in plain if plain[n].mark == mark]) for mark in ".,"}
+    judged = every.only(name for name in every if name not in plain or name in witnesses)
+    columns = {name: cells for name, cells in judged.items() if is_text(cells)}
     proofs, doubts = _evidence({name: _spread(cells) for name, cells in columns.items()})
     if not proofs:
         proofs, doubts = _evidence(columns)
@@ -97,18 +99,31 @@ def guess_decimal(columns: Columns, separator: str | None, notes: list[str]) -> 
     return "."
 
 
+def _witness(columns: Columns, names: list[str]) -> str | None:
+    """One column to speak for plain ones with the same mark: the first that proves it, if any."""
+    if not names:
+        return None
+    rows = len(columns.cells[names[0]])
+    step = 1 + _BATCH_CELLS // rows
+    for start in range(0, len(names), step):
+        chunks = [c for name in names[start : start + step] for c in columns.cells[name].chunks]
+        cells = pa.chunked_array(chunks).combine_chunks()
+        proof = pc.index(pc.match_substring_regex(cells, _MAY_MARK_THOUSANDS), False).as_py()
+        if proof >= 0:
+            return names[start + proof // rows]
+    return names[0]
+
+
 def _spread(cells: pd.Series) -> pd.Series:
     return cells.iloc[:: max(1, len(cells) // _SAMPLE_ROWS)]
 
 
-def _evidence(columns: Columns) -> tuple[dict[str, str], dict[str, str]]:
+def _evidence(columns: Mapping[str, pd.Series]) -> tuple[dict[str, str], dict[str, str]]:
     """For each mark, a cell that proves it to be the decimal one, and a cell that leaves doubt."""
     proofs: dict[str, str] = {}
     doubts: dict[str, str] = {}
     for name, cells in columns.items():
-        text = pa.array(cells.array)
-        marks = {mark for mark in ".," if pc.any(pc.match_substring(text, mark)).as_py()}
-        if not marks or ({*proofs} == marks == {"."} and plain_numbers(cells, ".") is not None):
+        if not cells.str.contains("[.,]", na=False).any():
             continue
         point, comma = read_numbers(cells, "."), read_numbers(cells, ",")
         by_point, by_comma = ~np.isnan(point), ~np.isnan(comma)

@@ -5,16 +5,18 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from ilf._errors import InputError
+from ilf.data.cells import TEXT
+from ilf.datasets.headers import distinct_names
 from ilf.datasets.limits import (
     MAX_PARQUET_CELLS,
     check_columns,
     check_dense_cells,
     check_unpacked_bytes,
 )
-from ilf.datasets.table import TEXT, Table, check_unique_names
+from ilf.datasets.table import Columns, Table
 
 
-def read_parquet(data: bytes) -> Table:
+def read_parquet(data: bytes, notes: list[str]) -> Table:
     """Numbers and categories keep their types; text is read as the cells of a CSV file are."""
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
@@ -25,17 +27,21 @@ def read_parquet(data: bytes) -> Table:
         check_unpacked_bytes(sum(group.total_byte_size for group in groups), len(data))
         table = file.read(use_threads=False)
         table.validate(full=True)  # reading does not check that text is UTF-8
-        names = table.column_names
+        names = distinct_names(table.column_names, notes)
         columns = dict(zip(names, map(_column, table.columns), strict=True))
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        about = table.schema.pandas_metadata or {}
+        for entry in about.get("columns", []):
+            # Parquet itself keeps only categories of text.
+            name = entry.get("field_name")
+            if entry.get("pandas_type") == "categorical" and name in columns:
+                columns[name] = _as_category(table[name], entry.get("metadata") or {})
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"It is not a Parquet file that can be read ({error}).") from error
-    check_unique_names(names)
-    stored_index = {name for name in index if isinstance(name, str)}
+    stored_index = {name for name in about.get("index_columns", []) if isinstance(name, str)}
     return Table(
-        columns,
+        Columns(columns),
         table.num_rows,
         "parquet",
         unnamed=stored_index,
@@ -58,3 +64,10 @@ def _column(values: pa.ChunkedArray) -> pd.Series:
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
         return pd.Series(values.to_pylist(), dtype=object)
     return text.mask(text.eq("").fillna(False))
+
+
+def _as_category(values: pa.ChunkedArray, about: dict[str, object]) -> pd.Series:
+    if pa.types.is_dictionary(values.type):
+        return values.to_pandas()
+    cells = pd.Series(values.to_pandas(integer_object_nulls=True))
+    return cells.astype(pd.CategoricalDtype(ordered=bool(about.get("ordered"))))

@@ -77,10 +77,10 @@ def _locate(file: str, sha256: str, url: str) -> Path:
     download = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
     try:
         return Path(pooch.retrieve(url, sha256, file, pooch.os_cache("ilf"), downloader=download))
-    except ValueError as error:
-        raise InputError(f"The download of {url} does not have the catalog's SHA-256.") from error
-    except OSError as error:
+    except OSError as error:  # first, as a bad address or proxy is a ValueError too
         raise InputError(
             f"Cannot download {url} ({error.strerror or type(error).__name__}). "
             f"To work offline, put {file} in a folder and name that folder in ILF_DATA_DIR."
         ) from error
+    except ValueError as error:
+        raise InputError(f"The download of {url} does not have the catalog's SHA-256.") from error

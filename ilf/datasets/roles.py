@@ -1,186 +1,182 @@
-"""Hand each of a table's columns to one role: label, id or feature."""
+"""Hand each of a table's columns to one role: label, id, group, weight, text or feature."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, listing
-from ilf.datasets import feature_types, label_choice
-from ilf.datasets.label_choice import Labels
-from ilf.datasets.limits import check_dense_cells
-from ilf.datasets.number_text import guess_decimal
+from ilf.data.cells import as_text
+from ilf.datasets import repeats
+from ilf.datasets.label_cells import is_binary
 from ilf.datasets.selection import Names, expand, find, require
 from ilf.datasets.svmlight import FEATURE_NAME
-from ilf.datasets.table import Columns, Table, as_text, is_sparse, is_text, sparse_zeros
-from ilf.datasets.tags import looks_like_tags, read_tags
+from ilf.datasets.table import Columns, Table, sparse_zeros
+from ilf.datasets.tags import looks_like_tags
 
-Categorical = Names | Mapping[str, Iterable[object]]
+AUTO = "auto"
 
 
 class Roles:
-    """The columns that are still free, and those that ids and features have taken."""
+    """The names of the columns that are still free, and of those that each role has taken.
 
-    def __init__(self, table: Table, notes: list[str]) -> None:
-        self.table, self.notes = table, notes
+    In a file to predict, ``is_training`` is false: only the features must be there.
+    """
+
+    def __init__(self, table: Table, notes: list[str], is_training: bool) -> None:
+        self.table, self.notes, self.is_training = table, notes, is_training
         self.layout_notes = tuple(notes)
-        self.free = dict(table.columns)
-        self.ids: Columns = {}
+        self.free = dict.fromkeys(table.columns)
+        self.ids: list[str] = []
         self.guess_ids = True
-        self.features: Columns | None = None
+        self.features: dict[str, str] | None = None  # each name asked for, and its column
+        self.text: dict[str, str] = {}
+        self.groups: str | None = None
+        self.weights: str | None = None
+
+    def take(self, names: Iterable[str], role: str, required: bool = True) -> dict[str, str]:
+        """Remove the named columns from those that are free, and give the file's name for each."""
+        names = list(names)
+        if taken := [n for n in names if n in self.table.columns and n not in self.free]:
+            raise InputError(f"{listing(taken)} cannot have two roles, and {role} is the second.")
+        found = find(names, self.free)
+        if required:
+            require(found, self.table.columns, role)
+        columns = {name: column for name, column in found.items() if column is not None}
+        for column in columns.values():
+            del self.free[column]
+        return columns
+
+    def is_auto(self, choice: object) -> bool:
+        return isinstance(choice, str) and choice == AUTO and AUTO not in self.table.columns
+
+    def column_for(self, choice: str | None, argument: str) -> str | None:
+        """The one column that an argument names, whatever other role it has."""
+        if not isinstance(choice, str | None):
+            raise InputError(f"{argument} must be one column's name, not {choice!r}.")
+        if not choice or self.is_auto(choice):
+            return None
+        found = find([choice], self.table.columns)
+        if self.is_training:
+            require(found, self.table.columns, argument)
+        return found[choice]
 
     def take_ids(self, ids: Names | None) -> None:
         if ids is not None:
             self.guess_ids = False
-            self.ids = self._take(expand(ids, self.free), "id")
+            self.ids = list(self.take(expand(ids, self.free), "id").values())
 
-    def take_features(self, features: Names | None) -> None:
+    def take_features(self, features: Names | None, text: Names | None) -> None:
+        texts = [] if text is None or self.is_auto(text) else expand(text, self.free)
         if features is None:
+            self.text = {name: name for name in self.take(texts, "text").values()}
+            self.free = {n: None for n in self.table.columns if n in self.free or n in self.text}
             return
         names = expand(features, self.free)
         if self.table.format == "svmlight":  # it never mentions a column that is all zeros
-            absent = (name for name in names if name not in self.table.columns)
-            self.free |= dict.fromkeys(
-                filter(FEATURE_NAME.fullmatch, absent), sparse_zeros(self.table.rows)
-            )
-        self.features = self._take(names, "feature")
+            absent = [n for n in names if n not in self.table.columns and FEATURE_NAME.fullmatch(n)]
+            self.table.columns.cells |= dict.fromkeys(absent, sparse_zeros(self.table.rows))
+            self.free |= dict.fromkeys(absent)
+        self.features = self.take(names, "feature")
+        among = find(texts, self.features)
+        self.text = {name: self.features[name] for name in filter(None, among.values())}
+        self.text |= self.take([name for name in texts if among[name] is None], "text")
+        self.features |= self.text
 
-    def take_labels(
-        self,
-        labels: Labels | None,
-        tags: str | None,
-        tag_separator: str | None,
-        path: Path,
-        required: bool,
-    ) -> pd.DataFrame:
-        table = self.table
-        if tags is None and isinstance(labels, str) and self._holds_tags(labels):
-            tags, labels = labels, None
-        listed = table.tag_columns
-        if tags is not None:
-            column = self._take([tags], "tags", required).get(tags)
-            listed = {} if column is None else read_tags(column, tags, tag_separator, self.notes)
-        if listed is not None:
-            return self._listed_labels(listed, labels, required)
-        if labels is None:
-            names = label_choice.declared_labels(table, path, required, self.notes)
-        else:
-            names = label_choice.named_labels(
-                labels, table.columns, {*self.ids, *table.unnamed}, required
-            )
-            label_choice.note_overruled(labels, names, table, path, self.notes)
-        if required and not names:
-            raise label_choice.no_labels_error(table)
-        check_dense_cells(table.rows, len(names), "labels")
-        return self._label_frame(names, self._take(names, "label", required), np.float32("nan"))
+    def take_groups_and_weights(self, groups: str | None, weights: str | None) -> None:
+        own = self.table.weights
+        if own is not None and weights == own.name and weights not in self.table.columns:
+            weights = None
+        self.groups = self.column_for(groups, "groups")
+        self.weights = self.column_for(weights, "weights")
+        for name in (self.groups, self.weights, *self.table.keys):
+            self.free.pop(name or "", None)
+        taken = {self.groups, *self.ids, *(self.features or {}).values()}
+        self.ids += [key for key in self.table.keys if key not in taken]
 
-    def _holds_tags(self, name: str) -> bool:
-        column = find([name], self.free)[name]
-        return column is not None and looks_like_tags(self.free[column])
+    def is_long(self, merge_by: str | None, tags: str) -> bool:
+        """Whether the file is said, or seen, to have a row for each of an item's tags."""
+        if merge_by is None or self.is_auto(merge_by):
+            return self._long_format(tags) is not None
+        return bool(merge_by)
 
-    def _listed_labels(
-        self, listed: Columns, labels: Labels | None, required: bool
-    ) -> pd.DataFrame:
-        """Labels that rows list by name: one that no row lists is 0, unless none lists any."""
-        names = list(listed)
-        if labels is not None:
-            names = label_choice.named_labels(labels, listed, (), required=False)
-        if required and not names:
-            raise InputError("No row lists any label.")
-        found = find(names, listed)
-        columns = {name: listed[tag] for name, tag in found.items() if tag is not None}
-        if unwanted := sorted(listed.keys() - found.values()):
-            self.notes.append(f"Left out the labels {listing(unwanted)}.")
-        if not any(column.any() for column in listed.values()):
-            return self._label_frame(names, {}, np.float32("nan"))
-        if absent := [name for name in names if name not in columns]:
-            self.notes.append(f"No row lists {listing(absent)}.")
-        return self._label_frame(names, columns, next(iter(listed.values())).to_numpy() * 0)
+    def find_items(self, merge_by: str | None, tags: str | None) -> repeats.Items | None:
+        """The rows to merge. Unasked, or if other columns vary, long format gets only a note."""
+        key = self.column_for(merge_by, "merge_by")
+        if (merge_by is None or self.is_auto(merge_by)) and (found := self._long_format(tags)):
+            key, is_constant = found
+            if merge_by is None or not is_constant:
+                self.notes.append(
+                    f"The rows of one {key!r} each have another single tag. If they describe one "
+                    f"item, set merge_by to {key!r}: apart, the tags seem to exclude each other."
+                )
+                return None
+        return None if key is None else repeats.Items(self.table.columns[key], key)
 
-    def _label_frame(
-        self, names: list[str], columns: Columns, absent: np.ndarray | np.float32
-    ) -> pd.DataFrame:
-        values = {name: label_choice.label_values(c, name) for name, c in columns.items()}
-        filler = np.broadcast_to(absent, self.table.rows)
-        Y = pd.DataFrame({name: values.get(name, filler) for name in names}, range(len(filler)))
-        gaps = Y.isna()
-        if gaps.all(axis=None):
-            self.notes.append("The file has no label values: it serves to predict, not to fit.")
-        elif gaps.any(axis=None):
+    def _long_format(self, tags: str | None) -> tuple[str, bool] | None:
+        columns = self.table.columns
+        if tags is None or not self.is_training or self.groups or looks_like_tags(columns[tags]):
+            return None
+        features = {*(self.free if self.features is None else self.features.values())}
+        return repeats.long_format_key(columns, tags, self.ids, features)
+
+    def merge_rows(self, items: repeats.Items, is_guess: bool) -> None:
+        """Leave one row for each item in all the columns that are no labels."""
+        table, chosen = self.table, [*(self.features or {}).values(), *self.text.values()]
+        needed = {*chosen, *filter(None, (self.groups, self.weights))}
+        spare = {*self.ids, *(() if self.features is None else self.free)} - needed
+        kept = {*needed, *spare, *self.free}
+        columns = table.columns.only(name for name in table.columns if name in kept)
+        # A column of 0 and 1 that varies may say whether each tag holds.
+        needed |= {n for n in self.free if n not in spare and is_binary(table.columns[n])}
+        merged, varying = items.merge(columns, needed, spare)
+        weights = table.weights
+        if weights is not None:
+            weights = items.merge(Columns({"weight": weights}), ["weight"], ())[0]["weight"]
+        self.table = replace(table, columns=merged, rows=len(items.ids), weights=weights)
+        self.free = {name: None for name in self.free if name in merged and name != items.name}
+        self.ids = [name for name in self.ids if name in merged]
+        if items.name not in {*self.ids, *needed}:
+            self.ids.insert(0, items.name)
+        advice = " Set merge_by to '' to keep them apart." if is_guess else ""
+        self.notes.append(
+            f"Merged the {table.rows:,} rows into {len(items.ids):,}, one for each "
+            f"{items.name!r}.{advice}"
+        )
+        if varying:
+            self.notes.append(f"Left out {listing(varying)}: not the same in all rows of an item.")
+
+    def guess_groups(self, groups: str | None, categorical: Names | None) -> None:
+        """Take a repeating id as groups if asked to, and otherwise say that it could be."""
+        if not self.is_training or not (groups is None or self.is_auto(groups)):
+            return
+        may_be_id = self.free if self.guess_ids or self.ids else {}
+        typed = {*self.text, *find(expand(categorical or (), self.free), self.free).values()}
+        names = [name for name in (*self.ids, *may_be_id) if name not in typed]
+        name = repeats.subject_id(self.table.columns.only(names), self.ids)
+        if name is None:
+            return
+        n_groups = self.table.columns[name].nunique()
+        found = f"The {self.table.rows:,} rows have {n_groups:,} values of {name!r}"
+        if groups is None:
             self.notes.append(
-                f"Some values are missing in the labels {listing(Y.columns[gaps.any()])}."
+                f"{found}. If they mark subjects, set groups to {name!r} and use the "
+                "default test: one subject's rows, taken as independent, give false edges."
             )
-        return Y
-
-    def type_features(self, categorical: Categorical | None, decimal: str | None) -> pd.DataFrame:
-        chosen = self.features is not None
-        columns = self.free if self.features is None else self.features
-        if chosen:
-            self._pass_leftovers()
-        nominal = self._nominal(categorical, columns)
-        guess_ids = self.guess_ids and not chosen
-        if guess_ids:
-            self._take_evident_ids([name for name in columns if name not in nominal])
-        text = {name: c for name, c in columns.items() if is_text(c) and name not in nominal}
-        decimal = decimal or guess_decimal(text, self.table.separator, self.notes)
-        typed = {}
-        for name, column in list(columns.items()):
-            if (known := nominal.get(name)) is not None:
-                typed[name] = feature_types.as_known_categories(column, name, known, self.notes)
-            elif name in nominal:
-                typed[name] = feature_types.as_categories(column)
-            elif chosen and categorical is not None:
-                typed[name] = feature_types.as_quantities(column, name, decimal)
-            else:
-                guessed = feature_types.as_guessed(column, name, decimal)
-                if guess_ids and (why := feature_types.why_no_feature(guessed, self._leads(name))):
-                    self._make_id(name, why)
-                else:
-                    typed[name] = guessed
-        if words := [name for name in text if name in typed and typed[name].dtype == "category"]:
-            self.notes.append(f"Read as categories: {listing(words)}.")
-        return pd.DataFrame({name: c.array for name, c in typed.items()}, range(self.table.rows))
-
-    def _nominal(
-        self, categorical: Categorical | None, columns: Columns
-    ) -> dict[str, Iterable[object] | None]:
-        """The columns named as categorical, each with its known categories, if it has any."""
-        if categorical is None:
-            return {}
-        found = require(find(expand(categorical, columns), columns), columns, "categorical feature")
-        known = categorical if isinstance(categorical, Mapping) else {}
-        return {column: known.get(name) for name, column in found.items()}
-
-    def _take_evident_ids(self, names: list[str]) -> None:
-        for name in names:
-            is_index = name in self.table.unnamed and self._leads(name)
-            if name in self.table.free_text:
-                self._make_id(name, "the file declares it neither a number nor a category")
-            elif feature_types.is_named_id(self.free[name], name, is_index):
-                self._make_id(name, "it looks like an id")
+            return
+        self.groups = name
+        self.free.pop(name, None)
+        self.notes.append(
+            f"{found}: took it as groups, whose rows may depend on each other. "
+            "Set groups to '' for none."
+        )
 
     def id_frame(self) -> pd.DataFrame | None:
-        return pd.DataFrame({n: as_text(c) for n, c in self.ids.items()}) if self.ids else None
+        columns = self.table.columns
+        return pd.DataFrame({n: as_text(columns[n]) for n in self.ids}) if self.ids else None
 
-    def _take(self, names: list[str], role: str, required: bool = True) -> Columns:
-        """Remove the named columns from those that are free."""
-        if taken := [n for n in names if n in self.table.columns and n not in self.free]:
-            raise InputError(f"{listing(taken)} cannot have two roles: labels, ids or features.")
-        found = find(names, self.free)
-        if required:
-            require(found, self.table.columns, role)
-        return {name: self.free.pop(column) for name, column in found.items() if column is not None}
-
-    def _pass_leftovers(self) -> None:
-        if self.free:
-            self.notes.append(f"Left out of the features: {listing(self.free)}.")
-        if self.guess_ids:
-            self.ids = {name: column for name, column in self.free.items() if not is_sparse(column)}
-
-    def _leads(self, name: str) -> bool:
-        return name == next(iter(self.table.columns))
-
-    def _make_id(self, name: str, reason: str) -> None:
-        self.ids[name] = self.free.pop(name)
-        self.notes.append(f"Kept {name!r} as an id, not a feature: {reason}.")
+    def group_column(self) -> pd.Series | None:
+        if self.groups is None:
+            return None
+        cells = as_text(self.table.columns[self.groups])
+        return cells.mask(cells.isin(("?", "NA", "#N/A"))).rename(self.groups)

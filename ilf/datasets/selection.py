@@ -23,7 +23,8 @@ def expand(
 ) -> list[str]:
     """The names in a list, or in text with commas between them, where ``*`` and ``?`` match any.
 
-    A pattern also takes names that differ in case or spacing, if ``fits`` accepts them.
+    A pattern also takes names that differ in case or spacing, if ``fits`` accepts them or
+    there are no others.
     """
     if not isinstance(names, str):
         try:
@@ -37,11 +38,10 @@ def expand(
     ):
         matches = []
         if loose(part) not in known and any(mark in part for mark in "*?["):
-            matches = [
-                name
-                for name in columns
-                if fnmatchcase(name, part) or (fnmatchcase(loose(name), loose(part)) and fits(name))
+            alike = [
+                n for n in columns if fnmatchcase(n, part) or fnmatchcase(loose(n), loose(part))
             ]
+            matches = [name for name in alike if fnmatchcase(name, part) or fits(name)] or alike
         expanded += matches or [part]
     return list(dict.fromkeys(expanded))
 

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import math
 import re
 import zlib
 from pathlib import Path
@@ -53,10 +54,16 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise InputError(f"Cannot read it with the encoding {encoding!r}: {error}.") from error
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
     if match is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding.")
-    if match.encoding != "utf_8":
+    if "utf_8" not in match.could_be_from_charset:
         notes.append(f"Read the text as {match.encoding}. Set encoding if it looks garbled.")
     return str(match)
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from ilf._errors import InputError
 from ilf.datasets.limits import check_columns, check_dense_cells
 from ilf.datasets.source import split_lines
-from ilf.datasets.table import Table, check_distinct, sparse_columns
+from ilf.datasets.table import Columns, Table, check_distinct, sparse_columns
 from ilf.datasets.tags import indicator_columns
 
 FEATURE_NAME = re.compile(r"feature_\d+")
@@ -61,8 +61,8 @@ def read_svmlight(text: str, notes: list[str]) -> Table:
     matrix = sparse.csr_array((np.array(values), indices, row_ends), shape=(rows, width))
     columns = {f"feature_{j}": c for j, c in enumerate(sparse_columns(matrix)) if j >= first}
     ordered = sorted(names, key=lambda name: (len(name), name))
-    tag_columns = indicator_columns(label_sets, ordered, np.arange(rows))
-    return Table(columns, rows, "svmlight", tag_columns=tag_columns)
+    tag_columns = indicator_columns([dict.fromkeys(s, 1.0) for s in label_sets], ordered)
+    return Table(Columns(columns), rows, "svmlight", tag_columns=tag_columns)
 
 
 def _read_row(line: str) -> tuple[list[str], list[int], list[float]]:

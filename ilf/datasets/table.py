@@ -2,24 +2,59 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
-from ilf._errors import InputError, listing
+from ilf._errors import InputError
+from ilf.data.cells import TEXT
 
-# Cells as they were typed: whether they are numbers is decided once their role is known.
-TEXT = pd.StringDtype("pyarrow")
+Cells: TypeAlias = pd.Series | pa.ChunkedArray
 
-Columns = dict[str, pd.Series]
+
+class Columns(Mapping[str, pd.Series]):
+    """Columns by name. Text stays in Arrow until it is asked for, as a Series is slow to make."""
+
+    def __init__(self, cells: Mapping[str, Cells]) -> None:
+        self.cells = dict(cells)
+
+    def __getitem__(self, name: str) -> pd.Series:
+        cells = self.cells[name]
+        if isinstance(cells, pd.Series):
+            return cells
+        return pd.Series(pd.array(cells, dtype=TEXT), copy=False)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.cells
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.cells)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def only(self, names: Iterable[str]) -> "Columns":
+        return Columns({name: self.cells[name] for name in names})
+
+    def take(self, rows: np.ndarray) -> "Columns":
+        """The rows at these positions."""
+        positions, taken = pa.array(rows), dict[str, Cells]()
+        for name, cells in self.cells.items():
+            if isinstance(cells, pd.Series):
+                taken[name] = cells.iloc[rows].reset_index(drop=True)
+            else:
+                taken[name] = cells.take(positions)
+        return Columns(taken)
 
 
 @dataclass
 class Table:
-    """Named columns of equal length.
+    """Named columns of equal length. Text cells are as typed: their role decides how to read them.
 
     Attributes
     ----------
@@ -29,6 +64,8 @@ class Table:
     tag_columns : one column of 0 and 1 per label, where each row lists the labels that it has.
     unnamed : columns that the file gives no name, although it names others.
     free_text : columns that the file declares to be neither quantities nor categories.
+    prose : columns that the format declares to be text to learn from.
+    joined, keys : the columns that come from a second file, and those that it was joined on.
     """
 
     columns: Columns
@@ -40,6 +77,9 @@ class Table:
     tag_columns: Columns | None = None
     unnamed: set[str] = field(default_factory=set)
     free_text: set[str] = field(default_factory=set)
+    prose: set[str] = field(default_factory=set)
+    joined: set[str] = field(default_factory=set)
+    keys: tuple[str, ...] = ()
 
 
 def is_sparse(column: pd.Series) -> bool:
@@ -48,16 +88,6 @@ def is_sparse(column: pd.Series) -> bool:
 
 def is_text(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.StringDtype)
-
-
-def as_text(column: pd.Series) -> pd.Series:
-    """Any column as text, in which a whole number has no decimals."""
-    if is_text(column):
-        return column
-    if column.dtype == object:
-        return column.map(str, na_action="ignore").astype(TEXT)
-    text = (column.sparse.to_dense() if is_sparse(column) else column).astype(TEXT)
-    return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
 
 
 def canonical(text: str) -> str:
@@ -69,11 +99,6 @@ def check_distinct(indices: list[int]) -> None:
     """Refuse a sparse row that gives a column twice: scipy would add the two values."""
     if len(set(indices)) < len(indices):
         raise InputError(f"the index {Counter(indices).most_common(1)[0][0]} is given twice.")
-
-
-def check_unique_names(names: Iterable[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"More than one column is named {listing(repeated)}. Rename or drop one.")
 
 
 def sparse_columns(matrix: sparse.csr_array) -> Iterator[pd.Series]:

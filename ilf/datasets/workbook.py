@@ -4,12 +4,22 @@ import io
 import re
 import warnings
 import zipfile
+from bisect import bisect_left
 from typing import Any
 
 from ilf._errors import InputError, listing
-from ilf.datasets.grid import HeaderHint, Row, find_header, make_table, text_cells
+from ilf.datasets.grid import make_table, text_cells
+from ilf.datasets.headers import HeaderHint, Row, find_header, head_of
 from ilf.datasets.limits import MAX_SHEET_CELLS, check_dense_cells, check_unpacked_bytes
 from ilf.datasets.table import Table
+
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
+_NEVER_COMPUTED = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+# Strict OOXML is the same XML under other namespaces, which openpyxl does not know.
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_TRANSITIONAL = rb"http://schemas.openxmlformats.org/\1/2006/"
 
 
 def read_workbook(
@@ -19,6 +29,8 @@ def read_workbook(
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_unpacked_bytes(sum(member.file_size for member in archive.infolist()), len(data))
+            if _STRICT.search(archive.read("_rels/.rels")):
+                data = _transitional(archive)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it drops
             rows = _read_sheet(data, sheet, notes)
@@ -27,12 +39,24 @@ def read_workbook(
     except Exception as error:  # openpyxl passes on whatever zip, XML or its own code raises
         raise InputError(f"It is not an xlsx workbook that can be read ({error}).") from error
     width = max((len(cells) for _, cells in rows), default=0)
-    header = find_header(rows[: hint.head_rows], hint, notes)
+    header = find_header(list(head_of(rows, hint.row or 0)), hint, notes)
     below = [cells for number, cells in rows if number > header.row]
+    if hint.keeps_empty_rows:
+        check_dense_cells(rows[-1][0], width, "columns", MAX_SHEET_CELLS)
+        by_number = dict(rows)
+        below = [by_number.get(n, []) for n in range(header.row + 1, rows[-1][0] + 1)]
     body = [
         text_cells([cells[j] if j < len(cells) else "" for cells in below]) for j in range(width)
     ]
-    return make_table(header, body, "xlsx", notes)
+    return make_table(header, body, "xlsx", hint, notes)
+
+
+def _transitional(archive: zipfile.ZipFile) -> bytes:
+    rewritten = io.BytesIO()
+    with zipfile.ZipFile(rewritten, "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, _STRICT.sub(_TRANSITIONAL, archive.read(name)))
+    return rewritten.getvalue()
 
 
 def _open(data: bytes, *, results: bool) -> Any:
@@ -69,40 +93,70 @@ def _read_sheet(data: bytes, sheet: str | int | None, notes: list[str]) -> list[
 
 
 def _read_rows(data: bytes, page: Any) -> list[Row]:
-    rows, blanks, width = list[Row](), set[str](), 0
-    for number, cells in enumerate(page.iter_rows(), 1):
-        texts = [_text(cell.value) for cell in cells]
-        blanks |= {
-            cell.coordinate
-            for cell in cells
-            if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
-        }
+    rows, width = list[Row](), 0
+    for number, cells in enumerate(page.iter_rows(values_only=True), 1):
+        texts = list(map(_text, cells))
         while texts and not texts[-1]:
             texts.pop()
         if texts:
             rows.append((number, texts))
             width = max(width, len(texts))
             check_dense_cells(len(rows), width, "columns", MAX_SHEET_CELLS)
-    if blanks:
-        _refuse_uncomputed(_open(data, results=False)[page.title], blanks)
+    with page._get_source() as source:  # in read-only mode openpyxl reports no merged cells
+        xml = source.read()
+    if _FORMULA.search(xml):
+        _refuse_uncomputed(data, page)
+    _fill_merged(rows, width, [area.decode() for area in _MERGED.findall(xml)])
     return rows
 
 
-def _refuse_uncomputed(page: Any, blanks: set[str]) -> None:
-    """A formula that no spreadsheet program has computed reads as an empty cell."""
-    for cells in page.iter_rows():
-        for cell in cells:
-            if cell.data_type == "f" and cell.coordinate in blanks:
-                raise InputError(
-                    f"Cell {cell.coordinate} holds a formula but not its result. "
-                    "Open the workbook in a spreadsheet program and save it."
-                )
+def _fill_merged(rows: list[Row], width: int, areas: list[str]) -> None:
+    """Copy each merged range's value over the range, within the rows and columns in use."""
+    from openpyxl.utils import range_boundaries
+
+    numbers, n_filled = [number for number, _ in rows], 0
+    for left, top, right, bottom in map(range_boundaries, areas):
+        spanned = rows[bisect_left(numbers, top) : bisect_left(numbers, bottom + 1)]
+        if not spanned or spanned[0][0] != top or len(spanned[0][1]) < left:
+            continue
+        value, right = spanned[0][1][left - 1], min(right, width)
+        n_filled += len(spanned) * (right - left + 1)
+        if n_filled > len(rows) * width:
+            raise InputError("Its merged cells overlap.")
+        for _, cells in spanned:
+            cells += [""] * (right - len(cells))
+            cells[left - 1 : right] = [value] * (right - left + 1)
+
+
+def _refuse_uncomputed(data: bytes, page: Any) -> None:
+    """A formula that no spreadsheet program has computed reads as an empty cell, or as 0."""
+    written, first, are_all_zero = _open(data, results=False)[page.title], None, True
+    for formulas, results in zip(written.iter_rows(), page.iter_rows(), strict=True):
+        for formula, result in zip(formulas, results, strict=True):
+            if formula.data_type != "f":
+                continue
+            if result.value is None and result.data_type == "n":
+                raise _uncomputed(formula.coordinate)
+            first = first or formula.coordinate
+            are_all_zero &= not result.value
+    if first and are_all_zero:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            parts = (name for name in archive.namelist() if name.endswith("workbook.xml"))
+            if any(_NEVER_COMPUTED.search(archive.read(name)) for name in parts):
+                raise _uncomputed(first)
+
+
+def _uncomputed(cell: str) -> InputError:
+    return InputError(
+        f"Cell {cell} holds a formula but not its result. "
+        "Open the workbook in a spreadsheet program and save it."
+    )
 
 
 def _text(value: Any) -> str:
     if value is None:
         return ""
     if not isinstance(value, float):
-        return str(value).strip()
+        return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), str(value)).strip()
     # A further zero keeps a true 1.234 from passing for a thousand and more.
     return re.sub(r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\g<1>0", repr(value).removesuffix(".0"))

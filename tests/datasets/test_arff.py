@@ -14,6 +14,7 @@ from scipy.io import arff as scipy_arff
 
 import ilf
 from ilf.data.features import read_features
+from ilf.data.labels import read_labels
 from ilf.datasets.arff import read_arff
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -204,7 +205,7 @@ def test_dense_and_sparse_rows_give_back_what_was_written(rows):
     entries = [[f"{j} {v}" for j, v in enumerate(row) if v not in ("0", "0.0")] for row in cells]
     for lines in (dense, ["{" + ",".join(row) + "}" for row in entries]):
         columns = read_arff(arff("x real", "\n".join(lines))).columns
-        assert np.array_equal(pd.DataFrame(columns).to_numpy(float), rows, equal_nan=True)
+        assert np.array_equal(pd.DataFrame({**columns}).to_numpy(float), rows, equal_nan=True)
         assert isinstance(columns["x"].dtype, pd.SparseDtype) == (lines is not dense)
 
 
@@ -242,6 +243,6 @@ def test_a_mutated_file_loads_or_raises_input_error(write):
         except ilf.InputError:
             continue
         assert len(data.X) == len(data.Y) > 0
-        assert set(np.nan_to_num(data.Y.to_numpy()).ravel()) <= {0, 1}
+        assert len(read_labels(data.Y)[0]) == len(data.Y)
         loaded += 1
     assert 50 < loaded < 950

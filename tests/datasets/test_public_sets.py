@@ -182,6 +182,12 @@ def test_without_a_network_the_message_says_how_to_work_offline(mirror):
             ilf.datasets.fetch("toy")
 
 
+def test_an_address_that_cannot_be_used_is_no_wrong_hash(mirror):
+    mirror.port = "no-port"
+    with pytest.raises(ilf.InputError, match="Cannot download"):
+        ilf.datasets.fetch("toy")
+
+
 def test_an_unknown_name_lists_the_sets(mirror):
     with pytest.raises(ilf.InputError, match="one of 'toy', not 'tyo'"):
         ilf.datasets.fetch("tyo")

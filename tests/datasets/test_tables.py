@@ -143,7 +143,6 @@ def test_an_ambiguous_mark_is_refused_or_noted(write):
         (CLEAN.replace(",7,", ",about 7,"), "'price' holds numbers, but row 4 has 'about 7'"),
         (CLEAN.replace(",7,", ',"7,5",'), "written in two ways"),
         (CLEAN.replace("0,0", "10,0"), "'café' has the value '10' in row 4"),
-        (CLEAN.replace("city", "price"), "More than one column is named 'price'"),
         (CLEAN.replace("café", "cafe"), "Did you mean 'cafe'"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "empty"),

@@ -49,3 +49,86 @@ def test_named_labels_pick_among_the_tags_and_a_question_mark_is_unknown(write):
     data = ilf.load(write("x,topics\n1,p;q\n2,\n3,?\n"), ["q", "r"], tags="topics")
     assert_equal(data.Y.to_dict("list"), {"q": [1, 0, nan], "r": [0, 0, nan]})
     assert {"Left out the labels 'p'.", "No row lists 'r'."} <= set(data.notes)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["('sports', 'politics')", "('sports',)", "()", "('politics',)"],
+        ["{'sports', 'politics'}", "frozenset({'sports'})", "set()", "{'politics'}"],
+        ["['sports' 'politics']", "[np.str_('sports')]", "[]", "array(['politics'], dtype=object)"],
+        ['c("sports", "politics")', "sports", "character(0)", "politics"],
+        ['{sports,"politics"}', "{sports}", "{}", "{politics}"],
+        [
+            "{'sports': 100.0, 'politics': 5}",
+            '{"sports": true, "politics": false}',
+            "{}",
+            "{'politics': 1}",
+        ],
+        [
+            "[{'id': 1, 'name': 'sports'}, {'id': 2, 'name': 'politics'}]",
+            "['sports']",
+            "",
+            "[('politics', 0.9)]",
+        ],
+        ['{"choices": ["sports", "politics"]}', '{"choices": ["sports"]}', "", '["politics"]'],
+        *(
+            [f"sports{mark}politics", "sports", "", "politics"]
+            for mark in ("#", " / ", "::", "、", "\r\n")
+        ),
+    ],
+)
+@pytest.mark.parametrize("argument", ["tags", "labels"])
+def test_cells_with_structure(write, cells, argument):
+    data = ilf.load(write(table(cells).to_csv(index=False)), **{argument: "topics"})
+    assert data.Y.to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "form", ["{},{},{}", "[{}, {}, {}]", "[{}. {}. {}.]", "{} {} {}", "{}{}{}", "({}, {}, {})"]
+)
+@pytest.mark.parametrize("argument", ["tags", "labels"])
+def test_vectors_give_labels_by_position(write, form, argument):
+    cells = [form.format(1, 0, 0), form.format(0, 1, 1), ""]
+    data = ilf.load(write(table(cells).to_csv(index=False)), **{argument: "topics"})
+    expected = {"label_1": [1, 0, nan], "label_2": [0, 1, nan], "label_3": [0, 1, nan]}
+    assert_equal(data.Y.to_dict("list"), expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "names"),
+    [
+        (["Bus, Rail (tram, metro)", "Bus"], ["Bus", "Rail (tram, metro)"]),
+        (['Bus, "Yes, often"', "Bus"], ["Bus", "Yes, often"]),
+        (["cs.AI", "cs.LG", "stat.ML", "cs"], ["cs", "cs.AI", "cs.LG", "stat.ML"]),
+        (["[draft]", "bug;[draft]", "c++;c#"], ["[draft]", "bug", "c#", "c++"]),
+        (["0,1", "1,2", "0,2"], ["0", "1", "2"]),
+    ],
+)
+def test_marks_that_belong_to_a_tag(write, cells, names):
+    assert list(ilf.load(write(table(cells).to_csv(index=False)), tags="topics").Y) == names
+
+
+def test_tags_that_always_stand_side_by_side_get_a_note(write):
+    path = write(table(["Yes, often, Bus", "Yes, often", "Bus"]).to_csv(index=False))
+    assert "may each be one tag that holds ',': 'Yes, often'" in ilf.load(path, "topics").notes[1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["[['a', 'b'], ['c']]"], "Cannot read the tags"),
+        (["{'mood': 'good'}"], "Cannot read the tags"),
+        (["[1 0 ... 0 1]"], "Cannot read the tags"),
+        (["[open('x')]", "list(open('x'))"], "Cannot read the tags"),
+        (["['a', 'b'"], "not closed"),
+        (["['a']", "a;b"], "not written like"),
+        (["1,0,0", "1,0"], "from 2 to 3 values"),
+        (["101", "11", "1"], "leading zeros"),
+        (["{'a': 0.9, 'b': 0.1}", "{'a': 0.2, 'b': 0.7}"], "scores"),
+        (["[0.9, 0.1]", "[0.2, 0.7]"], "measurement"),
+    ],
+)
+def test_structure_that_is_not_understood_is_refused(write, cells, message):
+    with pytest.raises(ilf.InputError, match=message):
+        ilf.load(write(table(cells).to_csv(index=False)), tags="topics")

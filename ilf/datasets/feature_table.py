@@ -1,0 +1,157 @@
+"""The columns that no other role took become typed features, or turn out to be ids or prose."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError, listing
+from ilf.data.cells import TEXT, as_text
+from ilf.data.column_kinds import has_id_name, is_named_id, is_prose
+from ilf.data.features import DECLARED_TEXT
+from ilf.datasets import feature_types
+from ilf.datasets.number_text import guess_decimal, read_plain
+from ilf.datasets.repeats import is_coded_category
+from ilf.datasets.roles import Roles
+from ilf.datasets.selection import Names, expand, find, require
+from ilf.datasets.table import Columns, is_sparse, is_text
+
+Categorical = Names | Mapping[str, Iterable[object]]
+
+
+class FeatureTable:
+    """Builds X. ``nominal`` has the columns named as categorical, each with any known values."""
+
+    def __init__(self, roles: Roles, categorical: Categorical | None) -> None:
+        self.roles, self.notes = roles, roles.notes
+        self.are_chosen = roles.features is not None
+        self.are_typed = self.are_chosen and categorical is not None
+        names = {name: name for name in roles.free} if roles.features is None else roles.features
+        self.columns = Columns({new: roles.table.columns.cells[old] for new, old in names.items()})
+        self.nominal: dict[str, Iterable[object] | None] = {}
+        if categorical is not None:
+            found = find(expand(categorical, self.columns), self.columns)
+            known = categorical if isinstance(categorical, Mapping) else {}
+            columns = require(found, self.columns, "categorical feature")
+            self.nominal = {column: known.get(name) for name, column in columns.items()}
+
+    def read(
+        self, decimal: str | None, text: Names | None, codes_as_categories: bool
+    ) -> tuple[pd.DataFrame, pd.Series | None]:
+        """The features and the rows' weights, which share one decimal mark."""
+        roles, table = self.roles, self.roles.table
+        if self.are_chosen:
+            self._pass_leftovers()
+        free = self.columns.only(n for n in self.columns if n not in self.nominal)
+        plain = {n: p for n, cells in free.cells.items() if (p := read_plain(cells)) is not None}
+        prose = self._prose(free.only(name for name in free if name not in plain), text)
+        guess_ids = roles.guess_ids and not self.are_chosen
+        ids = self._evident_ids([n for n in free if n not in prose]) if guess_ids else set()
+        numeric = free.only(name for name in free if name not in prose and name not in ids)
+        if roles.weights is not None:
+            numeric.cells[roles.weights] = table.columns.cells[roles.weights]
+        plain = {name: numbers for name, numbers in plain.items() if name in numeric}
+        decimal = decimal or guess_decimal(numeric, plain, table.separator, self.notes)
+        typed, words, leading = dict[str, Any](), [], next(iter(table.columns), None)
+        for name in (name for name in self.columns if name not in ids):
+            is_code = codes_as_categories and not self.are_typed and self._is_code(name, prose)
+            is_plain = name in plain and plain[name].mark in ("", decimal)
+            if is_plain and name != leading and not is_code:
+                typed[name] = plain[name].values
+                continue
+            column = self.columns[name]
+            if name in prose:
+                typed[name] = as_text(column).astype(TEXT).array
+                continue
+            values = feature_types.as_categories(column) if is_code else self._typed(name, decimal)
+            is_guessed = name not in self.nominal
+            why = guess_ids and is_guessed and feature_types.why_no_feature(values, name == leading)
+            if why:
+                self._make_id(name, why)
+                continue
+            typed[name] = values.array
+            words += [name] * (
+                is_guessed and values.dtype == "category" and (is_code or is_text(column))
+            )
+        if words:
+            self.notes.append(f"Read as categories: {listing(words)}.")
+        X = pd.DataFrame(typed, range(table.rows))
+        if prose:
+            X.attrs[DECLARED_TEXT] = tuple(name for name in typed if name in prose)
+        return X, self._weights(decimal)
+
+    def _typed(self, name: str, decimal: str) -> pd.Series:
+        column = self.columns[name]
+        if (known := self.nominal.get(name)) is not None:
+            return feature_types.as_known_categories(column, name, known, self.notes)
+        if name in self.nominal:
+            return feature_types.as_categories(column)
+        if self.are_typed:
+            return feature_types.as_quantities(column, name, decimal)
+        return feature_types.as_guessed(column, name, decimal)
+
+    def _is_code(self, name: str, prose: set[str]) -> bool:
+        if not has_id_name(name) or name in self.nominal or name in prose:
+            return False
+        return is_coded_category(self.columns[name], name)
+
+    def _prose(self, columns: Columns, text: Names | None) -> set[str]:
+        """The columns to hand on as text. Unasked, prose gets only a note."""
+        roles = self.roles
+        if both := [name for name in roles.text if name in self.nominal]:
+            raise InputError(f"{listing(both)} cannot be both text and categorical.")
+        if self.are_typed or not (text is None or roles.is_auto(text)):
+            return set(roles.text)
+        declared = roles.table.prose & columns.keys()
+        others = (name for name in columns if name not in declared)
+        found = [name for name in others if is_text(columns[name]) and is_prose(columns[name])]
+        if text is None:
+            if found:
+                self.notes.append(
+                    f"To learn from the prose in {listing(found)}, set text to 'auto'."
+                )
+            return declared
+        if found:
+            self.notes.append(f"Read as text: {listing(found)}. Set text to '' for none.")
+        return {*declared, *found}
+
+    def _evident_ids(self, names: list[str]) -> set[str]:
+        table = self.roles.table
+        leading = next(iter(table.columns), None)
+        for name in names:
+            is_index = name in table.unnamed and name == leading
+            if name in table.free_text:
+                self._make_id(name, "the file declares it neither a number nor a category")
+            elif (is_index or has_id_name(name)) and is_named_id(
+                self.columns[name], name, is_index
+            ):
+                self._make_id(name, "it looks like an id")
+        return set(self.roles.ids)
+
+    def _pass_leftovers(self) -> None:
+        roles, columns = self.roles, self.roles.table.columns
+        if roles.free:
+            self.notes.append(f"Left out of the features: {listing(roles.free)}.")
+        copied = set(roles.ids)
+        if roles.guess_ids:
+            copied |= {name for name in roles.free if not is_sparse(columns[name])}
+            if not roles.is_training:  # these tell a reader which row a prediction is for
+                copied |= {*roles.text.values(), roles.groups or "", roles.weights or ""}
+            roles.ids = [name for name in columns if name in copied]
+
+    def _make_id(self, name: str, reason: str) -> None:
+        self.roles.ids.append(name)
+        self.notes.append(f"Kept {name!r} as an id, not a feature: {reason}.")
+
+    def _weights(self, decimal: str) -> pd.Series | None:
+        name, table = self.roles.weights, self.roles.table
+        if name is None:
+            return table.weights
+        column = feature_types.as_quantities(table.columns[name], name, decimal)
+        values = np.asarray(column, dtype=np.float64)
+        if (is_bad := ~(np.isfinite(values) & (values >= 0))).any():
+            row = int(is_bad.argmax())
+            found = "has no value" if np.isnan(values[row]) else f"is {values[row]:g}"
+            raise InputError(f"The weight {name!r} {found} in row {row + 1}. It must be 0 or more.")
+        return pd.Series(values, name=name)

@@ -1,0 +1,76 @@
+"""Join the features in a second file to the rows of the first."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError, listing
+from ilf.data.cells import as_text
+from ilf.data.column_kinds import has_id_name
+from ilf.datasets.selection import find
+from ilf.datasets.table import Columns, Table
+
+
+def join_features(
+    table: Table, second: Table, source: str, preferred: Collection[str], notes: list[str]
+) -> Table:
+    """Give each row the row of ``second`` with its id, in whatever order they come.
+
+    ``preferred`` names columns that the user calls ids.
+    """
+    found = find(list(table.columns), second.columns)
+    shared = {name: other for name, other in found.items() if other is not None}
+    if not shared and (table.unnamed or second.unnamed):  # row names have no heading
+        shared = {_row_names(table): _row_names(second)}
+    if not shared:
+        raise InputError(
+            f"It shares no column with {source}, which has {listing(second.columns)}. "
+            "Give the id column the same name in both."
+        )
+    keys = _keys(second.columns, shared, preferred, source)
+    ours = pd.MultiIndex.from_arrays([plain_ids(table.columns[key]) for key in keys])
+    theirs = pd.MultiIndex.from_arrays([plain_ids(second.columns[shared[key]]) for key in keys])
+    rows = theirs.get_indexer(ours)
+    if len(absent := np.flatnonzero(rows < 0)):
+        ids = dict.fromkeys(", ".join(id) for id in ours[absent])
+        raise InputError(f"{source} has no row for the {listing(keys)} {listing(ids)}.")
+    notes.append(f"Joined the features in {source} on {listing(keys)}.")
+    taken = second.columns.take(rows)
+    names = {name: name for name in taken if name not in shared.values()}
+    for name, other in shared.items():
+        if name not in keys and not plain_ids(table.columns[name]).equals(plain_ids(taken[other])):
+            names[other] = f"{other} ({source})"
+            notes.append(f"The files differ in {name!r}, so the second's is {names[other]!r}.")
+    return replace(
+        table,
+        columns=Columns(
+            table.columns.cells | {new: taken.cells[old] for old, new in names.items()}
+        ),
+        free_text=table.free_text | {names[name] for name in second.free_text & names.keys()},
+        joined=set(names.values()),
+        keys=tuple(keys),
+    )
+
+
+def _row_names(table: Table) -> str:
+    return next(filter(table.unnamed.__contains__, table.columns), next(iter(table.columns)))
+
+
+def _keys(
+    theirs: Columns, shared: dict[str, str], preferred: Collection[str], source: str
+) -> list[str]:
+    """The likeliest id, if it tells the second file's rows apart; else all the shared columns."""
+    likeliest = min(shared, key=lambda name: (name not in preferred, not has_id_name(name)))
+    for keys in ([likeliest], list(shared)):
+        cells = pd.DataFrame({key: plain_ids(theirs[shared[key]]) for key in keys})
+        if not (is_twin := cells.duplicated()).any():
+            return keys
+    twin = ", ".join(cells[is_twin].iloc[0])
+    raise InputError(f"{source} has more than one row for the {listing(shared)} {twin!r}.")
+
+
+def plain_ids(ids: pd.Series) -> pd.Series:
+    """Ids as they survive a spreadsheet, which turns 007 and 7.0 into 7."""
+    return as_text(ids).fillna("").str.replace(r"^0*(\d+?)(\.0+)?$", r"\1", regex=True)

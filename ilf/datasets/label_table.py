@@ -1,0 +1,156 @@
+"""The label columns, or the tags that the rows list, become Y."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ilf._errors import InputError, listing
+from ilf.datasets import label_choice
+from ilf.datasets.label_cells import Values, is_binary
+from ilf.datasets.label_choice import Labels
+from ilf.datasets.label_reader import LabelReader
+from ilf.datasets.limits import check_dense_cells
+from ilf.datasets.repeats import Items
+from ilf.datasets.roles import Roles
+from ilf.datasets.selection import find
+from ilf.datasets.table import Columns
+from ilf.datasets.tags import looks_like_tags, read_tags
+
+_TAGS_NAME = re.compile(r"labels?|tags?", re.IGNORECASE)
+
+
+def take_labels(
+    roles: Roles,
+    reader: LabelReader,
+    path: Path,
+    labels: Labels | None,
+    tags: str | None,
+    tag_separator: str | None,
+    merge_by: str | None,
+) -> pd.DataFrame:
+    """Read the labels, and merge the rows of ``roles`` if they are in long format."""
+    table, notes, required = roles.table, roles.notes, roles.is_training
+    blank = "?" if table.format == "arff" else ""
+    if tags is None and table.tag_columns is None:
+        names = _label_names(roles, labels, path)
+        if len(names) == 1 and _holds_tags(roles, names[0], reader, merge_by):
+            tags, labels = names[0], None
+        else:
+            check_dense_cells(table.rows, len(names), "labels")
+            found = roles.take(names, "label", required)
+            columns = Columns({name: table.columns.cells[old] for name, old in found.items()})
+            values = reader.read(columns, blank, notes)
+            if items := roles.find_items(merge_by, None):
+                values = {name: _merged(column, name, items) for name, column in values.items()}
+                roles.merge_rows(items, is_guess=False)
+            return _frame(names, values, np.full(roles.table.rows, np.nan, np.float32), notes)
+    column = None if tags is None else roles.take([tags], "tags", required).get(tags)
+    items = roles.find_items(merge_by, column)
+    if column is None:
+        if items:
+            if table.tag_columns:
+                raise InputError(f"merge_by cannot be used with {table.format} files.")
+            roles.merge_rows(items, is_guess=False)
+        listed = Columns({}) if tags is not None else table.tag_columns or Columns({})
+    elif items and (outcome := _outcome_column(roles, labels)):
+        listed = items.spread(table.columns[column], table.columns[outcome], notes)
+        roles.merge_rows(items, roles.is_auto(merge_by))
+        return _frame(
+            list(listed), reader.read(listed, blank, notes), np.empty(len(items.ids)), notes
+        )
+    else:
+        listed = read_tags(
+            table.columns[column], column, tag_separator, notes, items.of_row if items else None
+        )
+        if items:
+            roles.merge_rows(items, roles.is_auto(merge_by))
+    return _listed_labels(roles, reader, listed, labels)
+
+
+def _label_names(roles: Roles, labels: Labels | None, path: Path) -> list[str]:
+    table, required = roles.table, roles.is_training
+    apart = {*table.joined, *table.keys}
+    own = table.columns.only(name for name in table.columns if name not in apart)
+    if labels is not None:
+        uncounted = {*roles.ids, *table.unnamed, roles.groups or "", roles.weights or ""}
+        names = label_choice.named_labels(labels, own, uncounted, required)
+        label_choice.note_overruled(labels, names, table, path, roles.notes)
+    else:
+        names = label_choice.declared_labels(table, own, path, required, roles.notes)
+    if not names and labels is None and required:
+        if table.joined:
+            names = [name for name in own if name in roles.free and name not in roles.text]
+        elif table.format == "jsonl":
+            names = [name for name in table.free_text if _TAGS_NAME.fullmatch(name)]
+            names = names if len(names) == 1 else []
+        if names:
+            roles.notes.append(f"Took the labels from {listing(names)}.")
+    if required and not names:
+        raise label_choice.no_labels_error(table)
+    return names
+
+
+def _holds_tags(roles: Roles, name: str, reader: LabelReader, merge_by: str | None) -> bool:
+    """Whether the one column named as the labels is a column of tags."""
+    found = find([name], roles.free)[name]
+    if found is None or reader.ordinal or reader.like is not None:
+        return False
+    column = roles.table.columns[found]
+    if looks_like_tags(column):
+        return True
+    return not is_binary(column) and roles.is_long(merge_by, found)
+
+
+def _outcome_column(roles: Roles, labels: Labels | None) -> str | None:
+    """In long format, ``labels`` may name the column with each tag's value."""
+    names = [labels] if isinstance(labels, str) else labels
+    if isinstance(names, list | tuple) and len(names) == 1:
+        return roles.take(names, "label", required=False).get(names[0])
+    return None
+
+
+def _merged(values: Values, name: str, items: Items) -> Values:
+    """A label that is on in any of an item's rows is on. Any other must agree among them."""
+    column = pd.Series(values)
+    if isinstance(values, np.ndarray) and column.dropna().isin((0, 1)).all():
+        return np.asarray(column.groupby(items.of_row).max())
+    return items.merge(Columns({name: column}), [name], ())[0][name].array
+
+
+def _listed_labels(
+    roles: Roles, reader: LabelReader, listed: Columns, labels: Labels | None
+) -> pd.DataFrame:
+    """Labels that rows list by name: one that no row lists is 0, unless none lists any."""
+    names, notes = list(listed), roles.notes
+    if labels is not None:
+        names = label_choice.named_labels(labels, listed, (), required=False)
+    if roles.is_training and not names:
+        raise InputError("No row lists any label.")
+    found = find(names, listed)
+    columns = Columns({name: listed[tag] for name, tag in found.items() if tag is not None})
+    if unwanted := sorted(listed.keys() - found.values()):
+        notes.append(f"Left out the labels {listing(unwanted)}.")
+    if not any(column.any() for column in listed.values()):
+        return _frame(names, {}, np.full(roles.table.rows, np.nan, np.float32), notes)
+    if absent := [name for name in names if name not in columns]:
+        notes.append(f"No row lists {listing(absent)}.")
+    zeros = next(iter(listed.values())).to_numpy() * 0
+    return _frame(names, reader.read(columns, "?", notes), zeros, notes)
+
+
+def _frame(
+    names: list[str], values: Mapping[str, Values], absent: np.ndarray, notes: list[str]
+) -> pd.DataFrame:
+    Y = pd.DataFrame({name: values.get(name, absent) for name in names}, range(len(absent)))
+    gaps = Y.isna()
+    if gaps.all(axis=None):
+        notes.append("The file has no label values: it serves to predict, not to fit.")
+    elif n_gaps := int(gaps.to_numpy().sum()):
+        notes.append(
+            f"Some values are missing in the labels {listing(Y.columns[gaps.any()])}: "
+            f"{n_gaps:,} of {gaps.size:,} cells. They count as unknown, not as off."
+        )
+    return Y

@@ -1,0 +1,133 @@
+"""Read the tags in cells that have structure: lists, sets, objects and vectors."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from ilf._errors import InputError
+from ilf.data.cells import GAPS
+from ilf.datasets.number_text import FLAGS
+
+#: A row's tags, each with its value: 1, 0 or NaN. None where the row's labels are unknown.
+Tags = dict[str, float] | None
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ITEM = re.compile(rf"{_QUOTED}|(?![\s,])(?:\([^()]*\)|[^,])+")
+_COLLECTION = r"set|frozenset|c|list|character|(?:np\.|numpy\.)?array|tensor"
+_PRINTED = re.compile(
+    rf"""\[.*\]|\{{.*\}}|\(\s*(?:['"].*|[^()]*,[^()]*)?\)|(?:{_COLLECTION})\(.*\)""", re.DOTALL
+)
+_WRAPPER = re.compile(rf"{_COLLECTION}|(?:np|numpy)\.(?:str_|bool_?|u?int\d*|float\d*)")
+# numpy prints no commas, and Python would run such neighbours together as one string.
+_NEIGHBOURS = re.compile(rf"({_QUOTED})(\s+(?=['\"]))?")
+_NAME_KEYS = ("name", "label", "tag")
+
+
+def is_printed(cell: str) -> bool:
+    """Whether text is a collection as Python, numpy, R, JSON or PostgreSQL print one."""
+    return bool(_PRINTED.fullmatch(cell))
+
+
+def parse_printed(cell: str) -> Any:
+    """The collection that the text stands for. Nothing in it is run."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell, parse_float=str, parse_int=str)
+    if cell == "character(0)":
+        return []
+    source = _NEIGHBOURS.sub(lambda found: found[1] + ("," if found[2] else ""), cell)
+    failures = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+    with suppress(*failures), warnings.catch_warnings(action="ignore"):  # about unknown escapes
+        if re.search(r"""['"(]""", source):  # else 1.10 or 2_3 would lose its spelling
+            return ast.literal_eval(_Unwrapped().visit(ast.parse(source, mode="eval")))
+    items = _ITEM.findall(cell[1:-1])
+    nested = r"[][{}]|\.\.\." + ("|:" if cell[0] == "{" else "")
+    for item in items:
+        is_faulty = not re.fullmatch(_QUOTED, item) if item[0] in "'\"" else re.search(nested, item)
+        if is_faulty or cell[0] not in "[{(":
+            raise _not_understood(cell)
+    if len(items) == 1 and all(_number(word) is not None for word in items[0].split()):
+        return items[0].split()
+    return [item[1:-1] if item[0] in "'\"" else item for item in items]
+
+
+class _Unwrapped(ast.NodeTransformer):
+    """Replace ``set()``, ``array([...])``, ``np.str_(...)`` and R's ``c(...)`` by their content."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if not _WRAPPER.fullmatch(ast.unparse(node.func)):
+            return node
+        items = [self.visit(argument) for argument in node.args]
+        return items[0] if len(items) == 1 else ast.List(items, ast.Load())
+
+
+def tags_of(cell: Any) -> dict[str, float]:
+    """The tags of a list of names or of named objects, or of an object from names to numbers."""
+    if isinstance(cell, dict):
+        if len(cell) == 1 and isinstance(inner := next(iter(cell.values())), list):
+            return tags_of(inner)
+        return {_name(key, cell): _is_on(value, cell) for key, value in cell.items()}
+    items = cell if isinstance(cell, list | tuple | set) else [cell]
+    if items and all(isinstance(item, tuple) and len(item) == 2 for item in items):
+        return {_name(key, cell): _is_on(value, cell) for key, value in items}
+    return {_name(item, cell): 1.0 for item in items if item is not None}
+
+
+def as_vectors(cells: Sequence[Any]) -> list[Tags] | None:
+    """Labels by position, if the cells are vectors of values, and not lists of numbered tags."""
+    vectors = []
+    for cell in filter(None, cells):
+        if not isinstance(cell, list | tuple):
+            return None
+        vectors.append([_number(item) for item in cell])
+        if None in vectors[-1]:
+            return None
+    numbers: list[list[Any]] = vectors
+    is_binary = all(value in (0, 1) for vector in numbers for value in vector)
+    n_repeating = sum(len(set(vector)) < len(vector) for vector in numbers)
+    widths = set(map(len, numbers))
+    if len(widths) > 1 and is_binary and n_repeating:
+        raise InputError(f"Its vectors of 0 and 1 have from {min(widths)} to {max(widths)} values.")
+    are_shares = any(0 < value < 1 for vector in numbers for value in vector)
+    are_values = is_binary or are_shares or 2 * n_repeating > len(numbers)
+    if len(widths) != 1 or widths == {1} or not are_values:
+        return None
+    rows = ({f"label_{j}": value for j, value in enumerate(vector, 1)} for vector in numbers)
+    return [next(rows) if cell else None for cell in cells]
+
+
+def _name(item: Any, cell: Any) -> str:
+    if isinstance(item, dict):
+        item = next((item[key] for key in _NAME_KEYS if key in item), item)
+    if not isinstance(item, str | int | float):
+        raise _not_understood(cell)
+    return str(item).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _is_on(value: Any, cell: Any) -> float:
+    number = _number(value)
+    if number is None or number < 0:
+        raise _not_understood(cell)
+    return number if math.isnan(number) else float(number > 0)
+
+
+def _number(item: Any) -> float | None:
+    """An item's value, NaN for a gap, and None for anything else."""
+    word = str(item).strip().lower()
+    if word in GAPS:
+        return math.nan
+    try:
+        return FLAGS[word] if word in FLAGS else float(word)
+    except ValueError:
+        return None
+
+
+def _not_understood(cell: Any) -> InputError:
+    return InputError(
+        f"Cannot read the tags {str(cell)[:80]!r}. A cell may be a list of names, an object from "
+        "names to numbers of 0 or more, or a vector of 0 and 1."
+    )

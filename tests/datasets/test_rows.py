@@ -1,0 +1,169 @@
+"""Text, groups and weights; long format; and features in a second file."""
+
+from math import nan
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_equal
+
+import ilf
+
+RANDOM = np.random.default_rng(0)
+WIDE = pd.DataFrame(
+    {"item_id": [f"r{i}" for i in range(40)], "size": RANDOM.normal(size=40).round(2)}
+    | {name: RANDOM.integers(0, 2, 40) for name in ("blue", "dark green", "red")}
+)
+MELTED = WIDE.melt(["item_id", "size"], var_name="tag").sort_values("size", kind="stable")
+LONG = WIDE[["item_id", "size"]].merge(MELTED.query("value == 1")[["item_id", "tag"]], how="left")
+VISITS = pd.DataFrame(
+    {
+        "Patient ID": np.repeat(np.arange(12) * 7, 3),
+        "ward_id": [1, 2, 3] * 12,
+        "remark": [f"seen again on day {i} of the stay" for i in range(36)],
+        "WT": [0, 1.5, 30] * 12,
+        "a": [0, 1] * 18,
+    }
+)
+
+
+@pytest.fixture
+def save(write):
+    return lambda frame, name="data.csv", index=False: write(frame.to_csv(index=index), name)
+
+
+def assert_wide(data):
+    found = pd.concat([data.X, data.Y], axis=1).set_axis(data.ids.iloc[:, 0].str.lstrip("r"))
+    found.index = found.index.astype(int)
+    assert found.sort_index().to_dict("list") == WIDE.iloc[:, 1:].to_dict("list")
+
+
+def test_unasked_the_columns_stay_and_notes_name_the_arguments(save):
+    data = ilf.load(save(VISITS), "a")
+    assert (list(data.X), list(data.ids)) == (["Patient ID", "ward_id", "WT"], ["remark"])
+    assert data.groups is None and data.weights is None
+    assert "set groups to 'Patient ID'" in data.notes[0] and "set text" in data.notes[1]
+
+
+@pytest.mark.parametrize(("text", "groups"), [("remark", "patient_id"), ("auto", "auto")])
+def test_text_groups_and_weights(save, text, groups):
+    data = ilf.load(save(VISITS), -1, text=text, groups=groups, weights="WT")
+    assert list(data.X) == ["ward_id", "remark"]
+    assert (data.X["ward_id"].dtype == "category") == (groups == "auto")
+    assert isinstance(data.X["remark"].dtype, pd.StringDtype)
+    assert data.X["remark"].tolist() == VISITS["remark"].tolist()
+    assert data.groups.tolist() == VISITS["Patient ID"].astype(str).tolist()
+    assert data.weights.tolist() == VISITS["WT"].tolist()
+    new = ilf.load(save(VISITS[:1].assign(remark="7")), like=data)
+    assert new.X["remark"].tolist() == new.ids["remark"].tolist() == ["7"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"groups": ""}, {"categorical": "Patient ID"}, {"features": "Patient ID"}, {"ids": []}],
+)
+def test_an_id_that_the_user_wants_as_a_feature_is_no_group(save, options):
+    data = ilf.load(save(VISITS), "a", **{"groups": "auto"} | options)
+    assert data.groups is None and "Patient ID" in data.X
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"), [(-1, "is -1 in row 2"), (nan, "no value in row 2")]
+)
+def test_a_weight_must_be_a_number_of_0_or_more(save, weight, message):
+    with pytest.raises(ilf.InputError, match=message):
+        ilf.load(save(VISITS[:2].assign(WT=[1, weight])), "a", weights="WT")
+
+
+@pytest.mark.parametrize(
+    ("frame", "options"),
+    [
+        (LONG, {"tags": "tag", "merge_by": "item_id"}),
+        (LONG, {"labels": "tag", "merge_by": "auto"}),
+        (LONG.sample(frac=1, random_state=0), {"tags": "tag", "merge_by": "auto"}),
+        (LONG.rename(columns={"item_id": "photo"}), {"tags": "tag", "merge_by": "auto"}),
+        (LONG.assign(row_id=range(len(LONG))), {"tags": "tag", "merge_by": "auto"}),
+        (LONG.assign(at=np.arange(len(LONG)) / 7), {"tags": "tag", "merge_by": "item_id"}),
+        (
+            LONG.assign(size=LONG["size"].mask(LONG.duplicated("item_id"))),
+            {"tags": "tag", "merge_by": "auto"},
+        ),
+        (MELTED, {"tags": "tag", "labels": "value", "merge_by": "item_id"}),
+        (pd.get_dummies(LONG, "", "", columns=["tag"]), {"labels": -3, "merge_by": "item_id"}),
+    ],
+)
+def test_long_format_gives_what_its_wide_twin_does(save, frame, options):
+    assert_wide(ilf.load(save(frame), **options))
+
+
+def test_unasked_long_format_gets_a_note(save):
+    data = ilf.load(save(LONG), tags="tag", tag_separator=";")
+    assert len(data.Y) == len(LONG) and "set merge_by to 'item_id'" in data.notes[0]
+
+
+def test_visits_with_one_tag_each_are_not_merged(save):
+    path = save(VISITS.assign(a=["p", "q", "r"] * 12))
+    data = ilf.load(path, tags="a", merge_by="auto", groups="auto")
+    assert len(data.Y) == 36 and data.groups.nunique() == 12
+
+
+def test_a_pair_that_long_format_lacks_is_missing_or_absent(write):
+    path = write("site,species,n\n1,oak,3\n1,ash,0\n2,oak,1\n")
+    options = {"tags": "species", "merge_by": "site"}
+    assert_equal(ilf.load(path, "n", label_map={3: 1}, **options).Y["ash"].tolist(), [0, nan])
+    assert ilf.load(path, "n", presence=True, **options).Y.to_numpy().tolist() == [[0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        (MELTED, {}, "'value' differs between rows.*set labels to it"),
+        (
+            LONG.assign(size=[*LONG["size"][:-1], 99], item_id=[*LONG["item_id"][:-1], "r0"]),
+            {},
+            "'size' differs.*'r0'",
+        ),
+        (pd.concat([MELTED, MELTED[:1].assign(value=5)]), {"labels": "value"}, "two values of"),
+        (LONG.assign(item_id=[None, *LONG["item_id"][1:]]), {}, "Row 1 has no 'item_id'"),
+    ],
+)
+def test_rows_that_cannot_be_merged(save, frame, options, message):
+    with pytest.raises(ilf.InputError, match=message):
+        ilf.load(save(frame), tags="tag", merge_by="item_id", **options)
+
+
+@pytest.mark.parametrize("labels", [None, -3, "*"])
+@pytest.mark.parametrize("has_name", [True, False])
+def test_features_are_joined_by_id_in_any_order(save, labels, has_name):
+    frame = WIDE if has_name else WIDE.drop(columns="item_id")
+    counts = frame.drop(columns="size").assign(red=WIDE["red"] * 17)
+    features = frame.drop(columns=["blue", "dark green", "red"])[::-1]
+    second = save(features, "env.csv", not has_name)
+    assert_wide(
+        ilf.load(save(counts, index=not has_name), labels, presence=True, feature_file=second)
+    )
+
+
+def test_long_labels_with_a_file_of_features(save):
+    second = save(WIDE[["size", "item_id"]], "env.csv")
+    path = save(LONG.drop(columns="size"))
+    assert_wide(ilf.load(path, tags="tag", merge_by="auto", feature_file=second))
+
+
+def test_a_join_on_two_columns_whose_numbers_were_saved_differently(write):
+    second = write("year,site,depth\n2021,7.0,2\n2020,7.0,1\n", "env.csv")
+    data = ilf.load(write("site,year,a\n007,2020,1\n007,2021,0\n"), feature_file=second)
+    assert (data.X.to_dict("list"), list(data.Y)) == ({"depth": [1, 2]}, ["a"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("site,depth\n1,5\n", "no row for the 'site' '2'"),
+        ("site,depth\n1,5\n2,6\n2,7\n", "more than one row for the 'site' '2'"),
+        ("plot,depth\n1,5\n2,6\n", "shares no column"),
+    ],
+)
+def test_files_that_cannot_be_joined(write, text, message):
+    with pytest.raises(ilf.InputError, match=message):
+        ilf.load(write("site,a\n1,1\n2,0\n"), "a", feature_file=write(text, "env.csv"))
