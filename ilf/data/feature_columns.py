@@ -1,7 +1,7 @@
 """One column of a frame: decide how to read it, and read it as numbers."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,14 +48,14 @@ def choose_reading(column: pd.Series, name: Hashable, words: bool, is_text: bool
     if column.dtype.kind in "biufcm" or kind in (*_NUMBER_KINDS, "timedelta"):
         return Reading()
     try:
-        codes, distinct = _distinct_text(column)
-    except TypeError as error:
+        codes, distinct = _distinct_names(column)
+    except (TypeError, NotImplementedError) as error:
         raise InputError(f"Feature {name!r} must hold numbers or categories ({error}).") from error
-    cells = distinct.str.strip()
+    cells = _as_cells(distinct)
     is_value = _is_value(cells)
     n_filled = int(np.count_nonzero(codes >= 0))
     if is_value.any():
-        is_plain_text = kind == "string" and all(is_value) and cells.equals(distinct)
+        is_plain_text = kind == "string" and all(is_value) and cells.tolist() == distinct
         if reading := _as_numbers(cells[is_value], n_filled, is_plain_text, cells[~is_value]):
             return reading
         if reading := _as_times(cells[is_value], cells[~is_value], kind):
@@ -151,15 +151,15 @@ def read_column(column: pd.Series, name: Hashable, reading: Reading) -> np.ndarr
         return _from_text(column, name, reading.form)
     parsed = pd.to_numeric(column.astype(object), errors="coerce")
     unread = np.flatnonzero((parsed.isna() & column.notna()).to_numpy())
-    unread = unread[_is_value(column.iloc[unread].map(str).astype(TEXT).str.strip())]
+    unread = unread[_is_value(_as_cells(column.iloc[unread]))]
     if len(unread):
         raise _unreadable(column, name, unread[0], "a number")
     return parsed.to_numpy(np.float64, na_value=np.nan)
 
 
 def _from_text(column: pd.Series, name: Hashable, form: str) -> np.ndarray:
-    codes, distinct = _distinct_text(column)
-    cells = distinct.str.strip()
+    codes, distinct = _distinct_names(column)
+    cells = _as_cells(distinct)
     values = _written(cells, form)
     if form not in _DECIMAL_MARKS and np.isnan(values).all():
         has_digits = cells.str.contains(r"\d").to_numpy(bool)
@@ -173,9 +173,9 @@ def warn_of_unread(column: pd.Series, name: Hashable, reading: Reading, read: np
     """Warn of later cells that held something, and became gaps."""
     if not (reading.categories or reading.form) or not np.isnan(read).any():
         return
-    lost = column[np.isnan(read)].dropna().astype(object).map(_category_name).astype(TEXT)
+    lost = _as_cells(column[np.isnan(read)].dropna())
     if reading.form:
-        lost = lost[_is_value(lost.str.strip())]
+        lost = lost[_is_value(lost)]
     if len(lost) == 0 or (reading.categories and len(lost) < _MANY_UNSEEN * column.count()):
         return
     if reading.categories:
@@ -203,9 +203,10 @@ def _distinct_names(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, list(map(_category_name, distinct.tolist()))
 
 
-def _distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
-    codes, names = _distinct_names(column)
-    return codes, pd.Series(names, dtype=TEXT)
+def _as_cells(values: Iterable[Any]) -> pd.Series:
+    """Stripped text that Arrow can hold: it takes no lone surrogate."""
+    texts = [_category_name(value).encode(errors="replace").decode().strip() for value in values]
+    return pd.Series(texts, dtype=TEXT)
 
 
 def _category_name(value: Any) -> str:

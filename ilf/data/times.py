@@ -12,7 +12,7 @@ from ilf.data.column_kinds import is_date
 
 ISO = "ISO8601"
 CLOCK = "clock"
-_CLOCK = re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?")
+_CLOCK = re.compile(r"\d\d?:[0-5]\d(:\d\d(\.\d+)?)?")
 _CELLS_TO_JUDGE = 200
 
 
@@ -59,8 +59,8 @@ def written_seconds(cells: pd.Series, form: str) -> np.ndarray:
     """Each text's seconds, or NaN. ISO 8601 is understood beside any other format of dates."""
     cells = cells.astype(object)
     if form == CLOCK:
-        is_time = cells.str.fullmatch(_CLOCK, na=False)
-        times = pd.to_timedelta(cells.where(is_time), errors="coerce")
+        with_seconds = [_with_seconds(cell) if _CLOCK.fullmatch(cell) else None for cell in cells]
+        times = pd.to_timedelta(pd.Series(with_seconds, dtype=object), errors="coerce")
     else:
         times = pd.to_datetime(cells, format=form, utc=True, errors="coerce")
     seconds = typed_seconds(times)
@@ -68,3 +68,7 @@ def written_seconds(cells: pd.Series, form: str) -> np.ndarray:
     if form not in (ISO, CLOCK) and (unread := np.isnan(seconds)).any():
         seconds[unread] = written_seconds(cells[unread], ISO)
     return seconds
+
+
+def _with_seconds(time: str) -> str:
+    return time if time.count(":") == 2 else f"{time}:00"

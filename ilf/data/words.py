@@ -13,8 +13,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf.data.cells import as_text
-
 Vocabulary = tuple[str, ...]
 
 #: The commonest terms are kept. More than these cost memory and time, and add little.
@@ -64,7 +62,7 @@ def shown(term: str) -> str:
 
 
 def _texts(column: pd.Series) -> list[str]:
-    return as_text(column.astype(object)).fillna(_NO_TEXT).tolist()
+    return [_NO_TEXT if gap else str(cell) for cell, gap in zip(column, column.isna(), strict=True)]
 
 
 def _counter(**settings: Any) -> Any:

@@ -2,6 +2,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -84,6 +85,7 @@ def test_later_rows_that_do_not_fit_are_refused(later, message):
         (np.zeros((2, 2, 2)), "one column per feature"),
         ([[1, 2], [3]], "rows differ in length"),
         (pd.DataFrame({"words": [["a"], ["b", "c"]]}), "'words'.*list"),
+        (pa.table({"l": [[1], [2]]}).to_pandas(types_mapper=pd.ArrowDtype), "'l'.*list"),
         (np.ones((2, 2), dtype=complex), "Complex"),
     ],
 )
