@@ -26,6 +26,8 @@ class FeatureTable:
     def __init__(self, roles: Roles, categorical: Categorical | None) -> None:
         self.roles, self.notes = roles, roles.notes
         self.are_chosen = roles.features is not None
+        self.guess_ids = roles.guess_ids and not self.are_chosen
+        self.leading = next(iter(roles.table.columns), None)
         self.are_typed = self.are_chosen and categorical is not None
         names = {name: name for name in roles.free} if roles.features is None else roles.features
         self.columns = Columns({new: roles.table.columns.cells[old] for new, old in names.items()})
@@ -37,7 +39,7 @@ class FeatureTable:
             self.nominal = {column: known.get(name) for name, column in columns.items()}
 
     def read(
-        self, decimal: str | None, text: Names | None, codes_as_categories: bool
+        self, decimal: str | None, text: Names | None, ids_as_categories: bool
     ) -> tuple[pd.DataFrame, pd.Series | None]:
         """The features and the rows' weights, which share one decimal mark."""
         roles, table = self.roles, self.roles.table
@@ -46,42 +48,32 @@ class FeatureTable:
         free = self.columns.only(n for n in self.columns if n not in self.nominal)
         plain = {n: p for n, cells in free.cells.items() if (p := read_plain(cells)) is not None}
         prose = self._prose(free.only(name for name in free if name not in plain), text)
-        guess_ids = roles.guess_ids and not self.are_chosen
-        ids = self._evident_ids([n for n in free if n not in prose]) if guess_ids else set()
+        ids = self._evident_ids([n for n in free if n not in prose]) if self.guess_ids else set()
         numeric = free.only(name for name in free if name not in prose and name not in ids)
+        codes = set(filter(self._is_code, numeric)) if ids_as_categories else set()
+        plain = {name: plain[name] for name in numeric if name in plain}
         if roles.weights is not None:
             numeric.cells[roles.weights] = table.columns.cells[roles.weights]
-        plain = {name: numbers for name, numbers in plain.items() if name in numeric}
         decimal = decimal or guess_decimal(numeric, plain, table.separator, self.notes)
-        typed, words, leading = dict[str, Any](), [], next(iter(table.columns), None)
-        for name in (name for name in self.columns if name not in ids):
-            is_code = codes_as_categories and not self.are_typed and self._is_code(name, prose)
-            is_plain = name in plain and plain[name].mark in ("", decimal)
-            if is_plain and name != leading and not is_code:
-                typed[name] = plain[name].values
-                continue
-            column = self.columns[name]
+        typed: dict[str, Any] = {}
+        for name in self.columns:
+            needs_a_look = name in codes or name == self.leading
             if name in prose:
-                typed[name] = as_text(column).astype(TEXT).array
-                continue
-            values = feature_types.as_categories(column) if is_code else self._typed(name, decimal)
-            is_guessed = name not in self.nominal
-            why = guess_ids and is_guessed and feature_types.why_no_feature(values, name == leading)
-            if why:
-                self._make_id(name, why)
-                continue
-            typed[name] = values.array
-            words += [name] * (
-                is_guessed and values.dtype == "category" and (is_code or is_text(column))
-            )
-        if words:
-            self.notes.append(f"Read as categories: {listing(words)}.")
+                typed[name] = as_text(self.columns[name]).astype(TEXT).array
+            elif name in plain and plain[name].mark in ("", decimal) and not needs_a_look:
+                typed[name] = plain[name].values
+            elif name not in ids and (column := self._typed(name, decimal, codes)) is not None:
+                typed[name] = column.array
+        categories = [n for n in typed if n in free and isinstance(typed[n], pd.Categorical)]
+        if guessed := [name for name in categories if name in codes or is_text(free[name])]:
+            self.notes.append(f"Read as categories: {listing(guessed)}.")
         X = pd.DataFrame(typed, range(table.rows))
         if prose:
             X.attrs[DECLARED_TEXT] = tuple(name for name in typed if name in prose)
         return X, self._weights(decimal)
 
-    def _typed(self, name: str, decimal: str) -> pd.Series:
+    def _typed(self, name: str, decimal: str, codes: set[str]) -> pd.Series | None:
+        """The column as a feature, or None if its values show it to be an id."""
         column = self.columns[name]
         if (known := self.nominal.get(name)) is not None:
             return feature_types.as_known_categories(column, name, known, self.notes)
@@ -89,10 +81,17 @@ class FeatureTable:
             return feature_types.as_categories(column)
         if self.are_typed:
             return feature_types.as_quantities(column, name, decimal)
-        return feature_types.as_guessed(column, name, decimal)
+        if name in codes:
+            typed = feature_types.as_categories(column)
+        else:
+            typed = feature_types.as_guessed(column, name, decimal)
+        if self.guess_ids and (why := feature_types.why_no_feature(typed, name == self.leading)):
+            self._make_id(name, why)
+            return None
+        return typed
 
-    def _is_code(self, name: str, prose: set[str]) -> bool:
-        if not has_id_name(name) or name in self.nominal or name in prose:
+    def _is_code(self, name: str) -> bool:
+        if self.are_chosen or not has_id_name(name):
             return False
         return is_coded_category(self.columns[name], name)
 
@@ -118,14 +117,12 @@ class FeatureTable:
 
     def _evident_ids(self, names: list[str]) -> set[str]:
         table = self.roles.table
-        leading = next(iter(table.columns), None)
         for name in names:
-            is_index = name in table.unnamed and name == leading
+            is_index = name in table.unnamed and name == self.leading
+            may_be_id = is_index or has_id_name(name)
             if name in table.free_text:
                 self._make_id(name, "the file declares it neither a number nor a category")
-            elif (is_index or has_id_name(name)) and is_named_id(
-                self.columns[name], name, is_index
-            ):
+            elif may_be_id and is_named_id(self.columns[name], name, is_index):
                 self._make_id(name, "it looks like an id")
         return set(self.roles.ids)
 

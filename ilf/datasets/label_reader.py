@@ -73,7 +73,8 @@ class LabelReader:
                 labels[name] = as_presence(cells)
             else:
                 labels[name] = self._as_found(cells, notes)
-                signed += [name] * (-1 in map(meaning_of, cells.values))
+                if -1 in map(meaning_of, cells.values):
+                    signed.append(name)
         if any(_distinct(labels[name]) == (-1, 0, 1) for name in signed):
             # Then -1 means the same in a column that happens to have no 0.
             for name in signed:
@@ -117,7 +118,8 @@ class LabelReader:
                 old = exact[value] if value in exact else alike[meaning_of(value)]
                 new = self.label_map[old]
                 cells.values[k] = "?" if pd.isna(new) else new
-                self._mapped |= {old} if k in used else set()
+                if k in used:
+                    self._mapped.add(old)
         if any(meaning_of(value) in (0, 1) for value in cells.values):
             flags = as_flags(cells.values)  # a new 0 may now stand beside yes and no
             cells.values = [flags.get(value, value) for value in cells.values]
@@ -194,8 +196,9 @@ def _note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
     for name, column in labels.items():
         if column.dtype != np.int8 or column.min(initial=0) < 0:
             values = _distinct(column)
-            only_on += [name] * (values == (1,))
-            if not (set(values) <= {0, 1} or is_on_off(values)):
+            if values == (1,):
+                only_on.append(name)
+            elif not (set(values) <= {0, 1} or is_on_off(values)):
                 by_values[values].append(name)
     if only_on:
         notes.append(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, listing
+from ilf.data.cells import as_text
 from ilf.datasets import label_choice
 from ilf.datasets.label_cells import Values, is_binary
 from ilf.datasets.label_choice import Labels
@@ -32,42 +33,48 @@ def take_labels(
     merge_by: str | None,
 ) -> pd.DataFrame:
     """Read the labels, and merge the rows of ``roles`` if they are in long format."""
-    table, notes, required = roles.table, roles.notes, roles.is_training
-    blank = "?" if table.format == "arff" else ""
-    if tags is None and table.tag_columns is None:
+    table = roles.table
+    if tags is None and table.tag_columns is not None:
+        if merge_by and not roles.is_auto(merge_by):
+            raise InputError(f"merge_by cannot be used with {table.format} files.")
+        return _listed_labels(roles, reader, table.tag_columns, labels)
+    if tags is None:
         names = _label_names(roles, labels, path)
-        if len(names) == 1 and _holds_tags(roles, names[0], reader, merge_by):
-            tags, labels = names[0], None
-        else:
-            check_dense_cells(table.rows, len(names), "labels")
-            found = roles.take(names, "label", required)
-            columns = Columns({name: table.columns.cells[old] for name, old in found.items()})
-            values = reader.read(columns, blank, notes)
-            if items := roles.find_items(merge_by, None):
-                values = {name: _merged(column, name, items) for name, column in values.items()}
-                roles.merge_rows(items, is_guess=False)
-            return _frame(names, values, np.full(roles.table.rows, np.nan, np.float32), notes)
-    column = None if tags is None else roles.take([tags], "tags", required).get(tags)
-    items = roles.find_items(merge_by, column)
-    if column is None:
-        if items:
-            if table.tag_columns:
-                raise InputError(f"merge_by cannot be used with {table.format} files.")
-            roles.merge_rows(items, is_guess=False)
-        listed = Columns({}) if tags is not None else table.tag_columns or Columns({})
-    elif items and (outcome := _outcome_column(roles, labels)):
-        listed = items.spread(table.columns[column], table.columns[outcome], notes)
-        roles.merge_rows(items, roles.is_auto(merge_by))
-        return _frame(
-            list(listed), reader.read(listed, blank, notes), np.empty(len(items.ids)), notes
-        )
-    else:
-        listed = read_tags(
-            table.columns[column], column, tag_separator, notes, items.of_row if items else None
-        )
-        if items:
-            roles.merge_rows(items, roles.is_auto(merge_by))
+        if len(names) != 1 or not _holds_tags(roles, names[0], reader, merge_by):
+            return _column_labels(roles, reader, names, merge_by)
+        tags, labels = names[0], None
+    column = roles.take([tags], "tags", roles.is_training).get(tags)
+    outcome = None if column is None else _take_outcome(roles, labels, table.columns[column])
+    items, listed = roles.find_items(merge_by, column), Columns({})
+    if column is not None and outcome is not None:
+        if items is None:
+            raise InputError(
+                f"{outcome!r} is a column, not a tag. If it holds each tag's value, set merge_by "
+                "to the id of the items."
+            )
+        listed = items.spread(table.columns[column], table.columns[outcome], roles.notes)
+    elif column is not None:
+        rows = None if items is None else items.of_row
+        listed = read_tags(table.columns[column], column, tag_separator, roles.notes, rows)
+    if items is not None:
+        roles.merge_rows(items, is_guess=roles.is_auto(merge_by))
+    if outcome is not None:
+        return _frame(roles, list(listed), reader.read(listed, "", roles.notes))
     return _listed_labels(roles, reader, listed, labels)
+
+
+def _column_labels(
+    roles: Roles, reader: LabelReader, names: list[str], merge_by: str | None
+) -> pd.DataFrame:
+    table = roles.table
+    check_dense_cells(table.rows, len(names), "labels")
+    found = roles.take(names, "label", roles.is_training)
+    columns = Columns({name: table.columns.cells[old] for name, old in found.items()})
+    values = reader.read(columns, "?" if table.format == "arff" else "", roles.notes)
+    if items := roles.find_items(merge_by, None):
+        values = {name: _merged(column, name, items) for name, column in values.items()}
+        roles.merge_rows(items, is_guess=False)
+    return _frame(roles, names, values)
 
 
 def _label_names(roles: Roles, labels: Labels | None, path: Path) -> list[str]:
@@ -96,7 +103,7 @@ def _label_names(roles: Roles, labels: Labels | None, path: Path) -> list[str]:
 def _holds_tags(roles: Roles, name: str, reader: LabelReader, merge_by: str | None) -> bool:
     """Whether the one column named as the labels is a column of tags."""
     found = find([name], roles.free)[name]
-    if found is None or reader.ordinal or reader.like is not None:
+    if found is None or reader.ordinal or (reader.like is not None and name in reader.like):
         return False
     column = roles.table.columns[found]
     if looks_like_tags(column):
@@ -104,12 +111,16 @@ def _holds_tags(roles: Roles, name: str, reader: LabelReader, merge_by: str | No
     return not is_binary(column) and roles.is_long(merge_by, found)
 
 
-def _outcome_column(roles: Roles, labels: Labels | None) -> str | None:
+def _take_outcome(roles: Roles, labels: Labels | None, tags: pd.Series) -> str | None:
     """In long format, ``labels`` may name the column with each tag's value."""
     names = [labels] if isinstance(labels, str) else labels
-    if isinstance(names, list | tuple) and len(names) == 1:
-        return roles.take(names, "label", required=False).get(names[0])
-    return None
+    if not isinstance(names, list | tuple) or len(names) != 1 or not roles.is_training:
+        return None
+    if looks_like_tags(tags) and as_text(tags).str.contains(str(names[0]), regex=False).any():
+        return None
+    if as_text(tags).eq(str(names[0])).any():
+        return None
+    return roles.take(names, "label", required=False).get(names[0])
 
 
 def _merged(values: Values, name: str, items: Items) -> Values:
@@ -134,17 +145,17 @@ def _listed_labels(
     if unwanted := sorted(listed.keys() - found.values()):
         notes.append(f"Left out the labels {listing(unwanted)}.")
     if not any(column.any() for column in listed.values()):
-        return _frame(names, {}, np.full(roles.table.rows, np.nan, np.float32), notes)
+        return _frame(roles, names, {})
     if absent := [name for name in names if name not in columns]:
         notes.append(f"No row lists {listing(absent)}.")
     zeros = next(iter(listed.values())).to_numpy() * 0
-    return _frame(names, reader.read(columns, "?", notes), zeros, notes)
+    return _frame(roles, names, dict.fromkeys(absent, zeros) | reader.read(columns, "?", notes))
 
 
-def _frame(
-    names: list[str], values: Mapping[str, Values], absent: np.ndarray, notes: list[str]
-) -> pd.DataFrame:
-    Y = pd.DataFrame({name: values.get(name, absent) for name in names}, range(len(absent)))
+def _frame(roles: Roles, names: list[str], values: Mapping[str, Values]) -> pd.DataFrame:
+    """A label that has no values is missing in every row."""
+    unknown, notes = np.full(roles.table.rows, np.nan, np.float32), roles.notes
+    Y = pd.DataFrame({name: values.get(name, unknown) for name in names}, range(len(unknown)))
     gaps = Y.isna()
     if gaps.all(axis=None):
         notes.append("The file has no label values: it serves to predict, not to fit.")

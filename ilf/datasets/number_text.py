@@ -50,8 +50,8 @@ def read_plain(cells: Cells) -> PlainNumbers | None:
     if len(marks) > 1 or not _ONLY_GAPS.fullmatch(letters):
         return None
     is_long = text.isdigit() and len(text) >= 3 * (len(cells) - cells.null_count)
-    if is_long and pc.any(pc.starts_with(cells, "0")).as_py():  # perhaps codes, such as 01234
-        return None
+    if is_long and pc.min(pc.binary_length(cells)).as_py() >= 3 and pc.min(cells).as_py() < "1":
+        return None  # perhaps codes, such as 01234
     if letters:
         cells = pc.if_else(pc.is_in(cells, pa.array(_PRINTED_GAPS, cells.type)), None, cells)
     if marks == [","]:

@@ -24,6 +24,8 @@ from ilf.datasets.tags import common_spellings
 _LEAST_SHARE_OF_DISTINCT_PAIRS = 0.95
 # Features that differ in no more than this share of items are slips, which merging then names.
 _MOST_SLIPS = 0.05
+# With so many rows for each value, an id's effects can be learned. A convention.
+_ROWS_FOR_A_CATEGORY = 20
 
 
 class Items:
@@ -135,17 +137,21 @@ def _names_rows_or_tags(columns: Columns, name: str, tag_codes: np.ndarray) -> b
 
 
 def subject_id(columns: Columns, ids: Collection[str]) -> str | None:
-    """The repeating id to take as groups: the coarsest that leaves many, or else the finest."""
-    counts = {}
+    """The repeating id to take as groups. One that is only listed in ``ids`` needs many values.
+
+    Of several, it is the coarsest whose groups are too small to serve as categories, as patients
+    are beside their studies and their hospitals; or else the finest.
+    """
+    named, listed = {}, {}
     for name in columns:
-        # A column that the user calls an id needs no name that says so.
-        called = "id" if name in ids and not has_id_name(name) else name
-        if not has_id_name(called):
-            continue
-        if is_repeating_id(column := columns[name], called) and not is_prose(column):
-            counts[name] = column.nunique()
-    if many := [name for name in counts if counts[name] >= MANY_CATEGORIES]:
-        return min(many, key=counts.__getitem__)
+        if has_id_name(name):
+            if is_repeating_id(column := columns[name], name) and not is_prose(column):
+                named[name] = column.nunique()
+        elif name in ids and is_repeating_id(column := columns[name], "id"):
+            listed[name] = column.nunique()
+    counts = named or {name: n for name, n in listed.items() if n >= MANY_CATEGORIES}
+    if small := [n for n in counts if columns[n].count() < _ROWS_FOR_A_CATEGORY * counts[n]]:
+        return min(small, key=counts.__getitem__)
     return max(counts, key=counts.__getitem__, default=None)
 
 

@@ -89,6 +89,7 @@ def test_a_weight_must_be_a_number_of_0_or_more(save, weight, message):
             {"tags": "tag", "merge_by": "auto"},
         ),
         (MELTED, {"tags": "tag", "labels": "value", "merge_by": "item_id"}),
+        (MELTED, {"tags": "tag", "labels": "value", "merge_by": "auto"}),
         (pd.get_dummies(LONG, "", "", columns=["tag"]), {"labels": -3, "merge_by": "item_id"}),
     ],
 )
@@ -99,6 +100,13 @@ def test_long_format_gives_what_its_wide_twin_does(save, frame, options):
 def test_unasked_long_format_gets_a_note(save):
     data = ilf.load(save(LONG), tags="tag", tag_separator=";")
     assert len(data.Y) == len(LONG) and "set merge_by to 'item_id'" in data.notes[0]
+
+
+def test_of_several_ids_the_patients_are_the_groups(save):
+    rows = np.arange(600)
+    ids = {"study_id": rows // 2, "patient_id": rows // 6, "ward_id": rows % 12, "day": rows % 60}
+    data = ilf.load(save(pd.DataFrame(ids).assign(a=rows % 2)), "a", ids="day", groups="auto")
+    assert data.groups.name == "patient_id" and data.X["ward_id"].dtype == "category"
 
 
 def test_visits_with_one_tag_each_are_not_merged(save):
