@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, check_choice
 from ilf._files import PathLike, write_text
 from ilf.datasets.csv_text import to_csv_text
 from ilf.factors import Decomposition
-from ilf.report import style
+from ilf.report import key, style
 from ilf.report.scene import edge_lines
+from ilf.report.selection import lacks_inside, select, subgroups_of
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -22,8 +24,9 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def export(d: Decomposition, path: PathLike) -> None:
     """Write the graph as ``.graphml``, ``.dot`` (or ``.gv``) or an edge ``.csv``, by the suffix.
 
-    Nodes carry ``factor``, counted from 1, and ``frequency``. Edges carry the columns of
-    ``d.edges``, with lists of names as JSON.
+    Nodes carry ``factor``, counted from 1, ``frequency``, the columns of ``d.label_fit``, any
+    ``subgroup`` and, for a lone label that could not be judged, a ``doubt``. Edges carry the
+    columns of ``d.edges``, with lists of names as JSON.
 
     Parameters
     ----------
@@ -59,14 +62,24 @@ def _flat_edges(d: Decomposition) -> pd.DataFrame:
 
 
 def _flat_graph(d: Decomposition) -> nx.Graph:
-    graph = nx.Graph()
-    for label, node in d.graph.nodes.items():
-        about = {"factor": node["factor"] + 1, "frequency": float(node["frequency"])}
-        graph.add_node(label, label=str(label), **about)
+    graph, hollow, subgroup = nx.Graph(), key.hollow_labels(d), {}
+    if not lacks_inside(d):
+        groups = [group for factor in select(d) for group in subgroups_of(d, factor) if group.name]
+        subgroup = {label: group.name for group in groups for label in group.labels}
+    for (label, node), fit in zip(
+        d.graph.nodes.items(), d.label_fit.to_dict("records"), strict=True
+    ):
+        about = {"factor": node["factor"] + 1, "frequency": float(node["frequency"]), **fit}
+        about |= {"subgroup": subgroup.get(label), "doubt": hollow.get(label)}
+        graph.add_node(label, label=str(label), **_storable(about))
     for edge in _flat_edges(d).to_dict("records"):
-        ends = edge.pop("source"), edge.pop("target")
-        graph.add_edge(*ends, **{key: value for key, value in edge.items() if pd.notna(value)})
+        graph.add_edge(edge.pop("source"), edge.pop("target"), **_storable(edge))
     return graph
+
+
+def _storable(values: dict[Any, Any]) -> dict[str, Any]:
+    """Without what is missing or infinite, which readers of graph files spell in different ways."""
+    return {name: value for name, value in values.items() if pd.notna(value) and value != np.inf}
 
 
 def _csv(d: Decomposition) -> str:
@@ -109,7 +122,7 @@ def _dot(d: Decomposition) -> str:
 
 
 def _attributes(values: dict[str, Any], **more: Any) -> str:
-    return f"[{', '.join(f'{key}={_quoted(value)}' for key, value in (values | more).items())}];"
+    return f"[{', '.join(f'{name}={_quoted(value)}' for name, value in (values | more).items())}];"
 
 
 def _quoted(value: Any) -> str:

@@ -116,7 +116,8 @@ def _node_key(
     largest = d.frequencies.max()
     share = float(f"{largest / 2:.1g}")
     radius = float(style.node_radius(np.array(share), largest))
-    entries = [entry(f"in {100 * share:g}% of rows", radius, style.LONE, "white")]
+    how = "off its commonest value " if d._record.labels.n_values.max() > 2 else ""
+    entries = [entry(f"{how}in {100 * share:g}% of rows", radius, style.LONE, "white")]
     if reasons := dict.fromkeys(hollow[label] for label in labels if label in hollow):
         entries.append(entry(", or ".join(reasons), 2.2, "white", style.MUTED))
     return entries

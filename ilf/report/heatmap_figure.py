@@ -28,12 +28,14 @@ _SUBGROUP_DASHES = (0, (3, 2))
 
 
 class _Matrix(NamedTuple):
-    """Signed strengths, NaN where untested, and the cells that have no sign or are edges."""
+    """Signed strengths, NaN where untested, and the cells that have no sign, and so on."""
 
     heading: str
     values: np.ndarray
     unsigned: np.ndarray
     edges: np.ndarray
+    borderline: np.ndarray
+    unjudged: np.ndarray
 
 
 def draw_heatmap(
@@ -58,8 +60,10 @@ def draw_comparison(
     labels = _labels_of(chosen)
     nothing = np.zeros((len(labels),) * 2, dtype=bool)
     plain = d.correlations.loc[labels, labels].to_numpy()
-    raw = _Matrix("Correlation, features ignored", plain, nothing, nothing)
-    matrices = [raw, _given_features(d, labels)]
+    given = _given_features(d, labels)
+    plain = np.where(given.unjudged, np.nan, plain)
+    raw = _Matrix("Correlation, features ignored", plain, nothing, nothing, nothing, given.unjudged)
+    matrices = [raw, given]
     return _draw(canvas, d, matrices, chosen, _omission(chosen, factors, "correlations"))
 
 
@@ -105,10 +109,11 @@ def _given_features(d: Decomposition, labels: list[Hashable]) -> _Matrix:
         return matrix
 
     unsigned = pairs["sign"] == 0
-    values = square(pairs["effect"] * pairs["sign"].mask(unsigned, 1))
-    return _Matrix(
-        "Dependence, given the features", values, square(unsigned), square(pairs["edge"])
-    )
+    values = square((pairs["effect"] * pairs["sign"].mask(unsigned, 1)).where(pairs["judged"]))
+    doubted = d.edges[d.edges["borderline"]].set_index(["source", "target"]).index
+    borderline = pd.Series(pd.MultiIndex.from_frame(pairs[["source", "target"]]).isin(doubted))
+    marks = map(square, (unsigned, pairs["edge"], borderline, ~pairs["judged"]))
+    return _Matrix(f"Dependence, {key.given_phrase(d)}", values, *marks)
 
 
 def _draw(
@@ -172,11 +177,20 @@ def _draw_cells(canvas: Canvas, matrix: _Matrix, limit: float, left: float, cell
     colours = np.where(np.isnan(shares)[..., None], to_rgb(_UNTESTED), colours[..., :3])
     colours[np.diag_indices(n)] = 1
     canvas.image(colours, (left, _HEADING, n * cell, n * cell))
-    if matrix.edges.any():
-        rows, columns = np.nonzero(matrix.edges)
-        centres = np.column_stack([left + (columns + 0.5) * cell, _HEADING + (rows + 0.5) * cell])
-        fills = np.where(np.abs(shares[rows, columns]) > 0.5, "white", style.INK)
-        canvas.discs(centres, np.full(len(rows), 0.6 + cell / 16), fills, "none")
+    rows, columns = np.indices((n, n))
+    centres = np.stack([left + (columns + 0.5) * cell, _HEADING + (rows + 0.5) * cell], axis=-1)
+    inks, radius = np.where(np.abs(shares) > 0.5, "white", style.INK), 0.6 + cell / 16
+    if (firm := matrix.edges & ~matrix.borderline).any():
+        canvas.discs(centres[firm], np.full(firm.sum(), radius), inks[firm], "none")
+    if (doubted := matrix.borderline).any():
+        canvas.discs(centres[doubted], np.full(doubted.sum(), radius), "none", inks[doubted])
+    if matrix.unjudged.any():
+        _cross_out(canvas, centres[matrix.unjudged], cell / 5)
+
+
+def _cross_out(canvas: Canvas, centres: np.ndarray, reach: float) -> None:
+    strokes = reach * np.array([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]])
+    canvas.lines((centres[:, None, None] + strokes).reshape(-1, 2, 2), 0.5, style.MUTED)
 
 
 def _square(left: float, top: float, side: float) -> np.ndarray:
@@ -199,11 +213,17 @@ def _key(canvas: Canvas, d: Decomposition, matrix: _Matrix, limit: float) -> lis
     entries: list[KeyEntry] = [(lead + 70, scale, f"+{limit:g}, {meanings['more']}")]
     if (matrix.unsigned & (matrix.values > limit / 50)).any():
         entries.append(swatch(_UNSIGNED(ramp), 35, meanings["varies"]))
-    if np.isnan(matrix.values).any():
+    if (np.isnan(matrix.values) & ~matrix.unjudged).any():
         entries.append(swatch(np.array([[to_rgb(_UNTESTED)]]), 8, "no effect measured"))
-    if matrix.edges.any():
-        entries.append((4, lambda x, y: canvas.discs([(x, y)], [1.5], style.INK, "none"), "edge"))
-    return entries
+    marks = {
+        "could not judge": (matrix.unjudged, lambda x, y: _cross_out(canvas, np.c_[x, y], 2)),
+        "edge": (matrix.edges, lambda x, y: canvas.discs([(x, y)], [1.5], style.INK, "none")),
+        "borderline edge": (
+            matrix.borderline,
+            lambda x, y: canvas.discs([(x, y)], [1.5], "none", style.INK),
+        ),
+    }
+    return entries + [(4, draw, words) for words, (cells, draw) in marks.items() if cells.any()]
 
 
 def _outline_key(canvas: Canvas, factor_sizes: np.ndarray, subgroups: np.ndarray) -> list[KeyEntry]:

@@ -8,12 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ilf import __version__
 from ilf._files import PathLike, write_text
-from ilf.factors import Decomposition
+from ilf.factors import Decomposition, cautions
 from ilf.factors.wording import counted
 from ilf.report import style
+from ilf.report.key import given
 from ilf.report.lettering import without_glyph_warnings
 from ilf.report.page_data import page_data
-from ilf.report.page_words import headline
+from ilf.report.page_words import about_data, headline
 from ilf.report.selection import select
 
 
@@ -53,6 +54,8 @@ def to_html(
         "page.html",
         d,
         title=title,
+        about=about_data(d),
+        given=given(d) or "the features",
         notes=[notes] if isinstance(notes, str) else list(notes),
         data=data,
         plotly=plotly.read_text(encoding="utf-8"),
@@ -63,7 +66,7 @@ def to_html(
 
 
 def notebook_view(d: Decomposition) -> str:
-    """The factors and the warnings as a small piece of HTML, with no script.
+    """The factors, doubts and warnings as a small piece of HTML, with no script.
 
     Parameters
     ----------
@@ -80,7 +83,7 @@ def notebook_view(d: Decomposition) -> str:
     >>> "<script" in notebook_view(d)
     False
     """
-    return _render("notebook.html", d, factors=select(d))
+    return _render("notebook.html", d, factors=select(d), doubts=cautions.doubts(d))
 
 
 def _render(template: str, d: Decomposition, **values: object) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ilf.datasets.csv_text import FORMULA_START
-from ilf.factors import Decomposition
+from ilf.factors import Decomposition, cautions
 from ilf.report import key, page_tables, style
 from ilf.report.layout import lay_out
 from ilf.report.page_tables import plain, positions
@@ -37,7 +37,7 @@ def page_data(d: Decomposition) -> dict[str, Any]:
         "labels": page_tables.labels_table(d),
         "pairs": page_tables.pairs_table(d),
         "rows": d.n_rows,
-        "hasFeatures": bool(d.feature_names),
+        "given": key.given_phrase(d),
         "givenLabels": d.settings["method"] == "intersection",
         "isExact": d._record.is_exact,
         "minEffect": d.settings["min_effect"],
@@ -68,6 +68,7 @@ class _Shared:
         self.pictures: list[dict[str, Any]] = []
         self._numbers: dict[Hashable, int] = {}
         self._position = {label: j for j, label in enumerate(d.labels)}
+        self._values = dict(zip(d.labels, d._record.labels.spellings, strict=True))
         self._group_edges = group_edges.to_dict("records")
 
     def stop(self, cut: Decomposition) -> dict[str, Any]:
@@ -82,6 +83,7 @@ class _Shared:
             "alpha": cut.settings["alpha"],
             "headline": headline(cut),
             "findings": list(getattr(cut, "_inside_lines", list)()),
+            "doubts": cautions.doubts(cut),
             "warnings": cut.warnings,
             "tooRare": positions(cut.too_rare, self._position),
             "lacks": lacks_inside(cut),
@@ -122,7 +124,7 @@ class _Shared:
         is_new = pd.Series([name not in self._numbers for name in names], lines.index, bool)
         for line in lines[is_new].to_dict("records"):
             self._numbers[tuple(line[column] for column in _LINE_KEY)] = len(self.lines)
-            self.lines.append(page_tables.line_row(line, self._position))
+            self.lines.append(page_tables.line_row(line, self._position, self._values))
         return [self._numbers[name] for name in names]
 
     def _picture(self, cut: Decomposition, scene: Scene) -> int:

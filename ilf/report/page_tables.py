@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ilf.data.label_values import is_on_off
 from ilf.factors import Decomposition
 from ilf.report import style
 from ilf.report.branches import tree_of
@@ -34,8 +35,7 @@ def plain(number: float, digits: int = 3) -> float | str | None:
 
 def labels_table(d: Decomposition) -> list[dict[str, Any]]:
     radii = style.node_radius(d.frequencies.to_numpy(), d.frequencies.max())
-    fits = pd.DataFrame(getattr(d, "label_fit", None))
-    fits = fits.reindex(index=d.frequencies.index, columns=["auc", "explained", "n_rows"])
+    fits, spellings = d.label_fit, d._record.labels.spellings
     return [
         {
             "name": str(label),
@@ -43,7 +43,7 @@ def labels_table(d: Decomposition) -> list[dict[str, Any]]:
             "width": round(text_width(shown(label)), 1),
             "radius": round(radii[j], 2),
             "frequency": plain(d.frequencies.iloc[j], 9),
-            "nValues": len(d._record.labels.spellings[j]),
+            "values": None if is_on_off(spellings[j]) else list(map(str, spellings[j])),
             "features": list(map(str, d.boundaries[label])),
             "auc": plain(fit.auc),
             "explained": plain(fit.explained),
@@ -63,11 +63,10 @@ def pairs_table(d: Decomposition) -> dict[str, Any]:
         columns[name] = list(map(plain, pairs[name].iloc[kept].tolist()))
     for name in pairs.columns.intersection(list(_COUNTED)):
         columns[name] = [plain(x, 12) for x in pairs[name].iloc[kept].round(1).tolist()]
-    is_judged = pairs["judged"] if "judged" in pairs else pd.Series(True, pairs.index)
     return {
         "kept": kept.tolist() if len(kept) < len(pairs) else None,
         "columns": columns,
-        "unjudged": np.packbits(~is_judged.to_numpy(dtype=bool)).tobytes().hex(),
+        "unjudged": np.packbits(~pairs["judged"].to_numpy()).tobytes().hex(),
     }
 
 
@@ -117,14 +116,16 @@ def patterns_table(d: Decomposition, position: Positions) -> list[dict[str, Any]
     ]
 
 
-def line_row(line: dict[Any, Any], position: Positions) -> dict[str, Any]:
+def line_row(
+    line: dict[Any, Any], position: Positions, values: dict[Hashable, tuple[Any, ...]]
+) -> dict[str, Any]:
     """An edge or a direct link."""
     return {
         "ends": positions([line["source"], line["target"]], position),
         **{name: line[name] for name in ("stroke", "kind", "borderline")},
         **{name: plain(line[name]) for name in ("p_value", "p_adjusted", "effect")},
         "isLink": line["is_link"],
-        "remarks": line_remarks(line),
+        "remarks": line_remarks(line, values),
     }
 
 

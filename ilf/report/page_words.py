@@ -3,15 +3,29 @@
 from collections.abc import Hashable
 from typing import Any
 
+from ilf.data.label_values import is_on_off
 from ilf.factors import Decomposition
 from ilf.factors.wording import counted
+from ilf.report import key
+
+
+def about_data(d: Decomposition) -> str:
+    """What the result was found from."""
+    record = d._record
+    rows = counted(d.n_rows, "weighted row" if record.is_weighted else "row")
+    if record.n_groups:
+        rows += f" in {counted(record.n_groups, 'group')}"
+    features = counted(len(d.feature_names), "feature")
+    if record.is_given_probabilities:
+        features = "a model's probabilities"
+    return f"{rows}, {counted(len(d.labels), 'label')} and {features}."
 
 
 def headline(d: Decomposition) -> str:
     """The result in a sentence or two, for a reader who does not know the theory."""
     sizes = [len(factor) for factor in d.factors if len(factor) > 1]
     n_labels, n_lone = len(d.labels), len(d.factors) - len(sizes)
-    given = "Once the features are known" if d.feature_names else "With no features to go by"
+    given = f"Once {key.given(d)} are known" if key.given(d) else "With no features to go by"
     if n_labels == 1:
         return "There is only one label, so there is nothing for it to depend on."
     if not sizes:
@@ -39,11 +53,15 @@ def between_groups(edge: dict[Any, Any]) -> str:
     return "between the groups ({}) and ({})".format(*map(_names, edge["blocks"]))
 
 
-def line_remarks(line: dict[Any, Any]) -> str:
+def line_remarks(line: dict[Any, Any], values: dict[Hashable, tuple[Any, ...]]) -> str:
     """What an edge or a link has to say beyond its numbers."""
     remarks = []
     if line["borderline"]:
         remarks.append("borderline")
+    a, b = line["source"], line["target"]
+    if line["stroke"] in ("more", "less") and not (is_on_off(values[a]) and is_on_off(values[b])):
+        other = values[b][-1 if line["sign"] > 0 else 0]
+        remarks.append(f"{a}={values[a][-1]} goes with {b}={other}")
     if line["kind"] == "dag":
         remarks.append("joined by the DAG, with no test of their own")
     if line["kind"] == "rule":

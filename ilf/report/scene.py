@@ -65,7 +65,7 @@ def is_dense(d: Decomposition, factor: Factor) -> bool:
 
 def edge_lines(d: Decomposition) -> pd.DataFrame:
     """The edges, each with the name of its ``stroke`` in `style.STROKES`."""
-    edges = d.edges.assign(is_link=False, borderline=d.edges.get("borderline", False))
+    edges = d.edges.assign(is_link=False)
     return edges.assign(stroke=np.where(edges["kind"] == "block", "block", _by_sign(edges)))
 
 

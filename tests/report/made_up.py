@@ -7,6 +7,7 @@ from ilf.data.label_sets import label_sets
 from ilf.data.labels import read_binary_labels
 from ilf.factors.findings import Findings, GroupEdge, PairTests, pair_index
 from ilf.factors.record import Record
+from ilf.independence.base import Evidence
 
 AWKWARD = (
     "</script><script>window.hacked=1</script>",
@@ -24,8 +25,7 @@ def decomposition(names, edges, ties=(), arcs=(), features=("f", "g", "h")):
     """``edges`` maps (i, j) to (p, effect, sign); a tie is (first group, second group, p)."""
     n = len(names)
     nothing = np.zeros(n * (n - 1) // 2)
-    signs, modifiers = np.ones(len(nothing), np.int8), np.full(len(nothing), -1, np.int32)
-    pairs = PairTests(nothing, nothing.copy(), nothing + 0.01, signs, modifiers)
+    pairs = PairTests.of(Evidence(nothing, effect=nothing + 0.01, sign=1), nothing.copy())
     for (i, j), (p, effect, sign) in edges.items():
         for column, value in zip(pairs, (np.log(p), np.log(p), effect, sign), strict=False):
             column[pair_index(i, j, n)] = value

@@ -1,4 +1,9 @@
-"""What a reader of the page sees and does."""
+"""What a reader of a figure or the page sees and does."""
+
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from ilf.report import lettering
 
 DRAWN_LINES = """() => graph.data.filter((trace) => trace.name === "lines")
     .reduce((count, trace) => count + trace.x.length / 3, 0)"""
@@ -14,6 +19,20 @@ _ANSWERS = """(pairs) => pairs.map((pair) => {
     menus[1].dispatchEvent(new Event("change"));
     return document.getElementById("detail").innerText;
 })"""
+
+
+def drawn(d, kind="graph", size=(7, 6), **options):
+    figure = Figure(figsize=size, dpi=150, layout="constrained")
+    FigureCanvasAgg(figure)
+    ax = figure.add_subplot()
+    assert d.plot(kind, ax=ax, **options) is ax
+    with lettering.without_glyph_warnings():
+        figure.draw_without_rendering()
+    return ax
+
+
+def words(ax):
+    return [text.get_text() for text in ax.texts]
 
 
 def texts(page, selector):

@@ -6,10 +6,8 @@ from xml.etree import ElementTree
 import matplotlib as mpl
 import numpy as np
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
 
 import ilf
 from ilf.report import lettering, style
@@ -17,22 +15,9 @@ from ilf.report.layout import lay_out
 from ilf.report.scene import compose
 from ilf.report.selection import select
 from tests.report.made_up import AWKWARD, awkward, decomposition, tangled
+from tests.report.reading import drawn, words
 
 KINDS = ("graph", "links", "tree", "factors", "heatmap", "comparison")
-
-
-def drawn(d, kind="graph", size=(7, 6), **options):
-    figure = Figure(figsize=size, dpi=150, layout="constrained")
-    FigureCanvasAgg(figure)
-    ax = figure.add_subplot()
-    assert d.plot(kind, ax=ax, **options) is ax
-    with lettering.without_glyph_warnings():
-        figure.draw_without_rendering()
-    return ax
-
-
-def words(ax):
-    return [text.get_text() for text in ax.texts]
 
 
 @pytest.mark.parametrize(
@@ -76,10 +61,10 @@ def test_size_shows_frequency_and_lines_show_strength_and_sign():
 
 
 def test_heatmaps_group_factors_and_colour_the_right_cells():
-    d = decomposition("abcd", {(0, 2): (1e-9, 0.8, 1), (1, 3): (1e-9, 0.4, -1)})
+    d = decomposition("abcde", {(0, 2): (1e-9, 0.8, 1), (1, 3): (1e-9, 0.4, -1)})
     ax = drawn(d, "comparison")
     assert words(ax)[:4] == ["a", "c", "b", "d"]
-    raw, given = (image.get_array() for image in ax.images[:2])
+    raw, given = (image.get_array()[:4, :4] for image in ax.images[:2])
     blueness = given[..., 2] - given[..., 0]
     assert blueness[0, 1] > 0.3 and blueness[2, 3] < -0.3 and abs(blueness[0, 2]) < 0.05
     plain = d.correlations.loc[list("acbd"), list("acbd")].to_numpy()

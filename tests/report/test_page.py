@@ -96,7 +96,7 @@ def test_any_pair_is_explained_as_the_library_does(odd):
         assert ("Too rare to judge" in answer) == ("Too rare to judge" in explained)
         if "Together" in answer:
             assert answer.count("; effect") == explained.count("\n- ")
-        else:
+        elif "Too rare" not in answer:
             assert f"{ODD.correlations.loc[pair]:+.2f}"[1:] in answer
     odd.select_option("#first-label", label=AWKWARD[6])
     odd.select_option("#second-label", label=AWKWARD[5])
@@ -107,7 +107,7 @@ def test_any_pair_is_explained_as_the_library_does(odd):
 
 def test_a_pair_that_is_too_weak_or_not_in_the_page_is_not_called_independent(show, monkeypatch):
     monkeypatch.setattr(page_tables, "MOST_PAIRS", 1)
-    d = decomposition("abc", {(1, 2): (1e-30, 0.1, 1)}).cut(min_effect=0.2)
+    d = decomposition("abcd", {(1, 2): (1e-30, 0.1, 1)}).cut(min_effect=0.2)
     page = show(d)
     weak, absent = answers(page, d, ["bc", "ab"])
     assert "the effect is below min_effect = 0.2" in weak

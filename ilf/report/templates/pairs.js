@@ -9,15 +9,25 @@ function pairTest(a, b) {
   return test;
 }
 
-// The fewest lines that lead from one label to another, or null. Strong evidence is tried first.
+// The best chain of lines between two labels, or null, by Dijkstra's algorithm. As in `explain`,
+// that is the fewest edges, or the direct links whose effects have the largest product.
 function chain(lines, from, to) {
+  const lengthOf = ({ isLink, effect }) => (isLink ? -Math.log(Math.max(effect, 1e-6)) : 1);
   const linesOf = allLabels.map(() => []);
   for (const line of lines) for (const end of line.ends) linesOf[end].push(line);
-  const chains = new Map([[from, []]]);
-  for (const [label, steps] of chains) {
-    for (const line of linesOf[label]) if (!chains.has(otherEnd(line, label))) chains.set(otherEnd(line, label), [...steps, line]);
+  const open = new Map([[from, { length: 0, steps: [] }]]);
+  const settled = new Set();
+  while (open.size) {
+    const [label, { length, steps }] = [...open].reduce((best, next) => (next[1].length < best[1].length ? next : best));
+    if (label === to) return steps;
+    open.delete(label);
+    settled.add(label);
+    for (const line of linesOf[label]) {
+      const [next, longer] = [otherEnd(line, label), length + lengthOf(line)];
+      if (!settled.has(next) && longer < (open.get(next)?.length ?? Infinity)) open.set(next, { length: longer, steps: [...steps, line] });
+    }
   }
-  return chains.get(to) ?? null;
+  return null;
 }
 
 function namesOnTheWay(steps, label) {
@@ -44,12 +54,15 @@ const isTooWeak = ({ p_adjusted, effect }) => effect !== null && effect < data.m
 
 function ownTest(test) {
   const { alpha } = state.stop;
-  if (!test.isJudged) return "Their own test could not judge: too few rows show both of them varying. This does not show independence.";
+  if (!test.isJudged) {
+    const rows = (test.n_rows ?? data.rows) === data.rows ? "" : ` Both are known in ${whole(test.n_rows)} of the ${counted(data.rows, "row")}.`;
+    return `Too few rows show both of them varying for their own test to judge.${rows} This does not show independence.`;
+  }
   if (!test.isKept) return `The page holds the ${whole(data.pairs.kept.length)} tests with the smallest p-values, and theirs is not among them.`;
   if (test.p_value === null) return "They had no test of their own.";
   if (isTooWeak(test)) return `They are dependent (${testNumbers(test)}), but the effect is below min_effect = ${data.minEffect}.`;
   const others = data.givenLabels ? " and the other labels" : "";
-  return `Their own test found no dependence ${given()}${others} (p ${probability(test.p_value)}, ${testNumbers(test)}; alpha = ${probability(alpha)}).`;
+  return `Their own test found no dependence ${data.given}${others} (p ${probability(test.p_value)}, ${testNumbers(test)}; alpha = ${probability(alpha)}).`;
 }
 
 function whyApart(a, b) {
@@ -57,7 +70,7 @@ function whyApart(a, b) {
   const rare = isTooWeak(test) ? [] : [a, b].filter((label) => state.stop.tooRare.includes(label));
   const isOpen = !test.isJudged || rare.length > 0;
   return [
-    paragraph(isOpen ? "Could not judge: they are apart only for want of evidence." : "Apart: no chain of edges joins them.", isOpen ? "verdict open" : "verdict"),
+    paragraph(isOpen ? "Could not judge: they may be apart only for want of rows." : "Apart: no chain of edges joins them.", isOpen ? "verdict open" : "verdict"),
     paragraph(rare.length ? `Too rare to judge: ${listed(rare.map(nameOf))}. This does not show independence.` : ownTest(test)),
     !isOpen && !data.isExact && !isTooWeak(test) && paragraph(`Dependence too weak to show in ${counted(test.n_rows ?? data.rows, "row")} may remain.`),
   ];
@@ -68,9 +81,9 @@ function pairFacts(a, b) {
   const has = (name) => test[name] !== null && test[name] !== undefined;
   const shared = data.labels[a].features.filter((name) => data.labels[b].features.includes(name));
   const facts = [
-    test.isJudged && has("odds_ratio") && [`Odds ratio ${given()}, with its 95% interval`, oddsRatio(test)],
+    test.isJudged && has("odds_ratio") && [`Odds ratio ${data.given}, with its 95% interval`, oddsRatio(test)],
     has("observed") && ["Rows with both", `${whole(test.observed)}, where ${whole(test.expected)} were expected`],
-    has("n_rows") && ["Rows where both are known", whole(test.n_rows)],
+    test.isJudged && has("n_rows") && test.n_rows < data.rows && ["Rows where both are known", whole(test.n_rows)],
     test.isJudged && has("correlation") && ["Correlation, features ignored", signed(test.correlation)],
     has("stability") && state.stop === data.stops[data.own] && ["Resamples with both in one factor", percent(test.stability)],
     shared.length > 0 && ["Features relevant to both", listed(shared, 5)],

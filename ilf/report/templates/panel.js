@@ -25,7 +25,7 @@ function labelDetail(label) {
   const { edges, links } = state.stop;
   const factor = state.stop.factorOf[label];
   const isByLinks = shownView().lines.some(({ isLink, ends }) => isLink && factor.labels.includes(ends[0]));
-  const fit = auc === null || !data.hasFeatures ? "" : `; predicted from the features with AUC ${fixed(auc)}`;
+  const fit = auc === null ? "" : `; predicted with AUC ${fixed(auc)}`;
   const unjudged = allLabels.filter((other) => other !== label && !pairTest(label, other).isJudged);
   return [
     heading(nameOf(label)),
@@ -39,6 +39,7 @@ function labelDetail(label) {
 }
 
 function labelSets({ sets, nSets, setRows }) {
+  if (!setRows) return [element("h4", "", "No row has all of these labels known")];
   const rows = sets.map(({ on, rows }) => {
     const names = on.length ? element("span", "", on.join(" + ")) : element("i", "muted", "none");
     const row = element("div", "set", names, element("span", "number", percent(rows / setRows)));

@@ -1,10 +1,11 @@
 // The words above the graph and the settings, which follow the slider.
 function drawSummary() {
-  const { alpha, headline, findings, warnings, gone, patterns, lacks, factors, edges } = state.stop;
+  const { alpha, headline, findings, doubts, warnings, gone, patterns, lacks, factors, edges } = state.stop;
   const own = data.stops[data.own];
   const isOwn = state.stop === own;
   byId("headline").textContent = isOwn ? headline : `At alpha = ${probability(alpha)}: ${headline}`;
   fill("findings", items(findings));
+  fill("doubts", items(doubts));
   fill("warnings", items(warnings));
   fill("gone", items(gone));
   fill("patterns", items(patterns.map(({ text }) => text)));

@@ -30,7 +30,7 @@ function lineColumns(areLinks) {
     hasOdds && { title: "Odds ratio (95%)", isNumber: true, cell: oddsRatio, fields: ["odds_ratio", "odds_ratio_low", "odds_ratio_high"] },
     hasOdds && numbers("Rows with both", "observed", orDash(whole)),
     hasOdds && numbers("Expected", "expected", orDash(whole)),
-    columns.n_rows?.some((n) => n !== null && n < data.rows) && numbers("Rows known", "n_rows", orDash(whole)),
+    columns.n_rows.some((n) => n < data.rows) && numbers("Rows known", "n_rows", orDash(whole)),
     numbers("p", "p_value", probability),
     numbers("Adjusted p", "p_adjusted", probability),
     !areLinks && columns.stability && state.stop === data.stops[data.own] && numbers("Stability", "stability", orDash(percent)),
@@ -43,9 +43,9 @@ function labelColumns() {
   return [
     { title: "Label", cell: ({ label, name }) => chooser("link", { label }, name), fields: ["name"] },
     words("Place", "place"),
-    numbers(data.labels.some(({ nValues }) => nValues > 2) ? "On, or off its commonest value" : "Share of rows", "frequency", orDash(percent)),
-    any("rows") && numbers("Rows known", "rows", orDash(whole)),
-    any("auc") && numbers("AUC from the features", "auc", fixed),
+    numbers(data.labels.some(({ values }) => values?.length > 2) ? "On, or off its commonest value" : "Share of rows", "frequency", orDash(percent)),
+    data.labels.some(({ rows }) => rows < data.rows) && numbers("Rows known", "rows", orDash(whole)),
+    any("auc") && numbers("AUC", "auc", fixed),
     any("explained") && numbers("Explained", "explained", fixed),
   ].filter(Boolean);
 }

@@ -4,7 +4,6 @@ const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
 const nameOf = (label) => data.labels[label].name;
 const fixed = (x) => (x === null || x === undefined ? "–" : x.toFixed(2));
 const signed = (x) => `${x < 0 ? "−" : "+"}${Math.abs(x).toFixed(2)}`;
-const given = () => (data.hasFeatures ? "given the features" : "with no features to go by");
 
 function listed(names, most = 6) {
   if (names.length > most) return `${names.slice(0, most).join(", ")} and ${whole(names.length - most)} more`;
@@ -30,9 +29,10 @@ function oddsRatio({ odds_ratio, odds_ratio_low, odds_ratio_high }) {
 }
 
 function frequencyOf(label) {
-  const { frequency, nValues, rows } = data.labels[label];
-  const of = rows !== null && rows < data.rows ? `the ${counted(rows, "row")} where it is known` : "rows";
-  return `${nValues > 2 ? `${nValues} values, off the commonest in` : "in"} ${percent(frequency)} of ${of}`;
+  const { frequency, values, rows } = data.labels[label];
+  const share = `in ${percent(frequency)} of ${rows < data.rows ? `the ${counted(rows, "row")} where it is known` : "rows"}`;
+  if (!values) return share;
+  return values.length > 2 ? `takes the values ${listed(values, 8)}, and is off the commonest ${share}` : `is ${values[1]}, not ${values[0]}, ${share}`;
 }
 
 function placeOf(label) {
