@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ilf.learn import (
         ChainClassifier,
         ILFClassifier,
+        JointCalibrator,
         JointClassifier,
         PowersetClassifier,
         SurrogateClassifier,
@@ -35,6 +36,7 @@ __all__ = [
     "ILFClassifier",
     "ILFDecomposer",
     "InputError",
+    "JointCalibrator",
     "JointClassifier",
     "MarkovBoundarySelector",
     "PowersetClassifier",

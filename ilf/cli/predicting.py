@@ -60,10 +60,12 @@ def predict(
     if top_k:
         table = _top_sets(model, X, ids, top_k, progress)
     elif proba:
-        marginals = model._by_chunks(X, lambda p: p.marginals(), progress)
+        marginals = model._by_chunks(
+            X, lambda tables: ilf.FactoredDistribution(tables).marginals(), progress
+        )
         table = beside(ids, pd.DataFrame(marginals, columns=names))
     else:
-        values = model._by_chunks(X, lambda p: p.decode(**decoding), progress)
+        values = model._decoded(X, **decoding, progress=progress)
         if decoding["loss"] not in RANKING_LOSSES:
             values = model.label_schema_.spell(values)
         table = beside(ids, pd.DataFrame(values, columns=names))
@@ -115,7 +117,8 @@ def _top_sets(
     names = list(model.label_names_)
     k = min(k, 2 ** len(names))
 
-    def compute(distribution: "ilf.FactoredDistribution") -> "np.ndarray":
+    def compute(tables: Any) -> "np.ndarray":
+        distribution = ilf.FactoredDistribution(tables)
         best = np.empty((distribution.shape[0], k), [("set", "u1", (len(names),)), ("p", "f8")])
         best["set"], best["p"] = distribution.top_k(k)
         return best

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import combinations, permutations, product
 from typing import Any, NamedTuple
 
-from ilf._errors import InputError
-from ilf.decision.losses import RANKING_LOSSES, check_loss, pair_penalty
+from ilf._errors import InputError, check_choice
+from ilf.decision.losses import LOSSES, RANKING_LOSSES, check_loss, pair_penalty
 from ilf.decision.weights import LabelSet, read_weights
 
 MAX_LABELS = 12
@@ -44,6 +44,7 @@ class Target:
     def __init__(
         self, loss: str, p: Mapping[Any, Any], beta: float = 1.0, penalty: str = "unit"
     ) -> None:
+        check_choice("loss", loss, LOSSES)
         check_loss(loss, beta, penalty)
         self.loss, self.p, self.beta = loss, read_weights(p), Fraction(str(beta))
         self.ranks = loss in RANKING_LOSSES

@@ -1,13 +1,15 @@
 """The prediction with the least expected loss, for each loss."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ilf.data.indicators import by_label
+from ilf.decision.batch_f import best_batch_f
 from ilf.decision.f_beta import best_f_beta
 from ilf.decision.jaccard import MAX_EXACT_LABELS, best_jaccard, expected_jaccard
-from ilf.decision.losses import RANKING_LOSSES, check_loss
-from ilf.decision.product import Tables, marginals, shape_of, top_sets
+from ilf.decision.losses import BATCH_LOSSES, RANKING_LOSSES
+from ilf.decision.product import Tables, marginals, n_values_of, shape_of, top_sets
 from ilf.decision.ranking import least_ranking_loss, places, ranking_weights
 
 
@@ -18,12 +20,13 @@ class Decision:
     Attributes
     ----------
     prediction : ndarray of shape (rows, labels)
-        0 and 1, or scores for the ranking losses.
+        Label sets, or scores for the ranking losses.
     expected_loss : ndarray of shape (rows,)
-        The prediction's mean loss under the distribution.
+        The prediction's mean loss under the distribution. For macro and micro F1 every row has
+        the loss of the whole batch.
     regret_bound : ndarray of shape (rows,)
         No prediction has an expected loss lower by more than this. It is 0 except for
-        Jaccard on more than 12 labels.
+        Jaccard on more than 12 labels, micro F1, and a factor of more than 4,096 possible sets.
     """
 
     prediction: np.ndarray
@@ -33,13 +36,29 @@ class Decision:
 
 def decide(tables: Tables, loss: str, beta: float, penalty: str) -> Decision:
     """Decode the product of the tables under one loss."""
-    check_loss(loss, beta, penalty)
     if loss == "subset_zero_one":
-        sets, log_probabilities = top_sets(tables, 1)
-        return _exact(sets[:, 0], 1 - np.exp(log_probabilities[:, 0]))
+        sets, logs, bound = top_sets(tables, 1)
+        found = np.exp(logs[:, 0])
+        return Decision(sets[:, 0], np.maximum(1 - found, 0), np.maximum(np.exp(bound) - found, 0))
+    decision = _from_sums(tables, loss, beta, penalty)
+    # Both the prediction's expected loss and its best rival's may be off by two standard errors.
+    allowance = 4 * np.sqrt(sum(table._standard_error() ** 2 for table in tables))
+    if loss in RANKING_LOSSES and penalty == "unit":
+        allowance *= shape_of(tables)[1] ** 2 / 4
+    if loss in BATCH_LOSSES:
+        allowance = allowance.mean()
+    return replace(decision, regret_bound=decision.regret_bound + allowance)
+
+
+def _from_sums(tables: Tables, loss: str, beta: float, penalty: str) -> Decision:
+    """The losses whose best prediction follows from sums over all sets."""
     if loss == "hamming":
-        on = marginals(tables)
-        return _exact((on > 0.5).astype(np.uint8), np.minimum(on, 1 - on).mean(axis=1))
+        each = by_label(marginals(tables), n_values_of(tables))
+        sets = np.column_stack([own.argmax(axis=1) for own in each]).astype(np.uint8)
+        return _exact(sets, 1 - np.mean([own.max(axis=1) for own in each], axis=0))
+    if loss in BATCH_LOSSES:
+        sets, score, regret = best_batch_f(marginals(tables), loss, beta)
+        return Decision(sets, np.full(len(sets), 1 - score), np.full(len(sets), regret))
     if loss in RANKING_LOSSES:
         weights = ranking_weights(tables, penalty)
         # Plain ranking loss charges a tie in full, so its scores must all differ.

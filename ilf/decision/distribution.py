@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,11 +12,14 @@ from scipy import sparse
 
 from ilf._errors import InputError, listing
 from ilf._settings import check_whole
-from ilf.data.design import as_dense
-from ilf.data.labels import read_labels_as
+from ilf.data.indicators import by_label
+from ilf.data.label_values import is_on_off
+from ilf.data.labels import LabelSchema, check_binary
 from ilf.data.names import column_names
+from ilf.data.tag_lists import holds_tags
 from ilf.decision import conditioning, counts, decoding, product
-from ilf.decision.table import FactorTable, draw, look_up, row_count
+from ilf.decision.losses import RANKING_LOSSES, check_labels_suit, check_loss
+from ilf.decision.table import FactorTable, row_count
 from ilf.decision.weights import read_weights
 
 
@@ -29,7 +33,8 @@ class FactoredDistribution:
     labels : iterable, optional
         The labels' names, by position.
     values : sequence of tuples, optional
-        Each label's values, in the order of its codes. By default they are 0 and 1.
+        Each label's values, in the order of its codes. By default they are 0, 1 and so on.
+        Sets come back as 0 and 1 if all labels are on or off, and otherwise in these values.
 
     Attributes
     ----------
@@ -63,7 +68,13 @@ class FactoredDistribution:
         self.labels = _read_names(range(self.shape[1]) if labels is None else labels)
         if len(self.labels) != self.shape[1]:
             raise InputError(f"There are {self.shape[1]} labels, but {len(self.labels)} names.")
-        self._values = ((0, 1),) * len(self.labels) if values is None else tuple(values)
+        n_values = product.n_values_of(self.tables)
+        spellings = tuple(map(tuple, map(range, n_values) if values is None else values))
+        self._schema = LabelSchema(self.labels, True, spellings)
+        if not np.array_equal(self._schema.n_values, n_values):
+            raise InputError(
+                f"values must list {listing(n_values.tolist())} values, label by label."
+            )
 
     @classmethod
     def from_tables(
@@ -107,7 +118,8 @@ class FactoredDistribution:
     def probability(self, Y: Any) -> np.ndarray:
         """The probability of each row's label set. A frame's columns are matched by name.
 
-        One set is tried on every row, and a one-row distribution takes any number of sets.
+        One set is tried on every row, and a one-row distribution takes any number of sets. A
+        missing label (NaN or None) is summed over, which gives the probability of the others.
 
         Parameters
         ----------
@@ -131,28 +143,27 @@ class FactoredDistribution:
         ndarray of shape (rows,)
         """
         n_rows, n_labels = self.shape
-        if n_labels > 1 and not sparse.issparse(Y) and np.asarray(Y, dtype=object).ndim == 1:
-            Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
-        if n_labels == 1:
-            Y = self._as_codes(np.asarray(as_dense(Y), dtype=object).reshape(-1, 1))
-        sets = read_labels_as(Y, self.labels)
+        if not (sparse.issparse(Y) or holds_tags(Y)):
+            if n_labels == 1:
+                Y = self._as_values(np.asarray(Y, dtype=object).reshape(-1, 1))
+            elif np.asarray(Y, dtype=object).ndim == 1:
+                Y = Y.to_frame().T if isinstance(Y, pd.Series) else [Y]
+        sets = conditioning.as_states(*self._schema.encode(Y))
         if len(sets) != n_rows and 1 not in (len(sets), n_rows):
             raise InputError(f"Y has {len(sets)} rows, but the distribution has {n_rows}.")
         rows, asked = np.broadcast_arrays(np.arange(n_rows), np.arange(len(sets)))
-        total = np.zeros(len(rows))
-        with np.errstate(divide="ignore"):
-            for table in self.tables:
-                total += np.log(look_up(table, rows.copy(), sets[:, table.labels][asked]))
-        return total
+        return product.log_probability(self.tables, rows.copy(), sets[asked])
 
-    def marginals(self) -> np.ndarray:
+    def marginals(self) -> Any:
         """The probability that each label is on, (rows, labels).
 
         Returns
         -------
-        ndarray
+        ndarray or list of ndarray
+            If any label has more than two values, a list with (rows, values) for each label.
         """
-        return product.marginals(self.tables)
+        on, n_values = product.marginals(self.tables), self._schema.n_values
+        return on if (n_values == 2).all() else by_label(on, n_values)
 
     def count_distribution(self) -> np.ndarray:
         """The probability that 0, 1, ... labels are on, (rows, labels + 1).
@@ -161,13 +172,15 @@ class FactoredDistribution:
         -------
         ndarray
         """
+        check_binary(self._schema.n_values, self.labels, "count_distribution")
         trimmed = counts.count_distribution(self.tables)
         return np.pad(trimmed, ((0, 0), (0, self.shape[1] + 1 - trimmed.shape[1])))
 
     def top_k(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The k most probable sets, (rows, k, labels), and their probabilities, (rows, k).
 
-        Where fewer than k sets are possible, the spare places hold zeros in both arrays.
+        Where fewer than k sets are possible, the spare places have probability 0, and each
+        label's first value.
 
         Parameters
         ----------
@@ -178,8 +191,8 @@ class FactoredDistribution:
         sets, probabilities : ndarray
         """
         check_whole("k", k, 1)
-        sets, log_probabilities = product.top_sets(self.tables, k)
-        return sets, np.exp(log_probabilities)
+        sets, logs, _ = product.top_sets(self.tables, k)
+        return self._spelled(sets), np.exp(logs)
 
     def sample(self, n_samples: int | None = None, random_state: Any = None) -> np.ndarray:
         """Draw a set for each row, (rows, labels), or several, (rows, n_samples, labels).
@@ -198,14 +211,15 @@ class FactoredDistribution:
         rng = np.random.default_rng(random_state)
         sets = np.empty((self.shape[0], size, self.shape[1]), dtype=np.uint8)
         for table in self.tables:
-            sets[:, :, table.labels] = table.sets[draw(table, rng.random(sets.shape[:2]))]
-        return sets[:, 0] if n_samples is None else sets
+            sets[:, :, table.labels] = table._draw(size, rng)
+        return self._spelled(sets[:, 0] if n_samples is None else sets)
 
     def condition(self, known: Any) -> Self:
         """The distribution given some labels' values. Those labels stay in it, now certain.
 
         ``known`` maps a label to one value, or to one per row; or it is a frame of some labels,
-        or a matrix of all. NaN or None means unknown. Values of probability 0 are refused.
+        or a matrix of all. NaN or None means unknown, so each row may know other labels. Values
+        of probability 0 are refused.
 
         Parameters
         ----------
@@ -215,24 +229,26 @@ class FactoredDistribution:
         -------
         FactoredDistribution
         """
-        states = conditioning.read_known(known, self.labels, self.shape[0])
-        tables = [conditioning.condition(table, states, self.labels) for table in self.tables]
-        return type(self)(tables, self.labels, values=self._values)
+        states = conditioning.read_known(known, self._schema, self.shape[0])
+        tables = conditioning.condition(self.tables, states, self.labels)
+        return type(self)(tables, self.labels, values=self._schema.spellings)
 
     def decode(
         self, loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "unit"
     ) -> np.ndarray:
         """The prediction with the least expected loss, (rows, labels).
 
-        It holds 0 and 1, or for the ranking losses scores, highest first. ``beta`` turns ``"f1"``
+        It holds label sets, or for the ranking losses scores, highest first. ``beta`` turns F1
         into F-beta. ``penalty`` is the cost of a misordered pair: ``"unit"``, or ``"normalised"``
         by the number of (on, off) pairs. ``"jaccard"`` is exact up to 12 labels; with more it
-        gives the F1 optimum, whose regret ``decide`` bounds.
+        gives the F1 optimum, whose regret ``decide`` bounds. ``"macro_f1"`` and ``"micro_f1"``
+        score all the rows together. Labels of more than two values take only the subset 0/1 and
+        Hamming losses.
 
         Parameters
         ----------
         loss : str, default "subset_zero_one"
-            One of ``ilf.decision.LOSSES``.
+            One of ``ilf.decision.LOSSES``, ``"macro_f1"`` or ``"micro_f1"``.
         beta : float, default 1
         penalty : {"unit", "normalised"}
 
@@ -256,11 +272,27 @@ class FactoredDistribution:
         -------
         Decision
         """
-        return decoding.decide(self.tables, loss, beta, penalty)
+        check_loss(loss, beta, penalty)
+        check_labels_suit(loss, self._schema.n_values, self.labels)
+        decision = decoding.decide(self.tables, loss, beta, penalty)
+        if loss in RANKING_LOSSES:
+            return decision
+        return replace(decision, prediction=self._spelled(decision.prediction))
 
-    def _as_codes(self, column: np.ndarray) -> np.ndarray:
-        off, on = self._values[0]
-        return np.where(column == off, 0, np.where(column == on, 1, column))
+    def _spelled(self, codes: np.ndarray) -> np.ndarray:
+        """Labels that are on or off stay 0 and 1, and so does one ordinary binary target."""
+        spellings = self._schema.spellings
+        if all(map(is_on_off, set(spellings))) or self._schema.n_values.tolist() == [2]:
+            return codes
+        return self._schema.spell(codes)
+
+    def _as_values(self, column: np.ndarray) -> np.ndarray:
+        """One binary target may be given by its values or, as `decode` gives it, by 0 and 1."""
+        values = self._schema.spellings[0]
+        if len(values) != 2 or is_on_off(values):
+            return column
+        by_code = {code: value for code, value in enumerate(values) if code not in values}
+        return np.array([[by_code.get(cell, cell)] for cell in column[:, 0]], dtype=object)
 
 
 def _read_names(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:

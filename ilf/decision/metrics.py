@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError
-from ilf.data.labels import read_binary_labels, read_labels_as
+from ilf.data.labels import LabelSchema, check_complete, read_labels
 from ilf.data.names import align_columns
 from ilf.data.sample import read_weights
-from ilf.decision.losses import RANKING_LOSSES, check_loss, pair_penalties
+from ilf.decision.losses import (
+    BATCH_LOSSES,
+    GENERAL_LOSSES,
+    RANKING_LOSSES,
+    check_labels_suit,
+    check_loss,
+    pair_penalties,
+)
 
 
 def mean_loss(
@@ -24,7 +31,9 @@ def mean_loss(
     """The loss that ``decode`` minimises, averaged over rows. Lower is better.
 
     ``prediction`` holds labels, or scores for the ranking losses. ``"f1"`` and ``"jaccard"`` are 1
-    minus the score of each row, and an empty prediction of an empty set scores 1.
+    minus the score of each row, and an empty prediction of an empty set scores 1. ``"macro_f1"``
+    is 1 minus the mean of each label's score over the rows, and ``"micro_f1"`` pools all cells.
+    Missing labels in Y are not counted, and the ranking losses refuse them.
 
     Parameters
     ----------
@@ -43,25 +52,52 @@ def mean_loss(
     0.25
     """
     check_loss(loss, beta, penalty)
-    truth, schema = read_binary_labels(Y, "mean_loss")
+    truth, observed, schema = read_labels(Y)
+    check_labels_suit(loss, schema.n_values, schema.names)
     if loss in RANKING_LOSSES:
+        check_complete(observed, schema.names, f"The loss {loss!r}", "The other losses skip gaps.")
         guess = _read_scores(align_columns(prediction, schema.names, "label"))
     else:
-        guess = read_labels_as(prediction, schema.names)
+        guess = _read_prediction(prediction, schema, loss)
     if guess.shape != truth.shape:
         raise InputError(f"Y has the shape {truth.shape}, but the prediction has {guess.shape}.")
     weights = read_weights(sample_weight, len(truth))
-
     if loss in RANKING_LOSSES:
         return float(np.average(ranking_losses(truth, guess, loss, penalty), weights=weights))
-    return float(np.average(set_losses(truth, guess, loss, beta), weights=weights))
+    return loss_of_codes(truth, observed, guess, loss, beta, weights)
 
 
-def set_losses(truth: np.ndarray, guess: np.ndarray, loss: str, beta: float = 1.0) -> np.ndarray:
-    """Each row's loss, from its labels that are rightly on, missed, and wrongly on."""
-    hit, missed, extra = np.sum([truth & guess, truth > guess, guess > truth], axis=2, dtype=int)
-    if loss in ("hamming", "subset_zero_one"):
-        return (missed + extra) / truth.shape[1] if loss == "hamming" else missed + extra > 0
+def loss_of_codes(
+    truth: np.ndarray,
+    observed: np.ndarray | None,
+    guess: np.ndarray,
+    loss: str,
+    beta: float = 1.0,
+    weights: np.ndarray | None = None,
+) -> float:
+    """The mean loss over the observed cells. A row or a label with none does not count."""
+    weights = np.ones(len(truth)) if weights is None else weights
+    if observed is None:
+        observed = np.ones(truth.shape, dtype=bool)
+    truth, guess, weights = truth * observed, guess * observed, weights * observed.any(axis=1)
+    if not weights.any():
+        raise InputError("Y has no observed label in any row that counts, so it cannot be scored.")
+    if loss == "hamming":
+        return float(weights @ (truth != guess).sum(axis=1) / (weights @ observed.sum(axis=1)))
+    if loss == "subset_zero_one":
+        return float(np.average((truth != guess).any(axis=1), weights=weights))
+    cells = np.array([truth & guess, truth > guess, guess > truth], dtype=bool)
+    if loss not in BATCH_LOSSES:
+        return float(np.average(_overlap_losses(cells.sum(axis=2), loss, beta), weights=weights))
+    counts = np.einsum("r,krl->kl", weights, cells[:, :, observed.any(axis=0)])
+    if loss == "micro_f1":
+        counts = counts.sum(axis=1)
+    return float(np.mean(_overlap_losses(counts, loss, beta)))
+
+
+def _overlap_losses(counts: np.ndarray, loss: str, beta: float) -> np.ndarray:
+    """From the numbers of labels that are rightly on, missed, and wrongly on."""
+    hit, missed, extra = counts
     wrong = missed + extra if loss == "jaccard" else (beta**2 * missed + extra) / (1 + beta**2)
     return wrong / np.where(wrong > 0, wrong + hit, 1)
 
@@ -99,6 +135,16 @@ def scorer(loss: str = "subset_zero_one", *, beta: float = 1.0, penalty: str = "
         beta=beta,
         penalty=penalty,
     )
+
+
+def _read_prediction(prediction: Any, schema: LabelSchema, loss: str) -> np.ndarray:
+    """A predicted value that Y happens to lack is simply wrong, unless the loss needs on or off."""
+    guess, is_given = schema.encode(prediction, allow_new=loss in GENERAL_LOSSES)
+    check_complete(is_given, schema.names, "A prediction")
+    for label in np.flatnonzero((guess >= schema.n_values).any(axis=0)):
+        # Scores in place of labels would otherwise pass as values that are always wrong.
+        read_labels(pd.DataFrame(align_columns(prediction, schema.names, "label")).iloc[:, [label]])
+    return guess
 
 
 def _read_scores(prediction: Any) -> np.ndarray:

@@ -1,10 +1,12 @@
 """What the product of factor tables says of single labels and of its likeliest sets."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ilf.decision.table import FactorTable, candidates, expectation, members, row_count
+from ilf.data.indicators import column_labels
+from ilf.decision.table import UNKNOWN, FactorTable, Top, row_count
 
 Tables = Sequence[FactorTable]
 
@@ -14,25 +16,46 @@ def shape_of(tables: Tables) -> tuple[int, int]:
     return row_count(tables[0]), sum(len(table.labels) for table in tables)
 
 
-def marginals(tables: Tables) -> np.ndarray:
-    """P(label is on), (rows, labels)."""
-    result = np.empty(shape_of(tables))
+def n_values_of(tables: Tables) -> np.ndarray:
+    """How many values each label has."""
+    n_values = np.empty(shape_of(tables)[1], dtype=np.int64)
     for table in tables:
-        result[:, table.labels] = expectation(table, members(table))
-    return np.minimum(result, 1.0, out=result)
+        n_values[list(table.labels)] = table._n_values
+    return n_values
 
 
-def top_sets(tables: Tables, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The k likeliest sets, (rows, k, labels), and their log probabilities, (rows, k).
+def marginals(tables: Tables) -> np.ndarray:
+    """(rows, columns): P(on) for a binary label, and each value's probability for any other."""
+    labels = np.concatenate([np.take(t.labels, column_labels(t._n_values)) for t in tables])
+    result = np.hstack([table._marginals() for table in tables])
+    return np.minimum(result.take(np.argsort(labels, kind="stable"), axis=1), 1.0)
+
+
+def log_probability(tables: Tables, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Of ``states[i]`` in row ``rows[i]``, summed over the values of any unknown labels."""
+    total = np.zeros(len(rows))
+    for table in tables:
+        own = states[:, table.labels]
+        n_unknown = np.count_nonzero(own == UNKNOWN, axis=1)
+        if (whole := n_unknown == 0).any():
+            total[whole] += table._log_probability(rows[whole], own[whole].astype(np.uint8))
+        if (partial := ~whole & (n_unknown < own.shape[1])).any():
+            total[partial] += table._take(rows[partial])._given(own[partial])[1]
+    return total
+
+
+def top_sets(tables: Tables, k: int) -> Top:
+    """The k likeliest sets. ``log_rival`` bounds the likeliest, in case a search missed it.
 
     Factors join one at a time. The a-th best so far with the factor's b-th best is beaten or
     tied by a·b - 1 other pairs, so only the O(k log k) pairs with a·b ≤ k are compared.
     """
     n_rows, n_labels = shape_of(tables)
     best = np.zeros((n_rows, 1))
-    steps = []
+    steps, bound = [], np.zeros(n_rows)
     for table in tables:
-        numbers, own = _top_of_factor(table, k)
+        own_sets, own, rival = table._top(min(k, math.prod(table._n_values.tolist())))
+        bound += np.maximum(own[:, 0], rival)
         pairs = [
             (a, b) for a in range(best.shape[1]) for b in range(min(own.shape[1], k // (a + 1)))
         ]
@@ -40,28 +63,14 @@ def top_sets(tables: Tables, k: int) -> tuple[np.ndarray, np.ndarray]:
         joined = best[:, earlier] + own[:, added]
         kept = np.argsort(-joined, axis=1, kind="stable")[:, :k]
         best = np.take_along_axis(joined, kept, axis=1)
-        steps.append((table, earlier[kept], np.take_along_axis(numbers, added[kept], axis=1)))
+        steps.append((table, earlier[kept], np.take_along_axis(own_sets, added[kept, None], 1)))
 
     sets = np.zeros((n_rows, k, n_labels), dtype=np.uint8)
     found = best.shape[1]
     places = np.broadcast_to(np.arange(found), best.shape)
-    for table, came_from, numbers in reversed(steps):
-        sets[:, :found, table.labels] = table.sets[np.take_along_axis(numbers, places, axis=1)]
+    for table, came_from, own_sets in reversed(steps):
+        sets[:, :found, table.labels] = np.take_along_axis(own_sets, places[:, :, None], axis=1)
         places = np.take_along_axis(came_from, places, axis=1)
     best = np.pad(best, ((0, 0), (0, k - found)), constant_values=-np.inf)
     sets[np.isneginf(best)] = 0
-    return sets, best
-
-
-def _top_of_factor(table: FactorTable, k: int) -> tuple[np.ndarray, np.ndarray]:
-    shape = row_count(table), min(k, len(table.sets))
-    best_numbers, best = np.zeros(shape, dtype=np.int32), np.zeros(shape)
-    for rows, numbers, probabilities in candidates(table):
-        if k == 1:
-            kept = probabilities.argmax(axis=1, keepdims=True)
-        else:
-            kept = np.argsort(-probabilities, axis=1, kind="stable")[:, :k]
-        best_numbers[rows, : kept.shape[1]] = np.take_along_axis(numbers, kept, axis=1)
-        best[rows, : kept.shape[1]] = np.take_along_axis(probabilities, kept, axis=1)
-    with np.errstate(divide="ignore"):
-        return best_numbers, np.log(best)
+    return Top(sets, best, bound)

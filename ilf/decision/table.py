@@ -1,18 +1,33 @@
 """One factor's distribution over its own label sets, for many rows."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ilf._errors import InputError
 from ilf.data.chunks import row_chunks
+from ilf.data.indicators import column_labels, column_values, indicators
 from ilf.data.label_sets import find_sets, label_sets, set_keys
 
 # Wide enough for probabilities that were normalised in single precision.
 _SUM_TOLERANCE = 1e-4
+#: Stands for a label's code where that is not known.
+UNKNOWN = -1
+
+
+class Top(NamedTuple):
+    """Each row's likeliest sets, (rows, k, labels), and their log probabilities, -inf if spare.
+
+    No set that the search passed over has a log probability above ``log_rival``, (rows,).
+    """
+
+    sets: np.ndarray
+    logs: np.ndarray
+    log_rival: np.ndarray
 
 
 class FactorTable:
@@ -26,6 +41,8 @@ class FactorTable:
         Distinct label sets, of 0 and 1. A set left out has probability 0.
     probabilities : array-like or sparse matrix of shape (rows, T)
         Each row sums to 1. A sparse table stays sparse.
+    n_values : sequence of int, optional
+        How many values each label has, if not 2. ``sets`` then holds their codes, from 0.
 
     Examples
     --------
@@ -33,10 +50,19 @@ class FactorTable:
     <FactorTable of labels (0, 2): 2 sets, 1 rows>
     """
 
-    def __init__(self, labels: Sequence[int] | np.ndarray, sets: Any, probabilities: Any) -> None:
+    def __init__(
+        self,
+        labels: Sequence[int] | np.ndarray,
+        sets: Any,
+        probabilities: Any,
+        *,
+        n_values: Sequence[int] | np.ndarray | None = None,
+    ) -> None:
         self.labels = _read_positions(labels)
-        self.sets = _read_sets(sets, len(self.labels))
+        self._n_values = _read_n_values(n_values, len(self.labels))
+        self.sets = _read_sets(sets, self._n_values)
         self.probabilities = _read_probabilities(probabilities, len(self.sets))
+        self._n_rows: int = self.probabilities.shape[0]
 
     def __repr__(self) -> str:
         n_rows, n_sets = self.probabilities.shape
@@ -44,11 +70,91 @@ class FactorTable:
 
     @cached_property
     def _members(self) -> sparse.csr_array:
-        return sparse.csr_array(self.sets).astype(np.float64)
+        return sparse.csr_array(indicators(self.sets, self._n_values)).astype(np.float64)
 
     @cached_property
     def _packed(self) -> np.ndarray:
-        return np.asfortranarray(np.packbits(self.sets, axis=1))
+        return np.asfortranarray(np.packbits(indicators(self.sets, self._n_values), axis=1))
+
+    # The methods below are all that differs for a table that cannot list its sets.
+
+    def _take(self, rows: np.ndarray | slice) -> "FactorTable":
+        return self._with(self.probabilities[rows])
+
+    def _with(self, probabilities: Any) -> "FactorTable":
+        table = copy(self)
+        table.probabilities, table._n_rows = probabilities, probabilities.shape[0]
+        return table
+
+    def _log_probability(self, rows: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        """Of ``sets[i]`` in row ``rows[i]``."""
+        numbers = find_sets(self.sets, sets)
+        found = np.where(numbers >= 0, self.probabilities[rows, np.maximum(numbers, 0)], 0.0)
+        with np.errstate(divide="ignore"):
+            return np.log(found)
+
+    def _marginals(self) -> np.ndarray:
+        """(rows, columns), with the columns of `indicators`."""
+        return np.asarray(expectation(self, self._members))
+
+    def _standard_error(self) -> np.ndarray:
+        """For each row, that of a sum over sets of any number between 0 and 1."""
+        return np.zeros(self._n_rows)
+
+    def _given(self, states: np.ndarray) -> tuple["FactorTable", np.ndarray]:
+        """The table given some labels' codes, and their log probability.
+
+        A row in which they are impossible stays as it is.
+        """
+        own = states[:, column_labels(self._n_values)]
+        on = own == column_values(self._n_values)
+        off, chunks = ~on & (own != UNKNOWN), []
+        totals = np.empty(self._n_rows)
+        for rows, numbers, probabilities in candidates(self):
+            agrees = overlaps(self, numbers, on[rows]) == on[rows].sum(axis=1, keepdims=True)
+            agrees &= overlaps(self, numbers, off[rows]) == 0
+            totals[rows] = (probabilities * agrees).sum(axis=1)
+            agrees = (agrees | (totals[rows, None] == 0)) & (probabilities > 0)
+            cells, shape = (np.nonzero(agrees)[0], numbers[agrees]), (len(numbers), len(self.sets))
+            chunks.append(sparse.csr_array((probabilities[agrees], cells), shape=shape))
+        kept = sparse.vstack(chunks, format="csr")
+        kept = kept if sparse.issparse(self.probabilities) else kept.toarray()
+        with np.errstate(divide="ignore"):
+            return self._with(divide_rows(kept, np.where(totals > 0, totals, 1))), np.log(totals)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """(rows, size, labels)."""
+        uniforms, drawn = rng.random((self._n_rows, size)), np.empty((self._n_rows, size), np.intp)
+        for rows, numbers, probabilities in candidates(self):
+            drawn[rows] = np.take_along_axis(numbers, invert_cdf(probabilities, uniforms[rows]), 1)
+        return np.asarray(self.sets[drawn])
+
+    def _top(self, k: int) -> Top:
+        best_numbers, best = np.zeros((self._n_rows, k), np.int32), np.zeros((self._n_rows, k))
+        for rows, numbers, probabilities in candidates(self):
+            kept = _greatest(probabilities, k)
+            best_numbers[rows, : kept.shape[1]] = np.take_along_axis(numbers, kept, axis=1)
+            best[rows, : kept.shape[1]] = np.take_along_axis(probabilities, kept, axis=1)
+        with np.errstate(divide="ignore"):
+            return Top(self.sets[best_numbers], np.log(best), np.full(self._n_rows, -np.inf))
+
+
+def _greatest(values: np.ndarray, k: int) -> np.ndarray:
+    """The places of each row's k greatest, in order. A tie goes to the earlier place."""
+    if k > 16:
+        return np.argsort(-values, axis=1, kind="stable")[:, :k]
+    left, places = values.copy(), []
+    for _ in range(min(k, values.shape[1])):
+        places.append(left.argmax(axis=1))
+        left[np.arange(len(left)), places[-1]] = -1
+    return np.column_stack(places)
+
+
+def renumbered(table: FactorTable, positions: Sequence[int]) -> FactorTable:
+    """The same table, with label j called ``positions[j]``."""
+    moved = copy(table)
+    moved.labels = tuple(int(positions[label]) for label in table.labels)
+    return moved
 
 
 def candidate_table(sets: np.ndarray, chances: np.ndarray, least: float = -1) -> tuple[Any, Any]:
@@ -60,7 +166,7 @@ def candidate_table(sets: np.ndarray, chances: np.ndarray, least: float = -1) ->
 
 
 def row_count(table: FactorTable) -> int:
-    return table.probabilities.shape[0]
+    return table._n_rows
 
 
 def members(table: FactorTable) -> sparse.csr_array:
@@ -110,28 +216,18 @@ def overlaps(table: FactorTable, numbers: np.ndarray, masks: np.ndarray) -> np.n
     return shared
 
 
-def look_up(table: FactorTable, rows: np.ndarray, sets: np.ndarray) -> np.ndarray:
-    """The probability of ``sets[i]`` in row ``rows[i]``."""
-    numbers = find_sets(table.sets, sets)
-    return np.where(numbers >= 0, table.probabilities[rows, np.maximum(numbers, 0)], 0.0)
-
-
-def draw(table: FactorTable, uniforms: np.ndarray) -> np.ndarray:
-    """Turn uniform numbers, (rows, samples), into set numbers by inverting each row's CDF."""
-    drawn = np.empty(uniforms.shape, dtype=np.intp)
-    for rows, numbers, probabilities in candidates(table):
-        cumulative = probabilities.cumsum(axis=1)
-        cumulative /= cumulative[:, -1:]
-        each = np.arange(len(numbers))[:, None]
-        # Bisect all rows at once for the first entry above the uniform number.
-        low = np.zeros_like(drawn[rows])
-        high = np.full_like(low, numbers.shape[1] - 1)
-        while (low < high).any():
-            middle = (low + high) // 2
-            above = cumulative[each, middle] > uniforms[rows]
-            low, high = np.where(above, low, middle + 1), np.where(above, middle, high)
-        drawn[rows] = numbers[each, low]
-    return drawn
+def invert_cdf(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """Turn uniform numbers, (rows, samples), into places in each row of probabilities."""
+    cumulative = probabilities.cumsum(axis=1)
+    cumulative /= cumulative[:, -1:]
+    # Bisect all rows at once for the first entry above the uniform number.
+    low = np.zeros(uniforms.shape, dtype=np.intp)
+    high = np.full_like(low, cumulative.shape[1] - 1)
+    while (low < high).any():
+        middle = (low + high) // 2
+        above = np.take_along_axis(cumulative, middle, axis=1) > uniforms
+        low, high = np.where(above, low, middle + 1), np.where(above, middle, high)
+    return low
 
 
 def divide_rows(matrix: Any, totals: np.ndarray) -> Any:
@@ -150,15 +246,23 @@ def _read_positions(labels: Any) -> tuple[int, ...]:
     return tuple(positions.tolist())
 
 
-def _read_sets(given: Any, n_labels: int) -> np.ndarray:
-    sets = np.asarray(given)
+def _read_n_values(given: Any, n_labels: int) -> np.ndarray:
+    n_values = np.full(n_labels, 2) if given is None else np.asarray(given)
+    if n_values.shape != (n_labels,) or not np.isin(n_values, range(2, 256)).all():
+        raise InputError(f"n_values needs a number from 2 to 255 for each label, not {given!r}.")
+    return n_values.astype(np.int64)
+
+
+def _read_sets(given: Any, n_values: np.ndarray) -> np.ndarray:
+    sets, n_labels = np.asarray(given), len(n_values)
     if sets.ndim != 2 or sets.shape[1] != n_labels or not len(sets):
         raise InputError(
             f"sets must have a row per label set and {n_labels} columns, one per label of the "
             f"factor, but its shape is {sets.shape}."
         )
-    if np.count_nonzero(sets == 0) + np.count_nonzero(sets == 1) != sets.size:
-        raise InputError("sets must hold only 0 and 1.")
+    is_whole = sets.dtype.kind in "bu" or np.isin(sets, range(256)).all()
+    if not is_whole or (sets.max(axis=0) >= n_values).any():
+        raise InputError("sets must hold only 0 and 1, or codes below n_values.")
     sets = sets.astype(np.uint8, copy=False)
     if len(np.unique(set_keys(sets))) < len(sets):
         raise InputError("sets lists a label set twice.")

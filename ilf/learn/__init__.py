@@ -1,5 +1,6 @@
 """Joint learners, `ILFClassifier`, evaluation and model files."""
 
+from ilf.learn.calibrator import JointCalibrator
 from ilf.learn.chain import ChainClassifier
 from ilf.learn.classifier import ILFClassifier
 from ilf.learn.evaluation import evaluate
@@ -11,6 +12,7 @@ from ilf.learn.surrogate import SurrogateClassifier
 __all__ = [
     "ChainClassifier",
     "ILFClassifier",
+    "JointCalibrator",
     "JointClassifier",
     "PowersetClassifier",
     "SurrogateClassifier",

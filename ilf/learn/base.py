@@ -5,7 +5,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,10 +13,17 @@ from ilf._parallel import Workers, one_thread, progress_bar
 from ilf._settings import seed_from
 from ilf.data.chunks import row_parts
 from ilf.data.features import Matrix, as_table, check_same_rows
-from ilf.data.labels import read_labels_as
-from ilf.data.sample import Sample
-from ilf.decision import FactoredDistribution, FactorTable
-from ilf.learn.targets import read_target
+from ilf.data.frames import as_pandas, check_same_order
+from ilf.data.indicators import by_label
+from ilf.data.label_values import is_on_off
+from ilf.data.sample import Sample, read_weights
+from ilf.decision import FactoredDistribution, FactorTable, product
+from ilf.decision.batch_f import best_batch_f
+from ilf.decision.conditioning import condition
+from ilf.decision.decoding import decide
+from ilf.decision.losses import BATCH_LOSSES, RANKING_LOSSES, check_labels_suit, check_loss
+from ilf.decision.metrics import loss_of_codes
+from ilf.learn.targets import Target, read_target
 
 _EDGE = 1e-12
 
@@ -37,13 +43,16 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier of label sets. A subclass implements ``_learn``.
 
     X may be an array, a sparse matrix or a frame with categories and gaps. Y has one column per
-    label; a one-dimensional target with two values is taken as an ordinary binary problem.
+    label, binary or of several values and with NaN where it is missing; or it lists each row's
+    tags. A one-dimensional target is taken as an ordinary classification problem.
     """
 
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> Model:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, Y: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, Y: Any = None, groups: Any = None
+    ) -> Self:
         """Learn from features X and labels, which may be passed as ``y`` or ``Y``.
 
         Parameters
@@ -52,26 +61,41 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         y, Y : array-like of shape (rows, labels) or (rows,)
         sample_weight : array-like of shape (rows,), optional
             Weighs the learners' losses. The tests for the factors count each row once.
+        groups : array-like of shape (rows,), optional
+            Each row's subject. A subject's rows stay together in every inner fold, and may depend
+            on each other in the tests.
 
         Returns
         -------
         self
         """
         self.__dict__.pop("model_", None)  # a failed fit must not leave the old model, renamed
-        labels, self.label_schema_, self.is_flat_ = read_target(Y if y is None else y)
-        sample = Sample.from_codes(as_table(X), labels, self.label_schema_, sample_weight)
+        Y = Y if y is None else y
+        return self._fit_target(X, read_target(Y), sample_weight, groups, Y)
+
+    def _read_sample(self, X: Any, target: Target, weights: Any, groups: Any, Y: Any) -> Sample:
+        codes, observed, schema, _ = target
+        sample = Sample.from_codes(as_table(X), codes, schema, weights, groups, observed, Y=Y)
         if (shape := sample.features.shape)[1] == 0:
             raise InputError(
                 f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
             )
+        assert sample.feature_schema is not None
+        self.feature_schema_ = sample.feature_schema
+        self.n_features_in_ = len(sample.feature_schema.names)
+        return sample
+
+    def _fit_target(self, X: Any, target: Target, weights: Any, groups: Any, Y: Any = None) -> Self:
+        self.label_schema_, self.is_flat_ = target.schema, target.is_flat
+        sample = self._read_sample(X, target, weights, groups, Y)
         if sample.weights is not None and not sample.weights.all():
             sample = sample.take(np.flatnonzero(sample.weights))
-        assert sample.feature_schema is not None
-        self.feature_schema_, self.n_features_in_ = sample.feature_schema, shape[1]
-        self.label_names_ = self.label_schema_.names
-        self.classes_ = np.tile([0, 1], (labels.shape[1], 1))
+        self.label_names_ = target.schema.names
+        self.classes_: Any = [np.array(values) for values in target.schema.spellings]
         if self.is_flat_:
-            self.classes_ = np.array(self.label_schema_.spellings[0])
+            self.classes_ = self.classes_[0]
+        elif sample.is_binary:
+            self.classes_ = np.tile([0, 1], (sample.n_labels, 1))
         workers = Workers(getattr(self, "n_jobs", None), getattr(self, "progress", False))
         seed = seed_from(getattr(self, "random_state", None))
         with one_thread():
@@ -96,9 +120,9 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (rows, labels)
         """
-        return self._spell(self._by_chunks(X, FactoredDistribution.decode))
+        return self._spell(self._decoded(X))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any) -> Any:
         """The probability that each label is on, (rows, labels).
 
         Parameters
@@ -107,10 +131,15 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (rows, labels)
+        ndarray of shape (rows, labels), or list of ndarray
+            If any label has more than two values, a list with (rows, values) for each label, in
+            the order of ``classes_``.
         """
-        on = self._by_chunks(X, FactoredDistribution.marginals).clip(_EDGE, 1 - _EDGE)
-        return np.hstack([1 - on, on]) if self.is_flat_ else on
+        on = self._by_chunks(X, product.marginals).clip(_EDGE, 1 - _EDGE)
+        n_values = self.label_schema_.n_values
+        if self.is_flat_:
+            return by_label(on, n_values)[0]
+        return on if (n_values == 2).all() else by_label(on, n_values)
 
     def predict_distribution(self, X: Any) -> FactoredDistribution:
         """Each row's distribution over label sets. It holds rows x sets, so pass rows in chunks.
@@ -131,6 +160,8 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Subset accuracy: the share of rows whose whole label set is right.
 
+        Missing labels are not counted, and nor is a row that has no others.
+
         Parameters
         ----------
         X : DataFrame, ndarray or sparse matrix
@@ -141,12 +172,17 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         -------
         float
         """
-        if self.is_flat_:
-            return float(accuracy_score(y, self._predict_sets(X), sample_weight=sample_weight))
-        predicted = read_labels_as(self._predict_sets(X), self.label_names_)
-        truth = read_labels_as(y, self.label_names_)
-        check_same_rows(predicted, truth)
-        return float(np.average((predicted == truth).all(axis=1), weights=sample_weight))
+        predicted, schema = self._predict_sets(X), self.label_schema_
+        check_same_order(X=X, Y=y)
+        # A class that training never saw is a miss. Among on and off, any other value is a typo.
+        allow_new = self.is_flat_ or not all(map(is_on_off, schema.spellings))
+        (guess, _), (truth, observed) = (
+            schema.encode(predicted),
+            schema.encode(as_pandas(y), allow_new),
+        )
+        check_same_rows(guess, truth)
+        weights = read_weights(sample_weight, len(truth))
+        return 1 - loss_of_codes(truth, observed, guess, "subset_zero_one", weights=weights)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -155,7 +191,6 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
-        tags.classifier_tags.multi_class = False
         return tags
 
     def _predict_sets(self, X: Any) -> np.ndarray:
@@ -172,12 +207,72 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("X has 0 rows, so there is nothing to predict.")
         return features
 
-    def _by_chunks(
-        self, X: Any, compute: Callable[[FactoredDistribution], np.ndarray], progress: bool = False
+    def _decoded(
+        self,
+        X: Any,
+        loss: str = "subset_zero_one",
+        beta: float = 1.0,
+        penalty: str = "unit",
+        progress: bool = False,
+        known: np.ndarray | None = None,
     ) -> np.ndarray:
-        features, results = self._encode(X), []
+        """The best prediction for a loss, as codes or scores."""
+        check_is_fitted(self)
+        check_loss(loss, beta, penalty)
+        check_labels_suit(loss, self.label_schema_.n_values, self.label_names_)
+        if loss in BATCH_LOSSES:
+            on = self._by_chunks(X, product.marginals, progress, known)
+            return best_batch_f(on, loss, beta)[0]
+        return self._by_chunks(
+            X, lambda tables: decide(tables, loss, beta, penalty).prediction, progress, known
+        )
+
+    def _by_chunks(
+        self,
+        X: Any,
+        compute: Callable[[product.Tables], np.ndarray],
+        progress: bool = False,
+        known: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Compute something from each chunk's tables, given any ``known`` codes of labels."""
+        features, results, start = self._encode(X), [], 0
         with one_thread(), progress_bar("Predicting", features.shape[0], progress) as advance:
             for part in row_parts(features, self.model_.cells_per_row // 2):
-                results.append(compute(FactoredDistribution(self.model_.tables(part))))
-                advance(part.shape[0])
+                tables, stop = self.model_.tables(part), start + part.shape[0]
+                if known is not None:
+                    tables = condition(tables, known[start:stop], self.label_names_, start)
+                results.append(compute(tables))
+                advance(stop - start)
+                start = stop
         return np.concatenate(results)
+
+    def _log_likelihoods(self, X: Any, states: np.ndarray) -> np.ndarray:
+        """The log probability of each row's known labels."""
+        left = states
+
+        def compute(tables: product.Tables) -> np.ndarray:
+            nonlocal left
+            own, left = np.split(left, [product.shape_of(tables)[0]])
+            return product.log_probability(tables, np.arange(len(own)), own)
+
+        return self._by_chunks(X, compute)
+
+
+class LossClassifier(LabelSetClassifier):
+    """A classifier whose ``predict`` minimises the loss that its user chose."""
+
+    loss: str
+    beta: float
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The best prediction for ``loss``, (rows, labels). The ranking losses give scores."""
+        decoded = self._decoded(X, self.loss, self.beta)
+        return decoded if self.loss in RANKING_LOSSES else self._spell(decoded)
+
+    def _predict_sets(self, X: Any) -> np.ndarray:
+        """A ranking is no set, so `score` then judges the most probable one."""
+        return super().predict(X) if self.loss in RANKING_LOSSES else self.predict(X)
+
+    def _check_loss(self, sample: Sample) -> None:
+        check_loss(self.loss, self.beta)
+        check_labels_suit(self.loss, sample.n_values, sample.names)

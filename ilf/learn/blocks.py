@@ -11,9 +11,12 @@ from ilf._parallel import Workers
 from ilf._settings import seed_from
 from ilf.data.design import Design
 from ilf.data.features import Matrix
+from ilf.data.labels import check_binary
 from ilf.data.sample import Sample
 from ilf.decision import FactorTable
+from ilf.decision.table import renumbered
 from ilf.learn.base import LabelSetClassifier, Model
+from ilf.learn.joint.filling import fill_gaps
 from ilf.learn.plug_in import design_for, fit_clone
 from ilf.learn.powerset import PowersetClassifier
 
@@ -37,7 +40,7 @@ class BlockModel:
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         return [
-            FactorTable(np.take(labels, table.labels), table.sets, table.probabilities)
+            renumbered(table, labels)
             for labels, kept, model in zip(self.labels, self.features, self.models, strict=True)
             for table in model.tables(features if kept is None else features[:, kept])
         ]
@@ -76,6 +79,9 @@ def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers:
         )
     if not hasattr(estimator, "predict_distribution"):
         return PowersetClassifier(estimator)._learn(part, seed, workers)
+    who = f"Your own joint learner, {type(estimator).__name__},"
+    check_binary(part.n_values, part.names, who, "JointClassifier and ChainClassifier take them.")
+    part = fill_gaps(part, seed, workers).sample
     design = design_for(estimator, part)
     fitted = fit_clone(estimator, design.apply(part.features), part.labels, part, seed)
     return JointPlugIn(design, fitted, min(2 ** len(block.labels), len(part.labels)))

@@ -1,5 +1,6 @@
 """A probabilistic classifier chain: p(y | x) as a product of one classifier per label."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +12,16 @@ from ilf._parallel import Workers
 from ilf._settings import check_whole
 from ilf.data.design import Design, compact
 from ilf.data.features import Matrix
+from ilf.data.indicators import indicators
 from ilf.data.sample import Sample
 from ilf.decision import FactorTable
-from ilf.decision.table import candidate_table
+from ilf.decision.table import UNKNOWN, candidate_table
 from ilf.learn.base import LabelSetClassifier
+from ilf.learn.joint.filling import fill_gaps
 from ilf.learn.plug_in import ClassModel, design_for
 
 _MOST_EXACT_LABELS = 16
+_GAP_BEAM = 16
 
 
 class ChainClassifier(LabelSetClassifier):
@@ -25,6 +29,7 @@ class ChainClassifier(LabelSetClassifier):
 
     This is the probabilistic classifier chain of Dembczyński, Cheng and Hüllermeier (2010),
     p(y | x) = Π_j p(y_j | x, y_1, ..., y_{j-1}), with a beam search for the likeliest sets.
+    Missing labels are first filled in, by draws given the features and the row's other labels.
 
     Parameters
     ----------
@@ -58,18 +63,25 @@ class ChainClassifier(LabelSetClassifier):
         self.random_state = random_state
 
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> "ChainModel":
-        n_labels = sample.labels.shape[1]
+        n_labels, n_sets = sample.n_labels, math.prod(sample.n_values.tolist())
         if self.beam_width is not None:
             check_whole("beam_width", self.beam_width, 1)
-        elif n_labels > _MOST_EXACT_LABELS:
+        elif n_sets > 2**_MOST_EXACT_LABELS:
             raise InputError(
-                f"An exact search takes at most {_MOST_EXACT_LABELS} labels, not {n_labels}. "
-                "Set beam_width."
+                f"An exact search takes at most {_MOST_EXACT_LABELS} labels of two values, or as "
+                f"many sets, not {n_labels} labels. Set beam_width."
             )
+        sample = fill_gaps(sample, seed, workers).sample
         design = design_for(self.estimator, sample)
         shared = self.estimator, design.apply(sample.features), sample, seed
         links = workers.map("Fitting the chain", _fit_link, range(n_labels), *shared)
-        return ChainModel(design, links, self.beam_width or 2**n_labels)
+        return ChainModel(design, links, self.beam_width or n_sets, sample.n_values)
+
+    def _log_likelihoods(self, X: Any, states: np.ndarray) -> np.ndarray:
+        """From the chain itself, since a beam leaves most sets out. Gaps are summed by a beam."""
+        assert isinstance(self.model_, ChainModel)
+        width = _GAP_BEAM if (states == UNKNOWN).any() else 1
+        return self.model_.search(self._encode(X), width, states)[2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,30 +89,48 @@ class ChainModel:
     design: Design
     links: list[ClassModel]
     beam_width: int
+    n_values: np.ndarray | None = None
 
     @property
     def cells_per_row(self) -> int:
         return self.beam_width * len(self.links)
 
     def tables(self, features: Matrix) -> list[FactorTable]:
+        sets, weights, _ = self.search(features, self.beam_width)
+        listed = candidate_table(sets, weights)
+        return [FactorTable(range(len(self.links)), *listed, n_values=self.n_values)]
+
+    def search(
+        self, features: Matrix, width: int, known: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The likeliest sets that agree with ``known``, their shares, and their log probability."""
         X = self.design.apply(features)
+        n_values = np.full(len(self.links), 2) if self.n_values is None else self.n_values
         sets = np.zeros((X.shape[0], 1, 0), dtype=np.uint8)
-        weights = np.ones((X.shape[0], 1))
-        for link in self.links:
-            steps = [link.probabilities(_beside(X, earlier)) for earlier in sets.swapaxes(0, 1)]
-            n_values = len(link.shares)
-            grown = (np.stack(steps, axis=1) * weights[:, :, None]).reshape(len(weights), -1)
-            best = np.argsort(-grown, axis=1, kind="stable")[:, : self.beam_width]
-            parents = np.take_along_axis(sets, best[:, :, None] // n_values, axis=1)
-            sets = np.dstack([parents, (best % n_values).astype(np.uint8)])
+        weights, log_total = np.ones((X.shape[0], 1)), np.zeros(X.shape[0])
+        for label, link in enumerate(self.links):
+            inputs = (_beside(X, indicators(own, n_values[:label])) for own in sets.swapaxes(0, 1))
+            grown = (
+                np.stack([link.probabilities(own) for own in inputs], axis=1) * weights[..., None]
+            )
+            n_seen = grown.shape[2]
+            if known is not None:
+                value = known[:, label, None, None]
+                grown *= (value == UNKNOWN) | (value == np.arange(n_seen))
+            grown = grown.reshape(len(weights), -1)
+            best = np.argsort(-grown, axis=1, kind="stable")[:, :width]
+            parents = np.take_along_axis(sets, best[:, :, None] // n_seen, axis=1)
+            sets = np.dstack([parents, (best % n_seen).astype(np.uint8)])
             weights = np.take_along_axis(grown, best, axis=1)
-            weights /= weights[:, :1]  # long chains would underflow
-        weights /= weights.sum(axis=1, keepdims=True)
-        return [FactorTable(range(len(self.links)), *candidate_table(sets, weights))]
+            totals = weights.sum(axis=1)  # long chains would underflow
+            weights /= np.maximum(totals, 1e-300)[:, None]
+            with np.errstate(divide="ignore"):
+                log_total += np.log(totals)
+        return sets, weights, log_total
 
 
 def _fit_link(label: int, estimator: Any, X: Matrix, sample: Sample, seed: int) -> ClassModel:
-    inputs = _beside(X, sample.labels[:, :label])
+    inputs = _beside(X, indicators(sample.labels[:, :label], sample.n_values[:label]))
     return ClassModel.fit(estimator, inputs, sample.labels[:, label], sample, seed)
 
 

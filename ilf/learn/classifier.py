@@ -11,23 +11,23 @@ from sklearn.utils.validation import check_is_fitted
 from ilf._errors import InputError, check_choice
 from ilf._parallel import Workers
 from ilf._settings import seed_from
+from ilf.data.copies import grouped_by_copies
 from ilf.data.names import known_as
 from ilf.data.sample import Sample
-from ilf.decision import FactoredDistribution
-from ilf.decision.losses import RANKING_LOSSES, check_loss
 from ilf.factors import Decomposition, ILFDecomposer
-from ilf.factors.pipeline import check_settings, find_factors
+from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
 from ilf.factors.wording import counted
-from ilf.learn.base import LabelSetClassifier, Model
+from ilf.learn.base import LossClassifier, Model
 from ilf.learn.blocks import Block, fit_blocks
 from ilf.learn.grouping import AS_FOUND, choose_partition, needs_few_features
+from ilf.learn.hedging import AverageModel, can_hedge
 from ilf.learn.joining import Partition
 from ilf.learn.joint import JointClassifier
 from ilf.learn.partitions import read_partition
 from ilf.marginals import BuiltIn, Marginals
 
 
-class ILFClassifier(LabelSetClassifier):
+class ILFClassifier(LossClassifier):
     """Predict label sets with one joint classifier per group of dependent labels.
 
     Parameters
@@ -36,11 +36,12 @@ class ILFClassifier(LabelSetClassifier):
         The learner for each block. By default `JointClassifier`. A scikit-learn classifier is used
         as a label powerset; anything with ``predict_distribution`` is used as it is.
     decomposer : ILFDecomposer, Decomposition or list of lists of labels, optional
-        How to find the factors, or the finished result. A partition is trained exactly as given.
+        How to find the factors, or the finished result. A partition, such as a decomposition's
+        ``subgroups``, is trained exactly as given.
     blocks : {"auto", "components"}
         ``"components"`` trains one learner per connected component, on all features. ``"auto"``
         may join components, and restrict a block to its relevant features, where held-out
-        training rows favour it.
+        training rows favour it. On few rows it averages a doubtful split with one block.
     loss : str, default "subset_zero_one"
         What `predict` minimises: see `FactoredDistribution.decode`.
     beta : float, default 1
@@ -96,11 +97,6 @@ class ILFClassifier(LabelSetClassifier):
             params["decomposer"] = ILFDecomposer()
         return super().set_params(**params)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The best prediction for ``loss``, (rows, labels). The ranking losses give scores."""
-        decoded = self._by_chunks(X, self._decode)
-        return decoded if self.loss in RANKING_LOSSES else self._spell(decoded)
-
     def summary(self) -> str:
         """What was trained, and why."""
         check_is_fitted(self)
@@ -112,43 +108,51 @@ class ILFClassifier(LabelSetClassifier):
             lines.append(f"Block {number} ({used}): {', '.join(map(str, labels))}")
         return "\n".join(lines)
 
-    def _predict_sets(self, X: Any) -> np.ndarray:
-        """A ranking is no set, so `score` then judges the most probable one."""
-        return super().predict(X) if self.loss in RANKING_LOSSES else self.predict(X)
-
-    def _decode(self, distribution: FactoredDistribution) -> np.ndarray:
-        return distribution.decode(self.loss, beta=self.beta)
-
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> Model:
         check_choice("blocks", self.blocks, ("auto", "components"))
-        check_loss(self.loss, self.beta)
+        self._check_loss(sample)
         if isinstance(self.estimator, ILFClassifier):
             raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
-        self.decomposition_, models = self._decompose(sample, seed, workers)
+        settings = (
+            self.decomposer if isinstance(self.decomposer, ILFDecomposer) else ILFDecomposer()
+        )
+        tested = rows_to_test(replace(sample, weights=None), settings)  # weights are the learners'
+        self.decomposition_, models = self._decompose(tested, seed, workers)
         if self.decomposition_ is None:
             partition = read_partition(self.decomposer, self.label_names_)
         else:
             names = known_as(self.label_names_, self.decomposition_.labels)
             partition = read_partition(self.decomposition_.factors, names)
-        blocks = [Block(group) for group in partition]
+        blocks, is_hedged = [Block(group) for group in partition], False
         if self.decomposition_ is None:
             self.grouping_reason_ = "The given partition was trained as it is."
         elif self.blocks == "components":
             self.grouping_reason_ = AS_FOUND
         else:
             assert models is not None
-            partition, self.grouping_reason_ = choose_partition(
-                partition, sample, models, seed, workers
+            partition, self.grouping_reason_, is_close = choose_partition(
+                partition, tested, models, seed, workers
             )
-            blocks = self._restricted(partition, sample, self.decomposition_, models)
-        del models
+            blocks = self._restricted(partition, tested, self.decomposition_, models)
+            is_hedged = is_close and self.estimator is None and can_hedge(tested)
+        del models, tested
         self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in blocks)
         self.block_features_ = tuple(
-            None if block.features is None else _named(block.features, self.feature_schema_.names)
+            None
+            if block.features is None
+            else _named(block.features, self.feature_schema_.feature_names)
             for block in blocks
         )
         estimator = JointClassifier() if self.estimator is None else self.estimator
-        return fit_blocks(estimator, blocks, sample, seed, workers)
+        sample = grouped_by_copies(sample)
+        model = fit_blocks(estimator, blocks, sample, seed, workers)
+        if not is_hedged:
+            return model
+        self.grouping_reason_ += (
+            " The evidence for this split is weak, so it is averaged with one model of all labels."
+        )
+        whole = fit_blocks(estimator, [Block(tuple(range(sample.n_labels)))], sample, seed, workers)
+        return AverageModel([model, whole], sample.n_values)
 
     def _decompose(
         self, sample: Sample, seed: int, workers: Workers
@@ -161,7 +165,7 @@ class ILFClassifier(LabelSetClassifier):
             check_settings(given)
             seed = seed if given.random_state is None else seed_from(given.random_state)
             workers = Workers(given.n_jobs or self.n_jobs, given.progress or self.progress)
-        sample, models = replace(sample, weights=None), None  # weights are for the learners alone
+        models = None
         if self.blocks == "auto":
             ordered, original = sample.in_name_order()
             models = BuiltIn().held_out(ordered, seed, workers)
@@ -176,14 +180,14 @@ class ILFClassifier(LabelSetClassifier):
     ) -> list[Block]:
         """Each block on its relevant features, if the others add nothing on held-out rows."""
         label_names = known_as(self.label_names_, found.labels)
-        feature_names = known_as(self.feature_schema_.names, found.feature_names)
+        feature_names = known_as(self.feature_schema_.feature_names, found.feature_names)
         position = {name: j for j, name in enumerate(feature_names)}
         # The label models cannot tell which features change only how labels go together.
         unsigned = set(found.edges.loc[found.edges["sign"] == 0, "source"])
         blocks = []
         for group in partition:
             labels, kept = _named(group, label_names), set()
-            if unsigned.isdisjoint(labels) and needs_few_features(group, sample.labels, models):
+            if unsigned.isdisjoint(labels) and needs_few_features(group, sample, models):
                 kept = {position[name] for name in found.features(labels) if name in position}
                 kept |= {v - len(label_names) for label in group for v in models.features[label]}
             is_fewer = 0 < len(kept) < len(position)

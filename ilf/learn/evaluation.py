@@ -1,26 +1,32 @@
 """Did decomposing help? ilf beside per-label, powerset and chain training, on the same folds."""
 
 import time
+import warnings
 from collections.abc import Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.model_selection import check_cv
 
 from ilf._errors import InputError, check_choice, listing
 from ilf._parallel import progress_bar
 from ilf._settings import check_whole, seed_from
 from ilf.data.features import as_table
-from ilf.data.folds import repeated_folds
+from ilf.data.folds import Fold, repeated_folds
+from ilf.data.label_sets import label_sets
 from ilf.data.sample import Sample
-from ilf.decision import mean_loss
+from ilf.decision.conditioning import as_states
+from ilf.decision.metrics import loss_of_codes
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.chain import ChainClassifier
 from ilf.learn.classifier import ILFClassifier
 from ilf.learn.powerset import PowersetClassifier
+from ilf.learn.targets import read_target
 
 METHODS = ("ilf", "per-label", "powerset", "chain")
 
@@ -36,6 +42,8 @@ def evaluate(
     n_folds: int = 2,
     n_repeats: int = 2,
     sample_weight: Any = None,
+    groups: Any = None,
+    cv: Any = None,
     n_jobs: int | None = None,
     random_state: Any = None,
     progress: bool = False,
@@ -47,18 +55,23 @@ def evaluate(
 
     Parameters
     ----------
-    X, Y, sample_weight
-        As in `ILFClassifier.fit`.
+    X, Y, sample_weight, groups
+        As in `ILFClassifier.fit`. No group is split between training and test.
     estimator, decomposer, blocks, n_jobs, random_state, progress
         As in `ILFClassifier`.
     methods : sequence of {"ilf", "per-label", "powerset", "chain"}
     n_folds, n_repeats : int, default 2
+    cv : int, splitter or iterable of (train, test), optional
+        The folds, as in scikit-learn, in place of ``n_folds`` and ``n_repeats``. A number is that
+        many shuffled folds.
 
     Returns
     -------
     DataFrame
-        A row per method: the mean over folds of ``subset_accuracy``, ``hamming_loss`` and ``f1``
-        (per row), the standard deviation of each (``..._std``), and the ``seconds`` per fold.
+        A row per method: the mean over folds of ``subset_accuracy``, ``hamming_loss``, ``f1`` (per
+        row, and only for binary labels) and ``log_loss`` (of a row's set, in nats), the standard
+        deviation of each (``..._std``), and the ``seconds`` per fold. Only observed labels are
+        scored. The log loss is infinite for a method that gives a true set probability 0.
 
     Examples
     --------
@@ -73,9 +86,10 @@ def evaluate(
         check_choice("Each method", method, METHODS)
     check_whole("n_folds", n_folds, 2)
     check_whole("n_repeats", n_repeats, 1)
-    sample = Sample.from_data(X, Y, sample_weight)
-    values, names = sample.labels, sample.names[: sample.n_labels]
-    table, labels = as_table(X), pd.DataFrame(values, columns=list(names))
+    target, table = read_target(Y)._replace(is_flat=False), as_table(X)
+    codes, observed, schema, _ = target
+    sample = Sample.from_codes(table, codes, schema, sample_weight, groups, observed, Y=Y)
+    sample, names = sample.select(range(sample.n_labels), np.arange(0)), schema.names
     rows = table.tocsr() if sparse.issparse(table) else getattr(table, "iloc", table)
     seed = seed_from(random_state)
     base = None if hasattr(estimator, "predict_distribution") else estimator
@@ -88,24 +102,63 @@ def evaluate(
         "powerset": PowersetClassifier(base, random_state=seed),
         "chain": ChainClassifier(base, beam_width=1, **common),
     }
-    folds = repeated_folds(sample, n_folds, n_repeats, seed)
-    results = []
-    with progress_bar("Evaluating", n_folds * n_repeats * len(methods), progress) as advance:
+    if isinstance(cv, Integral):
+        check_whole("cv", cv, 2)
+        n_folds, n_repeats, cv = int(cv), 1, None
+    if cv is None:
+        folds = repeated_folds(sample, n_folds, n_repeats, seed)
+    else:
+        folds = _given_folds(cv, table, sample, groups)
+    results, is_empty = [], list[bool]()
+    with progress_bar("Evaluating", len(folds) * len(methods), progress) as advance:
         for train, test, _ in folds:
-            fit_weights, test_weights = sample.take(train).weights, sample.take(test).weights
-            if test_weights is not None and not test_weights.any():
+            fitted, tested = sample.take(train), sample.take(test)
+            if tested.weights is not None and not tested.weights.any():
                 raise InputError("Every sample_weight in one fold is zero. Drop those rows first.")
             for method in methods:
-                start = time.perf_counter()
-                model = clone(models[method]).fit(rows[train], labels.iloc[train], fit_weights)
-                scores = _scores(values[test], model.predict(rows[test]), test_weights)
-                results.append({"method": method, **scores, "seconds": time.perf_counter() - start})
+                start, model = time.perf_counter(), clone(models[method])
+                model._fit_target(rows[train], target.take(train), fitted.weights, fitted.groups)
+                predicted, seconds = model._decoded(rows[test]), time.perf_counter() - start
+                scores = _scores(tested, predicted) | {
+                    "log_loss": _log_loss(model, rows[test], tested)
+                }
+                results.append({"method": method, **scores, "seconds": seconds})
+                if method == methods[0]:
+                    is_empty.extend(~predicted.any(axis=1))
                 advance(1)
     by_method = pd.DataFrame(results).groupby("method", sort=False)
-    summary = by_method.mean().join(by_method.std().add_suffix("_std"))
+    summary = by_method.agg(np.average).join(by_method.std().add_suffix("_std"))
+    summary.attrs["share_empty"] = float(np.mean(is_empty))  # of the first method's predictions
     return summary[[name + suffix for name in scores for suffix in ("", "_std")] + ["seconds"]]
 
 
-def _scores(truth: np.ndarray, predicted: np.ndarray, weights: Any) -> dict[str, float]:
-    loss = partial(mean_loss, truth, predicted, sample_weight=weights)
-    return {"subset_accuracy": 1 - loss(), "hamming_loss": loss("hamming"), "f1": 1 - loss("f1")}
+def _given_folds(cv: Any, table: Any, sample: Sample, groups: Any) -> list[Fold]:
+    """A splitter gets each row's label set as its class, so that it can stratify."""
+    try:
+        splits = list(check_cv(cv).split(table, label_sets(sample.labels).codes, groups))
+        every = np.arange(sample.n_rows)
+        folds = [Fold(every[train], every[test]) for train, test in splits]
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError(f"cv cannot split these rows: {error}") from error
+    if not folds or not all(len(train) and len(test) for train, test, _ in folds):
+        raise InputError("cv must give one or more folds, each with rows to train on and to test.")
+    subjects = every if sample.groups is None else sample.groups
+    if any(np.isin(subjects[test], subjects[train]).any() for train, test, _ in folds):
+        unit = "rows" if sample.groups is None else "groups"
+        message = f"cv puts some {unit} in both training and test, so the scores are too good."
+        warnings.warn(message, stacklevel=3)
+    return folds
+
+
+def _scores(truth: Sample, predicted: np.ndarray) -> dict[str, float]:
+    loss = partial(loss_of_codes, truth.labels, truth.observed, predicted, weights=truth.weights)
+    scores = {"subset_accuracy": 1 - loss("subset_zero_one"), "hamming_loss": loss("hamming")}
+    return scores | {"f1": 1 - loss("f1")} if truth.is_binary else scores
+
+
+def _log_loss(model: LabelSetClassifier, X: Any, truth: Sample) -> float:
+    logs = model._log_likelihoods(X, as_states(truth.labels, truth.observed))
+    weights = np.ones(truth.n_rows) if truth.weights is None else truth.weights
+    if truth.observed is not None:
+        weights = weights * truth.observed.any(axis=1)
+    return -float(np.average(logs[weights > 0], weights=weights[weights > 0]))

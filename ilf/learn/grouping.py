@@ -8,10 +8,13 @@ import numpy as np
 from ilf._numerics.logistic import sigmoid
 from ilf._parallel import Workers
 from ilf.data.folds import Fold, k_folds, shuffled_rows
+from ilf.data.indicators import by_label, column_labels, indicators
 from ilf.data.label_sets import label_sets, rarer_counts
 from ilf.data.sample import Sample
 from ilf.learn.joining import Partition, coarsenings
-from ilf.learn.joint.set_softmax import fit_set_softmax, set_members
+from ilf.learn.joint.filling import fill_from, held_out_columns
+from ilf.learn.joint.set_softmax import fit_set_softmax, own_score_penalty, set_members
+from ilf.learn.joint.tail import held_out_log_likelihoods
 from ilf.marginals import Marginals
 
 AS_FOUND = "The connected components were trained as found."
@@ -28,13 +31,18 @@ _CREDIT_PER_HALVING = 0.8
 #: All features must gain 1 in log-likelihood a label, as in Akaike's criterion, and this share of
 #: the loss, which with many rows keeps a trifling gain from counting.
 _LEAST_GAIN = 0.002
+#: A split must beat one block by this z-score to be trusted alone.
+_CLEAR_Z = 3.0
+#: Labels are scattered if no block holds this share of them.
+_LARGE_SHARE = 0.3
 
 
 class Grouping(NamedTuple):
-    """The partition to train, and a sentence that says why."""
+    """The partition to train, a sentence that says why, and whether one block came close."""
 
     partition: Partition
     reason: str
+    is_close: bool = False
 
 
 def choose_partition(
@@ -50,33 +58,43 @@ def choose_partition(
     if len(components) == 1 or sample.n_rows < _FEWEST_ROWS:
         return Grouping(components, AS_FOUND)
     rows = shuffled_rows(sample, seed, _MOST_ROWS)
-    sample, p = sample.select(range(sample.n_labels), np.arange(0)).take(rows), models.p[:, rows]
-    labels, logits = np.ascontiguousarray(sample.labels.T), np.log(p / (1 - p)).clip(-12, 12)
+    on = held_out_columns(models, sample)[rows]
+    sample = fill_from(
+        sample.select(range(sample.n_labels), np.arange(0)).take(rows), on, seed
+    ).sample
+    logits = np.log(on / (1 - on)).clip(-12, 12).astype(np.float32)
     partitions = [components] + [
         partition
-        for partition in coarsenings(components, labels, sigmoid(logits))[1:]
-        if all(_is_learnable(labels[list(b)]) for b in set(partition) - set(components))
+        for partition in coarsenings(components, *_levels(sample, sigmoid(logits)))[1:]
+        if all(_is_learnable(sample.labels[:, b]) for b in set(partition) - set(components))
     ]
     blocks = sorted(
         {block for partition in partitions for block in partition}, key=len, reverse=True
     )
     tasks = list(product(k_folds(sample, _N_FOLDS), blocks if len(partitions) > 1 else ()))
-    checks = workers.map("Comparing groupings", _check_block, tasks, labels, logits)
+    checks = workers.map("Comparing groupings", _check_block, tasks, sample, logits)
     by_block = {block: np.empty((3, len(rows))) for block in blocks}
     for (fold, block), check in zip(tasks, checks, strict=True):
         by_block[block][:, fold.check] = check
     # A label model can pick the very features of a label's only rows, so those rows do not count.
-    is_fair = ~labels[labels.sum(axis=1) < _FEWEST_POSITIVES].any(axis=0)
+    marks = indicators(sample.labels, sample.n_values)
+    is_fair = ~marks[:, marks.sum(axis=0) < _FEWEST_POSITIVES].any(axis=1)
     best = components
     for partition in partitions[1:]:
         gains = (_brier(partition, by_block) - _brier(best, by_block))[is_fair]
         needed_z = 1 - _CREDIT_PER_HALVING * np.log2(len(best) / len(partition))
         if len(partition) < len(best) and gains.sum() > needed_z * np.sqrt((gains**2).sum()):
             best = partition
+    whole, is_close = (tuple(range(sample.n_labels)),), False
+    if best != whole and whole[0] in by_block:
+        gains = (_brier(best, by_block) - _brier(whole, by_block))[is_fair]
+        is_close = gains.sum() < _CLEAR_Z * np.sqrt((gains**2).sum())
+    elif not _is_learnable(sample.labels) and _one_chain_wins(best, sample, on):
+        reason = "Most label sets are new, and one chain of all labels did best on held-out rows."
+        return Grouping(whole, reason)
     if best == components:
-        return Grouping(
-            best, "The connected components were kept: no join did better on held-out rows."
-        )
+        reason = "The connected components were kept: no join did better on held-out rows."
+        return Grouping(best, reason, is_close)
     before, after = (
         100 * np.prod([by_block[b][2] for b in p], axis=0).mean() for p in (components, best)
     )
@@ -85,11 +103,30 @@ def choose_partition(
         f"The {len(components)} connected components were joined, since held-out label "
         "sets were predicted as well or better "
         f"(a quick model's accuracy: {before:.1f}% apart, {after:.1f}% joined).",
+        is_close,
     )
 
 
+def _levels(sample: Sample, on: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each label as one number from 0 to 1, and its expectation: (labels, rows) each."""
+    if sample.is_binary:
+        return np.ascontiguousarray(sample.labels.T), np.ascontiguousarray(on.T)
+    means = [own @ np.linspace(0, 1, own.shape[1]) for own in by_label(on, sample.n_values)]
+    return (sample.labels / (sample.n_values - 1)).T, np.array(means)
+
+
 def _is_learnable(labels: np.ndarray) -> bool:
-    return len(label_sets(labels.T).sets) <= _MOST_DISTINCT * labels.shape[1]
+    return len(label_sets(labels).sets) <= _MOST_DISTINCT * len(labels)
+
+
+def _one_chain_wins(partition: Partition, sample: Sample, on: np.ndarray) -> bool:
+    """Whether many small blocks lose to one chain, which gathers ties too weak to test singly."""
+    if max(map(len, partition)) >= _LARGE_SHARE * sample.n_labels:
+        return False
+    gains, owner = held_out_log_likelihoods(sample, on), column_labels(sample.n_values)
+    for block in partition:
+        gains -= held_out_log_likelihoods(sample.select(block), on[:, np.isin(owner, block)])
+    return bool(gains.sum() > np.sqrt((gains**2).sum()))
 
 
 def _brier(partition: Partition, by_block: dict[tuple[int, ...], np.ndarray]) -> np.ndarray:
@@ -102,16 +139,19 @@ def _brier(partition: Partition, by_block: dict[tuple[int, ...], np.ndarray]) ->
 
 
 def _check_block(
-    task: tuple[Fold, tuple[int, ...]], labels: np.ndarray, logits: np.ndarray
+    task: tuple[Fold, tuple[int, ...]], sample: Sample, logits: np.ndarray
 ) -> np.ndarray:
     """Per row of a fold: the true set's probability, the sum of squares, and if it is the mode."""
     (train, check, _), block = task
-    Y, own = labels[list(block)].T, logits[list(block)].T
+    Y, n_values = sample.labels[:, block], sample.n_values[list(block)]
+    own = logits[:, np.isin(column_labels(sample.n_values), block)]
     if len(block) == 1:
-        truth = sigmoid(np.where(Y, own, -own)).ravel()[check].astype(np.float64)
-        return np.array([truth, truth**2 + (1 - truth) ** 2, truth > 0.5])
+        p, value = by_label(sigmoid(own[check]).astype(np.float64), n_values)[0], Y[check, 0]
+        return np.array(
+            [p[np.arange(len(p)), value], (p * p).sum(axis=1), p.argmax(axis=1) == value]
+        )
     X, (sets, _, codes) = np.ascontiguousarray(own - own.mean(axis=0)), label_sets(Y)
-    penalty = np.where(np.eye(len(block)), 1, 1000).astype(np.float32)
+    sets, penalty = indicators(sets, n_values), own_score_penalty(own.shape[1])
     seen, train_codes = np.unique(codes[train], return_inverse=True)
     members, ones = set_members(sets[seen]), np.ones(len(train_codes), dtype=np.float32)
     model = fit_set_softmax(X[train], train_codes, members, ones, penalty, most_steps=12)
@@ -122,12 +162,13 @@ def _check_block(
     return np.array([(p * is_true).sum(axis=0), (p * p).sum(axis=0), is_mode])
 
 
-def needs_few_features(block: tuple[int, ...], labels: np.ndarray, models: Marginals) -> bool:
+def needs_few_features(block: tuple[int, ...], sample: Sample, models: Marginals) -> bool:
     """Whether all features together predict no better than the labels' own few.
 
     A rare label's features may not have shown yet, so it keeps them all.
     """
     gain, loss = models.gains[list(block)].sum(axis=0)
-    rarer = rarer_counts(labels[:, list(block)])
+    own = sample.select(block, np.arange(0))
+    rarer = rarer_counts(own.labels, own.observed)
     has_rare = ((rarer > 0) & (rarer < 3 * _FEWEST_POSITIVES)).any()
     return bool(not has_rare and gain <= len(block) + _LEAST_GAIN * loss)

@@ -1,15 +1,18 @@
 """Fit a user's scikit-learn classifier as a part of one of ilf's."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn import config_context, get_config
 from sklearn.base import RegressorMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ilf._errors import InputError
@@ -28,13 +31,30 @@ def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, sample: Sample, seed: in
     """Fit a copy, seeded where the user left the seed open, with the sample's weights."""
     if estimator is not None:
         _check_estimator(estimator)
-    default = LogisticRegression(C=0.25, max_iter=500)
-    model = seeded_clone(default if estimator is None else estimator, seed)
-    weights = {} if sample.weights is None else {_weight_argument(model): sample.weights}
-    with warnings.catch_warnings():
+    model = seeded_clone(_default_estimator() if estimator is None else estimator, seed)
+    weights, routing = {}, nullcontext()
+    if sample.weights is not None and _requests_weights(model):
+        weights = {"sample_weight": sample.weights}
+    elif sample.weights is not None:
+        weights = {_weight_argument(model): sample.weights}
+        routing = config_context(enable_metadata_routing=False)
+    with warnings.catch_warnings(), routing:
         warnings.filterwarnings("ignore", "The number of unique classes")  # label sets are many
         model.fit(X, y, **weights)
     return model
+
+
+def _default_estimator() -> LogisticRegression:
+    """scikit-learn 1.10 replaces C by its inverse, alpha."""
+    model = LogisticRegression(max_iter=500)
+    return model.set_params(**{"alpha": 4.0} if "alpha" in model.get_params() else {"C": 0.25})
+
+
+def _requests_weights(model: Any) -> bool:
+    """Whether metadata routing is on, and the user has said where in the model the weights go."""
+    if not get_config()["enable_metadata_routing"]:
+        return False
+    return bool(get_routing_for_object(model).consumes("fit", ["sample_weight"]))
 
 
 def _check_estimator(estimator: Any) -> None:
@@ -81,12 +101,17 @@ class ClassModel:
         """(rows, classes). A classifier without probabilities gives a softmax of its scores."""
         if self.estimator is None:
             return np.tile(self.shares, (X.shape[0], 1))
+        result = np.zeros((X.shape[0], len(self.shares)))
+        result[:, self.shares > 0] = self._of_seen_classes(X)
+        return result
+
+    def _of_seen_classes(self, X: Matrix) -> np.ndarray:
         X = X.astype(np.float64, copy=False)  # in single precision a row's place moves its answer
         if hasattr(self.estimator, "predict_proba"):
             found = np.asarray(self.estimator.predict_proba(X), dtype=np.float64)
             return found / found.sum(axis=1, keepdims=True)
         if not hasattr(self.estimator, "decision_function"):
-            return (self.estimator.predict(X)[:, None] == np.arange(len(self.shares))).astype(float)
+            return (self.estimator.predict(X)[:, None] == np.flatnonzero(self.shares)).astype(float)
         scores = self.estimator.decision_function(X)
         return softmax(
             np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores, axis=1

@@ -12,11 +12,14 @@ from ilf.data.label_sets import label_sets
 from ilf.data.sample import Sample
 from ilf.decision import FactorTable
 from ilf.learn.base import LabelSetClassifier
+from ilf.learn.joint.filling import fill_gaps
 from ilf.learn.plug_in import ClassModel, design_for
 
 
 class PowersetClassifier(LabelSetClassifier):
     """One multi-class classifier over the label sets seen in training. It predicts no others.
+
+    Missing labels are first filled in, by draws given the features and the row's other labels.
 
     Parameters
     ----------
@@ -38,10 +41,11 @@ class PowersetClassifier(LabelSetClassifier):
         self.random_state = random_state
 
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> "PowersetModel":
+        sample = fill_gaps(sample, seed, workers).sample
         design = design_for(self.estimator, sample)
         sets, _, classes = label_sets(sample.labels)
         model = ClassModel.fit(self.estimator, design.apply(sample.features), classes, sample, seed)
-        return PowersetModel(design, sets, model)
+        return PowersetModel(design, sets, model, sample.n_values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,7 @@ class PowersetModel:
     design: Design
     sets: np.ndarray
     classes: ClassModel
+    n_values: np.ndarray | None = None
 
     @property
     def cells_per_row(self) -> int:
@@ -56,4 +61,6 @@ class PowersetModel:
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         probabilities = self.classes.probabilities(self.design.apply(features))
-        return [FactorTable(range(self.sets.shape[1]), self.sets, probabilities)]
+        return [
+            FactorTable(range(self.sets.shape[1]), self.sets, probabilities, n_values=self.n_values)
+        ]

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import expit, log_softmax, softmax
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from ilf._errors import InputError, check_choice
@@ -28,6 +29,7 @@ from ilf.data.chunks import row_chunks
 from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.label_sets import find_sets, label_sets
+from ilf.data.labels import check_binary, check_complete
 from ilf.data.sample import Sample
 from ilf.decision import FactorTable
 from ilf.decision.losses import PENALTIES
@@ -91,7 +93,18 @@ class SurrogateClassifier(LabelSetClassifier):
         scores = self.model_.scores(features)  # type: ignore[attr-defined]
         return scores.ravel() if self.is_flat_ else scores
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> "SurrogateModel":
+        instead = "JointClassifier, PowersetClassifier and ChainClassifier take such labels."
+        only = (
+            "Only binary classification is supported. SurrogateClassifier"  # as scikit-learn asks
+        )
+        check_binary(sample.n_values, sample.names, only, instead)
+        check_complete(sample.observed, sample.names, "SurrogateClassifier", instead)
         surrogate = self._read_settings(sample.labels.shape[1])
         design = Design.fit(sample.features, sample.categorical)
         X, Y = design.apply(sample.features).astype(np.float64), sample.labels

@@ -1,6 +1,7 @@
 """Read what scikit-learn passes to ``fit``: labels or one ordinary target."""
 
-from typing import Any
+import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,28 +9,56 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 
 from ilf._errors import InputError, listing
-from ilf.data.labels import LabelSchema, read_binary_labels
+from ilf.data.frames import as_pandas
+from ilf.data.label_values import MOST_DECLARED_VALUES
+from ilf.data.labels import LabelSchema, read_labels
+from ilf.data.tag_lists import holds_tags
 
 
-def read_target(Y: Any) -> tuple[np.ndarray, LabelSchema, bool]:
-    """Labels of 0 and 1, their schema, and whether Y was one-dimensional."""
-    if Y is None or sparse.issparse(Y) or isinstance(Y, pd.DataFrame):
-        return *read_binary_labels(Y, "The classifier"), False
+class Target(NamedTuple):
+    """The labels' codes, which are observed, their schema, and whether Y was one-dimensional."""
+
+    codes: np.ndarray
+    observed: np.ndarray | None
+    schema: LabelSchema
+    is_flat: bool = False
+
+    def take(self, rows: np.ndarray) -> "Target":
+        observed = None if self.observed is None else self.observed[rows]
+        return self._replace(codes=self.codes[rows], observed=observed)
+
+
+def read_target(Y: Any) -> Target:
+    """A table of labels, lists of tags, or a single column of classes."""
+    target = _read(as_pandas(Y))
+    if target.observed is not None:
+        if not target.observed.any():
+            raise InputError("Every label is missing (NaN), so there is nothing to learn from.")
+        if never := [target.schema.names[j] for j in np.flatnonzero(~target.observed.any(axis=0))]:
+            message = f"No row has a value for {listing(never)}, so predictions are a guess there."
+            warnings.warn(message, stacklevel=3)
+    return target
+
+
+def _read(Y: Any) -> Target:
+    if Y is None or sparse.issparse(Y) or isinstance(Y, pd.DataFrame) or holds_tags(Y):
+        return Target(*read_labels(Y))
     column = np.asarray(Y, dtype=object if isinstance(Y, list | tuple) else None)
-    if column.ndim != 1 or len(column) == 0 or pd.isna(column).any():
-        return *read_binary_labels(Y, "The classifier"), False
+    if column.ndim != 1 or len(column) == 0:
+        return Target(*read_labels(Y))
+    if pd.isna(column).any():
+        return Target(*read_labels(Y), is_flat=True)
     if not np.isscalar(column[0]):
         raise InputError("Y must have one column per label, but its rows differ in length.")
     if type_of_target(np.asarray(Y), "y", raise_unknown=True) == "continuous":
-        raise InputError("Unknown label type: y is continuous, but labels must have two values.")
+        raise InputError("Unknown label type: y is continuous. Cut it into ranges.")
     classes, codes = np.unique(np.asarray(Y), return_inverse=True)
-    if len(classes) > 2:
+    if len(classes) > MOST_DECLARED_VALUES:
         raise InputError(
-            f"Only binary classification is supported. y has the values {listing(classes.tolist())}"
-            ": give each its own column of 0 and 1."
+            f"y has {len(classes):,} classes, and the limit is {MOST_DECLARED_VALUES}."
         )
     if len(classes) == 1:
         raise InputError("y has only one class. To fit a constant label, pass it as a column.")
     name = Y.name if isinstance(Y, pd.Series) and isinstance(Y.name, str) else 0
     schema = LabelSchema((name,), name != 0, (tuple(classes.tolist()),))
-    return codes.astype(np.uint8)[:, None], schema, True
+    return Target(codes.astype(np.uint8)[:, None], None, schema, is_flat=True)

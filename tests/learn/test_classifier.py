@@ -197,3 +197,34 @@ def test_the_distribution_reads_a_target_in_its_own_spelling():
     model = ilf.PowersetClassifier().fit(features, target)
     found = model.predict_distribution(features).probability(model.predict(features))
     np.testing.assert_allclose(found, model.predict_proba(features).max(axis=1))
+
+
+def test_a_doubtful_split_is_averaged_with_one_block(tmp_path):
+    features, labels = X[:150], Y[:150]
+    model = ILFClassifier().fit(features, labels)
+    assert len(model.blocks_) > 1 and "averaged" in model.summary()
+    parts = (own.tables(model._encode(LATER)) for own in model.model_.models)
+    split, whole = (ilf.FactoredDistribution(own).probability([1, 0, 1, 1, 0]) for own in parts)
+    alone = JointClassifier().fit(features, labels).predict_distribution(LATER)
+    assert_allclose(whole, alone.probability([1, 0, 1, 1, 0]), atol=1e-4)
+    ilf.save_model(model, tmp_path / "model.ilf")
+    p = ilf.load_model(tmp_path / "model.ilf").predict_distribution(LATER)
+    assert_allclose(p.probability([1, 0, 1, 1, 0]), (split + whole) / 2)
+
+
+def test_weak_ties_among_many_labels_share_one_chain():
+    rng = np.random.default_rng(0)
+    labels = rng.logistic(size=(200, 40)) + 0.7 * rng.normal(size=(200, 1)) > 0
+    model = ILFClassifier().fit(X[:200], labels)
+    assert len(model.decomposition_.factors) > 20 and len(model.blocks_) == 1
+
+
+def test_macro_f1_is_decoded_over_all_rows_whatever_the_chunks(monkeypatch):
+    model = ILFClassifier(BASE, decomposer=DATA.factors, loss="macro_f1").fit(X, Y)
+    monkeypatch.setattr("ilf.data.chunks.CELLS", 1)
+    assert_array_equal(model.predict(LATER), model.predict_distribution(LATER).decode("macro_f1"))
+
+
+def test_weights_do_not_reach_the_tests(found):
+    model = ILFClassifier(BASE).fit(X, Y, sample_weight=np.where(Y["y0"], 9, 1))
+    assert model.decomposition_.pairs.equals(found.pairs)

@@ -6,9 +6,10 @@ import sklearn
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, f1_score, hamming_loss
-from sklearn.model_selection import RepeatedKFold
+from sklearn.metrics import accuracy_score, f1_score, hamming_loss, log_loss
+from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
+from sklearn.neighbors import KNeighborsClassifier
 
 import ilf
 
@@ -46,7 +47,10 @@ def test_every_method_on_a_frame_with_categories_and_gaps():
     labels = data.Y.iloc[:200, :4].map({0: "no", 1: "yes"}.get)
     table = ilf.evaluate(features, labels, n_repeats=1)
     assert table.index.tolist() == ["ilf", "per-label", "powerset", "chain"]
-    assert list(table) == [*(m + end for m in METRICS for end in ("", "_std")), "seconds"]
+    assert list(table) == [
+        *(m + end for m in [*METRICS, "log_loss"] for end in ("", "_std")),
+        "seconds",
+    ]
     assert table["hamming_loss"].between(0.01, 0.4).all()
     assert (table["seconds"] > 0).all()
 
@@ -72,6 +76,8 @@ def test_a_joint_learner_serves_ilf_alone():
         ({"methods": []}, "methods is empty"),
         ({"n_folds": 1}, "n_folds"),
         ({"n_folds": 241}, "there are 240"),
+        ({"cv": GroupKFold(2)}, "cv cannot split.*groups"),
+        ({"cv": []}, "one or more folds"),
         ({"n_repeats": 0}, "n_repeats"),
         ({"sample_weight": np.arange(240) == 0, "n_folds": 9}, "sample_weight.* zero"),
     ],
@@ -79,3 +85,28 @@ def test_a_joint_learner_serves_ilf_alone():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ilf.InputError, match=message):
         ilf.evaluate(X, Y, **settings)
+
+
+@pytest.mark.parametrize("method", ["per-label", "chain"])
+def test_the_log_loss_on_given_folds_is_that_of_the_links(method):
+    losses = []
+    for train, test in KFold(3).split(X):
+        for j, y in enumerate(Y.T):
+            Z = np.c_[X, Y[:, : j * (method == "chain")]]
+            fitted = clone(BASE).fit(Z[train], y[train])
+            losses.append(log_loss(y[test], fitted.predict_proba(Z[test])))
+    table = ilf.evaluate(X, Y, estimator=clone(BASE), methods=method, cv=KFold(3))
+    assert table.loc[method, "log_loss"] == pytest.approx(sum(losses) / 3, abs=1e-5)
+
+
+def test_groups_stay_out_of_their_own_test_fold():
+    rng, subject = np.random.default_rng(0), np.arange(240) // 4
+    features, labels = rng.normal(size=(60, 5))[subject], rng.integers(2, size=(60, 2))[subject]
+    settings = {"estimator": KNeighborsClassifier(1), "methods": "powerset"}
+    leaky = ilf.evaluate(features, labels, **settings)
+    for cv in None, 3, GroupKFold(3):
+        table = ilf.evaluate(features, labels, groups=subject, cv=cv, **settings)
+        assert table["subset_accuracy"].item() < 0.45 < 0.8 < leaky["subset_accuracy"].item()
+    assert table["log_loss"].item() == np.inf
+    with pytest.warns(UserWarning, match="some groups in both"):
+        ilf.evaluate(features, labels, groups=subject, cv=[(np.arange(99), [99, 100])], **settings)

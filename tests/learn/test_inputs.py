@@ -95,13 +95,10 @@ def test_one_ordinary_target():
     assert model.score(X, y) > 0.7
 
 
-@pytest.mark.parametrize(
-    ("value", "message"), [(10, "'y2' has the value 10.* in row 6"), (np.nan, "'y2'.*NaN.* row 6")]
-)
-def test_a_stray_label_value_is_named(value, message):
+def test_a_stray_label_value_is_named():
     stray = Y.astype(float)
-    stray.loc[5, "y2"] = value
-    with pytest.raises(InputError, match=message):
+    stray.loc[5, "y2"] = 10
+    with pytest.raises(InputError, match=r"'y2' has the value 10.* in row 6"):
         ILFClassifier().fit(X, stray)
 
 

@@ -117,3 +117,33 @@ def test_the_default_learns_what_no_linear_model_can():
     X = np.random.default_rng(0).normal(size=(1000, 3))
     Y = np.c_[X[:, 0] * X[:, 1] > 0, np.abs(X[:, 0]) > 0.7]
     assert JointClassifier().fit(X[:600], Y[:600]).score(X[600:], Y[600:]) > 0.85
+
+
+@pytest.mark.parametrize(("n_rows", "n_labels"), [(3, 4), (300, 4), (300, 13), (300, 70)])
+def test_every_set_has_a_probability_even_with_a_label_never_seen_on(n_rows, n_labels):
+    X, Y, _ = chained(n_rows, n_labels, scale=2)
+    Y[:, 1] = 0
+    p = JointClassifier().fit(X, Y).predict_distribution(X[:1])
+    assert np.isfinite(p.log_probability(1 - Y)).all()
+    if n_labels < 20:
+        sets = np.array(list(np.ndindex((2,) * n_labels)))
+        table = p.probability(sets)
+        assert table.min() > 0 and table.sum() == pytest.approx(1)
+        assert_allclose(p.marginals()[0], table @ sets, atol=0.02)
+        assert_array_equal(p.decode()[0], sets[table.argmax()])
+
+
+def test_the_links_find_a_sparse_chain_among_many_labels():
+    X, Y, log_odds = chained(1600, 30, scale=0.3)
+    p = JointClassifier().fit(X[:800], Y[:800]).predict_distribution(X[800:])
+    truth = np.log(expit(np.where(Y, log_odds, -log_odds)))[800:].sum(axis=1).mean()
+    apart = np.log(np.where(Y[800:], p.marginals(), 1 - p.marginals())).sum(axis=1).mean()
+    assert p.log_probability(Y[800:]).mean() > apart + 0.85 * (truth - apart)
+
+
+def test_groups_keep_the_learner_from_trusting_its_memory():
+    rng, subject = np.random.default_rng(0), np.arange(600) // 6
+    X = rng.normal(size=(100, 6))[subject] + rng.normal(0, 0.05, (600, 6))
+    Y, later = rng.integers(2, size=(100, 2))[subject], rng.normal(size=(200, 6))
+    fooled, sober = (JointClassifier().fit(X, Y, groups=g) for g in (None, subject))
+    assert sober.predict_proba(later).std() < 0.12 < 0.25 < fooled.predict_proba(later).std()

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import ilf
-from ilf.learn.joint import classifier, kernel
+from ilf.learn.joint import classifier, kernel, training
 
 DATA = ilf.datasets.make_factors("discrete", 5400, (2, 2), n_features=8, random_state=0)
 X, Y = DATA.X.to_numpy(), DATA.Y.to_numpy()
@@ -24,7 +24,7 @@ X, Y = DATA.X.to_numpy(), DATA.Y.to_numpy()
 def test_accuracy_holds_past_each_threshold(limits, monkeypatch):
     monkeypatch.setattr(kernel, "MOST_ROWS", 500)
     for name, value in limits.items():
-        monkeypatch.setattr(classifier, name, value)
+        monkeypatch.setattr(classifier if hasattr(classifier, name) else training, name, value)
     features = X
     if "_MOST_SPARSE_KERNEL_ROWS" in limits:
         noise = np.random.default_rng(0).random((len(X), 60)) < 0.01

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
@@ -142,3 +143,17 @@ def test_a_failed_fit_does_not_leave_the_old_model_under_new_names():
         model.fit(X.iloc[:, ::-1], Y.assign(extra=1))
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+@pytest.mark.parametrize("is_requested", [False, True])
+def test_a_pipeline_gets_its_weights_under_metadata_routing(is_requested):
+    weights = np.where(Y["y0"], 5.0, 1.0)
+    plain = PowersetClassifier(make_pipeline(StandardScaler(), LogisticRegression()))
+    expected = plain.fit(X, Y, sample_weight=weights).predict_proba(X)
+    with sklearn.config_context(enable_metadata_routing=True):
+        scaler, last = StandardScaler(), LogisticRegression()
+        if is_requested:
+            scaler.set_fit_request(sample_weight=False)
+            last.set_fit_request(sample_weight=True)
+        model = PowersetClassifier(make_pipeline(scaler, last)).fit(X, Y, sample_weight=weights)
+    np.testing.assert_allclose(model.predict_proba(X), expected)

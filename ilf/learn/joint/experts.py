@@ -15,14 +15,17 @@ from ilf.data.sample import Sample
 class Rows(Sample):
     """A sample as the experts see it: features standardised, and weights with a mean of 1.
 
-    ``members`` lists the sets that are scored, and ``codes`` has each row's, or -1 if unlisted.
+    ``labels`` are `indicators`, with draws in place of missing labels. ``targets`` has the
+    probabilities of those instead. ``members`` lists the sets that are scored, and ``codes`` has
+    each row's, or -1 if unlisted.
     """
 
     weights: np.ndarray = field()
+    targets: np.ndarray
     codes: np.ndarray
     members: sparse.csr_array
 
-    _BY_ROW = (*Sample._BY_ROW, "codes")
+    _BY_ROW = (*Sample._BY_ROW, "targets", "codes")
 
     def at_most(self, n_rows: int) -> "Rows":
         """The first rows. They come shuffled, so that is a fair sample."""

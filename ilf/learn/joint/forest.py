@@ -60,13 +60,13 @@ class ForestRecipe:
     def fit(self, train: Rows, is_trial: bool = False) -> ForestExpert:
         train, rng = train.at_most(_MOST_ROWS), np.random.default_rng(self.seed)
         n_rows, n_labels = train.labels.shape
-        columns = np.argsort(-relevance(train.features, train.labels), kind="stable")[
+        columns = np.argsort(-relevance(train.features, train.targets), kind="stable")[
             :_MOST_COLUMNS
         ]
         bins, edges = _binned(train.features[:, columns])
         n_tries = max(int(2 * np.sqrt(len(columns))), 1)
         fewest = 2 + min(n_rows, _ROWS_PER_TREE) // 1000
-        members, trees = compact(sparse.csr_array(train.labels, dtype=np.float32)), []
+        members, trees = compact(sparse.csr_array(train.targets, dtype=np.float32)), []
         own_sets = label_sets(train.labels).codes
         for _ in range(60 if is_trial else 180):
             # Splits are scored on a few random sums of the labels, which keep distances.

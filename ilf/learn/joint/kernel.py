@@ -91,7 +91,7 @@ class KernelRecipe:
             for recipe in (recipe for recipe in recipes if recipe not in errors):
                 predicted = recipe._fit(sample, with_sets=False).predict(check.features)
                 errors[recipe] = float(
-                    check.weights @ ((predicted - check.labels) ** 2).sum(axis=1)
+                    check.weights @ ((predicted - check.targets) ** 2).sum(axis=1)
                 )
             return min(recipes, key=errors.__getitem__)
 
@@ -110,11 +110,11 @@ class KernelRecipe:
         return self._fit(train.at_most(MOST_ROWS), with_sets=True)
 
     def _fit(self, train: Rows, with_sets: bool) -> KernelExpert:
-        weights = relevance(train.features, train.labels) ** self.power
+        weights = relevance(train.features, train.targets) ** self.power
         if sparse.issparse(train.features) and self.power < 0.5:
             uses = np.bincount(train.features.indices, minlength=len(weights))
             weights *= np.log(1 + len(train.codes) / (1 + uses))
-        metric, targets = Metric(weights, by_axis=self.by_axis), train.labels.astype(np.float32)
+        metric, targets = Metric(weights, by_axis=self.by_axis), train.targets.astype(np.float32)
         if self.whitening:
             centred = metric.apply(train.features - train.features.mean(axis=0))
             metric = Metric(weights, _matrix_power(centred.T @ centred, -self.whitening, 0.5))

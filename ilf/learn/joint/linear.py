@@ -95,7 +95,7 @@ class LinearRecipe:
             begin = None if start is None else start[own].copy()
             precision = penalty[own] if np.ndim(penalty) else penalty
             parts.append(
-                fit_ridge(train.features, train.labels[own], precision, begin, train.weights)
+                fit_ridge(train.features, train.targets[own], precision, begin, train.weights)
             )
         return np.hstack(parts)
 
@@ -106,7 +106,9 @@ class LinearRecipe:
     def _loss(self, fit: Any, check: Rows) -> float:
         if not self.by_set:
             return float(
-                (check.weights @ log_losses(linear_scores(check.features, fit), check.labels)).sum()
+                (
+                    check.weights @ log_losses(linear_scores(check.features, fit), check.targets)
+                ).sum()
             )
         scores = fit.set_scores(check.features, check.members)
         own = scores[check.codes, np.arange(len(check.codes))]

@@ -41,6 +41,11 @@ def set_members(sets: np.ndarray) -> sparse.csr_array:
     return compact(sparse.csr_array(sets, dtype=np.float32))
 
 
+def own_score_penalty(n_labels: int) -> np.ndarray:
+    """For features that are the labels' own log-odds: a label leans on its own, and little else."""
+    return np.where(np.eye(n_labels), 1, 1000).astype(np.float32)
+
+
 def fit_set_softmax(
     X: Matrix,
     codes: np.ndarray,

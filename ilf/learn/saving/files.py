@@ -156,8 +156,8 @@ class _Foreign:
 def _try_out(model: Any) -> None:
     """Print the model and predict a row, so that it fails now if it fails at all."""
     repr(model)
-    if isinstance(model, LabelSetClassifier):
-        model.model_.tables(np.zeros((1, len(model.feature_schema_.names))))
+    if isinstance(model, LabelSetClassifier) and hasattr(model, "feature_schema_"):
+        model.model_.tables(np.zeros((1, len(model.feature_schema_.feature_names))))
         return
     # The input of a pipeline is unknown, so only a missing attribute is a sign of another version.
     with suppress(ValueError, TypeError, LookupError), warnings.catch_warnings(action="ignore"):

@@ -23,8 +23,10 @@ from ilf.factors import Decomposition
 from ilf.factors.record import from_json
 
 KINDS = {
-    "backoff": "learn.joint.backoff:Backoff",
+    "average": "learn.hedging:AverageModel",
+    "backoff": "learn.joint.release_1.backoff:Backoff",
     "blocks": "learn.blocks:BlockModel",
+    "calibrator": "learn:JointCalibrator",
     "chain": "learn.chain:ChainModel",
     "chain classifier": "learn:ChainClassifier",
     "classes": "learn.plug_in:ClassModel",
@@ -36,19 +38,22 @@ KINDS = {
     "exact test": "independence:ExactTest",
     "feature schema": "data.features:FeatureSchema",
     "forest expert": "learn.joint.forest:ForestExpert",
-    "joint": "learn.joint.model:JointModel",
+    "given expert": "learn.joint.given:GivenExpert",
+    "joint": "learn.joint.release_1.model:JointModel",
     "joint classifier": "learn:JointClassifier",
     "kernel expert": "learn.joint.kernel:KernelExpert",
     "label schema": "data.labels:LabelSchema",
     "linear expert": "learn.joint.linear:LinearExpert",
+    "links": "learn.joint.links:Links",
     "margin surrogate": "consistency:LabelSetMargin",
     "metric": "learn.joint.kernel:Metric",
-    "novelty": "learn.joint.novelty:Novelty",
+    "novelty": "learn.joint.release_1.novelty:Novelty",
     "own learner": "learn.blocks:JointPlugIn",
     "pairwise surrogate": "consistency:Pairwise",
     "per-label surrogate": "consistency:PerLabel",
     "permutation test": "independence:PermutationTest",
     "pgmpy test": "independence:PgmpyTest",
+    "pool": "learn.joint.model:PooledModel",
     "powerset": "learn.powerset:PowersetModel",
     "powerset classifier": "learn:PowersetClassifier",
     "regularised surrogate": "consistency:Regularised",
@@ -57,6 +62,7 @@ KINDS = {
     "set softmax": "learn.joint.set_softmax:SetSoftmax",
     "surrogate": "learn.surrogate:SurrogateModel",
     "surrogate classifier": "learn:SurrogateClassifier",
+    "tail": "learn.joint.tail:Tail",
 }
 #: Stands, with a number, for one of ilf's parts inside another library's object.
 _PLACE = "ilf part number "

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilf._jit import kernel
-from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
-from ilf._numerics.stacking import stack_weights
+from ilf._numerics.logistic import sigmoid
 
-# Tuned on the ten benchmark sets. Saved models rely on the last two lines.
-_MOST_PARENTS = 10
+# Saved models rely on these.
 _BEAM, _N_DRAWS = 16, 28
 _MOST_EXACT_LABELS = 10
 
@@ -27,34 +25,6 @@ class Backoff:
     blends: np.ndarray
     parents: np.ndarray
     links: np.ndarray
-
-    @classmethod
-    def fit(cls, scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "Backoff":
-        """From held-out scores, (experts, rows, labels)."""
-        order = np.argsort(-labels.sum(axis=0, dtype=np.int64), kind="stable")
-        scores, Y = scores[:, :, order], np.ascontiguousarray(labels[:, order].T)
-        blends = np.array([_blend(scores[:, :, j], y, weights) for j, y in enumerate(Y)])
-        logits = _marginal_logits(scores, blends)
-        p = sigmoid(logits)
-        errors, variances = Y - p, p * (1 - p)
-        z = np.abs(errors @ errors.T) / np.sqrt(
-            variances @ variances.T + errors**2 @ errors.T**2 + 1
-        )
-        z = np.tril(z + 1e-9, -1)
-        parents = np.argsort(-z, axis=1, kind="stable")[:, :_MOST_PARENTS]
-        links = np.zeros((len(Y), 4 + parents.shape[1]), dtype=np.float32)
-        history = _history(Y.astype(np.float32)) - _history(p)
-        for j, own in enumerate(parents):
-            # The first labels take all before them; later ones only those with a hint of a link.
-            n_parents = np.count_nonzero(z[j, own] > (0 if j <= 3 else 1.2))
-            mean = logits[j].mean()
-            columns = np.vstack(
-                [np.ones_like(p[j]), logits[j] - mean, history[:, j], errors[own[:n_parents]]]
-            )
-            precision = np.array([0.1, 4.0, 1.0, 4.0] + [0.3] * n_parents)
-            fitted = fit_newton(columns, Y[j], precision, logits[j], weights=weights)[0]
-            links[j, : len(fitted)] = fitted[0] - fitted[1] * mean, 1 + fitted[1], *fitted[2:]
-        return cls(order, blends.astype(np.float32), np.ascontiguousarray(parents), links)
 
     def beam_and_draws(self, is_alone: bool) -> tuple[int, int]:
         """With no seen sets to stand for the tail, more draws are needed."""
@@ -83,15 +53,6 @@ class Backoff:
         )
         sets, chances = _search(np.ascontiguousarray(base.T), self.parents, self.links, draws, beam)
         return sets[:, :, np.argsort(self.order)], chances
-
-
-def _blend(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    means, start = scores.mean(axis=1), 1 / len(scores)
-    columns = np.vstack([np.ones_like(scores[0]), scores - means[:, None]])
-    offset = base_logits(y[:, None])[0] + start * columns[1:].sum(axis=0)
-    fitted = stack_weights(columns, y, offset, 0.05, weights)
-    slopes = fitted[1:] + start
-    return np.array([fitted[0] + base_logits(y[:, None])[0] - slopes @ means, *slopes])
 
 
 def _marginal_logits(scores: np.ndarray, blends: np.ndarray) -> np.ndarray:

@@ -1,0 +1,137 @@
+"""A logistic chain over label sets, for many rows. It gives every set a probability."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ilf.data.chunks import row_chunks
+from ilf.decision.steps import Steps
+from ilf.decision.table import UNKNOWN, invert_cdf
+from ilf.decision.walk import SUREST, walk
+
+#: Sums over at most this many sets are exact.
+MOST_EXACT_SETS = 4096
+#: The paths that stand for more sets than that: with nothing known, and with some labels known.
+_N_PATHS, _N_PATHS_IF_KNOWN = 256, 1024
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+class Paths(NamedTuple):
+    """What `walk` leaves. ``sets`` is (rows, width, labels); a weight of 0 marks a spare place."""
+
+    sets: np.ndarray
+    weights: np.ndarray
+    rates: np.ndarray
+    log_total: np.ndarray
+    log_dropped: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """p(y) = Π_q P(answer to step q | earlier answers), over the steps that y asks, where
+
+        logit P(yes) = base[row, q] + Σ_{r < q} links[r, q]·[yes at r] + opening[q]·[no yes yet]
+
+    ``known`` is (rows, labels) of codes or `UNKNOWN`. Only sets that agree with it count, and the
+    methods give their joint probability with it: the caller divides by that of ``known``.
+    """
+
+    steps: Steps
+    base: np.ndarray
+    links: np.ndarray
+    opening: np.ndarray
+    known: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, base=self.base[rows], known=self.known[rows])
+
+    def log_probability(self, sets: np.ndarray) -> np.ndarray:
+        """(rows, k), for k sets a row, (rows, k, labels), or the same k, (1, k, labels)."""
+        result = np.empty((len(self.base), sets.shape[1]))
+        for rows in row_chunks(len(result), 4 * sets.shape[1] * len(self.links)):
+            own = sets if len(sets) == 1 else sets[rows]
+            is_asked, is_yes = self.steps.answers(own)
+            pushes = (is_yes.reshape(-1, len(self.links)) @ self.links).reshape(is_yes.shape)
+            pushes += self.opening * (is_yes.cumsum(axis=2, dtype=np.int32) == is_yes)
+            logits = (self.base[rows, None] + pushes).clip(-SUREST, SUREST)
+            losses = np.log1p(np.exp(logits * np.where(is_yes, -1.0, 1.0)))
+            result[rows] = -(losses * is_asked).sum(axis=2)
+            if ((known := self.known[rows, None]) != UNKNOWN).any():
+                result[rows][((own != known) & (known != UNKNOWN)).any(axis=2)] = -np.inf
+        return result
+
+    def n_open_sets(self) -> np.ndarray:
+        """How many sets agree with each row's known labels, or 2⁴⁰ if more do."""
+        bits = (self.known == UNKNOWN) @ np.log2(self.steps.n_values)
+        return np.rint(2 ** np.minimum(bits, 40)).astype(np.int64)
+
+    def n_paths(self) -> np.ndarray:
+        """How many paths each row's sums take: one for each open set, if those are few enough."""
+        n_open, is_known = self.n_open_sets(), (self.known != UNKNOWN).any(axis=1)
+        sampled = np.where(is_known, _N_PATHS_IF_KNOWN, _N_PATHS)
+        return np.where(n_open <= MOST_EXACT_SETS, n_open, sampled)
+
+    def walks(
+        self, widths: np.ndarray, is_beam: bool = False, rng: np.random.Generator | None = None
+    ) -> Iterator[tuple[np.ndarray, Paths]]:
+        """Chunks of rows, each with its paths. Rows of width 0 are left out.
+
+        Without ``rng`` the resampling follows one fixed, even sequence, so that a row's result
+        does not depend on the other rows.
+        """
+        n_steps, n_labels = len(self.links), self.known.shape[1]
+        steps = np.stack(self.steps[:4])
+        offsets = (np.arange(1, n_steps + 1) * _GOLDEN_RATIO % 1)[None]
+        for width in np.unique(widths[widths > 0]):
+            alike = np.flatnonzero(widths == width)
+            for chunk in row_chunks(len(alike), max(width * (2 + n_labels // 4), n_steps)):
+                rows = alike[chunk]
+                if rng is not None:
+                    offsets = rng.random((len(rows), n_steps))
+                sets = np.zeros((len(rows), width, n_labels), dtype=np.uint8)
+                weights, rates, logs = (np.zeros((len(rows), n)) for n in (width, n_steps, 2))
+                base, known = map(np.ascontiguousarray, (self.base[rows], self.known[rows]))
+                given = base, self.links, self.opening, steps, known, offsets, is_beam
+                walk(*given, sets, weights, rates, logs)
+                yield rows, Paths(sets, weights, rates, logs[:, 0], logs[:, 1])
+
+    def log_evidence(self) -> np.ndarray:
+        """The log probability of each row's known labels."""
+        result = np.zeros(len(self.base))
+        for rows, paths in self.walks(self.n_paths() * (self.known != UNKNOWN).any(axis=1)):
+            result[rows] = paths.log_total
+        return result
+
+    def marginals(self) -> np.ndarray:
+        """Given the known labels, (rows, columns)."""
+        rates = np.empty(self.base.shape)
+        for rows, paths in self.walks(self.n_paths()):
+            rates[rows] = paths.rates
+        return self.steps.marginals(rates)
+
+    def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        """Sets given the known labels, (rows, size, labels)."""
+        sets = np.empty((len(self.base), size, self.known.shape[1]), dtype=np.uint8)
+        is_known = (self.known != UNKNOWN).any(axis=1)
+        for rows, paths in self.walks(self.n_paths() * is_known, rng=rng):
+            sets[rows] = draw_paths(paths, size, rng)
+        # With nothing known, a single resampled path is an exact draw.
+        for chunk in row_chunks(size * len(sets), len(self.links)):
+            rows, places = np.divmod(np.arange(chunk.start, chunk.stop), size)
+            for some, paths in self.take(rows).walks(1 - is_known[rows], rng=rng):
+                sets[rows[some], places[some]] = paths.sets[:, 0]
+        return sets
+
+
+def draw_paths(paths: Paths, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Some of each row's paths by their weights, (rows, size, labels)."""
+    places = invert_cdf(paths.weights, rng.random((len(paths.sets), size)))
+    return np.take_along_axis(paths.sets, places[:, :, None], axis=1)
+
+
+def all_sets(n_values: np.ndarray) -> np.ndarray:
+    """Every set, in the order of ``np.ravel_multi_index``."""
+    return np.array(list(np.ndindex(*n_values)), dtype=np.uint8)
