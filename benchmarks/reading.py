@@ -13,22 +13,21 @@ from common import cpu_seconds, print_header, print_row
 import ilf
 
 TAGS = np.array([f"tag_{k}" for k in range(50)])
-WIDE = {
-    "numbers": {},
-    "numbers with NA": {"na_rep": "NA"},
-    "decimal commas": {"sep": ";", "decimal": ","},
+WIDE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "measurements": lambda values: values.round(4).astype(str),
+    "measurements with NA": lambda values: np.where(values > 2, "NA", values.round(4).astype(str)),
+    "0 and 1": lambda values: np.where(values > 1, "1", "0"),
+    "words": lambda values: np.array(["AA", "AB", "BB"])[np.digitize(values, (0, 1))],
 }
 
 
-def write_wide(path: Path, **options: str) -> None:
+def write_wide(path: Path, spell: Callable[[np.ndarray], np.ndarray]) -> None:
     """100 rows of 20,000 features and two labels."""
     random = np.random.default_rng(0)
-    values = random.normal(size=(100, 20_000)).round(4)
-    if "na_rep" in options:
-        values[random.random(values.shape) < 0.02] = np.nan
-    frame = pd.DataFrame(values).add_prefix("gene_")
-    labels = pd.DataFrame(random.integers(0, 2, (100, 2)), columns=["a", "b"])
-    pd.concat([frame, labels], axis=1).to_csv(path, index=False, chunksize=100, **options)
+    labels = random.integers(0, 2, (100, 2)).astype(str)
+    cells = np.hstack([spell(random.normal(size=(100, 20_000))), labels])
+    names = [*(f"gene_{j}" for j in range(20_000)), "a", "b"]
+    path.write_text("".join(",".join(row) + "\n" for row in [names, *cells.tolist()]))
 
 
 def items(n_rows: int) -> pd.DataFrame:
@@ -48,11 +47,10 @@ def report(name: str, n_rows: int, ours: Callable[[], Any], theirs: Callable[[],
 def main(folder: Path) -> None:
     print_header(["File", "Rows", "ilf", "pandas", "Ratio"])
     table, lines = folder / "table.csv", folder / "lines.jsonl"
-    for name, options in WIDE.items():
-        write_wide(table, **options)
-        layout = {key: value for key, value in options.items() if key != "na_rep"}
-        theirs = partial(pd.read_csv, table, **layout)
-        report(f"CSV of 20,000 columns, {name}", 100, partial(ilf.load, table, -2), theirs)
+    for name, spell in WIDE.items():
+        write_wide(table, spell)
+        ours, theirs = partial(ilf.load, table, -2), partial(pd.read_csv, table)
+        report(f"CSV of 20,000 columns: {name}", 100, ours, theirs)
     for n_rows in (10_000, 100_000, 1_000_000):
         items(n_rows // 3 + 1).explode("tag")[:n_rows].to_csv(table, index=False)
         ours = partial(ilf.load, table, tags="tag", merge_by="auto")

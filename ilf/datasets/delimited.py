@@ -108,7 +108,7 @@ def _lacks_first_name(head: list[Row]) -> bool:
 def _guess_separator(text: str) -> str:
     """The separator that gives the most rows one width, and then the most numbers."""
     scores: dict[str, tuple[int, int]] = {}
-    for separator in _SEPARATORS:
+    for separator in filter(text.__contains__, _SEPARATORS):
         rows: list[list[str]] = []
         with suppress(InputError):  # quotes make no sense under the wrong separator
             for _, cells in head_of(_filled_rows(text, separator)):

@@ -47,6 +47,8 @@ class FeatureTable:
             self._pass_leftovers()
         free = self.columns.only(n for n in self.columns if n not in self.nominal)
         plain = {n: p for n, cells in free.cells.items() if (p := read_plain(cells)) is not None}
+        few_words = self._few_words(free.only(name for name in free if name not in plain))
+        free = free.only(name for name in free if name not in few_words)
         prose = self._prose(free.only(name for name in free if name not in plain), text)
         ids = self._evident_ids([n for n in free if n not in prose]) if self.guess_ids else set()
         numeric = free.only(name for name in free if name not in prose and name not in ids)
@@ -60,17 +62,31 @@ class FeatureTable:
             needs_a_look = name in codes or name == self.leading
             if name in prose:
                 typed[name] = as_text(self.columns[name]).astype(TEXT).array
+            elif name in few_words:
+                typed[name] = few_words[name]
             elif name in plain and plain[name].mark in ("", decimal) and not needs_a_look:
                 typed[name] = plain[name].values
             elif name not in ids and (column := self._typed(name, decimal, codes)) is not None:
-                typed[name] = column.array
-        categories = [n for n in typed if n in free and isinstance(typed[n], pd.Categorical)]
-        if guessed := [name for name in categories if name in codes or is_text(free[name])]:
+                typed[name] = column.values
+        categories = [name for name in typed if isinstance(typed[name], pd.Categorical)]
+        were_text = {*few_words, *codes}
+        were_text |= {name for name in categories if name in free and is_text(free[name])}
+        if guessed := [name for name in categories if name in were_text]:
             self.notes.append(f"Read as categories: {listing(guessed)}.")
-        X = pd.DataFrame(typed, range(table.rows))
+        X = _as_frame(typed, table.rows)
         if prose:
             X.attrs[DECLARED_TEXT] = tuple(name for name in typed if name in prose)
         return X, self._weights(decimal)
+
+    def _few_words(self, columns: Columns) -> dict[str, Any]:
+        """The typed columns, of those that are plainly categories or yes and no."""
+        declared, seen, found = {*self.roles.text, *self.roles.table.prose}, dict[Any, Any](), {}
+        for name, cells in columns.cells.items():
+            if self.are_typed or name in declared or name == self.leading or has_id_name(name):
+                continue
+            if (values := feature_types.read_few_words(cells, seen)) is not None:
+                found[name] = values
+        return found
 
     def _typed(self, name: str, decimal: str, codes: set[str]) -> pd.Series | None:
         """The column as a feature, or None if its values show it to be an id."""
@@ -152,3 +168,10 @@ class FeatureTable:
             found = "has no value" if np.isnan(values[row]) else f"is {values[row]:g}"
             raise InputError(f"The weight {name!r} {found} in row {row + 1}. It must be 0 or more.")
         return pd.Series(values, name=name)
+
+
+def _as_frame(columns: dict[str, Any], rows: int) -> pd.DataFrame:
+    """Floats alone go in as one block, since pandas is slow to check thousands of columns."""
+    if columns and all(isinstance(values, np.ndarray) for values in columns.values()):
+        return pd.DataFrame(np.array([*columns.values()]).T, columns=list(columns), copy=False)
+    return pd.DataFrame(columns, range(rows))

@@ -3,16 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, listing
-from ilf.data.cells import as_text, is_filled, plain_numbers, read_numbers
-from ilf.data.column_kinds import are_codes, are_measurements, is_date, why_rows_differ
-from ilf.datasets.number_text import FLAGS, read_flags
+from ilf.data.cells import TEXT, as_text, is_filled, plain_numbers, read_numbers
+from ilf.data.column_kinds import FEW_VALUES, are_codes, are_measurements, is_date, why_rows_differ
+from ilf.datasets.number_text import FLAGS, read_flags, text_bytes
 from ilf.datasets.selection import loose
-from ilf.datasets.table import canonical, is_sparse, is_text
+from ilf.datasets.table import Cells, canonical, is_sparse, is_text
 
 # In fewer rows than these, an ordinary feature may well rise by 1 from row to row.
 _ROWS_TO_JUDGE_A_COUNTER = 20
@@ -82,6 +83,25 @@ def as_guessed(column: pd.Series, name: str, decimal: str) -> pd.Series:
             name, column, unread, "Mend it, or name the column in categorical or ids."
         )
     return as_categories(column)
+
+
+def read_few_words(cells: Cells, seen: dict[tuple[str, ...], Any]) -> Any:
+    """The quick `as_guessed`, for a column of a few words without digits; else None.
+
+    Its type hangs on those words alone, and in a wide file many columns have the same.
+    """
+    if isinstance(cells, pd.Series) or re.search(rb"\d", text_bytes(cells)):
+        return None
+    encoded = cells.combine_chunks().dictionary_encode()
+    if len(encoded.dictionary) >= FEW_VALUES:
+        return None
+    words = encoded.dictionary.to_pylist()
+    key = tuple(sorted(words))
+    if key not in seen:
+        seen[key] = as_guessed(pd.Series([*key, None], dtype=TEXT), "", ".").values
+    positions = np.array([*map(key.index, words), len(key)])
+    rows = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    return seen[key][positions[rows.to_numpy()]]
 
 
 def why_no_feature(typed: pd.Series, first: bool) -> str | None:

@@ -19,6 +19,7 @@ _ROUGHLY_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _PRINTED_GAPS = ("NA", "NaN", "nan", "?")
 _ONLY_GAPS = re.compile(f"(?:{'|'.join(map(re.escape, _PRINTED_GAPS))})*+".encode())
 _MAY_MARK_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$|^[^.,]*$"
+_TO_FLOATS = pc.CastOptions.safe(pa.float64())
 _SAMPLE_ROWS = 300
 _BATCH_CELLS = 100_000
 
@@ -37,7 +38,7 @@ def looks_like_a_value(cell: str) -> bool:
 
 def text_bytes(cells: pa.ChunkedArray) -> bytes:
     """All the cells' text, run together."""
-    return b"".join(filter(None, (chunk.buffers()[2] for chunk in cells.chunks)))
+    return b"".join([cells.chunk(k).buffers()[2] or b"" for k in range(cells.num_chunks)])
 
 
 def read_plain(cells: Cells) -> PlainNumbers | None:
@@ -49,8 +50,8 @@ def read_plain(cells: Cells) -> PlainNumbers | None:
     marks = [mark for mark in ".," if mark.encode() in text]
     if len(marks) > 1 or not _ONLY_GAPS.fullmatch(letters):
         return None
-    is_long = text.isdigit() and len(text) >= 3 * (len(cells) - cells.null_count)
-    if is_long and pc.min(pc.binary_length(cells)).as_py() >= 3 and pc.min(cells).as_py() < "1":
+    is_one_length = len(text) % max(len(cells) - cells.null_count, 1) == 0
+    if text.isdigit() and is_one_length and re.match(r"0\d\d", pc.min(cells).as_py()):
         return None  # perhaps codes, such as 01234
     if letters:
         cells = pc.if_else(pc.is_in(cells, pa.array(_PRINTED_GAPS, cells.type)), None, cells)
@@ -59,7 +60,8 @@ def read_plain(cells: Cells) -> PlainNumbers | None:
     try:
         if len(cells) > _SAMPLE_ROWS:  # a failing cast is slow, so fail on a few
             cells[:_SAMPLE_ROWS].cast(pa.float64())
-        return PlainNumbers(cells.cast(pa.float64()).to_numpy(), "".join(marks))
+        values = pc.call_function("cast", [cells], _TO_FLOATS).to_numpy()
+        return PlainNumbers(values, "".join(marks))
     except pa.ArrowInvalid:
         return None
 

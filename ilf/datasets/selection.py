@@ -1,7 +1,6 @@
 """Find the columns that a user names, whatever their letter case and spacing."""
 
 import difflib
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -15,7 +14,7 @@ Found = dict[str, str | None]  # each name asked for, and the file's name for it
 
 def loose(name: str) -> str:
     """What is left of a name when case, spacing and the form of accents are ignored."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def expand(
