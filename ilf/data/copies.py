@@ -34,7 +34,8 @@ _FIRST_COLUMNS = 8
 def without_copies(sample: "Sample") -> "Sample":
     """The sample with each copied row kept once, in its first place, and a note that says so.
 
-    1. If every distinct row occurs a multiple of k times, the table was repeated k times.
+    1. If every distinct row occurs a multiple of k times, the table was repeated k times. The
+       same goes for the rows that have one label on.
     2. If the features are too rich to tie by chance, rows that tie on them are copies where their
        labels agree too. Where the labels differ, they are repeated measures, and get a note.
 
@@ -82,15 +83,10 @@ def _find_originals(sample: "Sample") -> tuple[np.ndarray | None, list[str]]:
         return None, []
     by_labels = _label_numbers(sample)
     by_both = pd.factorize(by_features * sample.n_rows + by_labels)[0]
-    counts = np.bincount(by_both)
-    times = int(np.gcd.reduce(counts))
-    if len(counts) < _FEWEST_COUNTS or sample.n_rows < times * _FEWEST_ORIGINALS:
-        times = 1
-    counts //= times
-    notes = []
-    tied = np.bincount(by_features) // times
+    first, notes = _first_rows(by_both), []
+    counts = _undo_repeats(np.bincount(by_both), sample.labels[first])
+    tied = np.bincount(by_features[first], counts).astype(int)
     if tied.max() > 1 and _are_rich(features, _first_rows(by_features)):
-        first = _first_rows(by_both)
         if _agreement(by_features[first], by_labels[first], counts) >= _LEAST_AGREEMENT:
             counts = np.ones_like(counts)
         else:
@@ -99,6 +95,18 @@ def _find_originals(sample: "Sample") -> tuple[np.ndarray | None, list[str]]:
         return None, notes
     turn = pd.Series(by_both).groupby(by_both).cumcount().to_numpy() % counts[by_both]
     return pd.factorize(by_both * sample.n_rows + turn)[0], notes
+
+
+def _undo_repeats(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Divide the distinct rows' counts by a divisor that all share, or all with one label on."""
+    for chosen in np.vstack([np.ones(len(counts), dtype=bool), labels.T > 0]):
+        # Each label is another chance of a coincidence, so it needs more counts.
+        fewest = _FEWEST_COUNTS if chosen.all() else _FEWEST_COUNTS + np.log2(labels.shape[1])
+        if np.count_nonzero(chosen) >= fewest:
+            divided = np.where(chosen, counts // np.gcd.reduce(counts[chosen]), counts)
+            if divided.sum() >= _FEWEST_ORIGINALS:
+                counts = divided
+    return counts
 
 
 def _without_ids(sample: "Sample") -> Matrix:

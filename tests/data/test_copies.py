@@ -48,6 +48,13 @@ def test_oversampled_rows_count_once(kind):
     assert_same_rows(without_copies(Sample.from_data(X[rows], Y[rows])), X, Y)
 
 
+def test_one_labels_rows_that_were_repeated_count_once_among_honest_ties():
+    rng = np.random.default_rng(9)
+    X, Y = features("3 bits", rng), rng.integers(2, size=(N, 3))
+    rows = np.r_[np.arange(N), np.tile(np.flatnonzero(Y[:, 1]), 4)]
+    assert_same_rows(without_copies(Sample.from_data(X[rows], Y[rows])), X, Y)
+
+
 @pytest.mark.parametrize("kind", ["one-hot", "3 bits", "9 bits"])
 def test_honest_ties_count_even_if_the_features_determine_the_labels(kind):
     X = features(kind, np.random.default_rng(2))
