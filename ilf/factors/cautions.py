@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from ilf.factors.decomposition import Decomposition
 
 _COUNT_TESTS = ("sp-mi", "g", "chi2", "permutation")
-#: With this share of a label's log-loss explained, what is left may be the model's own error.
-#: Tuned on real features with labels drawn independently.
-_NEARLY_DETERMINED = 0.6
+#: Features that explain less than this share of a label's log-loss say next to nothing.
+_NEXT_TO_NOTHING = 0.01
 
 
 def warnings(d: "Decomposition") -> tuple[str, ...]:
@@ -69,13 +68,8 @@ def doubts(d: "Decomposition") -> tuple[str, ...]:
             f"{n_marked:,} of the {len(d.edges):,} edges {'is' if n_marked == 1 else 'are'} "
             f"borderline. The firm ones alone give {len(firm.factors):,} factors."
         )
-    joined = [label for factor in d.factors if len(factor) > 1 for label in factor]
-    explained = d.label_fit["explained"]
-    if len(sharp := [label for label in joined if explained[label] > _NEARLY_DETERMINED]) > 1:
-        found.append(
-            f"The features nearly determine {listing(sharp, 4)}. An edge between such labels can "
-            "come from an effect that both models miss."
-        )
+    if len(d.edges) and d.feature_names and (d.label_fit["explained"] < _NEXT_TO_NOTHING).all():
+        found.append("The features hardly predict any label, so the edges are plain co-occurrence.")
     if (between := d.between_factors).p_value <= alpha:
         p = f"= {between.p_value:.2g}" if between.p_value > 1e-300 else "< 1e-300"
         found.append(

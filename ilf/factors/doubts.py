@@ -17,8 +17,8 @@ from ilf.marginals import Marginals
 #: standard error, so that a second sample would miss the edge at least one time in six.
 NEAR_LEVEL = 100
 #: An edge fades if models with all the rows leave this much less of it than models with a quarter.
-#: Tuned on real features with labels drawn independently.
-FADING = 0.25
+#: Tuned on real features with sharpened labels; it marks about one edge in ten of the public sets.
+FADING = 0.12
 #: The test between factors counts the p-values below this.
 _TRUNCATION = 0.05
 #: It takes the pairs that would be off their commonest values together in this many rows by chance.

@@ -34,6 +34,35 @@ def test_an_edge_near_the_level_is_borderline():
     assert not d.cut(alpha=0.9).edges["borderline"].any()
 
 
+def test_an_edge_that_fades_as_the_models_learn_is_borderline():
+    """Synthetic: the labels share more features than these rows can teach; then a hidden cause."""
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(600, 250)), rng.logistic(size=(600, 2))
+    for shared, fades in (X.sum(axis=1), True), (3 * rng.normal(size=600), False):
+        edges = ilf.decompose(X, shared[:, None] + noise > 0).edges
+        assert edges["p_adjusted"][0] < 1e-8
+        assert edges["borderline"][0] == fades
+
+
+def test_idle_features_are_called_so():
+    rng = np.random.default_rng(0)
+    y = rng.random(500) < 0.5
+    assert "plain co-occurrence" in ilf.decompose(rng.normal(size=(500, 2)), np.c_[y, y]).summary()
+
+
+def test_the_seed_does_not_decide_an_edge_near_the_level(monkeypatch):
+    data = ilf.datasets.make_factors("linear", 200, (2,), n_features=7, strength=1, random_state=4)
+
+    def spread():
+        found = [ilf.decompose(data.X, data.Y, random_state=seed) for seed in range(5)]
+        return np.log([d.pairs["p_value"].min() for d in found]).std()
+
+    monkeypatch.setattr("ilf.factors.steadying._MARGIN", 1e9)
+    averaged = spread()
+    monkeypatch.setattr("ilf.factors.steadying._MOST_ROWS", 0)
+    assert averaged < 0.7 * spread()
+
+
 def test_weak_dependence_between_factors_shows():
     rng = np.random.default_rng(0)
     noise, tendency = rng.normal(size=(300, 40)), rng.normal(size=(300, 1))
