@@ -46,7 +46,7 @@ class FeatureTable:
         if self.are_chosen:
             self._pass_leftovers()
         free = self.columns.only(n for n in self.columns if n not in self.nominal)
-        plain = {n: p for n, cells in free.cells.items() if (p := read_plain(cells)) is not None}
+        plain = read_plain(free)
         few_words = self._few_words(free.only(name for name in free if name not in plain))
         free = free.only(name for name in free if name not in few_words)
         prose = self._prose(free.only(name for name in free if name not in plain), text)

@@ -23,9 +23,9 @@ from ilf.datasets.label_cells import (
     is_word,
     tidy,
 )
-from ilf.datasets.number_text import read_plain
+from ilf.datasets.number_text import PlainNumbers, read_plain
 from ilf.datasets.selection import expand, find, require
-from ilf.datasets.table import Columns
+from ilf.datasets.table import Cells, Columns
 from ilf.datasets.tags import common_spellings
 
 _MOST_VALUE_SETS_NOTED = 6
@@ -57,10 +57,14 @@ class LabelReader:
     def read(self, columns: Columns, blank: str, notes: list[str]) -> dict[str, Values]:
         """Each label's values. ``blank`` is what the format means by a cell without a value."""
         orders, labels, signed = self._orders(columns), dict[str, Values](), []
+        plain = read_plain(columns)
         for name in columns:
             known = self._known(name)
             is_plain = not (self.presence or self.label_map or name in orders) and known is None
-            if is_plain and (values := _zeros_and_ones(columns, name)) is not None:
+            if (
+                is_plain
+                and (values := _zeros_and_ones(columns.cells[name], plain.get(name))) is not None
+            ):
                 labels[name] = values
                 continue
             cells = LabelCells.of(columns[name], name, blank)
@@ -178,12 +182,11 @@ def _distinct(values: Values) -> tuple[Any, ...]:
     return tuple(_whole(value) for value in np.unique(values).tolist() if not pd.isna(value))
 
 
-def _zeros_and_ones(columns: Columns, name: str) -> np.ndarray | None:
+def _zeros_and_ones(cells: Cells, plain: PlainNumbers | None) -> np.ndarray | None:
     """The quick way through the usual label."""
-    cells = columns.cells[name]
     if isinstance(cells, pd.Series) and cells.dtype.kind in "iuf":
         values = cells.to_numpy(np.float64, na_value=np.nan)
-    elif (plain := read_plain(cells)) is not None:
+    elif plain is not None:
         values = plain.values
     else:
         return None

@@ -1,7 +1,7 @@
 """Which columns of a file hold numbers, and with which decimal mark."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,21 +11,20 @@ import pyarrow.compute as pc
 
 from ilf._errors import InputError
 from ilf.data.cells import is_filled, read_numbers
-from ilf.datasets.table import Cells, Columns, is_text
+from ilf.datasets.table import Columns, is_text
 
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 _ROUGHLY_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _PRINTED_GAPS = ("NA", "NaN", "nan", "?")
 _ONLY_GAPS = re.compile(f"(?:{'|'.join(map(re.escape, _PRINTED_GAPS))})*+".encode())
-_MAY_MARK_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$|^[^.,]*$"
-_TO_FLOATS = pc.CastOptions.safe(pa.float64())
+_PROVES_NOTHING = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$|^[^.,]*$"
 _SAMPLE_ROWS = 300
-_BATCH_CELLS = 100_000
+_BATCH_CELLS = 10_000
 
 
 class PlainNumbers(NamedTuple):
-    """A column's values, if ``mark`` is the decimal one. It is empty if no cell has a mark."""
+    """A column's values, if ``mark`` is the decimal one or is empty."""
 
     values: np.ndarray
     mark: str
@@ -41,18 +40,37 @@ def text_bytes(cells: pa.ChunkedArray) -> bytes:
     return b"".join([cells.chunk(k).buffers()[2] or b"" for k in range(cells.num_chunks)])
 
 
-def read_plain(cells: Cells) -> PlainNumbers | None:
-    """The quick reading, if text cells hold nothing but numbers as programs print them."""
-    if isinstance(cells, pd.Series):
-        return None
+def read_plain(columns: Columns) -> dict[str, PlainNumbers]:
+    """The quick reading of the text columns that hold only numbers as programs print them."""
+    found: dict[str, PlainNumbers] = {}
+    for names, cells in _batches(columns):
+        if (plain := _read_plain(cells)) is not None:
+            by_column = zip(names, plain.values.reshape(len(names), -1), strict=True)
+            found |= {name: PlainNumbers(values, plain.mark) for name, values in by_column}
+        elif len(names) > 1:
+            each = ((name, _read_plain(columns.cells[name])) for name in names)
+            found |= {name: plain for name, plain in each if plain is not None}
+    return found
+
+
+def _batches(columns: Columns) -> Iterator[tuple[list[str], pa.ChunkedArray]]:
+    """Short text columns, end to end: a call to Arrow costs as much as a few hundred cells."""
+    names = [name for name, cells in columns.cells.items() if isinstance(cells, pa.ChunkedArray)]
+    step = 1 + _BATCH_CELLS // (1 + len(columns.cells[names[0]])) if names else 1
+    for start in range(0, len(names), step):
+        batch = names[start : start + step]
+        chunks = [chunk for name in batch for chunk in columns.cells[name].chunks]
+        yield batch, pa.chunked_array([pa.concat_arrays(chunks)] if step > 1 else chunks)
+
+
+def _read_plain(cells: pa.ChunkedArray) -> PlainNumbers | None:
     text = text_bytes(cells)
     letters = text.translate(None, b"0123456789.,+-eE")
     marks = [mark for mark in ".," if mark.encode() in text]
     if len(marks) > 1 or not _ONLY_GAPS.fullmatch(letters):
         return None
-    is_one_length = len(text) % max(len(cells) - cells.null_count, 1) == 0
-    if text.isdigit() and is_one_length and re.match(r"0\d\d", pc.min(cells).as_py()):
-        return None  # perhaps codes, such as 01234
+    if _may_hold_codes(cells, marks):
+        return None
     if letters:
         cells = pc.if_else(pc.is_in(cells, pa.array(_PRINTED_GAPS, cells.type)), None, cells)
     if marks == [","]:
@@ -60,10 +78,17 @@ def read_plain(cells: Cells) -> PlainNumbers | None:
     try:
         if len(cells) > _SAMPLE_ROWS:  # a failing cast is slow, so fail on a few
             cells[:_SAMPLE_ROWS].cast(pa.float64())
-        values = pc.call_function("cast", [cells], _TO_FLOATS).to_numpy()
-        return PlainNumbers(values, "".join(marks))
+        return PlainNumbers(cells.cast(pa.float64()).to_numpy(), "".join(marks))
     except pa.ArrowInvalid:
         return None
+
+
+def _may_hold_codes(cells: pa.ChunkedArray, marks: list[str]) -> bool:
+    """Whether some cell is padded with zeros, as 01234 is."""
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 2))
+    if marks:
+        padded = pc.and_not(padded, pc.starts_with(cells, f"0{marks[0]}"))
+    return bool(pc.any(padded).as_py())
 
 
 def read_flags(cells: pd.Series) -> np.ndarray:
@@ -76,7 +101,9 @@ def guess_decimal(
     every: Columns, plain: Mapping[str, PlainNumbers], separator: str | None, notes: list[str]
 ) -> str:
     """The file's one decimal mark. ``1,234`` alone proves nothing, and may be refused."""
-    witnesses = {_witness(every, [n for n in plain if plain[n].mark == mark]) for mark in ".,"}
+    witnesses = {
+        _witness(every.only(n for n in plain if plain[n].mark == mark), mark) for mark in ".,"
+    }
     judged = every.only(name for name in every if name not in plain or name in witnesses)
     columns = {name: cells for name, cells in judged.items() if is_text(cells)}
     proofs, doubts = _evidence({name: _spread(cells) for name, cells in columns.items()})
@@ -101,19 +128,15 @@ def guess_decimal(
     return "."
 
 
-def _witness(columns: Columns, names: list[str]) -> str | None:
-    """One column to speak for plain ones with the same mark: the first that proves it, if any."""
-    if not names:
-        return None
-    rows = len(columns.cells[names[0]])
-    step = 1 + _BATCH_CELLS // rows
-    for start in range(0, len(names), step):
-        chunks = [c for name in names[start : start + step] for c in columns.cells[name].chunks]
-        cells = pa.chunked_array(chunks).combine_chunks()
-        proof = pc.index(pc.match_substring_regex(cells, _MAY_MARK_THOUSANDS), False).as_py()
+def _witness(columns: Columns, mark: str) -> str | None:
+    """One column to speak for the plain ones: the first that proves the mark, or else has it."""
+    for names, cells in _batches(columns):
+        proof = pc.index(pc.match_substring_regex(cells, _PROVES_NOTHING), False).as_py()
         if proof >= 0:
-            return names[start + proof // rows]
-    return names[0]
+            return names[proof * len(names) // len(cells)]
+    return next(
+        (n for n, cells in columns.cells.items() if mark.encode() in text_bytes(cells)), None
+    )
 
 
 def _spread(cells: pd.Series) -> pd.Series:
