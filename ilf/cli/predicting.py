@@ -1,5 +1,6 @@
 """``ilf predict``."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,14 +9,16 @@ from typer import Argument, Option
 import ilf
 from ilf._errors import InputError
 from ilf.cli import flags, inputs
+from ilf.cli.advice import explain_empty_sets, share_empty
 from ilf.cli.flag_groups import given
-from ilf.cli.output import check_outputs, tell
+from ilf.cli.output import check_outputs
 from ilf.cli.tables import beside, check_table_path, unused, write_table
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+    from ilf.decision.product import Tables
     from ilf.learn.base import LabelSetClassifier
 
 
@@ -34,15 +37,28 @@ def predict(
         int | None, Option(min=1, help="Give each row's k most probable label sets.")
     ] = None,
     proba: Annotated[bool, Option("--proba", help="Give each label's probability.")] = False,
+    use_known_labels: Annotated[
+        bool,
+        Option(
+            "--use-known-labels",
+            help="Keep the label cells that are filled in, and predict the rest given them.",
+        ),
+    ] = False,
+    probabilities: Annotated[
+        Path | None,
+        Option(help="For a joint layer: your model's probabilities, if FILE holds labels."),
+    ] = None,
     as_json: flags.AsJson = False,
     progress: flags.Progress = True,
 ) -> None:
     """Predict each row's labels. Columns that are not the model's, such as ids, pass through."""
+    import numpy as np
     import pandas as pd
 
     from ilf.decision.losses import RANKING_LOSSES, check_loss
+    from ilf.decision.product import marginals
 
-    check_outputs([output], [model_file, file])
+    check_outputs([output], [model_file, file, probabilities, columns.feature_file])
     check_table_path(output)
     asked = {"loss": loss, "beta": beta, "penalty": penalty}
     decoding: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
@@ -55,20 +71,24 @@ def predict(
         own = {"loss": getattr(model, "loss", "subset_zero_one"), "beta": getattr(model, "beta", 1)}
         decoding = own | decoding
     check_loss(**decoding)
-    X, ids = _read_rows(file, model, given(columns, layout), progress)
-    names = list(model.label_names_)
+    schema, known = model.label_schema_, None
+    X, ids, Y = _read_rows(file, model, probabilities, columns, layout, progress)
+    if use_known_labels:
+        known = _known_labels(file, Y, model)
     if top_k:
-        table = _top_sets(model, X, ids, top_k, progress)
+        table = _top_sets(model, X, ids, top_k, progress, known)
     elif proba:
-        marginals = model._by_chunks(
-            X, lambda tables: ilf.FactoredDistribution(tables).marginals(), progress
-        )
-        table = beside(ids, pd.DataFrame(marginals, columns=names))
+        on = model._by_chunks(X, marginals, progress, known)
+        table = beside(ids, pd.DataFrame(on, columns=_probability_names(model)))
+    elif decoding["loss"] in RANKING_LOSSES:
+        scores = model._decoded(X, **decoding, progress=progress, known=known)
+        table = beside(ids, pd.DataFrame(scores, columns=list(schema.names)))
     else:
-        values = model._decoded(X, **decoding, progress=progress)
-        if decoding["loss"] not in RANKING_LOSSES:
-            values = model.label_schema_.spell(values)
-        table = beside(ids, pd.DataFrame(values, columns=names))
+        sets = model._decoded(X, **decoding, progress=progress, known=known)
+        if known is not None:  # an F1 or Jaccard optimum need not be a possible set
+            sets = np.where(known < 0, sets, known)
+        explain_empty_sets(share_empty(sets), decoding["loss"], schema, "the predictions")
+        table = beside(ids, _spelled(sets, model))
     write_table(table, output, as_json)
 
 
@@ -85,22 +105,63 @@ def _load(path: Path) -> "LabelSetClassifier":
 
 
 def _read_rows(
-    file: Path, model: "LabelSetClassifier", options: dict[str, Any], progress: bool
-) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
-    """The features, read as in training whatever they look like in this file, and the ids."""
-    schema = model.feature_schema_
-    if not schema.named:
-        data = inputs.read(file, progress, require_labels=False, **options)
-        return data.X, data.ids
-    if stated := sorted(options.keys() & {"labels", "features", "categorical"}):
-        tell(f"The model knows its columns, so --{' and --'.join(stated)} went unused.")
-    features = list(map(str, schema.names))
-    kinds = zip(features, schema.categories, strict=True)
-    options["features"] = features
-    options["categorical"] = {name: known for name, known in kinds if known is not None}
-    options["labels"] = list(map(str, model.label_names_))
+    file: Path,
+    model: "LabelSetClassifier",
+    probabilities: Path | None,
+    columns: flags.Columns,
+    layout: flags.Layout,
+    progress: bool,
+) -> "tuple[pd.DataFrame, pd.DataFrame | None, pd.DataFrame | None]":
+    """The model's input, the columns to pass through, and the file's label cells."""
+    names = model.label_names_
+    if not isinstance(model, ilf.JointCalibrator):
+        inputs.refuse(["probabilities"] * bool(probabilities), "this model predicts from features")
+        schemas = model.feature_schema_, model.label_schema_
+        data = inputs.read_rows(file, columns, layout, progress, *schemas)
+        return data.X, data.ids, data.Y
+    if probabilities is None:
+        inputs.refuse(given(columns, layout), f"{file} is read as a table of probabilities")
+        return *inputs.read_probabilities(file, model.columns_ or names), None
+    options = given(columns, layout)
+    if "tags" not in options:
+        options["labels"] = list(map(str, names))
     data = inputs.read(file, progress, require_labels=False, **options)
-    return data.X.set_axis(list(schema.names), axis=1), data.ids
+    P, ids = inputs.read_probabilities(probabilities, model.columns_ or names, data)
+    return P, ids if data.ids is None else data.ids, data.Y
+
+
+def _known_labels(
+    file: Path, Y: "pd.DataFrame | None", model: "LabelSetClassifier"
+) -> "np.ndarray":
+    from ilf.decision.conditioning import as_states
+
+    if Y is None:
+        raise InputError(
+            "--use-known-labels needs two files here: FILE with the labels that are known, and "
+            "your model's predictions as --probabilities."
+        )
+    if Y.isna().all(axis=None):
+        raise InputError(f"--use-known-labels cannot be used here: {file} has no label values.")
+    return as_states(*model.label_schema_.encode(Y))
+
+
+def _probability_names(model: "LabelSetClassifier") -> list[Any]:
+    """A label that is on or off goes by its name, and any other value as "name=value"."""
+    from ilf.data.label_values import is_on_off
+
+    names: list[Any] = []
+    for name, values in zip(model.label_names_, model.label_schema_.spellings, strict=True):
+        if len(values) > 2:
+            names += [f"{name}={value}" for value in values]
+        else:
+            names.append(name if is_on_off(values) or model.is_flat_ else f"{name}={values[-1]}")
+    return names
+
+
+def _spelled(sets: "np.ndarray", model: "LabelSetClassifier") -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(model.label_schema_.spell(sets), columns=list(model.label_names_))
 
 
 def _top_sets(
@@ -109,26 +170,29 @@ def _top_sets(
     ids: "pd.DataFrame | None",
     k: int,
     progress: bool,
+    known: "np.ndarray | None",
 ) -> "pd.DataFrame":
     """A line for each of a row's k likeliest sets, leaving out those that are impossible."""
     import numpy as np
     import pandas as pd
 
-    names = list(model.label_names_)
-    k = min(k, 2 ** len(names))
+    from ilf.decision.product import top_sets
 
-    def compute(tables: Any) -> "np.ndarray":
-        distribution = ilf.FactoredDistribution(tables)
-        best = np.empty((distribution.shape[0], k), [("set", "u1", (len(names),)), ("p", "f8")])
-        best["set"], best["p"] = distribution.top_k(k)
+    names = list(model.label_names_)
+    k = min(k, math.prod(model.label_schema_.n_values.tolist()))
+
+    def compute(tables: "Tables") -> "np.ndarray":
+        sets, logs, _ = top_sets(tables, k)
+        best = np.empty(logs.shape, [("set", "u1", (len(names),)), ("p", "f8")])
+        best["set"], best["p"] = sets, np.exp(logs)
         return best
 
-    best = model._by_chunks(X, compute, progress)
+    best = model._by_chunks(X, compute, progress, known)
     rows, ranks = np.nonzero((best["p"] > 0) | (np.arange(k) == 0))
     about = {"row": rows + 1, "rank": ranks + 1, "probability": best["p"][rows, ranks]}
     taken = {*map(str, names), *(() if ids is None else ids)}
     table = beside(
         pd.DataFrame({unused(name, taken): values for name, values in about.items()}),
-        pd.DataFrame(model.label_schema_.spell(best["set"][rows, ranks]), columns=names),
+        _spelled(best["set"][rows, ranks], model),
     )
     return beside(None if ids is None else ids.iloc[rows].reset_index(drop=True), table)

@@ -100,7 +100,7 @@ def test_a_model_fitted_on_a_given_dag_loads_again(cli):
 def test_row_weights_are_used_or_named(cli):
     header = "@relation 'w: -C -2'\n@attribute x numeric\n@attribute a {0,1}\n@attribute b {0,1}\n"
     Path("w.arff").write_text(header + "@data\n" + "1,0,0\n1,0,0\n1,1,1,{9}\n" * 20)
-    assert "weights are not used" in cli("decompose w.arff --test g").err
+    assert "count each row once" in cli("decompose w.arff --test g").err
     cli(f"fit w.arff -o m.ilf {QUICK}")
     assert cli("predict m.ilf w.arff --proba").table["a"][0] == pytest.approx(9 / 11, abs=0.03)
     scores = cli("evaluate w.arff --methods powerset --json").json["scores"]
