@@ -13,7 +13,7 @@ from ilf.data.column_kinds import has_id_name
 from ilf.datasets.csv_text import FORMULA_START
 from ilf.datasets.headers import Header, HeaderHint, distinct_names
 from ilf.datasets.limits import check_columns
-from ilf.datasets.number_text import text_bytes
+from ilf.datasets.number_text import looks_like_a_value, text_bytes
 from ilf.datasets.table import Columns, Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|somme|totale|totaal|suma):?", re.I)
@@ -75,10 +75,23 @@ def _rows_to_keep(columns: Columns, rows: int, keeps_empty: bool, notes: list[st
         keep[:] = True
     elif last > 0 and not keep[:last].all():
         notes.append(f"Skipped {_empty_rows(~keep[:last])}.")
+    if (is_header := _repeats_names(columns, rows)).any():
+        keep &= ~is_header
+        notes.append("Left out the rows that repeat the column names.")
     if last >= 0 and _holds_totals(columns, last):
         keep[last:] = False
         notes.append("Left out the last row, which holds totals.")
     return keep
+
+
+def _repeats_names(columns: Columns, rows: int) -> np.ndarray:
+    """The rows that are headers again, as in files that were run together."""
+    is_header = np.full(rows, len(columns) > 1 and not any(map(looks_like_a_value, columns)))
+    for name, cells in columns.cells.items():
+        if not is_header.any():
+            break
+        is_header &= pc.equal(cells, name).fill_null(False).to_numpy()
+    return is_header
 
 
 def _empty_rows(is_empty: np.ndarray) -> str:

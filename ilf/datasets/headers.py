@@ -161,8 +161,8 @@ def _spans(top: list[str], bottom: list[str]) -> bool:
     """Whether two rows share the naming: a question above, and its options below."""
     if not top[0] or bottom[0] or sum(map(bool, top)) < 2 or any(map(looks_like_a_value, top)):
         return False
-    options = [low for high, low in zip_longest(top, bottom) if low and not high]
-    return not all(map(looks_like_a_value, options))
+    has_options = any(low and not high for high, low in zip_longest(top, bottom))
+    return has_options and not all(map(looks_like_a_value, filter(None, bottom)))
 
 
 def _combined(top: list[str], bottom: list[str], wanted: set[str]) -> list[str]:
@@ -205,12 +205,16 @@ def _holds_metadata(cells: list[str], data: list[list[str]]) -> bool:
 
 
 def _is_caption(cells: list[str], data: list[list[str]]) -> bool:
-    """Whether a row has words above two or more columns of values, and nothing that data has."""
-    n_captions = 0
+    """Whether a row has nothing that data has, and twice words above values or a lone question."""
+    n_above_values = n_questions = 0
     for j, cell in enumerate(cells):
-        if _is_filled(cell):
-            column = _column(data, j)
-            if looks_like_a_value(cell) or cell in column:
-                return False
-            n_captions += bool(column) and all(map(looks_like_a_value, column))
-    return n_captions >= 2
+        if not _is_filled(cell):
+            continue
+        column = _column(data, j)
+        if looks_like_a_value(cell) or cell in column:
+            return False
+        if column and all(map(looks_like_a_value, column)):
+            n_above_values += 1
+        elif "?" in cell and not any("?" in other for other in column):
+            n_questions += 1
+    return n_above_values >= 1 and n_above_values + n_questions >= 2

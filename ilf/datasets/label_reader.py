@@ -155,9 +155,11 @@ class LabelReader:
         try:
             label = read_label_column(column, cells.name)
         except InputError as error:
-            if any(map(is_word, distinct)):
+            if 0 not in map(meaning_of, distinct) and any(map(is_word, distinct)):
                 raise
-            raise InputError(f"{error} If they are counts or amounts, set presence.") from None
+            raise InputError(
+                f"{error} If all but 0 means present, as with counts, set presence."
+            ) from None
         if any(map(is_word, label.values)):
             return pd.Categorical.from_codes(label.codes, label.values)
         return as_numbers(np.array([*map(meaning_of, label.values), np.nan])[label.codes])

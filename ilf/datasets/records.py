@@ -18,7 +18,8 @@ from ilf.datasets.tags import indicator_columns
 
 _PREFIX = "__label__"
 _LABELLED_LINE = re.compile(rf"^\s*{_PREFIX}\S|\s{_PREFIX}\S+\s*$")
-_LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S*)")
+_LABEL = re.compile(rf"(?<![^\s,]){_PREFIX}((?:(?!,{_PREFIX})\S)*),?")
+_LABEL_IN_A_TABLE = re.compile(rf"(?<![^\s,]){_PREFIX}([^\s,]*),?")
 _SPACE = re.compile(r"\s*")
 
 
@@ -34,12 +35,13 @@ def looks_like_fasttext(head: str) -> bool:
 def read_fasttext(text: str, notes: list[str]) -> Table:
     """Each word that starts with ``__label__`` is a label. The rest of the line is its text."""
     tags, texts = [], []
-    for line in split_lines(text):
-        if line.strip():
-            parts = _LABEL.split(line)
-            names = (canonical(name.rstrip(",")) for name in parts[1::2])
-            tags.append(dict.fromkeys(filter(None, names), 1.0))
-            texts.append(" ".join(filter(None, map(str.strip, parts[::2]))))
+    lines = [line for line in split_lines(text) if line.strip()]
+    # Written as two columns of a CSV file, the labels end at a comma in every line.
+    label = _LABEL_IN_A_TABLE if all(re.search(rf"{_PREFIX}\S*,", x) for x in lines) else _LABEL
+    for parts in map(label.split, lines):
+        names = (canonical(name.rstrip(",")) for name in parts[1::2])
+        tags.append(dict.fromkeys(filter(None, names), 1.0))
+        texts.append(" ".join(filter(None, map(str.strip, parts[::2]))))
     if 0 < (n_bare := tags.count({})) < len(tags):
         notes.append(f"Read each line without a label as a row with none on: {n_bare:,} in all.")
     labels = indicator_columns(tags, sorted({name for names in tags for name in names}))
@@ -64,6 +66,8 @@ def read_json_lines(text: str) -> Table:
         check_dense_cells(rows, len(values), "keys", MAX_JSON_CELLS)
     columns = {key: _column(v + [None] * (rows - len(v))) for key, v in values.items()}
     nested = {key for key, c in columns.items() if isinstance(c, pd.Series) and c.dtype == object}
+    if rows == 1 and columns and len(nested) == len(columns):
+        raise InputError("It is one object, with no rows. Write an object per row (records).")
     return Table(Columns(columns), rows, "jsonl", free_text=nested)
 
 

@@ -12,7 +12,7 @@ from ilf.datasets.label_cells import is_binary
 from ilf.datasets.selection import Names, expand, find, require
 from ilf.datasets.svmlight import FEATURE_NAME
 from ilf.datasets.table import Columns, Table, sparse_zeros
-from ilf.datasets.tags import looks_like_tags
+from ilf.datasets.tag_text import are_mostly_lists
 
 AUTO = "auto"
 
@@ -115,7 +115,9 @@ class Roles:
 
     def _long_format(self, tags: str | None) -> tuple[str, bool] | None:
         columns = self.table.columns
-        if tags is None or not self.is_training or self.groups or looks_like_tags(columns[tags]):
+        if tags is None or not self.is_training or self.groups:
+            return None
+        if are_mostly_lists(as_text(columns[tags]).dropna().unique().tolist()):
             return None
         features = {*(self.free if self.features is None else self.features.values())}
         return repeats.long_format_key(columns, tags, self.ids, features)

@@ -16,15 +16,19 @@ from ilf.datasets.number_text import FLAGS
 #: A row's tags, each with its value: 1, 0 or NaN. None where the row's labels are unknown.
 Tags = dict[str, float] | None
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ITEM = re.compile(rf"{_QUOTED}|(?![\s,])(?:\([^()]*\)|[^,])+")
-_COLLECTION = r"set|frozenset|c|list|character|(?:np\.|numpy\.)?array|tensor"
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ITEM = re.compile(rf"{QUOTED}|(?![\s,])(?:\([^()]*\)|[^,])+")
+_COLLECTION = (
+    r"set|frozenset|c|[lL]ist|character|Counter|OrderedDict|dict_keys|(?:np\.|numpy\.)?array|tensor"
+)
 _PRINTED = re.compile(
-    rf"""\[.*\]|\{{.*\}}|\(\s*(?:['"].*|[^()]*,[^()]*)?\)|(?:{_COLLECTION})\(.*\)""", re.DOTALL
+    rf"""\[.*\]|\{{.*\}}|\(\s*(?:['"].*|[^()]*,[^()]*)?\)|(?:{_COLLECTION})\(.*\)|[\w.]+\([\[{{].*\)""",
+    re.DOTALL,
 )
 _WRAPPER = re.compile(rf"{_COLLECTION}|(?:np|numpy)\.(?:str_|bool_?|u?int\d*|float\d*)")
 # numpy prints no commas, and Python would run such neighbours together as one string.
-_NEIGHBOURS = re.compile(rf"({_QUOTED})(\s+(?=['\"]))?")
+_NEIGHBOURS = re.compile(rf"({QUOTED})(\s+(?=['\"]))?")
+_FLAGS = FLAGS | {"y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 _NAME_KEYS = ("name", "label", "tag")
 
 
@@ -47,7 +51,7 @@ def parse_printed(cell: str) -> Any:
     items = _ITEM.findall(cell[1:-1])
     nested = r"[][{}]|\.\.\." + ("|:" if cell[0] == "{" else "")
     for item in items:
-        is_faulty = not re.fullmatch(_QUOTED, item) if item[0] in "'\"" else re.search(nested, item)
+        is_faulty = not re.fullmatch(QUOTED, item) if item[0] in "'\"" else re.search(nested, item)
         if is_faulty or cell[0] not in "[{(":
             raise _not_understood(cell)
     if len(items) == 1 and all(_number(word) is not None for word in items[0].split()):
@@ -92,8 +96,8 @@ def as_vectors(cells: Sequence[Any]) -> list[Tags] | None:
     widths = set(map(len, numbers))
     if len(widths) > 1 and is_binary and n_repeating:
         raise InputError(f"Its vectors of 0 and 1 have from {min(widths)} to {max(widths)} values.")
-    are_shares = any(0 < value < 1 for vector in numbers for value in vector)
-    are_values = is_binary or are_shares or 2 * n_repeating > len(numbers)
+    are_no_tags = any(value < 1 and value != 0 for vector in numbers for value in vector)
+    are_values = is_binary or are_no_tags or 2 * n_repeating > len(numbers)
     if len(widths) != 1 or widths == {1} or not are_values:
         return None
     rows = ({f"label_{j}": value for j, value in enumerate(vector, 1)} for vector in numbers)
@@ -121,7 +125,7 @@ def _number(item: Any) -> float | None:
     if word in GAPS:
         return math.nan
     try:
-        return FLAGS[word] if word in FLAGS else float(word)
+        return _FLAGS[word] if word in _FLAGS else float(word)
     except ValueError:
         return None
 

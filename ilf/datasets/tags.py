@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,17 +12,9 @@ from scipy import sparse
 from ilf._errors import InputError, listing
 from ilf.data.cells import as_text
 from ilf.datasets.limits import check_columns, check_dense_cells
-from ilf.datasets.number_text import looks_like_a_value
 from ilf.datasets.table import Columns, canonical, is_text
-from ilf.datasets.tag_cells import Tags, as_vectors, is_printed, parse_printed, tags_of
-
-_SEPARATORS = ";|,\n"
-_UNKNOWN = ("?", "NA", "N/A", "#N/A", "NaN", "nan")
-# A separator in brackets or quotes is part of its tag, as in "Rail (tram, metro)".
-_BRACKETED = r"\([\w<>][^()]*\)|\[\w[^\]\[]*\]"
-_ENCLOSED = rf'{_BRACKETED}|(?<!\w)"[^"]+"(?!\w)'
-_MARK = re.compile(r"\s*[^\w\s]+\s*|\t")
-_CELLS_TO_JUDGE = 5000
+from ilf.datasets.tag_cells import Tags, as_vectors, tags_of
+from ilf.datasets.tag_text import has_lists, split_cells
 
 
 def looks_like_tags(column: pd.Series) -> bool:
@@ -33,13 +23,7 @@ def looks_like_tags(column: pd.Series) -> bool:
         return any(isinstance(cell, list | dict) for cell in column)
     if not (is_text(column) or isinstance(column.dtype, pd.CategoricalDtype)):
         return False
-    cells = as_text(column).dropna().drop_duplicates()
-    # 1,5 is more likely a number.
-    lists = r"[;|\n]|[^0-9],|,[^0-9]|^\d,\d,\d|^\d \d|^0[01]{2,}$"
-    if cells.str.replace(_BRACKETED, "", regex=True).str.contains(lists).any():
-        return True
-    judged = cells.iloc[:_CELLS_TO_JUDGE].tolist()
-    return any(map(is_printed, judged)) or _unusual_separator(judged) is not None
+    return has_lists(as_text(column).dropna().drop_duplicates())
 
 
 def read_tags(
@@ -64,7 +48,7 @@ def read_tags(
             texts = (
                 texts.str.replace(r"\r\n?", "\n", regex=True).str.replace("\u00a0", " ").tolist()
             )
-            cells = _parse(texts, name, separator, items is not None, notes)
+            cells = split_cells(texts, name, separator, items is not None, notes)
         if vectors := as_vectors(cells):
             names = list(next(filter(None, vectors)))
             notes.append(f"Read {name!r} as vectors: the labels are label_1 to {names[-1]}.")
@@ -132,7 +116,7 @@ def common_spellings(lists: Sequence[Tags], rows: np.ndarray, notes: list[str]) 
 
 
 def _core(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+    return re.sub(r"^(\d+)\.0$|\.$", r"\1", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _check_objects(lists: list[Tags], name: str, notes: list[str]) -> None:
@@ -143,104 +127,3 @@ def _check_objects(lists: list[Tags], name: str, notes: list[str]) -> None:
             "tags. Keep only the keys that apply to each row."
         )
     notes.append(f"Read {name!r} as objects: a tag is on if it is there with a value above 0.")
-
-
-def _parse(
-    cells: list[str], name: str, separator: str | None, is_long: bool, notes: list[str]
-) -> list[Any]:
-    """Each cell's collection, or None where it is unknown."""
-    known = [cell for cell in cells if cell and cell not in _UNKNOWN]
-    printed = [cell for cell in known if is_printed(cell)]
-    parsed: dict[str, Any] = {"": []}
-    are_all_printed = len(printed) == len(known) and separator in (None, ",", " ")
-    # Among plain tags, [draft] is one more. Quotes, or no item at all, prove a list.
-    has_proof = separator is None and any(re.search(r"""['"]|^..$|\(0?\)""", c) for c in printed)
-    if printed and (are_all_printed or has_proof):
-        for cell in known:
-            # R prints a list of one bare.
-            if not is_printed(cell) and re.search(r"""^[\[{]|^\(['"]|[;|,]""", cell):
-                raise InputError(
-                    f"{cell[:60]!r} is not written like {printed[0][:60]!r}. "
-                    "Mend it, or set tag_separator if the brackets are part of the tags."
-                )
-            parsed[cell] = parse_printed(cell) if is_printed(cell) else [cell]
-    elif separator is None and _are_bit_strings(known):
-        parsed |= {cell: list(cell) for cell in known}
-    else:
-        if broken := [
-            cell for cell in known if not separator and re.match(r"""[\[{]\s*['"]""", cell)
-        ]:
-            raise InputError(f"The list {broken[0][:60]!r} is not closed.")
-        mark = separator or _guess_separator(known, name, is_long, notes)
-        item = re.compile(rf"(?:{_ENCLOSED}|(?!{re.escape(mark)}).)+|{re.escape(mark)}", re.DOTALL)
-        for cell in known:
-            parts = [part.strip() for part in item.findall(cell) if part != mark]
-            parsed[cell] = [_unquoted(part, mark) for part in parts if part]
-        if mark in ", ":
-            _note_inseparable(list(parsed.values()), mark, notes)
-    return [parsed.get(cell) for cell in cells]
-
-
-def _unquoted(tag: str, mark: str) -> str:
-    return tag[1:-1] if mark in tag and tag[0] == tag[-1] == '"' else tag
-
-
-def _are_bit_strings(cells: list[str]) -> bool:
-    if not cells or not all(re.fullmatch("[01]+", cell) for cell in cells):
-        return False
-    widths = set(map(len, cells))
-    if len(widths) > 1 and max(widths) > 2:
-        raise InputError(
-            "Its strings of 0 and 1 differ in length, as when a spreadsheet drops leading zeros. "
-            "Mend them, or set tag_separator to ';' if each is one tag."
-        )
-    return len(widths) == 1 and widths != {1}
-
-
-def _guess_separator(cells: list[str], name: str, is_long: bool, notes: list[str]) -> str:
-    bare = [re.sub(_ENCLOSED, "_", cell) for cell in cells]
-    found = [mark for mark in _SEPARATORS if any(mark in cell for cell in bare)]
-    if len(found) > 1:
-        raise InputError(f"The tags hold {listing(found)}. Set tag_separator to one of them.")
-    if mark := found[0] if found else _unusual_separator(bare[:_CELLS_TO_JUDGE]):
-        notes.append(f"Split the tags in {name!r} at {mark!r}.")
-        return mark
-    if all(re.fullmatch(r"[01]( [01])+", cell) for cell in cells) and cells:
-        return " "
-    if not is_long and (spaced := next((cell for cell in cells if " " in cell), None)):
-        raise InputError(
-            f"{spaced[:60]!r} may be one tag or several. "
-            "Set tag_separator to ' ' for several, or to ';' for one."
-        )
-    if cells and not is_long:
-        notes.append(f"Read each cell of {name!r} as one tag. Set tag_separator if it has several.")
-    return ";"
-
-
-def _unusual_separator(cells: list[str]) -> str | None:
-    """A mark such as ``#`` between pieces that also stand alone, or in another place."""
-    marks = Counter(m.strip(" ") for cell in cells for m in set(_MARK.findall(cell.strip())))
-    for mark, _ in marks.most_common(5):
-        lists = [[p.strip() for p in cell.split(mark) if p.strip()] for cell in cells]
-        several = [pieces for pieces in lists if len(pieces) > 1]
-        if mark in ".,-" and all(map(looks_like_a_value, chain.from_iterable(several))):
-            continue  # numbers or ranges
-        firsts = {pieces[0] for pieces in lists if pieces}
-        lasts = {pieces[-1] for pieces in lists if pieces}
-        # In a hierarchy such as cs.AI, no piece comes both first and last.
-        n_free = sum(all(p in firsts and p in lasts for p in pieces) for pieces in several)
-        if 4 * n_free > len(several):
-            return mark
-    return None
-
-
-def _note_inseparable(lists: list[list[str]], mark: str, notes: list[str]) -> None:
-    """Two tags that always stand side by side may be the halves of one."""
-    counts = Counter(tag for tags in lists for tag in tags)
-    neighbours = Counter(pair for tags in lists for pair in pairwise(tags))
-    pairs = [(a, b) for (a, b), n in neighbours.items() if counts[a] == counts[b] == n > 1]
-    if pairs:
-        notes.append(
-            f"These always stand side by side, and may each be one tag that holds {mark!r}: "
-            f"{listing(f'{a}{mark.strip()} {b}' for a, b in pairs)}. If so, put it in quotes."
-        )

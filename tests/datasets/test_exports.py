@@ -38,6 +38,12 @@ def test_rows_that_describe_the_columns_are_no_data(write, captions, header_row)
     assert "the columns" in data.notes[0]
 
 
+@pytest.mark.parametrize("rows", ["How big,Which?\n3,p\n4,p;q", "3,p\nQ1,Q2\n4,p;q"])
+def test_questions_below_the_names_and_names_that_come_again(write, rows):
+    data = ilf.load(write(f"Q1,Q2\n{rows}"), tags="Q2")
+    assert (data.X["Q1"].tolist(), list(data.Y)) == ([3, 4], ["p", "q"])
+
+
 def test_a_first_row_with_words_for_gaps_is_data(write):
     text = "u,v,tags\nunknown,unknown,p\n1,2,p;q\n3,4,p\n"
     assert len(ilf.load(write(text), tags="tags").Y) == 3

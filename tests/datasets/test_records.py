@@ -64,6 +64,7 @@ def test_faulty_json(write, line, message):
     "text",
     [
         "__label__red __label__sci-fi one, two\n__label__red 3\nfour\n",
+        "__label__red,__label__sci-fi one, two\n__label__red, 3\nfour\n",
         "one, two\t__label__red __label__sci-fi\r\n\r\n3 __label__red\r\nfour",
     ],
 )

@@ -97,6 +97,12 @@ def test_long_format_gives_what_its_wide_twin_does(save, frame, options):
     assert_wide(ilf.load(save(frame), **options))
 
 
+@pytest.mark.parametrize("name", ["blue, pale", "blue/red"])
+def test_in_long_format_a_mark_is_part_of_its_tag(save, name):
+    data = ilf.load(save(LONG.replace("blue", name)), tags="tag", merge_by="auto")
+    assert data.Y[name].tolist() == WIDE["blue"].tolist()
+
+
 def test_unasked_long_format_gets_a_note(save):
     data = ilf.load(save(LONG), tags="tag", tag_separator=";")
     assert len(data.Y) == len(LONG) and "set merge_by to 'item_id'" in data.notes[0]

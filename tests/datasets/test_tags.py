@@ -58,6 +58,15 @@ def test_named_labels_pick_among_the_tags_and_a_question_mark_is_unknown(write):
         ["{'sports', 'politics'}", "frozenset({'sports'})", "set()", "{'politics'}"],
         ["['sports' 'politics']", "[np.str_('sports')]", "[]", "array(['politics'], dtype=object)"],
         ['c("sports", "politics")', "sports", "character(0)", "politics"],
+        ["<sports><politics>", "<sports>", "", "<politics>"],
+        ["'sports', 'politics'", "'sports'", "", "'politics'"],
+        ["sports=1;politics=0.5", "sports=1;politics=0", "", "politics=1"],
+        [
+            "dict_keys(['sports', 'politics'])",
+            "Counter({'sports': 2})",
+            "",
+            "Counter(['politics'])",
+        ],
         ['{sports,"politics"}', "{sports}", "{}", "{politics}"],
         [
             "{'sports': 100.0, 'politics': 5}",
@@ -74,7 +83,7 @@ def test_named_labels_pick_among_the_tags_and_a_question_mark_is_unknown(write):
         ['{"choices": ["sports", "politics"]}', '{"choices": ["sports"]}', "", '["politics"]'],
         *(
             [f"sports{mark}politics", "sports", "", "politics"]
-            for mark in ("#", " / ", "::", "、", "\r\n")
+            for mark in ("#", " / ", "::", "_", ";#", "、", "\r\n")
         ),
     ],
 )
@@ -102,6 +111,13 @@ def test_vectors_give_labels_by_position(write, form, argument):
         (['Bus, "Yes, often"', "Bus"], ["Bus", "Yes, often"]),
         (["cs.AI", "cs.LG", "stat.ML", "cs"], ["cs", "cs.AI", "cs.LG", "stat.ML"]),
         (["[draft]", "bug;[draft]", "c++;c#"], ["[draft]", "bug", "c#", "c++"]),
+        (["A (x (y, z), w), under 1,000", "B"], ["A (x (y, z), w)", "B", "under 1,000"]),
+        (["a/b", "a/c", "b/c"], ["a", "b", "c"]),
+        (
+            ["fiction", "non-fiction", "art/film", "art/music"],
+            ["art/film", "art/music", "fiction", "non-fiction"],
+        ),
+        (["GO:0001;GO:0002", "size:1"], ["GO:0001", "GO:0002", "size:1"]),
         (["0,1", "1,2", "0,2"], ["0", "1", "2"]),
     ],
 )
@@ -121,6 +137,8 @@ def test_tags_that_always_stand_side_by_side_get_a_note(write):
         (["{'mood': 'good'}"], "Cannot read the tags"),
         (["[1 0 ... 0 1]"], "Cannot read the tags"),
         (["[open('x')]", "list(open('x'))"], "Cannot read the tags"),
+        (["<tag>a</tag><tag>b</tag>"], "markup"),
+        (["Bag(['a', 'b'])"], "Cannot read the tags"),
         (["['a', 'b'"], "not closed"),
         (["['a']", "a;b"], "not written like"),
         (["1,0,0", "1,0"], "from 2 to 3 values"),
