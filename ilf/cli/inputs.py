@@ -64,7 +64,17 @@ def read_labelled(
         raise InputError(
             f"{file}: Each label has one value and blanks. If a blank means no, set presence."
         )
-    return data
+    return replace(data, Y=_in_own_words(data.Y))
+
+
+def _in_own_words(Y: "pd.DataFrame") -> "pd.DataFrame":
+    from ilf.datasets.dataset import ON_OFF_WORDS
+
+    words = Y.attrs.get(ON_OFF_WORDS, {})
+    spelled = Y.copy() if words else Y
+    for name, pair in words.items():
+        spelled[name] = Y[name].map(dict(enumerate(pair)))
+    return spelled
 
 
 def _takes_groups(finding: Finding) -> bool:

@@ -55,7 +55,7 @@ def is_binary(column: pd.Series) -> bool:
     try:
         cells = LabelCells.of(column, "")
         values = [None if is_gap(value) else value for value in cells.values]
-        return not np.isnan(as_binary(cells.series(values), "")).all()
+        return bool((binary_column(cells.series(values), "")[0] >= 0).any())
     except InputError:
         return False
 
@@ -72,11 +72,6 @@ def is_gap(value: Any) -> bool:
 
 def is_word(value: Any) -> bool:
     return isinstance(meaning_of(value), str)
-
-
-def as_binary(column: pd.Series, name: str) -> np.ndarray:
-    codes = binary_column(column, name)[0]
-    return np.where(codes < 0, np.nan, codes)
 
 
 def as_flags(values: list[Any]) -> dict[str, int]:

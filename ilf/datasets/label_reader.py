@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ilf._errors import InputError, listing
-from ilf.data.label_values import is_on_off, meaning_of, read_label_column
+from ilf.data.label_values import binary_column, is_on_off, meaning_of, read_label_column
 from ilf.datasets.label_cells import (
     LabelCells,
     Values,
-    as_binary,
     as_declared,
     as_flags,
     as_numbers,
@@ -45,6 +44,8 @@ class LabelReader:
     ordinal: Mapping[str, Iterable[Any]] | None = None
     like: pd.DataFrame | None = None
     is_strict: bool = True
+    #: The off and on words of the labels that were read as 0 and 1.
+    words: dict[str, tuple[str, str]] = field(default_factory=dict)
     _mapped: set[Any] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -131,9 +132,13 @@ class LabelReader:
     def _as_found(self, cells: LabelCells, notes: list[str]) -> Values:
         values = [None if is_gap(value) else value for value in cells.values]
         try:
-            return as_numbers(as_binary(cells.series(values), cells.name))
+            codes, spelling = binary_column(cells.series(values), cells.name)
         except InputError:
             pass
+        else:
+            if is_word(spelling[1]):
+                self.words[cells.name] = spelling
+            return as_numbers(np.where(codes < 0, np.nan, codes))
         if any(map(is_word, values)):  # among words, as in none, mild and severe, it is one
             values = [
                 v if meaning_of(v) == "none" else w

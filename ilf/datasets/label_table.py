@@ -10,6 +10,7 @@ import pandas as pd
 from ilf._errors import InputError, listing
 from ilf.data.cells import as_text
 from ilf.datasets import label_choice
+from ilf.datasets.dataset import ON_OFF_WORDS
 from ilf.datasets.label_cells import Values, is_binary
 from ilf.datasets.label_choice import Labels
 from ilf.datasets.label_reader import LabelReader
@@ -74,7 +75,10 @@ def _column_labels(
     if items := roles.find_items(merge_by, None):
         values = {name: _merged(column, name, items) for name, column in values.items()}
         roles.merge_rows(items, is_guess=False)
-    return _frame(roles, names, values)
+    Y = _frame(roles, names, values)
+    if reader.words and not (Y.isin((0, 1)) | Y.isna()).all(axis=None):
+        Y.attrs[ON_OFF_WORDS] = reader.words
+    return Y
 
 
 def _label_names(roles: Roles, labels: Labels | None, path: Path) -> list[str]:

@@ -54,7 +54,7 @@ def test_weights_of_an_arff_file_reach_the_tests_only_on_request(cli):
 
 
 def test_labels_with_gaps_and_values_survive_encode_and_decode(cli):
-    rows = ["poor,1,3", "good,,1", "fair,0,2", ",1,", "good,0,1"] * 12
+    rows = ["poor,Yes,3", "good,,1", "fair,No,2", ",Yes,", "good,No,1"] * 12
     text = "\n".join(["health,smokes,visits", *rows, ""])
     Path("t.csv").write_text(text)
     done = cli("encode t.csv -l -3 --ordinal health=poor,fair,good -o codes.csv")
