@@ -31,8 +31,27 @@ def run_on_cluster(
     placed: Placed,
 ) -> Iterator[Any]:
     """Yield ``run(batch, *shared)`` in order. Each worker gets each shared object once."""
+    from distributed import KilledWorker
+
+    n_done = 0
     with _slot_given_up():
-        yield from _run_with_retries(client, run, batches, shared, placed)
+        for attempt in range(1, _MOST_ATTEMPTS + 1):
+            futures = []
+            try:
+                arguments = [_place(client, value, placed) for value in shared]
+                for batch in client.scatter(list(batches[n_done:]), hash=False):
+                    futures.append(client.submit(run, batch, *arguments, pure=False))
+                while futures:
+                    yield futures[0].result()
+                    n_done += 1
+                    del futures[0]
+                return
+            except (CancelledError, KilledWorker, OSError):
+                if attempt == _MOST_ATTEMPTS:
+                    raise
+                placed.clear()
+            finally:
+                client.cancel(futures)
 
 
 def _slot_given_up() -> AbstractContextManager[Any]:
@@ -43,36 +62,7 @@ def _slot_given_up() -> AbstractContextManager[Any]:
         get_worker()
     except ValueError:
         return nullcontext()
-    return worker_client()  # type: ignore[no-any-return]
-
-
-def _run_with_retries(
-    client: Any,
-    run: Callable[..., Any],
-    batches: Sequence[Any],
-    shared: Sequence[Any],
-    placed: Placed,
-) -> Iterator[Any]:
-    from distributed import KilledWorker
-
-    n_done = 0
-    for attempt in range(1, _MOST_ATTEMPTS + 1):
-        futures = []
-        try:
-            arguments = [_place(client, value, placed) for value in shared]
-            for batch in client.scatter(list(batches[n_done:]), hash=False):
-                futures.append(client.submit(run, batch, *arguments, pure=False))
-            while futures:
-                yield futures[0].result()
-                n_done += 1
-                del futures[0]
-            return
-        except (CancelledError, KilledWorker, OSError):
-            if attempt == _MOST_ATTEMPTS:
-                raise
-            placed.clear()
-        finally:
-            client.cancel(futures)
+    return worker_client()
 
 
 def _place(client: Any, value: Any, placed: Placed) -> Any:

@@ -2,8 +2,10 @@
 
 import operator
 import os
+import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -94,3 +96,10 @@ def test_a_sheet_with_a_text_filter_is_read(tmp_path):
         for name in source.namelist():
             target.writestr(name, source.read(name).replace(b"</sheetData>", text_filter))
     assert ilf.load(filtered, "a,b").X["kind"].tolist() == ["red", "blue"]
+
+
+def test_a_wheel_gets_every_folder_of_code():
+    root = Path(__file__).parents[1]
+    settings = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))
+    folders = {".".join(file.relative_to(root).parts[:-1]) for file in root.glob("ilf/**/*.py")}
+    assert folders - set(settings["tool"]["setuptools"]["packages"]) == set()
