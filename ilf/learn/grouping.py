@@ -31,8 +31,8 @@ _CREDIT_PER_HALVING = 0.8
 #: All features must gain 1 in log-likelihood a label, as in Akaike's criterion, and this share of
 #: the loss, which with many rows keeps a trifling gain from counting.
 _LEAST_GAIN = 0.002
-#: A split must beat one block by this z-score to be trusted alone.
-_CLEAR_Z = 3.0
+#: A split must beat one block by this z-score, and by this share of its score, to stand alone.
+_CLEAR_Z, _CLEAR_SHARE = 3.0, 0.15
 #: Labels are scattered if no block holds this share of them.
 _LARGE_SHARE = 0.3
 
@@ -87,8 +87,9 @@ def choose_partition(
             best = partition
     whole, is_close = (tuple(range(sample.n_labels)),), False
     if best != whole and whole[0] in by_block:
-        gains = (_brier(best, by_block) - _brier(whole, by_block))[is_fair]
-        is_close = gains.sum() < _CLEAR_Z * np.sqrt((gains**2).sum())
+        own = _brier(best, by_block)[is_fair]
+        gains = own - _brier(whole, by_block)[is_fair]
+        is_close = gains.sum() < max(_CLEAR_Z * np.sqrt((gains**2).sum()), _CLEAR_SHARE * own.sum())
     elif not _is_learnable(sample.labels) and _one_chain_wins(best, sample, on):
         reason = "Most label sets are new, and one chain of all labels did best on held-out rows."
         return Grouping(whole, reason)

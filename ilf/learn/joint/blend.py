@@ -12,7 +12,7 @@ from ilf.data.indicators import column_labels, indicators, normalised
 from ilf.data.sample import Sample
 
 # Tuned on the benchmark sets.
-_SHARED_PRECISION, _OWN_PRECISION, _INTERCEPT_PRECISION = 4.0, 100.0, 3.0
+_SHARED_PRECISION, _OWN_PRECISION, _INTERCEPT_PRECISION = 4.0, 200.0, 1.5
 _MOST_SHARED_CELLS = 300_000
 
 
@@ -29,28 +29,38 @@ def fit_blends(scores: np.ndarray, sample: Sample) -> np.ndarray:
     means = scores.mean(axis=1)
     rates = base_logits(Y, weights)
 
-    some = slice(max(_MOST_SHARED_CELLS // Y.shape[1], 50))
-    columns = (scores[:, some] - means[:, None]).reshape(n_scores, -1)
-    offset = np.tile(rates, len(Y[some])) + columns.mean(axis=0)
-    # A label whose scores spread widely has its rate's log-odds above its mean log-odds.
-    levels = np.tile(means.mean(axis=0) - rates, len(Y[some]))
-    columns = np.vstack([np.ones_like(offset), levels, columns])
-    precision = np.array([0.1, 0.1] + [_SHARED_PRECISION] * n_scores)
-    shared = fit_newton(columns, Y[some].ravel(), precision, offset, weights=weights[some].ravel())[
-        0
-    ]
-    starts, slopes = rates + shared[0] + shared[1] * levels[: len(rates)], shared[2:] + 1 / n_scores
+    starts, slopes = _shared_blend(scores - means[:, None], Y, weights, rates, means.mean(axis=0))
 
     precision = np.array([_INTERCEPT_PRECISION] + [_OWN_PRECISION] * n_scores)
     blends = np.empty((Y.shape[1], 1 + n_scores), dtype=np.float32)
-    for j, start in enumerate(starts):
+    for j, (start, slope) in enumerate(zip(starts, slopes, strict=True)):
         columns = np.vstack([np.ones(len(Y), np.float32), scores[:, :, j] - means[:, [j]]])
-        offset = (start + slopes @ columns[1:]).astype(np.float32)
+        offset = (start + slope @ columns[1:]).astype(np.float32)
         own = fit_newton(columns, Y[:, j].copy(), precision, offset, weights=weights[:, j].copy())[
             0
         ]
-        blends[j] = start + own[0] - (slopes + own[1:]) @ means[:, j], *(slopes + own[1:])
+        blends[j] = start + own[0] - (slope + own[1:]) @ means[:, j], *(slope + own[1:])
     return blends
+
+
+def _shared_blend(
+    centred: np.ndarray, Y: np.ndarray, weights: np.ndarray, rates: np.ndarray, means: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """One fit to all cells. It gives each label an intercept and weights, by its rate alone.
+
+    Some scores are on the scale of probabilities, and so need more weight the rarer a label is.
+    A label whose scores spread widely has its mean log-odds further out than that of its rate.
+    """
+    n_scores, some = len(centred), slice(max(_MOST_SHARED_CELLS // Y.shape[1], 50))
+    rarity = np.cosh(np.minimum(np.abs(rates), 4) / 2) - 1  # 1 / (2 sd) - 1, for a label's sd
+    centred, ones = centred[:, some], np.ones(Y[some].shape, dtype=np.float32)
+    columns = np.concatenate([[ones, ones * (means - rates)], centred, centred * rarity])
+    columns, offset = columns.reshape(len(columns), -1), (rates + centred.mean(axis=0)).ravel()
+    precision = np.array([0.1, 0.1] + [_SHARED_PRECISION] * (2 * n_scores))
+    fitted = fit_newton(columns, Y[some].ravel(), precision, offset, weights=weights[some].ravel())
+    (shift, pull), common, by_rarity = np.split(fitted[0], [2, 2 + n_scores])
+    slopes = 1 / n_scores + common + np.outer(rarity, by_rarity)
+    return rates + shift + pull * (means - rates), slopes
 
 
 def blended(scores: np.ndarray, blends: np.ndarray, n_values: np.ndarray) -> np.ndarray:
