@@ -1,11 +1,13 @@
-"""Subset accuracy in %: the ten sets beside six baselines, the doubled sets, and the paper's table.
+"""Subset accuracy in %: ilf beside its learner alone and its peers, doubled, and the paper's table.
 
-python benchmarks/accuracy.py [ten] [doubled] [paper] [gaps] [--sets NAME ...] [--boomer PYTHON]
+python benchmarks/accuracy.py [ten] [real] [baselines] [doubled] [paper] [gaps]
+    [--sets NAME ...] [--real FOLDER] [--boomer PYTHON]
 """
 
 import argparse
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,8 @@ from common import (
     repeats_for,
     subset_accuracy,
 )
-from peers import BASELINES, baseline, boomer
+from peers import BASELINES, baseline, boomer, svm_powerset, whole_rows
+from prediction_sets import BINARY_REAL_SETS, Split, ilf_scores, splits
 from sklearn.ensemble import RandomForestClassifier
 
 import ilf
@@ -68,9 +71,38 @@ def on_set(key: str, method: Callable[..., Any], name: str) -> Any:
     )
 
 
-def ten(name: str, boomer_python: str | None) -> dict[str, Any]:
+def peer_on_splits(key: str, peer: Callable[..., Any], name: str, real: Path | None) -> Any:
+    """A row is right if its observed labels are."""
+
+    def score(split: Split) -> float | None:
+        (X, X_test), (Y, truth) = split.matrices(), split.codes()
+        if (said := peer(X, Y, X_test)) is None:
+            return None
+        is_right = ((said == truth) | (truth < 0)).all(axis=1)
+        return 100 * float(is_right[(truth >= 0).any(axis=1)].mean())
+
+    scores = [cached(f"{key}/{name}-{k}", score, own) for k, own in enumerate(splits(name, real))]
+    return None if None in scores else float(np.mean(scores))
+
+
+def ten(name: str, real: Path | None = None) -> dict[str, Any]:
+    own = ilf_scores(name, real)
+    return {
+        "tuned SVM powerset": peer_on_splits("svm", svm_powerset, name, real),
+        "JointClassifier": own["accuracy alone"],
+        "ILFClassifier": own["accuracy"],
+        "blocks": own["blocks"],
+    }
+
+
+def real_set(name: str, real: Path) -> dict[str, Any]:
+    peer = partial(whole_rows, "chain", "logistic")
+    return {"chain logistic": peer_on_splits("real chain", peer, name, real)} | ten(name, real)
+
+
+def baselines(name: str, boomer_python: str | None) -> dict[str, Any]:
     row = {f"{s} {b}": on_set(f"{s} {b}", partial(baseline, s, b), name) for s, b in BASELINES}
-    row |= {"best of six": max(row.values()), "ilf": on_set("ilf", default_ilf, name)}
+    row |= {"best of six": max(row.values())}
     if boomer_python:
         rules = partial(boomer, boomer_python, BOOMER_SECONDS)
         row["BOOMER"] = cross_validate(
@@ -83,7 +115,7 @@ def doubled(name: str) -> dict[str, Any]:
     data = ilf.datasets.double(ilf.datasets.fetch(name), random_state=0)
     return {
         "ilf, doubled": cross_validate(f"doubled/{name}", default_ilf, *arrays(data), 1),
-        "square of undoubled": on_set("ilf", default_ilf, name) ** 2 / 100,
+        "square of undoubled": ilf_scores(name)["accuracy"] ** 2 / 100,
     }
 
 
@@ -112,19 +144,22 @@ def gaps(name: str) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["ten", "doubled", "paper"])
-    parser.add_argument("--sets", nargs="+", default=TEN_SETS)
+    parser.add_argument("parts", nargs="*", default=["ten", "baselines", "doubled", "paper"])
+    parser.add_argument("--sets", nargs="+")
+    parser.add_argument("--real", type=Path, help="the folder of the real sets")
     parser.add_argument("--boomer", help="a Python 3.12 that has mlrl-boomer installed")
     options = parser.parse_args()
-    tables = {
-        "ten": partial(ten, boomer_python=options.boomer),
+    tables: dict[str, Callable[[str], dict[str, Any]]] = {
+        "ten": ten,
+        "real": partial(real_set, real=options.real),
+        "baselines": partial(baselines, boomer_python=options.boomer),
         "doubled": doubled,
         "paper": paper,
         "gaps": gaps,
     }
     for part in options.parts:
         rows = []
-        for name in options.sets:
+        for name in options.sets or (BINARY_REAL_SETS if part == "real" else TEN_SETS):
             row = tables[part](name)
             if not rows:
                 print_header(["set", *row])
