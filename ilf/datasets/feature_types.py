@@ -115,7 +115,9 @@ def why_no_feature(typed: pd.Series, first: bool) -> str | None:
             return "it holds dates"
         return why_rows_differ(len(used), filled)
     may_count = first and not is_sparse(typed) and len(typed) >= _ROWS_TO_JUDGE_A_COUNTER
-    return "it counts the rows" if may_count and (np.diff(typed) == 1).all() else None
+    if may_count and np.isfinite(typed).all() and (np.diff(typed) == 1).all():
+        return "it counts the rows"
+    return None
 
 
 def _read(cells: pd.Series, decimal: str) -> tuple[np.ndarray, np.ndarray]:

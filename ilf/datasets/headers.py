@@ -73,7 +73,7 @@ def find_header(head: Sequence[Row], hint: HeaderHint, notes: list[str]) -> Head
         )
         return Header(None, numbers[position] - 1, len(rows[guess]))
     for top in range(max(position - 1, 0), min(position + 1, len(rows) - 1)):
-        if _spans(rows[top], rows[top + 1]):
+        if _spans(rows[top], rows[top + 1], rows[top + 2 :]):
             notes.append(f"Took the column names from rows {numbers[top]} and {numbers[top + 1]}.")
             return _above_data(_combined(rows[top], rows[top + 1], wanted), top + 1, head, notes)
     if position or any(map(looks_like_a_value, rows[position])):
@@ -115,7 +115,7 @@ def _header_position(rows: list[list[str]]) -> int:
             if filled[i] == max(filled):
                 break
         elif _count_names(rows[i]) > _count_names(rows[best]):
-            if _spans(rows[best], rows[i]):
+            if _spans(rows[best], rows[i], rows[i + 1 :]):
                 break
             best = i
     return best
@@ -157,12 +157,23 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     return not (are_positions and (numbers[-1] > 1 or (cells[1:2] == ["0"] and has_fractions)))
 
 
-def _spans(top: list[str], bottom: list[str]) -> bool:
-    """Whether two rows share the naming: a question above, and its options below."""
+def _spans(top: list[str], bottom: list[str], data: list[list[str]]) -> bool:
+    """Whether two rows share the naming: a question above, and its options below.
+
+    The lower row then lacks the id that all rows of data start with, and has no answer under any
+    question with one column.
+    """
     if not top[0] or bottom[0] or sum(map(bool, top)) < 2 or any(map(looks_like_a_value, top)):
         return False
-    has_options = any(low and not high for high, low in zip_longest(top, bottom))
-    return has_options and not all(map(looks_like_a_value, filter(None, bottom)))
+    pairs = list(zip_longest(top, bottom, fillvalue=""))
+    if not (
+        data and all(cells[0] for cells in data) and any(low and not high for high, low in pairs)
+    ):
+        return False
+    for j, ((high, low), (next_high, _)) in enumerate(pairwise([*pairs, ("end", "")])):
+        if high and next_high and (looks_like_a_value(low) or low in _column(data, j)):
+            return False
+    return not all(map(looks_like_a_value, filter(None, bottom)))
 
 
 def _combined(top: list[str], bottom: list[str], wanted: set[str]) -> list[str]:

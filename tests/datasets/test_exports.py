@@ -57,6 +57,11 @@ def test_a_question_above_its_options(write, labels):
     assert data.Y.to_dict("list") == {"red": [1, 0], "blue": [0, 1], "green": [0, 1]}
 
 
+def test_a_gap_below_the_first_name_makes_no_second_header(write):
+    data = ilf.load(write("town,,a\n,red,1\nBern,blue,0\n"), "a")
+    assert data.X["column_2"].tolist() == ["red", "blue"]
+
+
 def test_columns_that_share_a_name_are_kept_but_must_be_told_apart(write):
     path = write("Other,a,Other\n1,0,moss\n2,1,\n")
     assert list(ilf.load(path, "a").X) == ["Other (1)", "Other (2)"]
