@@ -33,11 +33,11 @@ Loss = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="What predictions minimise: subset_zero_one, hamming, f1, jaccard, ranking or "
-        "partial_ranking. The last two give scores.",
+        help="What predictions minimise: subset_zero_one, hamming, f1, macro_f1, micro_f1, "
+        "jaccard, ranking or partial_ranking. The last two give scores.",
     ),
 ]
-Beta = Annotated[float | None, Option(help="Turns the loss f1 into F-beta.")]
+Beta = Annotated[float | None, Option(help="Turns an F1 loss into F-beta.")]
 Progress = Annotated[bool, Option(help="Show progress bars at a terminal.")]
 
 _columns = partial(Option, rich_help_panel="Which columns are which", metavar="NAMES")
