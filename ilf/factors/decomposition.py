@@ -16,8 +16,11 @@ from ilf._settings import check_effect, check_level
 from ilf.data.label_sets import GAP, LabelSets, label_sets, with_gaps
 from ilf.data.labels import check_complete
 from ilf.data.names import align_columns
+from ilf.data.partitions import read_partition
 from ilf.factors import cautions, codes, doubts, tables, wording
 from ilf.factors.findings import pair_index
+from ilf.factors.inside import frames
+from ilf.factors.inside.description import Description
 from ilf.factors.label_counts import FEWEST_ROWS
 from ilf.factors.record import Record, from_json, to_json
 
@@ -86,7 +89,7 @@ class Decomposition:
         it is seldom observed together, a label hardly varies there, or the test had no degrees of
         freedom. Its p-value then says nothing.
         """
-        return tables.pair_table(self._record, self._cut)
+        return tables.pair_table(self._record, self._cut, self._inside)
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -97,8 +100,48 @@ class Decomposition:
         that the test was given), ``kind`` (``"pair"``, ``"block"`` or ``"dag"``), ``blocks`` (the
         two groups of a block edge), ``n_rows`` (in which both are observed), ``borderline`` (it is
         near the level, or fades as the models get more rows) and, after resampling, ``stability``.
+
+        The default test adds ``direct`` (the pair is in `links`) and, for two binary labels,
+        ``odds_ratio`` given the features, its 95% interval ``odds_ratio_low`` to
+        ``odds_ratio_high``, and the rows with both on: ``observed``, and ``expected`` from the
+        features alone.
         """
-        return tables.edge_table(self._record, self._cut)
+        return tables.edge_table(self._record, self._cut, self._inside)
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        """The pairs that still depend once the other labels are known too, surest first.
+
+        The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (a partial
+        correlation), ``sign`` and ``kind``: ``"test"``, or ``"rule"`` for a label that means "none
+        of the others". Like `subgroups` and `splits`, it needs the default test.
+        """
+        return frames.link_table(self._measured())
+
+    @cached_property
+    def subgroups(self) -> tuple[Names, ...]:
+        """The factors cut into nearly independent groups, largest first. `splits` has the cost."""
+        return tuple(map(self._names, self._measured().subgroups))
+
+    @cached_property
+    def splits(self) -> pd.DataFrame:
+        """Each factor's tree, a split a row and parents first.
+
+        The columns are ``factor`` (its position), ``parent`` (a row, or -1), ``depth``, the sides
+        ``left`` and ``right``, ``loss`` (in held-out log-likelihood, in nats a row, if the sides
+        are taken as independent), ``height`` (for drawing) and ``cut`` (`subgroups` makes it).
+        """
+        return frames.split_table(self._measured())
+
+    @cached_property
+    def patterns(self) -> pd.DataFrame:
+        """Plain causes of dependence within each factor, with a sentence for each in ``text``.
+
+        ``kind`` is ``"none_of_the_others"``, ``"exactly_one"``, ``"shared_tendency"``,
+        ``"implies"``, ``"exclusive"`` or ``"same"``. A pattern of a ``factor`` (its position) ties
+        one ``label``, or None, to some ``labels``, and holds in a ``share`` of ``n_rows`` rows.
+        """
+        return frames.pattern_table(self._inside)
 
     @cached_property
     def graph(self) -> nx.Graph:
@@ -212,7 +255,7 @@ class Decomposition:
         return wording.explain(self, *self._names(self._positions([a, b])))
 
     def summary(self) -> str:
-        """The factors and the warnings, as text.
+        """The factors, what holds them together, and the warnings, as text.
 
         Returns
         -------
@@ -224,6 +267,7 @@ class Decomposition:
         """The result at another level or least effect, from the stored tests.
 
         Block edges were searched for at the first level: a cut can drop them, but finds no more.
+        A factor that the cut changes gets a new tree and subgroups, but no losses.
 
         Parameters
         ----------
@@ -245,7 +289,7 @@ class Decomposition:
         check_effect(settings["min_effect"])
         return type(self)(replace(self._record, settings=settings, stability=None))
 
-    def encode(self, Y: Any) -> Any:
+    def encode(self, Y: Any, partition: Any = "factors") -> Any:
         """One multi-class column per factor: a frame for a frame, else an array.
 
         The sets seen in decomposing are 0, 1, ... (see `label_sets`); others get larger codes.
@@ -254,6 +298,8 @@ class Decomposition:
         Parameters
         ----------
         Y : DataFrame or array-like of shape (rows, labels)
+        partition : {"factors", "subgroups"} or list of lists of labels
+            The groups that get a column each.
 
         Returns
         -------
@@ -265,28 +311,31 @@ class Decomposition:
         values = with_gaps(values, observed)
         columns = {
             name: codes.encode_sets(values[:, members], *self._code_book(members))
-            for name, members in self._code_columns().items()
+            for name, members in self._code_columns(partition).items()
         }
         table = pd.DataFrame(columns, index=Y.index if isinstance(Y, pd.DataFrame) else None)
         return table if isinstance(Y, pd.DataFrame) else table.to_numpy()
 
-    def decode(self, codes_table: Any, /) -> Any:
+    def decode(self, codes_table: Any, /, partition: Any = "factors") -> Any:
         """Turn `encode`'s columns back into labels, spelled as the decomposed ones were.
 
         Parameters
         ----------
         codes_table : DataFrame or array-like of shape (rows, factors)
+        partition : {"factors", "subgroups"} or list of lists of labels
+            As given to `encode`.
 
         Returns
         -------
         DataFrame or ndarray of shape (rows, labels)
         """
-        columns = self._code_columns()
+        columns = self._code_columns(partition)
         is_frame = isinstance(codes_table, pd.DataFrame)
         table = align_columns(pd.DataFrame(codes_table), tuple(columns), "code")
         if table.shape[1] != len(columns):
             raise InputError(
-                f"There are {len(columns)} factors, but {table.shape[1]} code columns."
+                f"There are {len(columns)} {next(iter(columns)).partition('_')[0]}s, "
+                f"but {table.shape[1]} code columns."
             )
         values = np.empty((len(table), len(self.labels)), dtype=np.uint8)
         has_gaps = self._record.label_counts.has_gaps
@@ -355,8 +404,34 @@ class Decomposition:
             )
         return [position[label] for label in wanted]
 
-    def _code_columns(self) -> dict[str, list[int]]:
-        return {f"factor_{k}": list(factor) for k, factor in enumerate(self._cut.factors, 1)}
+    @cached_property
+    def _inside(self) -> Description:
+        record = self._record
+        parts = record.inside, record.seen, record.findings.pairs
+        return Description(*parts, self._cut, record.settings, record.labels)
+
+    @property
+    def _lacks_inside(self) -> str | None:
+        return wording.what_is_lacking(self._record)
+
+    def _measured(self) -> Description:
+        if self._lacks_inside:
+            raise InputError(self._lacks_inside)
+        return self._inside
+
+    def _through(self, a: Hashable, b: Hashable) -> Names | None:
+        between = self._measured().through(*self._positions([a, b]))
+        return between and self._names(between)
+
+    def _inside_lines(self) -> list[str]:
+        return wording.inside_lines(self)
+
+    def _code_columns(self, partition: Any) -> dict[str, list[int]]:
+        if isinstance(partition, str) and partition in ("factors", "subgroups"):
+            partition = getattr(self, partition)
+        groups = read_partition(partition, self.labels, "partition must be 'factors', 'subgroups'")
+        kind = "factor" if groups == self._cut.factors else "group"
+        return {f"{kind}_{k}": list(group) for k, group in enumerate(groups, 1)}
 
     def _complete_sets(self, members: list[int]) -> LabelSets:
         sets = self._record.sets[:, members]

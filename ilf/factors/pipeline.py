@@ -21,6 +21,7 @@ from ilf.factors.decomposition import Decomposition
 from ilf.factors.doubts import label_fit
 from ilf.factors.exhaustive import check_search_size
 from ilf.factors.findings import Findings, pair_index
+from ilf.factors.inside import look_inside
 from ilf.factors.record import Record
 from ilf.factors.rules import RULES
 from ilf.factors.steadying import steadied
@@ -32,12 +33,17 @@ _RESAMPLED_SHARE = 0.8
 
 
 def find_factors(
-    sample: Sample, settings: Settings, workers: Workers, marginals: Marginals | None = None
+    sample: Sample,
+    settings: Settings,
+    workers: Workers,
+    marginals: Marginals | None = None,
+    inside: bool = True,
 ) -> Decomposition:
     """Decompose a sample.
 
     ``marginals``, of its columns in name order, spare the default a fit. The sample must then be
-    one that `rows_to_test` gave.
+    one that `rows_to_test` gave. The factors' inside is measured from the default test's label
+    models, unless ``inside`` is False.
     """
     check_settings(settings)
     if settings.method == "exhaustive":
@@ -48,13 +54,17 @@ def find_factors(
     context = RuleContext.bind(settings, ordered, workers, marginals)
     used = _settings_used(context)
     _warn_of_unused(settings, used)
-    findings, stability, fit = _apply_rule(context), None, None
+    findings, stability, fit, measured = _apply_rule(context), None, None, None
     if isinstance(context.test, ResidualTest):
         test = context.test
         has_own_models = getattr(settings.test, "estimator", None) is None
         if has_own_models and (steadier := steadied(test, findings, context)) is not None:
             test, findings = steadier, _apply_rule(replace(context, test=steadier))
         findings, fit = _with_doubts(findings, test, original)
+        if inside:
+            with one_thread():
+                measured = look_inside(ordered, test.label_models(), findings, context)
+            measured = measured.renumbered(original[: sample.n_labels])
     findings = findings.renumbered(original)
     if settings.n_resamples:
         shared = replace(settings, random_state=context.random_state), ordered, original
@@ -78,6 +88,7 @@ def find_factors(
         is_weighted=sample.weights is not None,
         is_given_probabilities=sample.probabilities is not None,
         notes=sample.notes,
+        inside=measured,
     )
     return Decomposition(record)
 

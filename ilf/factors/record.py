@@ -1,6 +1,5 @@
 """Everything that a decomposition knows, and its form as versioned JSON."""
 
-import base64
 import json
 import zlib
 from collections.abc import Hashable
@@ -15,7 +14,11 @@ from ilf._settings import check_effect, check_level
 from ilf.data.label_sets import GAP
 from ilf.data.labels import LabelSchema
 from ilf.factors.findings import Findings, GroupEdge, PairTests
+from ilf.factors.inside import Inside
+from ilf.factors.inside.rules import SeenSets
+from ilf.factors.inside.saving import read_inside, write_inside
 from ilf.factors.label_counts import LabelCounts
+from ilf.factors.packing import pack, unpack
 
 FORMAT, VERSION = "ilf-decomposition", 2
 _PAIR_TYPES = PairTests("<f8", "<f8", "<f8", "i1", "<i4", "?", "<f4")  # type: ignore[arg-type]
@@ -42,6 +45,7 @@ class Record:
     n_groups : how many groups the rows came in, or 0.
     is_weighted, is_given_probabilities : what else the test was given.
     notes : what a reader should know about how the data were read.
+    inside : the links, sizes and trees, if they were measured.
     """
 
     findings: Findings
@@ -57,6 +61,11 @@ class Record:
     is_weighted: bool = False
     is_given_probabilities: bool = False
     notes: tuple[str, ...] = ()
+    inside: Inside | None = None
+
+    @cached_property
+    def seen(self) -> SeenSets:
+        return SeenSets(self.sets, self.counts, self.labels.n_values <= 2)
 
     @cached_property
     def label_counts(self) -> LabelCounts:
@@ -101,13 +110,14 @@ def to_json(record: Record, factors: Any) -> str:
         "factor_boundaries": list(findings.factor_boundaries.items()),
         "witnesses": list(findings.witnesses.items()),
         "arcs": findings.arcs,
-        "ties": [[*edge[:3], _pack(edge[3:6], "<f8"), edge.sign] for edge in findings.group_edges],
-        "pairs": dict(zip(PairTests._fields, map(_pack, findings.pairs, _PAIR_TYPES), strict=True)),
-        "stability": None if record.stability is None else _pack(record.stability, "<f8"),
-        "label_fit": None if record.label_fit is None else _pack(record.label_fit, "<f8"),
+        "ties": [[*edge[:3], pack(edge[3:6], "<f8"), edge.sign] for edge in findings.group_edges],
+        "pairs": dict(zip(PairTests._fields, map(pack, findings.pairs, _PAIR_TYPES), strict=True)),
+        "stability": None if record.stability is None else pack(record.stability, "<f8"),
+        "label_fit": None if record.label_fit is None else pack(record.label_fit, "<f8"),
+        "inside": None if record.inside is None else write_inside(record.inside),
         "n_sets": len(record.sets),
-        "sets": _pack(record.sets, "u1"),
-        "counts": _pack(record.counts, "<i8"),
+        "sets": pack(record.sets, "u1"),
+        "counts": pack(record.counts, "<i8"),
     }
     lines = (
         f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False, default=np.generic.item)}"
@@ -140,11 +150,16 @@ def from_json(text: str | bytes, source: str) -> Record:
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had complete binary labels, independent rows, and no doubts."""
+    """Version 1 had complete binary labels, independent rows, no doubts and no inside."""
     blank = PairTests.untested(len(document["labels"]))
-    pairs = {"judged": _pack(blank.judged, "?"), "fade": _pack(blank.fade, "<f4")}
+    pairs = {"judged": pack(blank.judged, "?"), "fade": pack(blank.fade, "<f4")}
     lacking = {name: kind() for name, kind in _PLAIN_FIELDS.items()}
-    lacking |= {"unordered": [], "label_fit": None, "pairs": document["pairs"] | pairs}
+    lacking |= {
+        "unordered": [],
+        "label_fit": None,
+        "inside": None,
+        "pairs": document["pairs"] | pairs,
+    }
     return document | lacking
 
 
@@ -161,13 +176,11 @@ def _read(document: dict[str, Any]) -> Record:
     n_variables = n_labels + len(features)
     columns = (document["pairs"][name] for name in PairTests._fields)
     findings = Findings(
-        PairTests(*map(_unpack, columns, _PAIR_TYPES, [n_pairs] * len(_PAIR_TYPES))),
+        PairTests(*map(unpack, columns, _PAIR_TYPES, [n_pairs] * len(_PAIR_TYPES))),
         tuple(numbers(boundary, n_variables) for boundary in document["boundaries"]),
         {numbers(pair): numbers(given, n_variables) for pair, given in document["witnesses"]},
         tuple(
-            GroupEdge._make(
-                [*map(numbers, edge[:3]), *_unpack(edge[3], "<f8", 3).tolist(), edge[4]]
-            )
+            GroupEdge._make([*map(numbers, edge[:3]), *unpack(edge[3], "<f8", 3).tolist(), edge[4]])
             for edge in document["ties"]
         ),
         tuple(map(numbers, document["arcs"])),
@@ -175,18 +188,19 @@ def _read(document: dict[str, Any]) -> Record:
         document["recuttable"],
     )
     settings = dict(document["settings"])
-    stability, fit = document["stability"], document["label_fit"]
+    stability, fit, inside = (document[key] for key in ("stability", "label_fit", "inside"))
     spellings = tuple(map(tuple, document["spellings"]))
     record = Record(
         findings,
         LabelSchema(names, document["named"], spellings, numbers(document["unordered"])),
         features,
-        _unpack(document["sets"], "u1", n_sets * n_labels).reshape(n_sets, n_labels),
-        _unpack(document["counts"], "<i8", n_sets),
+        unpack(document["sets"], "u1", n_sets * n_labels).reshape(n_sets, n_labels),
+        unpack(document["counts"], "<i8", n_sets),
         settings | {key: float(settings[key]) for key in ("alpha", "min_effect")},
         document["is_exact"],
-        None if stability is None else _unpack(stability, "<f8", n_pairs),
-        None if fit is None else _unpack(fit, "<f8", 2 * n_labels).reshape(n_labels, 2),
+        None if stability is None else unpack(stability, "<f8", n_pairs),
+        None if fit is None else unpack(fit, "<f8", 2 * n_labels).reshape(n_labels, 2),
+        inside=None if inside is None else read_inside(inside, n_labels),
         **{name: kind(document[name]) for name, kind in _PLAIN_FIELDS.items()},
     )
     _check_parts(record)
@@ -214,13 +228,3 @@ def _check_parts(record: Record) -> None:
         edge.sign not in (-1, 0, 1) for edge in findings.group_edges
     ):
         raise ValueError("an edge is malformed")
-
-
-def _pack(values: Any, dtype: Any) -> str:
-    return base64.b64encode(zlib.compress(np.asarray(values, dtype).tobytes(), 1)).decode()
-
-
-def _unpack(text: str, dtype: Any, length: int) -> np.ndarray:
-    size = length * np.dtype(dtype).itemsize
-    data = zlib.decompressobj().decompress(base64.b64decode(text), size + 1)
-    return np.frombuffer(data, dtype).reshape(length)

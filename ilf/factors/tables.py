@@ -8,18 +8,22 @@ import pandas as pd
 
 from ilf.factors.doubts import is_borderline, is_near_level
 from ilf.factors.findings import Cut, pair_index
+from ilf.factors.inside.description import Description
+from ilf.factors.inside.frames import pair_columns
+from ilf.factors.inside.odds import Sizes
 from ilf.factors.record import Record
 
 
-def pair_table(record: Record, cut: Cut) -> pd.DataFrame:
+def pair_table(record: Record, cut: Cut, inside: Description) -> pd.DataFrame:
     """Every pair's own test, whether the pair is an edge, and whether it could be judged."""
     is_edge = cut.joined.copy()
     is_edge[_group_edge_positions(record, cut)] = True
     table = _rows(record, cut, np.arange(len(is_edge)))
-    return table.assign(edge=is_edge, n_rows=_n_rows(record), judged=is_edge | record.is_judged)
+    table = table.assign(edge=is_edge, n_rows=_n_rows(record), judged=is_edge | record.is_judged)
+    return table.assign(**pair_columns(inside, np.arange(len(is_edge))))
 
 
-def edge_table(record: Record, cut: Cut) -> pd.DataFrame:
+def edge_table(record: Record, cut: Cut, inside: Description) -> pd.DataFrame:
     """The edges: pairs by their evidence, then group edges in the order found."""
     findings = record.findings
     joined = np.flatnonzero(cut.joined)
@@ -42,12 +46,13 @@ def edge_table(record: Record, cut: Cut) -> pd.DataFrame:
     for row, edge in enumerate(cut.group_edges, len(joined)):
         evidence = np.exp(edge.log_p), np.exp(edge.log_adjusted), edge.effect, edge.sign, None
         table.loc[row, ["p_value", "p_adjusted", "effect", "sign", "modifier"]] = evidence
-    return table
+    return table.assign(**pair_columns(inside, positions))
 
 
 def flat_attributes(edge: dict[Any, Any]) -> dict[str, Any]:
     """An edge's columns without the empty ones, which graph formats cannot store."""
-    return {key: value for key, value in edge.items() if value is not None}
+    empty = {key for key in Sizes._fields if key in edge and np.isnan(edge[key])}
+    return {key: value for key, value in edge.items() if value is not None and key not in empty}
 
 
 def fit_table(record: Record) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A decomposition in plain words."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,14 @@ from ilf._errors import listing
 from ilf.data.label_values import is_on_off
 from ilf.data.labels import LabelSchema
 from ilf.factors import cautions
+from ilf.factors.inside import sentences
+from ilf.factors.record import Record
 
 if TYPE_CHECKING:
     from ilf.factors.decomposition import Decomposition
+
+#: The summary describes the inside of this many factors, and lists so many labels in a line.
+_MOST_DESCRIBED, _MOST_LISTED = 3, 30
 
 
 def counted(number: int, noun: str) -> str:
@@ -34,7 +39,7 @@ def spell_set(schema: LabelSchema, labels: list[int], codes: list[int]) -> tuple
 
 
 def summary(d: "Decomposition") -> str:
-    """The factors, one a line, then the lone labels, the doubts and the warnings."""
+    """The factors and their inside, then the lone labels, the doubts and the warnings."""
     record = d._record
     rows = counted(d.n_rows, "weighted row" if record.is_weighted else "row")
     if record.n_groups:
@@ -46,25 +51,59 @@ def summary(d: "Decomposition") -> str:
         f"{counted(len(d.labels), 'label')} in {counted(len(d.factors), 'factor')}, from "
         f"{rows} and {given}."
     ]
-    for number, factor in enumerate(d.factors, 1):
-        if len(factor) > 1:
-            lines.append(f"Factor {number} ({len(factor)} labels): {', '.join(map(str, factor))}")
-    if lone := [str(factor[0]) for factor in d.factors if len(factor) == 1]:
-        lines.append(f"On their own ({counted(len(lone), 'label')}): {', '.join(lone)}")
+    for number, factor in enumerate(d.factors):
+        if len(factor) == 1:
+            break
+        lines.append(f"Factor {number + 1} ({len(factor)} labels): {_listed(factor)}")
+        if number < _MOST_DESCRIBED:
+            lines += [f"  {line}" for line in sentences.factor_lines(d._inside, number)]
+    if strongest := sentences.strongest_links(d._inside):
+        lines += ["Strongest direct links:", *(f"  {line}" for line in strongest)]
+    if lone := [factor[0] for factor in d.factors if len(factor) == 1]:
+        lines.append(f"On their own ({counted(len(lone), 'label')}): {_listed(lone)}")
+    if d._lacks_inside and record.settings["test"] == "residual" and len(d.factors[0]) > 1:
+        lines.append(d._lacks_inside)
     lines += [f"Doubt: {doubt}" for doubt in cautions.doubts(d)]
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in d.warnings)])
 
 
+def inside_lines(d: "Decomposition") -> list[str]:
+    """The summary's sentences on the inside, each complete in itself."""
+    lines: list[str] = []
+    for number, factor in enumerate(d.factors[:_MOST_DESCRIBED]):
+        if len(factor) > 1 and (own := sentences.factor_lines(d._inside, number)):
+            lines.append(f"Factor {number + 1}: {' '.join(line for line in own if line[0] != ' ')}")
+            if subgroups := [line.strip() for line in own if line[0] == " "]:
+                lines[-1] += f" {'; '.join(subgroups)}."
+    return lines + [f"Direct link, {line}" for line in sentences.strongest_links(d._inside)]
+
+
+def what_is_lacking(record: Record) -> str | None:
+    """Why a result has no links, subgroups and sizes, and how to get them; None if it has."""
+    lacks = "This result has no direct links, subgroups or odds ratios"
+    if record.inside is not None:
+        return None
+    if record.settings["test"] != "residual":
+        return f"{lacks}: they need the label models of the default test. Decompose with that."
+    if record.label_fit is None:
+        return f"{lacks}: it was saved in format version 1. Decompose the data again for them."
+    return f"{lacks}: the classifier had no use for them. Decompose the data for them."
+
+
 def explain(d: "Decomposition", a: Hashable, b: Hashable) -> str:
-    """The shortest chain of edges between two labels, or the test that found none."""
+    """A chain of edges between two labels and what links them, or the test that found none."""
     if a == b:
         return f"{a!r} is one label, so it is in its own factor."
     if not nx.has_path(d.graph, a, b):
         return _why_apart(d, a, b)
     path = nx.shortest_path(d.graph, a, b)
+    inside = sentences.describe_pair(d._inside, *d._positions([a, b]))
+    between = None if d._lacks_inside or len(path) == 2 else d._through(a, b)
+    if between and nx.is_path(d.graph, [a, *between, b]):  # then the edges tell the whole story
+        path, inside = [a, *between, b], []
     through = f", through {listing(path[1:-1], 20)}" if len(path) > 2 else ""
     steps = [f"- {_describe_edge(d, u, v)}" for u, v in pairwise(path)]
-    return "\n".join([f"{a!r} and {b!r} are together in one factor{through}:", *steps])
+    return "\n".join([f"{a!r} and {b!r} are together in one factor{through}:", *steps, *inside])
 
 
 def _describe_edge(d: "Decomposition", a: Hashable, b: Hashable) -> str:
@@ -116,6 +155,8 @@ def _why_apart(d: "Decomposition", a: Hashable, b: Hashable) -> str:
             f"Their test found no dependence given the features{given} ({_numbers(test)}; "
             f"alpha = {d.settings['alpha']:g})."
         )
+    if test["judged"] and not d._lacks_inside:
+        lines += sentences.describe_size(d._inside, *d._positions([a, b]))
     raw = d.correlations.loc[a, b]
     shared = [feature for feature in d.boundaries[a] if feature in d.boundaries[b]]
     if shared and abs(raw) * np.sqrt(test["n_rows"]) > 3:
@@ -130,6 +171,13 @@ def _why_apart(d: "Decomposition", a: Hashable, b: Hashable) -> str:
     elif not d._record.is_exact:
         lines.append(f"Dependence too weak to show in {counted(test['n_rows'], 'row')} may remain.")
     return "\n".join(lines)
+
+
+def _listed(labels: Sequence[Hashable]) -> str:
+    shown = ", ".join(map(str, labels[:_MOST_LISTED]))
+    return (
+        shown if len(labels) <= _MOST_LISTED else f"{shown} and {len(labels) - _MOST_LISTED:,} more"
+    )
 
 
 def _numbers(test: dict[Any, Any]) -> str:

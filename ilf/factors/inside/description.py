@@ -1,0 +1,182 @@
+"""The inside of the factors at one cut, with labels by number."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ilf.data.labels import LabelSchema
+from ilf.data.names import name_order
+from ilf.factors.findings import Cut, Group, PairTests, groups_of, pair_index, passes
+from ilf.factors.inside.measuring import Inside, adjust_links, edge_matrix
+from ilf.factors.inside.patterns import rules_of, shared_tendency
+from ilf.factors.inside.rules import EXACT, Pattern, SeenSets
+from ilf.factors.inside.tree import Tree
+from ilf.independence.base import Evidence
+
+#: Fewer labels than this fit one tendency whatever their dependence is.
+_FEWEST_FOR_A_TENDENCY = 5
+
+
+class Link(NamedTuple):
+    """A direct link, with the lower label first. ``kind`` is "test" or "rule"."""
+
+    first: int
+    second: int
+    log_p: float
+    log_adjusted: float
+    effect: float
+    sign: int
+    kind: str
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """What was measured, read at one level. Without ``inside`` it knows only the rules."""
+
+    inside: Inside | None
+    seen: SeenSets
+    pairs: PairTests
+    cut: Cut
+    settings: dict[str, Any]
+    labels: LabelSchema
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        return self.labels.names
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        return edge_matrix(self.cut)
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """The direct links, strongest evidence first."""
+        links = self._tested_links() + self._links_by_rule()
+        links += self._edges_with_no_other_way(links)
+        return sorted(links, key=lambda link: (link.log_p, -link.effect))
+
+    @cached_property
+    def graph(self) -> nx.Graph:
+        """The links. Their ``length`` is -log(effect), so that it adds up as effects multiply."""
+        graph = nx.empty_graph(len(self.names))
+        for link in self.links:
+            graph.add_edge(link.first, link.second, length=-np.log(np.clip(link.effect, 1e-6, 1)))
+        return graph
+
+    @cached_property
+    def trees(self) -> list[Tree]:
+        """The tree of each factor of several labels. One that a cut has changed has no losses."""
+        assert self.inside is not None
+        stored = {tuple(sorted(tree.order)): tree for tree in self.inside.trees}
+        return [
+            stored.get(factor)
+            or self.inside.tree_of(self._by_name(factor), self.edges, self.seen.none_labels)
+            for factor in self.cut.factors
+            if len(factor) > 1
+        ]
+
+    @cached_property
+    def subgroups(self) -> list[Group]:
+        """Largest first, and then by their first label, as the factors are."""
+        lone = [factor for factor in self.cut.factors if len(factor) == 1]
+        groups = [group for tree in self.trees for group in tree.subgroups]
+        return sorted(groups + lone, key=lambda group: (-len(group), group))
+
+    @cached_property
+    def patterns(self) -> list[tuple[int, Pattern]]:
+        """Each pattern with its factor's position, the widest first within a factor."""
+        found = []
+        for number, factor in enumerate(self.cut.factors):
+            if len(factor) > 1:
+                rules = rules_of(factor, self.seen, self.edges)
+                n_wide = sum(rule.kind in ("none_of_the_others", "exactly_one") for rule in rules)
+                rules[n_wide:n_wide] = self._tendency(factor)
+                found += [(number, rule) for rule in rules]
+        return found
+
+    def through(self, a: int, b: int) -> Group | None:
+        """The labels between two on the strongest chain of links; None if there is no chain."""
+        if self.graph.has_edge(a, b):
+            return ()
+        if not nx.has_path(self.graph, a, b):
+            return None
+        return tuple(nx.shortest_path(self.graph, a, b, weight="length")[1:-1])
+
+    def without(self, label: int) -> list[Group]:
+        """The parts into which a label's factor falls if that label is left out, largest first."""
+        others = np.flatnonzero(self.cut.component == self.cut.component[label])
+        others = others[others != label]
+        parts = connected_components(self.edges[np.ix_(others, others)], directed=False)[1]
+        return [tuple(others[list(part)].tolist()) for part in groups_of(parts)]
+
+    def _by_name(self, factor: Group) -> np.ndarray:
+        """So that the order of the columns breaks no tie."""
+        return np.array(factor)[name_order([self.names[label] for label in factor])]
+
+    def _tendency(self, factor: Group) -> list[Pattern]:
+        """Sought only where most pairs depend."""
+        labels = np.setdiff1d(factor, self.seen.none_labels)
+        if self.inside is None or len(labels) < _FEWEST_FOR_A_TENDENCY:
+            return []
+        n_edges = self.edges[np.ix_(labels, labels)].sum()
+        if n_edges < len(labels) * (len(labels) - 1) / 2:
+            return []
+        strengths = self.inside.strengths_among(labels, len(self.names))
+        links = nx.to_numpy_array(self.graph, labels.tolist(), weight=None) > 0
+        if (share := shared_tendency(strengths, links)) is None:
+            return []
+        n_rows = int(self.seen.counts.sum())
+        return [Pattern("shared_tendency", None, tuple(labels.tolist()), share, n_rows)]
+
+    def _tested_links(self) -> list[Link]:
+        assert self.inside is not None
+        ends, log_p, effect, sign = tests = self.inside.links
+        adjusted = adjust_links(tests, len(self.names), self.settings["correction"])
+        columns = *ends.T, log_p, adjusted, effect, sign
+        evidence = PairTests.of(Evidence(log_p, effect=effect), adjusted)
+        is_link = passes(evidence, self.settings["alpha"], self.settings["min_effect"])
+        is_link &= np.equal(*self.cut.component[ends.T])
+        rows = zip(*(column[is_link].tolist() for column in columns), strict=True)
+        return [Link._make([*row, "test"]) for row in rows]
+
+    def _links_by_rule(self) -> list[Link]:
+        """A label that means "none of the others" is linked to each of them."""
+        return [
+            self._as_link(cover.label, other, "rule")._replace(sign=-1)
+            for cover in self.seen.covers
+            if cover.label is not None and cover.share >= EXACT
+            for other in cover.labels
+            if self.cut.component[other] == self.cut.component[cover.label]
+        ]
+
+    def _edges_with_no_other_way(self, links: list[Link]) -> list[Link]:
+        """Edges between labels that no chain of links joins, where no third label can be the cause.
+
+        That is so if no label has an edge with both, or if the sign of the edge changes with a
+        feature, which the links' own models cannot see. The edge's test then counts.
+        """
+        linked = nx.utils.UnionFind()
+        for link in links:
+            linked.union(link.first, link.second)
+        positions = np.flatnonzero(self.cut.joined)
+        positions = positions[np.argsort(self.pairs.log_p[positions], kind="stable")]
+        first, second = (ends[positions].tolist() for ends in np.triu_indices(len(self.names), 1))
+        found = []
+        for a, b, position in zip(first, second, positions, strict=True):
+            if linked[a] == linked[b]:
+                continue
+            changes_sign = self.pairs.sign[position] == 0 and self.pairs.modifier[position] >= 0
+            if changes_sign or not (self.edges[a] & self.edges[b]).any():
+                linked.union(a, b)
+                found.append(self._as_link(a, b, "test"))
+        return found
+
+    def _as_link(self, a: int, b: int, kind: str) -> Link:
+        """A link with the evidence of the pair's test given the features alone."""
+        evidence = (values[pair_index(a, b, len(self.names))].item() for values in self.pairs[:4])
+        return Link._make([min(a, b), max(a, b), *evidence, kind])

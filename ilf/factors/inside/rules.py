@@ -1,0 +1,138 @@
+"""Rules that the binary labels obey in the rows themselves, whatever the features are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ilf.data.chunks import row_chunks
+from ilf.data.label_sets import GAP
+
+#: A rule over many labels that holds this often counts as exact: the rest are slips.
+EXACT = 0.99
+#: A label is said to mostly mean "none of the others" from this share on.
+_MOSTLY = 0.85
+#: A rule needs at least this many rows to speak of.
+_FEWEST_ROWS = 10
+
+
+class Pattern(NamedTuple):
+    """A plain cause of dependence. It holds in a ``share`` of the ``n_rows`` it speaks of."""
+
+    kind: str
+    label: int | None
+    labels: tuple[int, ...]
+    share: float
+    n_rows: int
+
+
+class PairCounts(NamedTuple):
+    """For labels (a, b): the rows in which both are known; and of those, a is on, or both are."""
+
+    known: np.ndarray
+    first: np.ndarray
+    both: np.ndarray
+
+    @property
+    def expected(self) -> np.ndarray:
+        """The rows with both on, if the two were independent."""
+        return np.asarray(self.first * self.first.T / self.known.clip(1))
+
+
+@dataclass(frozen=True, eq=False)
+class SeenSets:
+    """The distinct rows of labels, with `GAP` where one is missing, and how often each occurs."""
+
+    sets: np.ndarray
+    counts: np.ndarray
+    is_binary: np.ndarray
+
+    @cached_property
+    def pairs(self) -> PairCounts:
+        totals = np.zeros((3, len(self.is_binary), len(self.is_binary)))
+        for rows in row_chunks(*self.sets.shape):
+            on, is_gap = self._on(rows), self.sets[rows] == GAP
+            counts = self.counts[rows].astype(np.float32)
+            known = np.float32(~is_gap if is_gap.any() else ~is_gap[:, :1])
+            totals[0] += (known.T * counts) @ known
+            totals[1] += (on.T * counts) @ known
+            totals[2] += (on.T * counts) @ on
+        return PairCounts(*totals)
+
+    @cached_property
+    def covers(self) -> list[Pattern]:
+        """The labels that mean "none of the others", and the sets in which a row has exactly one.
+
+        Both begin with a label that is on just when all the labels that it excludes are off.
+        """
+        pairs = self.pairs
+        is_exclusive = pairs.both <= (1 - EXACT) * np.minimum(pairs.first, pairs.first.T)
+        is_shunned = (pairs.both <= pairs.expected / 2) & (pairs.expected > 0)
+        found: dict[int, Pattern] = {}
+        for excluded in (is_shunned & is_exclusive, is_shunned):
+            for label in self._candidates(excluded):
+                if label not in found and (cover := self._cover(label, excluded[label])):
+                    found[label] = cover
+        # Where several labels pass for the "none" of each other, none of them is.
+        distinct = dict.fromkeys(
+            cover
+            for cover in found.values()
+            if cover.label is None or found.keys().isdisjoint(cover.labels)
+        )
+        return list(distinct)
+
+    @property
+    def none_labels(self) -> list[int]:
+        """The labels that the others decide, since they mean exactly "none of them"."""
+        return [c.label for c in self.covers if c.label is not None and c.share >= EXACT]
+
+    def number_on(self, labels: np.ndarray) -> np.ndarray:
+        """Of the rows in which some labels are all known: how many have 0, 1, and more of them."""
+        values = self.sets[:, labels]
+        is_known = (values != GAP).all(axis=1)
+        return np.bincount((values == 1).sum(axis=1).clip(0, 2), self.counts * is_known, 3)
+
+    def _on(self, rows: slice) -> np.ndarray:
+        return np.asarray((self.sets[rows] == 1) & self.is_binary, dtype=np.float32)
+
+    def _candidates(self, excluded: np.ndarray) -> list[int]:
+        """The labels for which few rows have neither the label nor any that it excludes."""
+        n_on, n_empty = self.pairs.first.diagonal(), np.zeros(len(excluded))
+        left = np.flatnonzero((n_on >= _FEWEST_ROWS) & excluded.any(axis=1))
+        members = (excluded | np.eye(len(excluded), dtype=bool)).T.astype(np.float32)
+        for start in range(0, len(self.sets), 256):
+            rows = slice(start, start + 256)
+            may_be_on = np.float32(self.sets[rows] != 0)
+            n_empty[left] += self.counts[rows] @ (may_be_on @ members[:, left] == 0)
+            if not len(left := left[n_on[left] >= _MOSTLY * (n_on + n_empty)[left]]):
+                break
+        return list(left.tolist())
+
+    def _cover(self, label: int, is_excluded: np.ndarray) -> Pattern | None:
+        others = np.flatnonzero(is_excluded)
+        on = self.sets[:, others] == 1
+        # A rare label may avoid this one by chance. It belongs only if some row needs it.
+        is_needed = on[(on.sum(axis=1) == 1) & (self.sets[:, label] == 0)].any(axis=0)
+        others = others[is_needed | (self.pairs.expected[label, others] > 10)]
+        members = np.sort(np.append(others, label))
+        n_empty, n_single, n_several = self.number_on(members)
+        if (n_rows := round(n_empty + n_single + n_several)) < _FEWEST_ROWS:
+            return None
+        if len(others) and n_single >= EXACT * n_rows:
+            return Pattern("exactly_one", None, tuple(members.tolist()), n_single / n_rows, n_rows)
+        is_known = (self.sets[:, members] != GAP).all(axis=1)
+        number, is_on = (self.sets[:, others] == 1).sum(axis=1), self.sets[:, label] == 1
+        n_on, n_alone, n_any, n_mixed = (
+            self.counts @ (is_known & rows)
+            for rows in (is_on, is_on & (number == 0), number > 0, number > 1)
+        )
+        if n_alone < _MOSTLY * (n_on + n_empty) or min(n_alone, n_mixed) < _FEWEST_ROWS:
+            return None
+        # It must keep to itself far more than the others do.
+        if n_mixed / n_any < 1.5 * (1 - n_alone / n_on):
+            return None
+        n_rows = round(n_on + n_empty)
+        return Pattern(
+            "none_of_the_others", label, tuple(others.tolist()), n_alone / n_rows, n_rows
+        )
