@@ -15,6 +15,7 @@ from ilf._errors import listing
 from ilf.data.chunks import row_chunks
 from ilf.data.column_kinds import LEFT_OUT, has_id_name, names_rows
 from ilf.data.features import Matrix
+from ilf.data.label_sets import set_keys, with_gaps
 
 if TYPE_CHECKING:
     from ilf.data.sample import Sample
@@ -86,11 +87,11 @@ def _find_originals(sample: "Sample") -> tuple[np.ndarray | None, list[str]]:
     first, notes = _first_rows(by_both), []
     counts = _undo_repeats(np.bincount(by_both), sample.labels[first])
     tied = np.bincount(by_features[first], counts).astype(int)
-    if tied.max() > 1 and _are_rich(features, _first_rows(by_features)):
-        if _agreement(by_features[first], by_labels[first], counts) >= _LEAST_AGREEMENT:
-            counts = np.ones_like(counts)
-        else:
-            notes += _repeated_measures(tied)
+    if tied.max() > 1:
+        are_copies = _agreement(by_features[first], by_labels[first], counts) >= _LEAST_AGREEMENT
+        doubts = [] if are_copies else _repeated_measures(tied)
+        if (are_copies or doubts) and _are_rich(features, _first_rows(by_features)):
+            counts, notes = np.ones_like(counts) if are_copies else counts, doubts
     if counts.sum() == sample.n_rows:
         return None, notes
     turn = pd.Series(by_both).groupby(by_both).cumcount().to_numpy() % counts[by_both]
@@ -99,7 +100,8 @@ def _find_originals(sample: "Sample") -> tuple[np.ndarray | None, list[str]]:
 
 def _undo_repeats(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Divide the distinct rows' counts by a divisor that all share, or all with one label on."""
-    for chosen in np.vstack([np.ones(len(counts), dtype=bool), labels.T > 0]):
+    is_open = np.count_nonzero(labels[counts > 1], axis=0) >= _FEWEST_COUNTS
+    for chosen in np.vstack([np.ones(len(counts), dtype=bool), labels[:, is_open].T > 0]):
         # Each label is another chance of a coincidence, so it needs more counts.
         fewest = _FEWEST_COUNTS if chosen.all() else _FEWEST_COUNTS + np.log2(labels.shape[1])
         if np.count_nonzero(chosen) >= fewest:
@@ -109,14 +111,20 @@ def _undo_repeats(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return counts
 
 
+def features_named_like_ids(sample: "Sample") -> list[int]:
+    """Their positions. An id is seldom 0, which spares a look at the names of sparse columns."""
+    names, is_filled = sample.names[sample.n_labels :], np.ones_like(sample.categorical)
+    if sparse.issparse(sample.features):
+        is_filled = 2 * np.diff(sample.features.indptr) > sample.n_rows
+    return [j for j in np.flatnonzero(is_filled).tolist() if has_id_name(str(names[j]))]
+
+
 def _without_ids(sample: "Sample") -> Matrix:
     """A copy that was given a new id is still a copy."""
     ids = [
         j
-        for j, name in enumerate(sample.names[sample.n_labels :])
-        if isinstance(name, str)
-        and has_id_name(name)
-        and len(pd.unique(sample.column(sample.n_labels + j))) == sample.n_rows
+        for j in features_named_like_ids(sample)
+        if len(pd.unique(sample.column(sample.n_labels + j))) == sample.n_rows
     ]
     if not ids:
         return sample.features
@@ -144,13 +152,10 @@ def _without_new_ids(sample: "Sample", notes: list[str]) -> "Sample":
 
 def _label_numbers(sample: "Sample") -> np.ndarray:
     """The same number for rows whose labels, gaps and weight are the same."""
-    labels = sample.labels
-    if sample.observed is not None:
-        labels = (labels + np.int16(1)) * sample.observed
-    hashes = _row_hashes(labels)
+    numbers = pd.factorize(set_keys(with_gaps(sample.labels, sample.observed)))[0]
     if sample.weights is not None:
-        hashes ^= _mixed(sample.weights, np.uint64(3))
-    return np.asarray(pd.factorize(hashes)[0])
+        numbers = pd.factorize(numbers * sample.n_rows + pd.factorize(sample.weights)[0])[0]
+    return np.asarray(numbers)
 
 
 def _first_rows(numbers: np.ndarray) -> np.ndarray:
@@ -214,7 +219,7 @@ def _row_hashes(matrix: Matrix) -> np.ndarray:
     return hashes
 
 
-def _mixed(values: np.ndarray, salts: np.ndarray | np.uint64) -> np.ndarray:
+def _mixed(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
     """Each value's bits, scrambled. Both zeros give 0, and all NaNs are alike."""
     numbers = values.astype(np.float64) + 0.0
     numbers[np.isnan(numbers)] = np.nan

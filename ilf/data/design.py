@@ -51,8 +51,12 @@ class Design:
         output where few values are set, whatever the input's format.
         """
         n_rows = matrix.shape[0]
-        columns = []
-        for feature, values in enumerate(nonzero_columns(matrix)):
+        columns, plain = [], _plain_columns(matrix, categorical)
+        others = np.delete(np.arange(matrix.shape[1]), plain[:, 0].astype(np.intp))
+        rest = matrix[:, others] if len(plain) else matrix
+        for feature, values in zip(others.tolist(), nonzero_columns(rest), strict=True):
+            if standardise and len(values) == 0:
+                continue
             gaps = np.isnan(values)
             known, n_gaps = values[~gaps].astype(np.float64), int(gaps.sum())
             if categorical[feature]:
@@ -64,7 +68,8 @@ class Design:
                 columns.append((feature, _NUMBER, *number))
             if 0 < n_gaps < n_rows:
                 columns.append((feature, _GAP, *_indicator(n_gaps / n_rows, False)))
-        source, code, fill, centre, scale, density = np.array(columns).reshape(-1, 6).T
+        table = np.vstack([plain, np.array(columns).reshape(-1, 6)])
+        source, code, fill, centre, scale, density = table[np.argsort(table[:, 0], kind="stable")].T
         is_sparse = sparse.issparse(matrix)
         if standardise:
             is_sparse = density.sum() < _SPARSE_BELOW * len(density)
@@ -154,6 +159,30 @@ def nonzero_columns(matrix: Matrix) -> Iterator[np.ndarray]:
     for start in range(0, matrix.shape[1], 16):
         for column in np.ascontiguousarray(matrix[:, start : start + 16].T):
             yield column[column != 0]
+
+
+def _plain_columns(matrix: Matrix, categorical: np.ndarray) -> np.ndarray:
+    """What `_number` gives, all at once, for sparse numbers that are mostly 0 and have no gap.
+
+    A row for each: (source, code, fill, centre, scale, density).
+    """
+    if not sparse.issparse(matrix):
+        return np.empty((0, 6))
+    columns = sparse.csc_array(matrix)
+    counts = np.diff(columns.indptr)
+    source = np.flatnonzero(counts)
+    sizes, starts, counts = (
+        np.abs(columns.data, dtype=np.float64),
+        columns.indptr[source],
+        counts[source],
+    )
+    largest = np.maximum.reduceat(sizes, starts)  # NaN where there is a gap
+    sizes /= np.where(largest > 0, largest, 1).repeat(counts)
+    scale = largest * np.sqrt(np.add.reduceat(sizes.clip(max=1) ** 2, starts) / counts) / 2
+    table = np.broadcast_arrays(source, _NUMBER, 0, 0, scale, counts / matrix.shape[0])
+    return np.column_stack(table)[
+        (scale > 0) & (2 * counts <= matrix.shape[0]) & ~categorical[source]
+    ]
 
 
 def _marked_categories(counts: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._errors import listing
-from ilf.data.column_kinds import has_id_name, is_named_id, is_repeating_id
-from ilf.data.copies import without_copies
+from ilf.data.column_kinds import is_named_id, is_repeating_id
+from ilf.data.copies import features_named_like_ids, without_copies
 from ilf.data.design import as_dense
 
 if TYPE_CHECKING:
@@ -28,13 +28,12 @@ def doubts_about(sample: "Sample", has_groups: bool) -> tuple[str, ...]:
     """A sentence for each doubt. ``has_groups`` holds even if each row has its own group."""
     names = sample.names[sample.n_labels :]
     ids, repeating = [], []
-    for j, name in enumerate(names):
-        if isinstance(name, str) and has_id_name(name):
-            column = pd.Series(sample.column(sample.n_labels + j))
-            if not has_groups and is_repeating_id(column, name):
-                repeating.append(j)
-            elif not sample.categorical[j] and is_named_id(column, name):
-                ids.append(j)
+    for j in features_named_like_ids(sample):
+        column, name = pd.Series(sample.column(sample.n_labels + j)), str(names[j])
+        if not has_groups and is_repeating_id(column, name):
+            repeating.append(j)
+        elif not sample.categorical[j] and is_named_id(column, name):
+            ids.append(j)
     codes = _numbers_like_codes(sample, skipped=ids + repeating)
     doubts = [
         (
@@ -70,10 +69,11 @@ def _numbers_like_codes(sample: "Sample", skipped: list[int]) -> list[int]:
         return []
     is_open = ~sample.categorical
     is_open[skipped] = False
-    some = sample.features[:: 1 + sample.n_rows // 500]
-    if sparse.issparse(some):
+    if sparse.issparse(sample.features):
         is_open &= 2 * np.diff(sample.features.indptr) > sample.n_rows
-    some = np.nan_to_num(as_dense(some[:, is_open]))
+    if not is_open.any():
+        return []
+    some = np.nan_to_num(as_dense(sample.features[:: 1 + sample.n_rows // 500][:, is_open]))
     is_whole = (some == np.round(some)).all(axis=0) & (np.ptp(some, axis=0) >= _MOST_FITTED_VALUES)
     candidates = np.flatnonzero(is_open)[is_whole].tolist()
     if len(candidates) > _MOST_CODE_COLUMNS:

@@ -35,6 +35,17 @@ class Reading(NamedTuple):
     note: str | None = None
 
 
+_NUMBERS = Reading()
+
+
+def reading_by_type(dtype: Any) -> Reading | None:
+    """The reading of a column whose values need no look: numbers, or a few declared categories."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        is_few = len(dtype.categories) < column_kinds.FEW_VALUES
+        return Reading(_category_names(dtype.categories.tolist())) if is_few else None
+    return _NUMBERS if dtype.kind in "biufc" else None
+
+
 def choose_reading(column: pd.Series, name: Hashable, words: bool, is_text: bool) -> Reading:
     """Numbers and times are quantities in any type. A declared category stays one.
 
@@ -45,10 +56,10 @@ def choose_reading(column: pd.Series, name: Hashable, words: bool, is_text: bool
     kind = pd.api.types.infer_dtype(column)
     if column.dtype.kind == "M" or kind == "period":
         return Reading(form=times.ISO)
-    if column.dtype.kind in "biufcm" or kind in (*_NUMBER_KINDS, "timedelta"):
-        return Reading()
+    if column.dtype.kind == "m" or kind in (*_NUMBER_KINDS, "timedelta"):
+        return _NUMBERS
     try:
-        codes, distinct = _distinct_names(column)
+        codes, distinct = _distinct_names(column.array)
     except (TypeError, NotImplementedError) as error:
         raise InputError(f"Feature {name!r} must hold numbers or categories ({error}).") from error
     cells = _as_cells(distinct)
@@ -80,7 +91,7 @@ def _as_declared(column: pd.Series, words: bool) -> Reading:
     why = column_kinds.why_rows_differ(column.nunique(), column.count())
     if words and why and column_kinds.is_prose(column) and (reading := _as_words(column)):
         return reading
-    return _as_categories(column, tuple(dict.fromkeys(map(_category_name, declared))), words)
+    return _as_categories(column, _category_names(declared), words)
 
 
 def _as_categories(column: pd.Series, categories: tuple[str, ...], words: bool) -> Reading:
@@ -138,17 +149,15 @@ def _as_missing(unread: pd.Series, gaps: pd.Series) -> str:
     return f", with {listing((word[:30] for word in words), 4)} as missing" if words else ""
 
 
-def read_column(column: pd.Series, name: Hashable, reading: Reading) -> np.ndarray:
-    """Numbers or category codes, with NaN for gaps."""
-    if reading.categories is not None:
-        return _category_codes(column, reading.categories)
+def read_quantities(column: pd.Series, name: Hashable, form: str | None) -> np.ndarray:
+    """Numbers, with NaN for gaps."""
     refuse_complex(column.dtype)
     if (seconds := times.typed_seconds(column)) is not None:
         return seconds
     if column.dtype.kind in "biuf":
         return column.to_numpy(np.float64, na_value=np.nan)
-    if reading.form is not None and pd.api.types.infer_dtype(column) not in _NUMBER_KINDS:
-        return _from_text(column, name, reading.form)
+    if form is not None and pd.api.types.infer_dtype(column) not in _NUMBER_KINDS:
+        return _from_text(column, name, form)
     parsed = pd.to_numeric(column.astype(object), errors="coerce")
     unread = np.flatnonzero((parsed.isna() & column.notna()).to_numpy())
     unread = unread[_is_value(_as_cells(column.iloc[unread]))]
@@ -158,7 +167,7 @@ def read_column(column: pd.Series, name: Hashable, reading: Reading) -> np.ndarr
 
 
 def _from_text(column: pd.Series, name: Hashable, form: str) -> np.ndarray:
-    codes, distinct = _distinct_names(column)
+    codes, distinct = _distinct_names(column.array)
     cells = _as_cells(distinct)
     values = _written(cells, form)
     if form not in _DECIMAL_MARKS and np.isnan(values).all():
@@ -171,7 +180,7 @@ def _from_text(column: pd.Series, name: Hashable, form: str) -> np.ndarray:
 
 def warn_of_unread(column: pd.Series, name: Hashable, reading: Reading, read: np.ndarray) -> None:
     """Warn of later cells that held something, and became gaps."""
-    if not (reading.categories or reading.form) or not np.isnan(read).any():
+    if not (reading.categories or reading.form):
         return
     lost = _as_cells(column[np.isnan(read)].dropna())
     if reading.form:
@@ -189,17 +198,17 @@ def warn_of_unread(column: pd.Series, name: Hashable, reading: Reading, read: np
     )
 
 
-def _category_codes(column: pd.Series, categories: tuple[str, ...]) -> np.ndarray:
-    codes, distinct = _distinct_names(column)
+def category_codes(array: Any, categories: tuple[str, ...]) -> np.ndarray:
+    """Each value's place among the categories, or NaN."""
+    codes, distinct = _distinct_names(array)
     known = {category: code for code, category in enumerate(categories)}
     return np.array([*(known.get(value, np.nan) for value in distinct), np.nan])[codes]
 
 
-def _distinct_names(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def _distinct_names(array: Any) -> tuple[np.ndarray, list[str]]:
     """Each row's place among the distinct values, or -1 for a gap; and their names."""
-    array = column.array
     is_coded = isinstance(array, pd.Categorical)
-    codes, distinct = (array.codes, array.categories) if is_coded else pd.factorize(column)
+    codes, distinct = (array.codes, array.categories) if is_coded else pd.factorize(array)
     return codes, list(map(_category_name, distinct.tolist()))
 
 
@@ -207,6 +216,10 @@ def _as_cells(values: Iterable[Any]) -> pd.Series:
     """Stripped text that Arrow can hold: it takes no lone surrogate."""
     texts = [_category_name(value).encode(errors="replace").decode().strip() for value in values]
     return pd.Series(texts, dtype=TEXT)
+
+
+def _category_names(values: Iterable[Any]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(_category_name, values)))
 
 
 def _category_name(value: Any) -> str:

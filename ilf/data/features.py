@@ -7,7 +7,6 @@ a sparse column for each of its terms, after all the other columns.
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,13 +17,16 @@ from ilf._errors import InputError, listing
 from ilf.data.feature_columns import (
     Categories,
     Reading,
+    category_codes,
     choose_reading,
-    read_column,
+    read_quantities,
+    reading_by_type,
     refuse_complex,
     warn_of_unread,
 )
-from ilf.data.frames import as_pandas
+from ilf.data.frames import as_pandas, column_arrays
 from ilf.data.names import align_columns, column_names, word_names
+from ilf.data.sparse_columns import from_columns, nonzeros, stored_values
 from ilf.data.words import Vocabulary, mark_terms, shown
 
 Matrix = Any  # a float ndarray or a scipy sparse array, (rows, features)
@@ -60,6 +62,8 @@ class FeatureSchema:
     @property
     def feature_names(self) -> tuple[Hashable, ...]:
         """The names of the matrix's columns: those of X, but with words in place of prose."""
+        if not self.vocabularies:
+            return self.names
         names = [self.names[j] for j in self._plain_columns()]
         for j, terms in self.vocabularies:
             names += word_names(self.names[j], map(shown, terms), is_alone=len(self.names) == 1)
@@ -92,7 +96,9 @@ class FeatureSchema:
                     f"X is a sparse matrix, but {owner} has categories or text. Pass a frame."
                 )
             table = pd.DataFrame(table)
-        return _to_matrix(table, self, is_later=True)
+        if not isinstance(table, pd.DataFrame):
+            return _checked(_array_to_matrix(table), self)
+        return _checked(_frame_to_matrix(table, column_arrays(table), self, is_later=True), self)
 
     def _needs_frame(self) -> bool:
         return bool(self.vocabularies) or any(levels is not None for levels in self.categories)
@@ -105,32 +111,34 @@ class FeatureSchema:
 def read_features(X: Any, words: bool = False) -> tuple[Matrix, FeatureSchema]:
     """Validate features and learn their schema. Without ``words``, a column is one feature."""
     table = as_table(X)
-    width = table.shape[1]
     if isinstance(table, pd.DataFrame):
-        schema = _frame_schema(table, words)
-    else:
-        schema = FeatureSchema(tuple(range(width)), False, (None,) * width)
-    return _to_matrix(table, schema), schema
+        arrays = column_arrays(table)
+        schema = _frame_schema(table, arrays, words)
+        return _checked(_frame_to_matrix(table, arrays, schema, is_later=False), schema), schema
+    schema = FeatureSchema(tuple(range(table.shape[1])), False, (None,) * table.shape[1])
+    return _checked(_array_to_matrix(table), schema), schema
 
 
-def _frame_schema(frame: pd.DataFrame, words: bool) -> FeatureSchema:
+def _frame_schema(frame: pd.DataFrame, arrays: list[Any], words: bool) -> FeatureSchema:
     names, named = column_names(frame, "feature")
-    readings, prose = [Reading()] * len(names), frame.attrs.get(DECLARED_TEXT, ())
-    for j, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biufc":
-            readings[j] = choose_reading(frame.iloc[:, j], names[j], words, names[j] in prose)
+    prose = frame.attrs.get(DECLARED_TEXT, ())
+    readings = [
+        reading_by_type(array.dtype)
+        or choose_reading(frame.iloc[:, j], names[j], words, names[j] in prose)
+        for j, array in enumerate(arrays)
+    ]
+    categories, forms, vocabularies, notes = list(zip(*readings, strict=True)) or [()] * 4
     noted = defaultdict(list)
-    for name, reading in zip(names, readings, strict=True):
-        if reading.note:
-            noted[reading.note].append(name)
+    for j, note in _by_position(notes):
+        noted[note].append(names[j])
+    said = tuple(f"{note}: {listing(columns)}." for note, columns in noted.items())
     return FeatureSchema(
-        names,
-        named,
-        tuple(reading.categories for reading in readings),
-        tuple((j, reading.form) for j, reading in enumerate(readings) if reading.form),
-        tuple((j, reading.vocabulary) for j, reading in enumerate(readings) if reading.vocabulary),
-        tuple(f"{note}: {listing(columns)}." for note, columns in noted.items()),
+        names, named, categories, _by_position(forms), _by_position(vocabularies), said
     )
+
+
+def _by_position(values: tuple[Any, ...]) -> tuple[tuple[int, Any], ...]:
+    return tuple((j, value) for j, value in enumerate(values) if value)
 
 
 def check_same_rows(features: Matrix, labels: np.ndarray) -> None:
@@ -172,17 +180,17 @@ def _is_list_of_texts(X: Any) -> bool:
     return bool(len(X) and pd.api.types.infer_dtype(X) == "string")
 
 
-def _to_matrix(table: Any, schema: FeatureSchema, is_later: bool = False) -> Matrix:
-    if isinstance(table, pd.DataFrame):
-        matrix = _frame_to_matrix(table, schema, is_later)
-    else:
-        refuse_complex(table.dtype)
-        dtype = np.float32 if np.can_cast(table.dtype, np.float32) else np.float64
-        if sparse.issparse(table):
-            matrix = sparse.csc_array(table, dtype=dtype, copy=True)
-            matrix.sum_duplicates()
-        else:
-            matrix = np.asarray(table, dtype=dtype)
+def _array_to_matrix(table: Any) -> Matrix:
+    refuse_complex(table.dtype)
+    dtype = np.float32 if np.can_cast(table.dtype, np.float32) else np.float64
+    if not sparse.issparse(table):
+        return np.asarray(table, dtype=dtype)
+    matrix = sparse.csc_array(table, dtype=dtype, copy=True)
+    matrix.sum_duplicates()
+    return matrix
+
+
+def _checked(matrix: Matrix, schema: FeatureSchema) -> Matrix:
     if np.isinf(matrix.data if sparse.issparse(matrix) else matrix).any():
         entries = sparse.coo_array(matrix)
         first = np.argmax(np.isinf(entries.data))
@@ -193,51 +201,40 @@ def _to_matrix(table: Any, schema: FeatureSchema, is_later: bool = False) -> Mat
     return matrix
 
 
-def _frame_to_matrix(frame: pd.DataFrame, schema: FeatureSchema, is_later: bool) -> Matrix:
-    dtypes, forms = list(frame.dtypes), dict(schema.forms)
-    if not schema._needs_frame() and all(
-        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes
-    ):
-        return frame.to_numpy(np.result_type(np.float32, *set(dtypes)))
-    columns, plain = [column for _, column in frame.items()], schema._plain_columns()
+def _frame_to_matrix(
+    frame: pd.DataFrame, arrays: list[Any], schema: FeatureSchema, is_later: bool
+) -> Matrix:
+    forms, plain = dict(schema.forms), schema._plain_columns()
+    if not schema._needs_frame() and all(_is_plain_numbers(array) for array in arrays):
+        return frame.to_numpy(np.result_type(np.float32, *set(frame.dtypes)))
 
     def numbers(j: int) -> np.ndarray:
         reading = Reading(schema.categories[j], forms.get(j))
-        values = read_column(columns[j], schema.names[j], reading)
-        if is_later:
-            warn_of_unread(columns[j], schema.names[j], reading, values)
+        if reading.categories is not None:
+            values = category_codes(arrays[j], reading.categories)
+        elif _is_plain_numbers(arrays[j]):
+            return np.asarray(arrays[j])
+        else:
+            values = read_quantities(frame.iloc[:, j], schema.names[j], reading.form)
+        if is_later and np.isnan(values).any():
+            warn_of_unread(frame.iloc[:, j], schema.names[j], reading, values)
         return values
 
-    def nonzeros(j: int) -> tuple[np.ndarray, np.ndarray]:
-        array, is_number = columns[j].array, schema.categories[j] is None
-        if isinstance(array, pd.arrays.SparseArray) and is_number and _omits_zeros(array):
-            return array.sp_index.indices, array.sp_values
-        values = numbers(j)
-        rows = np.flatnonzero(values).astype(np.int32)
-        return rows, values[rows]
-
-    if any(isinstance(dtypes[j], pd.SparseDtype) for j in plain):
-        rows, values = zip(*map(nonzeros, plain), strict=True)
-        starts = np.cumsum([0, *map(len, rows)])
-        entries = np.concatenate(values, dtype=np.float64), np.concatenate(rows), starts
-        matrix = sparse.csc_array(entries, shape=(len(frame), len(plain)))
+    if any(isinstance(arrays[j], pd.arrays.SparseArray) for j in plain):
+        columns = [
+            (schema.categories[j] is None and stored_values(arrays[j])) or nonzeros(numbers(j))
+            for j in plain
+        ]
+        matrix = from_columns(columns, len(frame))
     else:
         matrix = np.empty((len(frame), len(plain)), order="F")
         for place, j in enumerate(plain):
             matrix[:, place] = numbers(j)
     if not schema.vocabularies:
         return matrix
-    terms = [mark_terms(columns[j], vocabulary) for j, vocabulary in schema.vocabularies]
+    terms = [mark_terms(frame.iloc[:, j], vocabulary) for j, vocabulary in schema.vocabularies]
     return sparse.hstack([sparse.csc_array(matrix), *terms], format="csc")
 
 
-def _omits_zeros(array: pd.arrays.SparseArray) -> bool:
-    if pd.isna(array.fill_value):
-        return _pandas_marks_zeros_as_gaps() and bool(array.sp_values.all())
-    return bool(array.fill_value == 0)
-
-
-@cache
-def _pandas_marks_zeros_as_gaps() -> bool:
-    """Some versions give a converted scipy matrix a fill of NaN. In the others NaN is a gap."""
-    return bool(pd.isna(pd.DataFrame.sparse.from_spmatrix(sparse.eye(2)).dtypes[0].fill_value))
+def _is_plain_numbers(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype.kind in "biuf"

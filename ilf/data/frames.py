@@ -4,6 +4,7 @@ import warnings
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -19,6 +20,13 @@ def as_pandas(table: Any) -> Any:
         is_table = pa.types.is_struct(stream.type)
         return (pa.Table.from_struct_array(stream) if is_table else stream).to_pandas()
     return table
+
+
+def column_arrays(frame: pd.DataFrame) -> list[Any]:
+    """Each column's values, to be read only. A Series costs more than reading a sparse column."""
+    if hasattr(frame, "_iter_column_arrays"):  # private, so pandas may drop it
+        return list(frame._iter_column_arrays())
+    return [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for _, c in frame.items()]
 
 
 def check_same_order(**tables: Any) -> tuple[str, ...]:

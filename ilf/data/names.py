@@ -12,11 +12,13 @@ from ilf.data.frames import as_pandas
 
 def column_names(frame: pd.DataFrame, kind: str) -> tuple[tuple[Hashable, ...], bool]:
     """A frame's names as plain text or whole numbers, and whether they are more than positions."""
-    names = tuple(
-        int(name) if isinstance(name, int | np.integer) else str(name) for name in frame.columns
-    )
-    index = pd.Index(names, dtype=object)
-    if index.has_duplicates:
+    names = tuple(frame.columns.tolist())
+    if set(map(type, names)) != {str}:
+        names = tuple(
+            int(name) if isinstance(name, int | np.integer) else str(name) for name in names
+        )
+    if len(set(names)) < len(names):
+        index = pd.Index(names, dtype=object)
         repeated = listing(index[index.duplicated()].unique())
         raise InputError(f"More than one {kind} column is named {repeated}. Rename or drop one.")
     return names, not _are_positions(names)
