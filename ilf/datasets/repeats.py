@@ -15,7 +15,7 @@ from ilf.data.column_kinds import (
     is_prose,
     is_repeating_id,
 )
-from ilf.datasets.limits import check_columns, check_dense_cells
+from ilf.datasets.limits import MAX_SPREAD_CELLS, check_columns, check_dense_cells
 from ilf.datasets.number_text import looks_like_a_value
 from ilf.datasets.table import Cells, Columns, is_sparse
 from ilf.datasets.tags import common_spellings
@@ -82,7 +82,7 @@ class Items:
         spelling = common_spellings([{tag: 1.0} for tag in typed], counts, notes)
         merged, names = pd.factorize(np.array([*map(spelling.get, typed), None]), sort=True)
         check_columns(len(names), "The number of labels")
-        check_dense_cells(len(self.ids), len(names), "labels")
+        check_dense_cells(len(self.ids), len(names), "labels", MAX_SPREAD_CELLS)
         tag_of_row = merged[codes]
         order = np.argsort(tag_of_row, kind="stable")
         ends = np.searchsorted(tag_of_row[order], np.arange(len(names) + 1))

@@ -121,6 +121,13 @@ def test_visits_with_one_tag_each_are_not_merged(save):
     assert len(data.Y) == 36 and data.groups.nunique() == 12
 
 
+@pytest.mark.parametrize(("rows", "labels"), [(50_000, None), (11_000, "n")])
+def test_a_small_long_file_cannot_ask_for_a_huge_table(write, rows, labels):
+    path = write("id,tag,n\n" + "".join(f"{i},t{i},1\n" for i in range(rows)))
+    with pytest.raises(ilf.InputError, match="go past the limit"):
+        ilf.load(path, labels, tags="tag", merge_by="id")
+
+
 def test_a_pair_that_long_format_lacks_is_missing_or_absent(write):
     path = write("site,species,n\n1,oak,3\n1,ash,0\n2,oak,1\n")
     options = {"tags": "species", "merge_by": "site"}
