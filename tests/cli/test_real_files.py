@@ -67,6 +67,18 @@ def test_labels_with_gaps_and_values_survive_encode_and_decode(cli):
     assert cli("decode codes.codebook.json codes.csv").out == text
 
 
+def test_subgroups_as_targets(cli, random):
+    shared = random.normal(size=(4000, 1))
+    own = np.repeat(random.normal(size=(4000, 2)), 3, axis=1)
+    Y = (0.6 * shared + 1.5 * own + random.normal(size=(4000, 6)) > 0).astype(int)
+    pd.DataFrame(Y, columns=list("abcdef")).to_csv("t.csv", index=False)
+    assert list(cli("encode t.csv -l -6 --codebook b.json").table) == ["factor_1"]
+    cli("encode t.csv -l -6 --partition subgroups -o codes.csv")
+    again = cli("encode t.csv --factors codes.codebook.json").table
+    assert list(again) == ["group_1", "group_2"] and again.equals(pd.read_csv("codes.csv"))
+    assert cli("decode codes.codebook.json codes.csv").table.to_numpy().tolist() == Y.tolist()
+
+
 def test_a_code_book_knows_values_that_a_later_file_lacks(cli):
     Path("train.csv").write_text("a,b\n" + "1,0\n0,1\n-1,1\n" * 5)
     Path("test.csv").write_text("a,b\n-1,1\n1,0\n")
