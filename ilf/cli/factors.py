@@ -1,6 +1,7 @@
 """``ilf decompose`` and ``ilf plot``."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -204,4 +205,16 @@ def describe(d: "ilf.Decomposition") -> dict[str, Any]:
         "warnings": d.warnings,
         "n_rows": d.n_rows,
         "settings": d.settings,
-    }
+        "label_fit": d.label_fit.to_dict("index"),
+        "between_factors": d.between_factors._asdict(),
+    } | _inside(d)
+
+
+def _inside(d: "ilf.Decomposition") -> dict[str, Any]:
+    """What lies inside the factors, with None for what this result did not measure."""
+    found: dict[str, Any] = dict.fromkeys(("subgroups", "links", "splits", "patterns"))
+    for name in found:
+        with suppress(InputError):
+            value = getattr(d, name)
+            found[name] = value if name == "subgroups" else value.to_dict("records")
+    return found

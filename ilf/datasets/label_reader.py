@@ -165,6 +165,8 @@ class LabelReader:
             raise InputError(
                 f"{error} If all but 0 means present, as with counts, set presence."
             ) from None
+        if is_on_off(label.values):  # once its spellings are merged
+            return as_numbers(np.array([0, 1, np.nan])[label.codes])
         if any(map(is_word, label.values)):
             return pd.Categorical.from_codes(label.codes, label.values)
         return as_numbers(np.array([*map(meaning_of, label.values), np.nan])[label.codes])

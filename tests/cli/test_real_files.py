@@ -72,7 +72,9 @@ def test_subgroups_as_targets(cli, random):
     own = np.repeat(random.normal(size=(4000, 2)), 3, axis=1)
     Y = (0.6 * shared + 1.5 * own + random.normal(size=(4000, 6)) > 0).astype(int)
     pd.DataFrame(Y, columns=list("abcdef")).to_csv("t.csv", index=False)
-    assert list(cli("encode t.csv -l -6 --codebook b.json").table) == ["factor_1"]
+    found = cli("decompose t.csv -l -6 --json").json
+    assert (len(found["factors"]), sorted(found["subgroups"])) == (1, [list("abc"), list("def")])
+    assert cli("decompose t.csv -l -6 --test g --json").json["links"] is None
     cli("encode t.csv -l -6 --partition subgroups -o codes.csv")
     again = cli("encode t.csv --factors codes.codebook.json").table
     assert list(again) == ["group_1", "group_2"] and again.equals(pd.read_csv("codes.csv"))

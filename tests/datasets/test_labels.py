@@ -31,6 +31,7 @@ def values(data, name="a"):
         (["6", "2", "", "10"], {}, [6, 2, nan, 10]),
         (["None", "mild", "NA", "severe"], {}, ["None", "mild", nan, "severe"]),
         (["Good", "poor", "good.", "Good"], {}, ["Good", "poor", "Good", "Good"]),
+        (["Yes", "No", "Yes.", "Yes"], {}, [1, 0, 1, 1]),
         (["AA", "Aa", "aa"], {}, ["AA", "Aa", "aa"]),
         (["red", "", "red"], {"presence": True}, [1, 0, 1]),
         (["0", "12", "", "0,5", "+", "-", "NA"], {"presence": True}, [0, 1, 0, 1, 1, 0, nan]),
