@@ -32,8 +32,9 @@ def read(file: Path, progress: bool, **options: Any) -> "ilf.Dataset":
 def whole_numbers(Y: "pd.DataFrame") -> "pd.DataFrame":
     """Labels that print as 1, where their gaps would make it 1.0."""
     floats = Y.select_dtypes("floating")
-    has_gaps = floats.columns[floats.isna().any() & (floats.fillna(0) % 1 == 0).all()]
-    return Y.astype(dict.fromkeys(has_gaps, "Int64")) if len(has_gaps) else Y
+    if not floats.isna().any(axis=None):
+        return Y
+    return Y.astype(dict.fromkeys(floats.columns[(floats.fillna(0) % 1 == 0).all()], "Int64"))
 
 
 def read_labelled(

@@ -67,6 +67,13 @@ def test_labels_with_gaps_and_values_survive_encode_and_decode(cli):
     assert cli("decode codes.codebook.json codes.csv").out == text
 
 
+def test_a_complete_label_beside_gaps_decodes_to_whole_numbers(cli):
+    text = "a,b\n" + "1,6\n,5\n0,4\n" * 5
+    Path("t.csv").write_text(text)
+    cli("encode t.csv -l a,b -o codes.csv")
+    assert cli("decode codes.codebook.json codes.csv").out == text
+
+
 def test_subgroups_as_targets(cli, random):
     shared = random.normal(size=(4000, 1))
     own = np.repeat(random.normal(size=(4000, 2)), 3, axis=1)
