@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from ilf.factors import Decomposition
-from ilf.report.selection import Factor, lacks_inside, subgroups_of
+from ilf.report.selection import Factor, subgroups_of
 
 #: A factor with more labels has a row for each subgroup, not for each label.
 MOST_LEAVES = 60
@@ -31,15 +31,15 @@ class Tree(NamedTuple):
 
 def tree_order(d: Decomposition, factor: Factor) -> Names:
     """A factor's labels as the leaves of its tree."""
-    root = d.splits[d.splits["factor"] == factor.number - 1].iloc[0]  # type: ignore[attr-defined]
+    root = d.splits[d.splits["factor"] == factor.number - 1].iloc[0]
     return (*root["left"], *root["right"])
 
 
 def tree_of(d: Decomposition, factor: Factor) -> Tree:
     """The tree of a factor with several labels. A result without trees gives one row."""
-    if lacks_inside(d):
+    if d._lacks_inside:
         return Tree([factor.labels], [""], [])
-    splits = d.splits[d.splits["factor"] == factor.number - 1]  # type: ignore[attr-defined]
+    splits = d.splits[d.splits["factor"] == factor.number - 1]
     home = {label: group for group in subgroups_of(d, factor) for label in group.labels}
     rows: list[Names] = [(label,) for label in tree_order(d, factor)]
     if len(rows) > MOST_LEAVES:

@@ -16,7 +16,7 @@ from ilf.datasets.csv_text import to_csv_text
 from ilf.factors import Decomposition
 from ilf.report import key, style
 from ilf.report.scene import edge_lines
-from ilf.report.selection import lacks_inside, select, subgroups_of
+from ilf.report.selection import select, subgroups_of
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -63,7 +63,7 @@ def _flat_edges(d: Decomposition) -> pd.DataFrame:
 
 def _flat_graph(d: Decomposition) -> nx.Graph:
     graph, hollow, subgroup = nx.Graph(), key.hollow_labels(d), {}
-    if not lacks_inside(d):
+    if not d._lacks_inside:
         groups = [group for factor in select(d) for group in subgroups_of(d, factor) if group.name]
         subgroup = {label: group.name for group in groups for label in group.labels}
     for (label, node), fit in zip(

@@ -15,7 +15,7 @@ from ilf.report import key, style
 from ilf.report.branches import tree_order
 from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry
 from ilf.report.lettering import shown, text_width, widest
-from ilf.report.selection import Factor, lacks_inside
+from ilf.report.selection import Factor
 
 _SIGNED = LinearSegmentedColormap.from_list(
     "signed", ["#993F00", "#DE7526", "#F5C49C", "white", "#AAD2E8", "#2C8CC1", "#004F7E"]
@@ -87,7 +87,7 @@ def _cut_down(
     chosen = []
     for factor in factors:
         members = [label for label in factor.labels if label in kept]
-        if len(members) > 2 and not lacks_inside(d):
+        if len(members) > 2 and not d._lacks_inside:
             members = [label for label in tree_order(d, factor) if label in kept]
         elif len(members) > 2:
             distances = 1 - np.abs(np.nan_to_num(_given_features(d, members).values)).clip(0, 1)
@@ -160,8 +160,8 @@ def _draw(
 def _subgroup_spans(d: Decomposition, chosen: list[Factor]) -> np.ndarray:
     """The first row and the number of rows of each subgroup that is part of a larger factor."""
     spans, start = [], 0
-    if not lacks_inside(d):
-        home = {label: labels for labels in d.subgroups for label in labels}  # type: ignore[attr-defined]
+    if not d._lacks_inside:
+        home = {label: labels for labels in d.subgroups for label in labels}
         for factor in chosen:
             for _, run in groupby(factor.labels, home.get):
                 length = len(list(run))

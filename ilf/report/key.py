@@ -11,7 +11,7 @@ from ilf.factors.wording import counted
 from ilf.report import style
 from ilf.report.lettering import shown
 from ilf.report.scene import Scene, is_dense
-from ilf.report.selection import Factor, lacks_inside
+from ilf.report.selection import Factor
 
 BORDERLINE = "borderline: other rows may not show it"
 _TOO_RARE, _UNJUDGED = "too rare to judge", "not judged against every label"
@@ -81,7 +81,7 @@ def omissions(d: Decomposition, scene: Scene, wants_links: bool = False) -> list
     if any(len(subgroups) > 1 for subgroups in scene.subgroups.values()):
         found.append("White boxes are subgroups: parts of a factor that are nearly independent.")
     joined = [factor for factor in scene.factors if not factor.is_lone]
-    if (lacking := lacks_inside(d)) and (wants_links or any(is_dense(d, f) for f in joined)):
+    if (lacking := d._lacks_inside) and (wants_links or any(is_dense(d, f) for f in joined)):
         found.append(lacking)
     return found + doubts(d)
 

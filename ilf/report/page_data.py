@@ -15,7 +15,7 @@ from ilf.report.layout import lay_out
 from ilf.report.page_tables import plain, positions
 from ilf.report.page_words import headline, why_gone
 from ilf.report.scene import Scene, compose, edge_lines, link_lines, looks
-from ilf.report.selection import Factor, lacks_inside, select
+from ilf.report.selection import Factor, select
 
 _LEVELS = (1e-20, 1e-10, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5)
 _MOST_ADDED_EDGES = 5000
@@ -82,17 +82,17 @@ class _Shared:
         return {
             "alpha": cut.settings["alpha"],
             "headline": headline(cut),
-            "findings": list(getattr(cut, "_inside_lines", list)()),
+            "findings": cut._inside_lines(),
             "doubts": cautions.doubts(cut),
             "warnings": cut.warnings,
             "tooRare": positions(cut.too_rare, self._position),
-            "lacks": lacks_inside(cut),
+            "lacks": cut._lacks_inside,
             "gone": [why_gone(e, cut) for e in self._group_edges if e["blocks"] not in blocks],
             "hollow": [[self._position[j], why] for j, why in key.hollow_labels(cut).items()],
             "patterns": page_tables.patterns_table(cut, self._position),
             "factors": [self._factor(cut, factor) for factor in factors],
             "edges": self._lines(edges),
-            "links": [] if lacks_inside(cut) else self._lines(link_lines(cut)),
+            "links": [] if cut._lacks_inside else self._lines(link_lines(cut)),
             "picture": self._picture(cut, scene),
             "views": views,
         }

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ilf.data.label_values import is_on_off
 from ilf.factors import Decomposition
@@ -12,7 +11,7 @@ from ilf.report import style
 from ilf.report.branches import tree_of
 from ilf.report.lettering import shown, text_width
 from ilf.report.page_words import line_remarks
-from ilf.report.selection import Factor, lacks_inside, leading_features, subgroups_of
+from ilf.report.selection import Factor, leading_features, subgroups_of
 
 Positions = dict[Hashable, int]
 
@@ -88,7 +87,7 @@ def factor_facts(d: Decomposition, factor: Factor, position: Positions) -> dict[
 
 def factor_inside(d: Decomposition, factor: Factor, position: Positions) -> dict[str, Any]:
     """A factor's named subgroups and its tree, where it has them."""
-    if lacks_inside(d) or len(factor.labels) < 3:
+    if d._lacks_inside or len(factor.labels) < 3:
         return {}
     tree = tree_of(d, factor)
     return {
@@ -109,10 +108,9 @@ def factor_inside(d: Decomposition, factor: Factor, position: Positions) -> dict
 
 
 def patterns_table(d: Decomposition, position: Positions) -> list[dict[str, Any]]:
-    patterns = getattr(d, "patterns", pd.DataFrame(columns=["label", "labels", "text"]))
     return [
         {"text": text, "labels": positions([label] * (label is not None) + [*labels], position)}
-        for label, labels, text in patterns[["label", "labels", "text"]].itertuples(index=False)
+        for label, labels, text in d.patterns[["label", "labels", "text"]].itertuples(index=False)
     ]
 
 

@@ -68,9 +68,9 @@ def line_remarks(line: dict[Any, Any], values: dict[Hashable, tuple[Any, ...]]) 
         remarks.append("follows from an exact pattern")
     if line["kind"] == "block":
         remarks.append(between_groups(line))
-    if line.get("witness"):
+    if not line["is_link"] and line["witness"]:
         remarks.append(f"also given {_names(line['witness'])}")
-    if line.get("modifier") is not None:
+    if not line["is_link"] and line["modifier"] is not None:
         remarks.append(f"changes with {line['modifier']}")
     return "; ".join(remarks)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ilf.factors import Decomposition
 from ilf.report import style
-from ilf.report.selection import Factor, Subgroup, lacks_inside, leading_lone, subgroups_of
+from ilf.report.selection import Factor, Subgroup, leading_lone, subgroups_of
 
 #: A factor is dense from this many labels, with more than this many edges for each. Set by eye.
 _FEWEST_DENSE_LABELS, _MOST_EDGES_A_LABEL = 7, 2
@@ -47,7 +47,7 @@ def compose(
     """Choose each factor's lines: its edges or, where the result has them, its direct links."""
     joined = [factor for factor in factors if not factor.is_lone]
     linked = []
-    if by_links != "none" and not lacks_inside(d):
+    if by_links != "none" and not d._lacks_inside:
         linked = [factor for factor in joined if by_links == "all" or is_dense(d, factor)]
     subgroups = {factor.number: subgroups_of(d, factor) for factor in linked}
     lines = _within(edge_lines(d), [f for f in joined if f.number not in subgroups])
@@ -73,8 +73,8 @@ def link_lines(d: Decomposition) -> pd.DataFrame:
     """The direct links, likewise. One is borderline if the edge of its pair is."""
     edges = edge_lines(d)
     doubted = set(_ends(edges[edges["borderline"]]))
-    borderline = np.array([ends in doubted for ends in _ends(d.links)]).astype(bool)  # type: ignore[attr-defined]
-    return d.links.assign(is_link=True, borderline=borderline, stroke=_by_sign(d.links))  # type: ignore[attr-defined]
+    borderline = np.array([ends in doubted for ends in _ends(d.links)]).astype(bool)
+    return d.links.assign(is_link=True, borderline=borderline, stroke=_by_sign(d.links))
 
 
 def _by_sign(lines: pd.DataFrame) -> np.ndarray:

@@ -52,15 +52,10 @@ def select(
     return factors
 
 
-def lacks_inside(d: Decomposition) -> str | None:
-    """A sentence on why the result has no links, subgroups or trees, if it has none."""
-    return getattr(d, "_lacks_inside", "This result has no direct links or subgroups.")
-
-
 def subgroups_of(d: Decomposition, factor: Factor) -> list[Subgroup]:
     """A factor's subgroups, largest first. Those of factor 2 are named 2.1, 2.2 and so on."""
     members = set(factor.labels)
-    parts = [labels for labels in d.subgroups if labels[0] in members]  # type: ignore[attr-defined]
+    parts = [labels for labels in d.subgroups if labels[0] in members]
     return [
         Subgroup(f"{factor.number}.{rank}" if 1 < len(labels) < len(members) else "", labels)
         for rank, labels in enumerate(parts, 1)

@@ -10,7 +10,7 @@ from ilf.report.branches import MOST_LEAVES, Tree, tree_of
 from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry, tint
 from ilf.report.lettering import widest, wrapped_names
 from ilf.report.scene import MOST_LONE
-from ilf.report.selection import Factor, lacks_inside, leading_lone, lone_caption
+from ilf.report.selection import Factor, leading_lone, lone_caption
 
 _LINE, _HEADING, _TEXT_WIDTH, _TREE_WIDTH, _LOSS_WIDTH = 11.5, 18.0, 300.0, 150.0, 46.0
 _MARGIN, _LEAST_WIDTH, _MOST_LINES = 30.0, 340.0, 3
@@ -97,12 +97,12 @@ def _key(canvas: Canvas, trees: list[Tree]) -> list[KeyEntry]:
 
 
 def _remarks(d: Decomposition, joined: list[Factor], trees: list[Tree]) -> list[str]:
-    found = [lacks_inside(d) or ""]
+    found = [d._lacks_inside or ""]
     if any(tree.brackets for tree in trees):
         found.append(
             "Labels that join further left depend more. A loss stands between the two sides of its "
             "split: the held-out log-likelihood, in nats a row, that parting them gives up."
         )
-    if not lacks_inside(d) and any(len(factor.labels) > MOST_LEAVES for factor in joined):
+    if not d._lacks_inside and any(len(factor.labels) > MOST_LEAVES for factor in joined):
         found.append(f"A factor of over {MOST_LEAVES} labels has a row for each subgroup.")
     return found + key.doubts(d)
