@@ -1,4 +1,9 @@
-"""Compile the numerical kernels: serial, free of the GIL, and cached where that is possible."""
+"""Compile the numerical kernels: serial, free of the GIL, and cached where that is possible.
+
+Users wait for the compiler on their first run. So the kernels of the default method are plain
+loops: a numpy call, a slice assignment or an allocation inside one compiles up to two seconds of
+numba's own generic code. They get their working arrays from the caller.
+"""
 
 import hashlib
 import inspect
@@ -14,6 +19,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.serialize import dumps
+from numba.extending import register_jitable
 
 from ilf._errors import InputError
 from ilf._files import replacing
@@ -23,7 +29,7 @@ Kernel = Callable[..., Any]
 
 def kernel(function: Kernel, **options: Any) -> Kernel:
     """Compile on first call. Division by zero follows numpy, which lets loops vectorise."""
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the home folder is writable
@@ -36,6 +42,12 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
 def fast_kernel(function: Kernel) -> Kernel:
     """A kernel whose sums may be reordered. NaN and infinity keep their meaning."""
     return kernel(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def helper(function: Kernel) -> Kernel:
+    """A kernel that only other kernels call. It is stored within theirs, and compiles sooner."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return register_jitable(**options)(function)
 
 
 class _CacheFiles:
@@ -53,6 +65,7 @@ class _CacheFiles:
         try:
             return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
         except (OSError, zlib.error):
+            _say_compiling()
             return None
 
     def save(self, key: Any, code: Any) -> None:
@@ -68,6 +81,13 @@ class _CacheFiles:
             :16
         ]
         return self._folder / f"{self._name}.{self._source}.{signature}.nbc"
+
+
+@cache
+def _say_compiling() -> None:
+    """Once, and only to a person who is waiting."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("ilf is compiling its numerical code. Later runs start sooner.", file=sys.stderr)
 
 
 @cache

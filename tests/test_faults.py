@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 import ilf
 from ilf._files import replacing
+from ilf._jit import _say_compiling
 from ilf._parallel import Workers
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
@@ -153,3 +154,12 @@ def test_an_upgrade_of_another_file_recompiles_a_kernel(tmp_path):
         (package / "inner.py").write_text(f"STEP = {step}")
         assert int(subprocess.check_output(command, cwd=tmp_path, env=environment)) == step
         assert len(list(tmp_path.rglob("*.nbc"))) == 1
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_only_a_terminal_is_told_of_compiling(compile_kernel, capsys, monkeypatch, is_terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    for is_first in (True, False):
+        _say_compiling.cache_clear()
+        assert compile_kernel()(1) == 2
+        assert ("compiling" in capsys.readouterr().err) == (is_terminal and is_first)

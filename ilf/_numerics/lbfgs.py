@@ -57,28 +57,28 @@ def minimise(
     return point.reshape(start.shape)
 
 
-@fast_kernel
 def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Each column's dot product."""
-    totals = np.zeros(a.shape[1], dtype=np.float32)
     if a.shape[1] == 1:
-        total, flat_a, flat_b = np.float32(0), a.reshape(-1), b.reshape(-1)
-        for i in range(len(flat_a)):
-            total += flat_a[i] * flat_b[i]
-        totals[0] = total
-        return totals
-    for i in range(a.shape[0]):
-        for k in range(a.shape[1]):
-            totals[k] += a[i, k] * b[i, k]
+        return np.atleast_1d(a.ravel() @ b.ravel())
+    totals = np.zeros(a.shape[1], dtype=np.float32)
+    _add_products(totals, a, b)
     return totals
 
 
 @fast_kernel
+def _add_products(totals: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    for i in range(a.shape[0]):
+        for k in range(a.shape[1]):
+            totals[k] += a[i, k] * b[i, k]
+
+
+@fast_kernel
 def _add_multiple(target: np.ndarray, factors: np.ndarray, source: np.ndarray) -> None:
-    if target.shape[1] == 1:
-        factor, flat_target, flat_source = factors[0], target.reshape(-1), source.reshape(-1)
-        for i in range(len(flat_target)):
-            flat_target[i] += factor * flat_source[i]
+    if target.shape[1] == 1:  # so that the long loop is the one that vectorises
+        factor = factors[0]
+        for i in range(target.size):
+            target.flat[i] += factor * source.flat[i]
         return
     for i in range(target.shape[0]):
         for k in range(target.shape[1]):

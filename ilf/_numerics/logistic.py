@@ -1,5 +1,6 @@
 """Ridge logistic regression: for many labels on a wide design, or for one on a few columns."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -70,11 +71,11 @@ def fit_ridge(
     def objective(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits = linear_scores(X, coefficients)
         tails = np.exp(-np.minimum(np.abs(logits), 30))
-        loss = _losses_and_errors(
-            logits, tails, np.log1p(tails), targets, row_weights, cell_weights
-        )
+        loss, logs = np.zeros(n_labels), np.log1p(tails)
+        _add_losses(loss, logits, tails, logs, targets, row_weights, cell_weights)
         gradient = np.vstack([transposed_times(X, logits), logits.sum(axis=0)])
-        return loss + _add_prior(gradient, coefficients, centre, precision), gradient
+        _add_prior(loss, gradient, coefficients, centre, precision)
+        return loss, gradient
 
     rates = sigmoid(centre[-1])
     totals = row_weights.sum() if cell_weights is None else cell_weights.sum(axis=0)
@@ -85,16 +86,16 @@ def fit_ridge(
 
 
 @fast_kernel
-def _losses_and_errors(
+def _add_losses(
+    loss: np.ndarray,
     logits: np.ndarray,
     tails: np.ndarray,
     logs: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
     cell_weights: np.ndarray | None,
-) -> np.ndarray:
+) -> None:
     """Sum each label's loss, and overwrite the logits with the weighted errors p - y."""
-    loss = np.zeros(logits.shape[1])
     zero, one = np.float32(0), np.float32(1)
     for row in range(logits.shape[0]):
         weight = weights[row]
@@ -102,22 +103,23 @@ def _losses_and_errors(
             if cell_weights is not None:
                 weight = cell_weights[row, k]
             logit, tail, label = logits[row, k], tails[row, k], labels[row, k]
-            loss[k] += weight * (logs[row, k] + max(logit, zero) - label * logit)
+            loss[k] += weight * (logs[row, k] + (logit if logit > zero else zero) - label * logit)
             logits[row, k] = weight * ((one if logit > zero else tail) / (one + tail) - label)
-    return loss
 
 
 @fast_kernel
 def _add_prior(
-    gradient: np.ndarray, coefficients: np.ndarray, centre: np.ndarray, precision: np.ndarray
-) -> np.ndarray:
-    loss = np.zeros(gradient.shape[1])
+    loss: np.ndarray,
+    gradient: np.ndarray,
+    coefficients: np.ndarray,
+    centre: np.ndarray,
+    precision: np.ndarray,
+) -> None:
     for i in range(gradient.shape[0]):
         for k in range(gradient.shape[1]):
             distance = coefficients[i, k] - centre[i, k]
             gradient[i, k] += precision[i, k] * distance
             loss[k] += precision[i, k] * distance * distance / 2
-    return loss
 
 
 def fit_newton(
@@ -138,11 +140,13 @@ def fit_newton(
     def evaluate(coefficients: np.ndarray) -> tuple[float, Any]:
         logits = offset + coefficients.astype(np.float32) @ columns
         tails = np.exp(-np.minimum(np.abs(logits), 30))
-        loss, *terms = _newton_terms(columns, label, row_weights, logits, tails, np.log1p(tails))
-        return loss + precision @ coefficients**2 / 2, (logits, *terms)
+        errors, roots = np.empty((2, len(label)), dtype=logits.dtype)
+        loss = _newton_terms(label, row_weights, logits, tails, np.log1p(tails), errors, roots)
+        return loss + precision @ coefficients**2 / 2, (logits, errors, roots)
 
     def solve(coefficients: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
-        logits, gradient, weighted = terms
+        logits, errors, roots = terms
+        gradient, weighted = (columns @ errors).astype(np.float64), columns * roots
         hessian = (weighted @ weighted.T).astype(np.float64)
         # Rounding in single precision must not make the Hessian indefinite.
         hessian[np.diag_indices(len(columns))] += precision + 1e-5 * hessian.diagonal()
@@ -159,27 +163,20 @@ def fit_newton(
 
 @fast_kernel
 def _newton_terms(
-    columns: np.ndarray,
     label: np.ndarray,
     weights: np.ndarray,
     logits: np.ndarray,
     tails: np.ndarray,
     logs: np.ndarray,
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The loss, its gradient, and the columns times the root of each row's variance."""
-    errors, roots = np.empty_like(logits), np.empty_like(logits)
+    errors: np.ndarray,
+    roots: np.ndarray,
+) -> float:
+    """The loss. Fills in each row's weighted error p - y, and the root of its variance."""
     zero, one = np.float32(0), np.float32(1)
     loss = 0.0
     for row in range(len(logits)):
         logit, tail, on = logits[row], tails[row], np.float32(label[row])
-        loss += weights[row] * (logs[row] + max(logit, zero) - on * logit)
+        loss += weights[row] * (logs[row] + (logit if logit > zero else zero) - on * logit)
         errors[row] = weights[row] * ((one if logit > zero else tail) / (one + tail) - on)
-        roots[row] = np.sqrt(weights[row] * tail) / (one + tail)
-    gradient, weighted = np.zeros(len(columns)), np.empty_like(columns)
-    for k in range(len(columns)):
-        total = 0.0
-        for row in range(len(logits)):
-            total += columns[k, row] * errors[row]
-            weighted[k, row] = columns[k, row] * roots[row]
-        gradient[k] = total
-    return loss, gradient, weighted
+        roots[row] = math.sqrt(weights[row] * tail) / (one + tail)
+    return loss

@@ -35,7 +35,10 @@ def _sparse_product(X: Any, dense: np.ndarray, transposed: bool) -> np.ndarray:
     padded = lane_zeros(len(dense), width)
     padded[:, :width] = dense
     product = lane_zeros(X.shape[transposed], width)
-    (_scatter if transposed else _gather)(X.indptr, X.indices, X.data, padded, product)
+    if transposed:
+        _scatter(X.indptr, X.indices, X.data, padded, product)
+    else:
+        _gather(X.indptr, X.indices, X.data, padded, product, lane_zeros(4, width))
     return np.ascontiguousarray(product[:, :width])
 
 
@@ -52,11 +55,15 @@ def _scatter(
 
 @kernel
 def _gather(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, W: np.ndarray, product: np.ndarray
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    W: np.ndarray,
+    product: np.ndarray,
+    partial: np.ndarray,
 ) -> None:
     """Four partial sums take turns, so that no addition waits for the one before it."""
     width = W.shape[1]
-    partial = lane_zeros(4, width)
     for row in range(len(starts) - 1):
         for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
             at = (np.intp(entry) & 3) * width
@@ -64,4 +71,4 @@ def _gather(
                 add_lanes(partial, at + k, W, columns[entry] * width + k, values[entry])
         for k in range(width):
             product[row, k] = partial[0, k] + partial[1, k] + partial[2, k] + partial[3, k]
-        partial[:] = 0
+            partial[0, k] = partial[1, k] = partial[2, k] = partial[3, k] = 0

@@ -2,7 +2,7 @@
 
 import math
 
-from ilf._jit import kernel
+from ilf._jit import helper, kernel
 
 
 @kernel
@@ -23,7 +23,7 @@ def chi2_log_tail(statistic: float, df: float) -> float:
             step += 1
             term *= x / step
             total += term
-        return math.log1p(-min(total * math.exp(log_front), 1 - 1e-16))
+        return math.log1p(-total * math.exp(log_front) * (1 - 1e-16))
     b = x + 1 - a
     c, d = 1e300, 1 / b
     fraction = d
@@ -46,7 +46,7 @@ def normal_log_tail(z: float) -> float:
     return chi2_log_tail(z * z, 1.0)
 
 
-@kernel
+@helper
 def skewed_deviance(total: float, variance: float, third: float) -> float:
     """The squared z-score of a centred sum with these second and third cumulants.
 
@@ -58,13 +58,22 @@ def skewed_deviance(total: float, variance: float, third: float) -> float:
     """
     if variance <= 0:
         return 0.0
-    excess = max(total * third / variance**2, -0.99)
+    excess = total * third / (variance * variance)
+    if excess < -0.99:
+        excess = -0.99
     if abs(excess) < 1e-4:
-        return total**2 / variance
-    return 2 * total**2 / variance * ((1 + excess) * math.log1p(excess) - excess) / excess**2
+        return total * total / variance
+    return (
+        2
+        * total
+        * total
+        / variance
+        * ((1 + excess) * math.log1p(excess) - excess)
+        / (excess * excess)
+    )
 
 
-@kernel
+@helper
 def rough_log_tail(statistic: float, df: float) -> float:
     """Chernoff's bound on `chi2_log_tail`: cheap, and close enough to rank by."""
     if statistic <= df or df <= 0:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import kernel
+from ilf._jit import helper, kernel
 from ilf.data.features import Matrix
 
 DEFAULT_BINS = 3
@@ -72,8 +72,7 @@ def cut_into_levels(
             starts, rows, values, ordered = _dense_nonzeros(np.asarray(block))
         nominal = np.ascontiguousarray(categorical[start : start + step])
         values, ordered = (part.astype(np.float64, copy=False) for part in (values, ordered))
-        cut = _cut_columns(n_rows, starts, rows, values, ordered, nominal, *settings)
-        parts.append(Levels(n_rows, *cut))
+        parts.append(_cut_columns(n_rows, starts, rows, values, ordered, nominal, *settings))
     return join_levels(parts)
 
 
@@ -119,41 +118,6 @@ def levels_of_rows(levels: Levels, rows: np.ndarray) -> Levels:
     return levels._replace(n_rows=len(rows), row_start=row_start, rows=moved[kept])
 
 
-@kernel
-def _upper_edges(values: np.ndarray, n_zeros: int, bins: int, most_whole: int) -> np.ndarray:
-    """The largest value of each level, given a column's non-zero values in order."""
-    ordered = values[: np.searchsorted(values, np.inf)]  # NaN sorts last
-    n_negative = int(np.searchsorted(ordered, 0.0))
-    with_zero = np.concatenate(
-        (ordered[:n_negative], np.zeros(min(n_zeros, 1)), ordered[n_negative:])
-    )
-    is_last = np.ones(len(with_zero), dtype=np.bool_)
-    is_last[:-1] = with_zero[:-1] < with_zero[1:]
-    distinct = with_zero[is_last]
-    if len(distinct) <= bins or (len(distinct) <= most_whole and (distinct % 1 == 0).all()):
-        return distinct
-    edges = np.empty(bins)
-    for k in range(bins):
-        rank = (len(ordered) + n_zeros - 1) * (k + 1) // bins
-        if rank >= n_negative:
-            rank = max(n_negative, rank - max(n_zeros - 1, 0))
-        # A heap of ties at the top must not swallow the rest of the column.
-        edges[k] = with_zero[rank] if k == bins - 1 else min(with_zero[rank], distinct[-2])
-    return edges
-
-
-@kernel
-def _level_codes(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
-    if len(edges) > 16:
-        return np.searchsorted(edges, values)
-    codes = np.zeros(len(values), dtype=np.int64)
-    for edge in edges:  # counting vectorises, where bisection stalls on its branches
-        for k in range(len(values)):
-            codes[k] += not values[k] <= edge
-    return codes
-
-
-@kernel
 def _cut_columns(
     n_rows: int,
     starts: np.ndarray,
@@ -163,47 +127,143 @@ def _cut_columns(
     categorical: np.ndarray,
     bins: int,
     most_whole: int,
-) -> tuple[np.ndarray, ...]:
+) -> Levels:
+    """From the columns' non-zero entries, and their values sorted within each column."""
     width = len(starts) - 1
-    first = np.zeros(width + 1, dtype=np.int64)
-    orientation, binned = np.zeros(width, dtype=np.int8), np.zeros(width, dtype=np.bool_)
-    n_below = np.zeros(width, dtype=np.int64)
+    first, n_below = np.zeros(width + 1, dtype=np.int64), np.zeros(width, dtype=np.int64)
+    binned = np.zeros(width, dtype=bool)
     # Dropping the commonest level never leaves more entries than dropping the zeros did.
-    row_start = np.zeros(len(rows) + 1, dtype=np.int64)
-    stored = np.empty(len(rows), dtype=np.int32)
+    row_start, stored = np.zeros(len(rows) + 1, dtype=np.int64), np.empty(len(rows), dtype=np.int32)
+    room = max(n_rows, bins) + 2
+    work = np.empty(room), *np.empty((3, room), dtype=np.int64)
+    most_levels = np.where(categorical, n_rows, bins)
+    found = first, row_start, stored, binned, n_below
+    _fill_levels(n_rows, starts, rows, values, ordered, most_levels, most_whole, *found, *work)
+    row_start = row_start[: first[-1] + 1].copy()
+    orientation = np.where(np.diff(first) == 1, 1 - 2 * n_below, 0).astype(np.int8)
+    return Levels(n_rows, first, row_start, stored[: row_start[-1]], orientation, binned, n_below)
+
+
+@kernel
+def _fill_levels(
+    n_rows: int,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    ordered: np.ndarray,
+    most_levels: np.ndarray,
+    most_whole: int,
+    first: np.ndarray,
+    row_start: np.ndarray,
+    stored: np.ndarray,
+    binned: np.ndarray,
+    n_below: np.ndarray,
+    edges: np.ndarray,
+    sizes: np.ndarray,
+    cursor: np.ndarray,
+    codes: np.ndarray,
+) -> None:
     n_levels = 0
-    for j in range(width):
-        column, its_rows = values[starts[j] : starts[j + 1]], rows[starts[j] : starts[j + 1]]
-        n_zeros = n_rows - len(column)
-        own = ordered[starts[j] : starts[j + 1]]
-        edges = _upper_edges(own, n_zeros, n_rows if categorical[j] else bins, most_whole)
-        codes, zero_code = _level_codes(edges, column), np.searchsorted(edges, 0.0)
-        sizes = np.bincount(codes, minlength=len(edges) + 1)  # NaN sorts last, to its own level
-        sizes[zero_code] += n_zeros
-        default = sizes.argmax()
-        for entry in range(len(codes)):
-            binned[j] |= codes[entry] < len(edges) and column[entry] != edges[codes[entry]]
-        if n_zeros and default != zero_code:
-            every_code = np.full(n_rows, zero_code)
-            every_code[its_rows] = codes
-            codes, its_rows = every_code, np.arange(n_rows).astype(np.int32)
-        cursor = np.empty(len(sizes), dtype=np.int64)
-        for code in range(len(sizes)):
+    for j in range(len(starts) - 1):
+        start, end = starts[j], starts[j + 1]
+        n_zeros = n_rows - (end - start)
+        n_edges, binned[j] = _upper_edges(
+            ordered, start, end, n_zeros, most_levels[j], most_whole, edges
+        )
+        zero_code = _level_code(edges, n_edges, 0.0)
+        for code in range(n_edges + 1):
+            sizes[code] = n_zeros if code == zero_code else 0
+        code = 0
+        for entry in range(start, end):  # NaN sorts last, to its own level
+            while code < n_edges and not ordered[entry] <= edges[code]:
+                code += 1
+            sizes[code] += 1
+        default = 0
+        for code in range(n_edges + 1):
+            if sizes[code] > sizes[default]:
+                default = code
+        for code in range(n_edges + 1):
             if sizes[code] and code != default:
                 cursor[code] = row_start[n_levels]
                 row_start[n_levels + 1] = row_start[n_levels] + sizes[code]
                 n_levels += 1
                 n_below[j] += code < default
-                orientation[j] = 1 if code > default else -1
-        for entry in range(len(codes)):
-            if codes[entry] != default:
-                stored[cursor[codes[entry]]] = its_rows[entry]
-                cursor[codes[entry]] += 1
         first[j + 1] = n_levels
-        if n_levels - first[j] != 1:
-            orientation[j] = 0
-    row_start = row_start[: n_levels + 1].copy()
-    return first, row_start, stored[: row_start[n_levels]], orientation, binned, n_below
+        stores_zeros = n_zeros > 0 and default != zero_code
+        for row in range(n_rows if stores_zeros else 0):
+            codes[row] = zero_code
+        for entry in range(start, end):
+            codes[rows[entry]] = _level_code(edges, n_edges, values[entry])
+        for k in range(n_rows if stores_zeros else end - start):
+            row = k if stores_zeros else rows[start + k]
+            if codes[row] != default:
+                stored[cursor[codes[row]]] = row
+                cursor[codes[row]] += 1
+
+
+@helper
+def _upper_edges(
+    ordered: np.ndarray,
+    start: int,
+    end: int,
+    n_zeros: int,
+    bins: int,
+    most_whole: int,
+    edges: np.ndarray,
+) -> tuple[int, bool]:
+    """Fill in the largest value of each level, from a column's non-zero values in order.
+
+    Gives the number of levels, and whether there are more values than levels.
+    """
+    n_known = n_negative = n_distinct = 0
+    is_whole, lacks_zero = True, n_zeros > 0
+    for entry in range(start, end):
+        value = ordered[entry]
+        if value != value:
+            break
+        n_known += 1
+        n_negative += value < 0
+        if lacks_zero and value > 0:
+            edges[n_distinct], lacks_zero = 0, False
+            n_distinct += 1
+        if n_distinct == 0 or value > edges[n_distinct - 1]:
+            edges[n_distinct] = value
+            n_distinct += 1
+            is_whole = is_whole and value % 1 == 0
+    if lacks_zero:
+        edges[n_distinct] = 0
+        n_distinct += 1
+    if n_distinct <= bins or (n_distinct <= most_whole and is_whole):
+        return n_distinct, False
+    second_largest = edges[n_distinct - 2]
+    for k in range(bins):
+        rank = (n_known + n_zeros - 1) * (k + 1) // bins
+        if rank < n_negative:
+            edges[k] = ordered[start + rank]
+        elif rank < n_negative + n_zeros:
+            edges[k] = 0
+        else:
+            edges[k] = ordered[start + rank - n_zeros]
+        # A heap of ties at the top must not swallow the rest of the column.
+        if k < bins - 1 and edges[k] > second_largest:
+            edges[k] = second_largest
+    return bins, True
+
+
+@helper
+def _level_code(edges: np.ndarray, n_edges: int, value: float) -> int:
+    """How many edges lie below the value: all of them for NaN."""
+    low, high = 0, n_edges
+    while high - low > 16:
+        middle = (low + high) // 2
+        if value <= edges[middle]:
+            high = middle
+        else:
+            low = middle + 1
+    code = low
+    for k in range(low, high):  # counting has no branches to stall on
+        code += not value <= edges[k]
+    return code
 
 
 @kernel

@@ -42,7 +42,9 @@ def find_factors(
     """Decompose a sample.
 
     ``marginals``, of its columns in name order, spare the default a fit. The sample must then be
-    one that `rows_to_test` gave. The factors' inside is measured from the default test's label
+    one that `rows_to_test` gave, and they are not refitted to steady the result.
+
+    The factors' inside is measured from the default test's label
     models, unless ``inside`` is False.
     """
     check_settings(settings)
@@ -57,7 +59,7 @@ def find_factors(
     findings, stability, fit, measured = _apply_rule(context), None, None, None
     if isinstance(context.test, ResidualTest):
         test = context.test
-        has_own_models = getattr(settings.test, "estimator", None) is None
+        has_own_models = marginals is None and getattr(settings.test, "estimator", None) is None
         if has_own_models and (steadier := steadied(test, findings, context)) is not None:
             test, findings = steadier, _apply_rule(replace(context, test=steadier))
         findings, fit = _with_doubts(findings, test, original)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._jit import fast_kernel, kernel
+from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.logistic import sigmoid, summed_loss
 from ilf.data.binning import even_cuts
@@ -69,11 +69,16 @@ def boost(
     train_weights, check_weights = _widened(weights[fold.train]), _widened(weights[check])
     n_bins = train_bins.max(axis=1).astype(np.int64) + 1
     trees: list[Tree] = []
+    slopes = lane_zeros(len(targets), 2 * LANES)  # errors, then variances
     least, n_useful = summed_loss(checked, truth, check_weights) - 1, 0
     for _ in range(_MOST_ROUNDS):
         for _ in range(_TREES_PER_ROUND):
             p = sigmoid(margins)
-            trees.append(Tree(*_grow(train_bins, n_bins, targets, p, train_weights, n_labels)))
+            slopes[:, :LANES], slopes[:, LANES:] = (
+                train_weights * (targets - p),
+                train_weights * p * (1 - p),
+            )
+            trees.append(_new_tree(train_bins, n_bins, slopes, n_labels))
             _add_tree(train_bins, *trees[-1], margins)
             _add_tree(check_bins, *trees[-1], checked)
         if (loss := summed_loss(checked, truth, check_weights)) < least:
@@ -94,69 +99,82 @@ def _widened(values: np.ndarray) -> np.ndarray:
     return wide
 
 
+def _new_tree(bins: np.ndarray, n_bins: np.ndarray, slopes: np.ndarray, n_labels: int) -> Tree:
+    n_nodes = 2 ** (_DEPTH + 1)
+    tree = Tree(np.full((n_nodes, 2), -1), np.zeros((n_nodes, LANES), dtype=np.float32))
+    spans = np.zeros((n_nodes, 2), dtype=np.int64)
+    spans[1, 1] = len(slopes)
+    order, moved = np.arange(len(slopes), dtype=np.uint32), np.empty(len(slopes), dtype=np.uint32)
+    # By chance a split's gain is chi-square on n_labels: ask for its mean, 3 deviations and 4 more.
+    chance = n_labels + 3 * np.sqrt(2 * n_labels) + 4
+    _grow(bins, n_bins, slopes, chance, *tree, spans, order, moved, lane_zeros(257, 2 * LANES))
+    return tree
+
+
 @fast_kernel
 def _grow(
     bins: np.ndarray,
     n_bins: np.ndarray,
-    Y: np.ndarray,
-    p: np.ndarray,
-    weights: np.ndarray,
-    n_labels: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """One tree, breadth first. A node is split only if that gains more than chance would."""
-    n_rows, precision = len(Y), np.float32(_LEAF_PRECISION)
-    slopes = lane_zeros(n_rows, 2 * LANES)  # errors, then variances
-    for row in range(n_rows):
-        for k in range(n_labels):
-            slopes[row, k] = weights[row, k] * (Y[row, k] - p[row, k])
-            slopes[row, LANES + k] = weights[row, k] * p[row, k] * (1 - p[row, k])
-    cuts = np.full((2 ** (_DEPTH + 1), 2), -1)
-    values = np.zeros((len(cuts), LANES), dtype=np.float32)
-    spans = np.zeros((len(cuts), 2), dtype=np.int64)
-    spans[1, 1] = n_rows
-    order, moved = np.arange(n_rows).astype(np.uint32), np.empty(n_rows, dtype=np.uint32)
-    sums = lane_zeros(256, 2 * LANES)
-    total = np.empty(2 * LANES, dtype=np.float32)
+    slopes: np.ndarray,
+    chance: float,
+    cuts: np.ndarray,
+    values: np.ndarray,
+    spans: np.ndarray,
+    order: np.ndarray,
+    moved: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Fill a tree, breadth first. Node k has the rows ``order[spans[k, 0]:spans[k, 1]]``.
+
+    ``sums`` has room for the slopes of each bin, and last for those of the node.
+    """
+    precision, whole = np.float32(_LEAF_PRECISION), len(sums) - 1
     for node in range(1, len(cuts)):
-        rows = order[spans[node, 0] : spans[node, 1]]
-        total[:] = 0
-        for row in rows:
-            _add_row(total, 0, slopes, row)
-        # By chance the gain is chi-square on n_labels: ask for its mean, 3 deviations and 4 more.
-        most = n_labels + 3 * np.sqrt(2 * n_labels) + 4
+        start, end = spans[node, 0], spans[node, 1]
+        _clear(sums, whole, whole + 1)
+        for place in range(start, end):
+            _add_row(sums, whole, slopes, np.intp(order[place]))
+        most = chance
         for k in range(LANES):
-            most += total[k] ** 2 / (total[LANES + k] + precision)
-            values[node, k] = _RATE * total[k] / (total[LANES + k] + precision)
-        if 2 * node >= len(cuts) or len(rows) < _FEWEST_TO_SPLIT:
+            leaf = sums[whole, k] / (sums[whole, LANES + k] + precision)
+            most += leaf * sums[whole, k]
+            values[node, k] = _RATE * leaf
+        if 2 * node >= len(cuts) or end - start < _FEWEST_TO_SPLIT:
             continue
         for column in range(len(bins)):
-            sums[: n_bins[column]] = 0
-            for row in rows:
-                _add_row(sums, bins[column, row], slopes, row)
+            _clear(sums, np.intp(0), n_bins[column])
+            for place in range(np.uintp(start), np.uintp(end)):
+                _add_row(sums, np.intp(bins[column, order[place]]), slopes, np.intp(order[place]))
             for cut in range(n_bins[column] - 1):
                 gain = np.float32(0)
                 for k in range(LANES):
                     left, spread = sums[cut, k], sums[cut, LANES + k]
-                    right = total[k] - left
+                    right = sums[whole, k] - left
                     gain += left * left / (spread + precision)
-                    gain += right * right / (total[LANES + k] - spread + precision)
+                    gain += right * right / (sums[whole, LANES + k] - spread + precision)
                 _add_row(sums, cut + 1, sums, cut)
                 if gain > most:
-                    most, cuts[node, 0], cuts[node, 1] = gain, column, cut
+                    most, cuts[node, 0], cuts[node, 1] = np.float64(gain), column, cut
         if cuts[node, 0] >= 0:
-            n_left = n_right = 0
-            for row in rows:
-                if bins[cuts[node, 0], row] > cuts[node, 1]:
-                    moved[n_right] = row
-                    n_right += 1
+            middle, n_moved = start, 0
+            for place in range(start, end):
+                if bins[cuts[node, 0], order[place]] > cuts[node, 1]:
+                    moved[n_moved] = order[place]
+                    n_moved += 1
                 else:
-                    rows[n_left] = row
-                    n_left += 1
-            for k in range(n_right):
-                rows[n_left + k] = moved[k]
-            spans[2 * node, 0], spans[2 * node + 1, 1] = spans[node, 0], spans[node, 1]
-            spans[2 * node, 1] = spans[2 * node + 1, 0] = spans[node, 0] + n_left
-    return cuts, values
+                    order[middle] = order[place]
+                    middle += 1
+            for k in range(n_moved):
+                order[middle + k] = moved[k]
+            spans[2 * node, 0], spans[2 * node + 1, 1] = start, end
+            spans[2 * node, 1] = spans[2 * node + 1, 0] = middle
+
+
+@helper
+def _clear(sums: np.ndarray, start: int, end: int) -> None:
+    for row in range(start, end):
+        for k in range(2 * LANES):
+            sums[row, k] = 0
 
 
 @kernel
@@ -168,9 +186,7 @@ def _add_tree(bins: np.ndarray, cuts: np.ndarray, values: np.ndarray, logits: np
         add_lanes(logits, row * LANES, values, node * LANES, 1)
 
 
-@kernel
+@helper
 def _add_row(target: np.ndarray, at: int, source: np.ndarray, row: int) -> None:
     for half in (0, LANES):
-        add_lanes(
-            target, np.intp(at) * 2 * LANES + half, source, np.intp(row) * 2 * LANES + half, 1
-        )
+        add_lanes(target, at * 2 * LANES + half, source, row * 2 * LANES + half, 1)

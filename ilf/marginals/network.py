@@ -5,6 +5,7 @@ Ba, 2015), with decoupled weight decay. ilf adds a group lasso on each input's w
 idle features, and predicts from a running average of the weights.
 """
 
+import math
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -75,6 +76,7 @@ def fit_network(
     ramp = min(600, 50 + len(X) // 8)
     caution = min(1.0, np.sqrt(4000 / len(X)))
     ends = np.cumsum([0, *(a * b for a, b in shapes)])
+    # The weights, their gradient, its two moments, and the weights' running average.
     state = np.zeros((5, ends[-1]), dtype=np.float32)
 
     def as_layers(flat: np.ndarray) -> list[np.ndarray]:
@@ -85,12 +87,16 @@ def fit_network(
         layer[:-1] = rng.standard_normal(layer[:-1].shape) / np.sqrt(2 * len(layer))
     network.layers[-1][-1] = base_logits(Y, W)
     most_steps = int(np.clip(_WORK_PER_ROW * max(len(X), 4000) / ends[-1], 300, _MOST_STEPS))
+    squares = np.empty(X.shape[1])
     best, least, waited = state[0].copy(), np.inf, 0
     for step in range(1, most_steps + 1):
         batch = rng.integers(len(X), size=_BATCH if len(X) < 15_000 else 2 * _BATCH)
         network.fill_gradients(X[batch], Y[batch], gradients, None if W is None else W[batch])
         shrinkage = caution * _INPUT_SHRINKAGE * min(1, step / ramp)
-        _adam_step(state, step, caution * _WEIGHT_DECAY, network.layers[0][:-1], shrinkage)
+        rate = _RATE * math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
+        _adam_step(*state[:4], np.float32(rate), np.float32(1 - _RATE * caution * _WEIGHT_DECAY))
+        _shrink_inputs(network.layers[0][:-1], _RATE * shrinkage, squares)
+        state[4] += np.float32(min(1, 6 / step)) * (state[0] - state[4])
         if step % _STEPS_PER_CHECK == 0:
             loss = summed_loss(Network(as_layers(state[4])).logits(check_X), check_Y, check_W)
             waited = 0 if loss < least * (1 - 2e-4) else waited + 1
@@ -103,22 +109,32 @@ def fit_network(
 
 @fast_kernel
 def _adam_step(
-    state: np.ndarray, step: int, decay: float, input_weights: np.ndarray, shrinkage: float
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    mean: np.ndarray,
+    square: np.ndarray,
+    rate: np.float32,
+    keep: np.float32,
 ) -> None:
-    """Update the weights, two moments and the running average: rows 0, 2, 3 and 4 of ``state``."""
-    weights, gradient, mean, square, average = state[0], state[1], state[2], state[3], state[4]
-    rate = np.float32(_RATE * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
-    keep, fresh = np.float32(1 - _RATE * decay), np.float32(min(1, 6 / step))
     tiny = np.float32(1e-12)  # also keeps the moments of dead units from going subnormal
     for k in range(len(weights)):
         mean[k] += np.float32(0.1) * (gradient[k] + tiny - mean[k])
         square[k] += np.float32(0.01) * (gradient[k] * gradient[k] + tiny - square[k])
-        weights[k] = keep * weights[k] - rate * mean[k] / np.sqrt(square[k])
-    norms = np.sqrt((input_weights * input_weights).sum(axis=1)) + tiny
-    largest = norms.max()
-    for k, norm in enumerate(norms):  # the inputs that matter most are shrunk least
-        input_weights[k] *= np.float32(
-            max(0, 1 - _RATE * shrinkage / norm / (1 + 9 * (norm / largest) ** 2))
-        )
-    for k in range(len(weights)):
-        average[k] += fresh * (weights[k] - average[k])
+        weights[k] = keep * weights[k] - rate * mean[k] / math.sqrt(square[k])
+
+
+@fast_kernel
+def _shrink_inputs(weights: np.ndarray, amount: float, squares: np.ndarray) -> None:
+    """The group lasso's step on each input's weights. Those that matter most are shrunk least."""
+    largest = 0.0
+    for i in range(weights.shape[0]):
+        total = np.float32(1e-24)
+        for k in range(weights.shape[1]):
+            total += weights[i, k] * weights[i, k]
+        squares[i] = total
+        if total > largest:
+            largest = squares[i]
+    for i in range(weights.shape[0]):
+        kept = 1 - amount / math.sqrt(squares[i]) / (1 + 9 * squares[i] / largest)
+        for k in range(weights.shape[1]):
+            weights[i, k] *= np.float32(kept if kept > 0 else 0)

@@ -75,7 +75,7 @@ def fit_stepwise(
         information, scores, skews = score_system(np.vstack([values, offered]), y, p, w)
         scores[: len(values)] -= PRECISION * coefficients
         needed = np.array(list(offers.values()))
-        added = _sweep(information, scores, skews, len(values), needed, room).tolist()
+        added = _choose(information, scores, skews, needed, room)
         if not added:
             break
         chosen += [list(offers)[k] for k in added]
@@ -115,7 +115,16 @@ def _offers(
 ) -> dict[Term, float]:
     """Terms worth an exact score test, each with the gain that it needs."""
     offers = {}
-    log_p = _screen(levels, residual, variance)
+    log_p = np.empty(len(levels.first) - 1)
+    _screen(
+        levels.first,
+        levels.row_start,
+        levels.rows,
+        residual,
+        variance,
+        float(variance.sum()),
+        log_p,
+    )
     n_best = _SHORTLIST + len(chosen) // 2
     for feature in np.argsort(log_p, kind="stable")[:n_best]:
         if log_p[feature] >= -entry_gain / 8:
@@ -159,23 +168,28 @@ def _best_products(
 
 
 @fast_kernel
-def _screen(levels: Levels, residual: np.ndarray, variance: np.ndarray) -> np.ndarray:
+def _screen(
+    first: np.ndarray,
+    row_start: np.ndarray,
+    rows: np.ndarray,
+    residual: np.ndarray,
+    variance: np.ndarray,
+    all_variance: float,
+    log_p: np.ndarray,
+) -> None:
     """A rough log p-value for each feature: do the residuals differ between its strata?"""
-    all_variance = variance.sum()
-    log_p = np.zeros(len(levels.first) - 1)
     for feature in range(len(log_p)):
-        gain, rest, rest_variance = 0.0, 0.0, np.float64(all_variance)
-        for level in range(levels.first[feature], levels.first[feature + 1]):
+        gain, rest, rest_variance = 0.0, 0.0, all_variance
+        for level in range(first[feature], first[feature + 1]):
             total = spread = np.float32(0)
-            for entry in range(levels.row_start[level], levels.row_start[level + 1]):
-                row = np.uint32(levels.rows[entry])
+            for entry in range(row_start[level], row_start[level + 1]):
+                row = np.uint32(rows[entry])
                 total += residual[row]
                 spread += variance[row]
-            gain += skewed_deviance(abs(total), spread + 1e-3, spread / 2)
-            rest, rest_variance = rest - float(total), rest_variance - spread
-        gain += rest**2 / (abs(rest_variance) + 1)
-        log_p[feature] = rough_log_tail(gain, levels.first[feature + 1] - levels.first[feature])
-    return log_p
+            gain += skewed_deviance(np.float64(abs(total)), spread + 1e-3, spread * 0.5)
+            rest, rest_variance = rest - np.float64(total), rest_variance - np.float64(spread)
+        gain += rest * rest / (abs(rest_variance) + 1)
+        log_p[feature] = rough_log_tail(gain, np.float64(first[feature + 1] - first[feature]))
 
 
 def score_system(
@@ -185,7 +199,17 @@ def score_system(
 
     ``columns`` begins with a row of ones, and is overwritten.
     """
-    scores, skews = _weigh(columns, y, p, weights)
+    variance, (scores, skews) = weights * p * (1 - p), np.empty((2, len(columns)))
+    _weigh(
+        columns,
+        weights * (y - p),
+        p,
+        variance,
+        np.sqrt(variance),
+        variance.sum() + 1e-9,
+        scores,
+        skews,
+    )
     information = (columns @ columns.T).astype(np.float64)
     information[np.diag_indices(len(columns))] += PRECISION + 1e-4 * information.diagonal()
     return information, scores, skews
@@ -193,25 +217,37 @@ def score_system(
 
 @fast_kernel
 def _weigh(
-    columns: np.ndarray, y: np.ndarray, p: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    columns: np.ndarray,
+    errors: np.ndarray,
+    p: np.ndarray,
+    variance: np.ndarray,
+    roots: np.ndarray,
+    all_variance: float,
+    scores: np.ndarray,
+    skews: np.ndarray,
+) -> None:
     one, two = np.float32(1), np.float32(2)
-    variance = weights * p * (one - p)
-    roots, all_variance = np.sqrt(variance), variance.sum() + 1e-9
-    scores, skews = np.zeros(len(columns)), np.zeros(len(columns))
     for k in range(len(columns)):
         score = first = second = third = np.float32(0)
-        for row in range(len(y)):
-            score += columns[k, row] * (weights[row] * (np.float32(y[row]) - p[row]))
+        for row in range(len(p)):
+            score += columns[k, row] * errors[row]
             first += columns[k, row] * variance[row]
         mean = np.float32(first / all_variance)
-        for row in range(len(y)):
+        for row in range(len(p)):
             gap = columns[k, row] - mean
             second += variance[row] * gap * gap
             third += variance[row] * gap * gap * gap * (one - two * p[row])
             columns[k, row] *= roots[row]
         scores[k], skews[k] = score, third / (second + 1e-9)
-    return scores, skews
+
+
+def _choose(
+    information: np.ndarray, scores: np.ndarray, skews: np.ndarray, needed: np.ndarray, room: int
+) -> list[int]:
+    """Which offers to add. They come last in the system, each with the gain that it needs."""
+    added = np.empty(max(room, 0), dtype=np.int64)
+    n_added = _sweep(information, scores, skews, needed, added, np.empty_like(scores))
+    return list(added[:n_added].tolist())
 
 
 @kernel
@@ -219,30 +255,32 @@ def _sweep(
     information: np.ndarray,
     scores: np.ndarray,
     skews: np.ndarray,
-    n_present: int,
     needed: np.ndarray,
-    room: int,
-) -> np.ndarray:
+    added: np.ndarray,
+    column: np.ndarray,
+) -> int:
     """Gaussian elimination of the present terms, then of each best offer while one gains enough."""
-    added = np.empty(max(room, 0), dtype=np.int64)
+    n_present = len(scores) - len(needed)
     for step in range(n_present + len(added)):
         pivot, most = step, 0.0
         if step >= n_present:
             for k in range(n_present, len(scores)):
-                variance = information[k, k]
+                variance, least = information[k, k], most + needed[k - n_present]
                 gain = skewed_deviance(scores[k], variance, skews[k] * variance)
-                if min(gain, scores[k] ** 2 / (variance + 1e-12)) - needed[k - n_present] > most:
+                if gain > least and scores[k] * scores[k] / (variance + 1e-12) > least:
                     pivot, most = k, gain - needed[k - n_present]
             if most == 0:
-                return added[: step - n_present]
+                return step - n_present
             added[step - n_present] = pivot - n_present
-        column, score = information[pivot].copy(), scores[pivot]
+        score = scores[pivot]
+        for i in range(len(scores)):
+            column[i] = information[pivot, i]
         for i in range(len(scores)):
             share = column[i] / column[pivot]
             scores[i] -= share * score
             for j in range(len(scores)):
                 information[i, j] -= share * column[j]
-    return added
+    return len(added)
 
 
 def _prune(

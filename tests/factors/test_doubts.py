@@ -30,7 +30,7 @@ def test_an_edge_near_the_level_is_borderline():
     d = ilf.decompose(None, Y)
     assert d.edges["borderline"].tolist() == [False, True, True]
     assert "2 of the 3 edges are borderline. The firm ones alone give 2 factors." in d.summary()
-    assert d.explain("a", "b").endswith("This edge is borderline.")
+    assert "This edge is borderline." in d.explain("a", "b")
     assert not d.cut(alpha=0.9).edges["borderline"].any()
 
 

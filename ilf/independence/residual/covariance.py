@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ilf._jit import fast_kernel, kernel
+from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.tails import normal_log_tail, skewed_deviance
 from ilf.data.sample import Sample
 from ilf.marginals import Marginals
@@ -69,16 +69,17 @@ class Residuals(NamedTuple):
         return Residuals(*(values[labels] for values in self))
 
 
-@kernel
+@helper
 def less_bias(total: float, quarter_total: float) -> float:
     """|T| - REMAINING_BIAS · (|T from a quarter| - |T|), if that difference is positive.
 
     An effect of the features that both models miss looks like dependence. It shrinks as the models
     get more rows, and true dependence does not.
     """
-    size = abs(total)
-    shrunk_by = max(0.0, math.copysign(1, total) * quarter_total - size)
-    return math.copysign(max(0.0, size - REMAINING_BIAS * shrunk_by), total)
+    size, sign = abs(total), math.copysign(1.0, total)
+    if sign * quarter_total > size:
+        size -= REMAINING_BIAS * (sign * quarter_total - size)
+    return sign * size if size > 0 else 0.0
 
 
 @fast_kernel
@@ -105,10 +106,11 @@ def bernoulli_log_p(total: float, p: np.ndarray, weights: np.ndarray, counts: An
     rough = normal_log_tail(math.sqrt(skewed_deviance(total, variance, third)))
     if rough > _EXACT_BELOW or variance > _NORMAL_ABOVE:
         return rough
-    return min(0.0, _saddlepoint(total, variance, p, weights, counts) + math.log(2))
+    exact = _saddlepoint(total, variance, p, weights, counts) + math.log(2)
+    return exact if exact < 0 else 0.0
 
 
-@kernel
+@helper
 def _saddlepoint(
     total: float, variance: float, p: np.ndarray, weights: np.ndarray, counts: Any
 ) -> float:
@@ -118,7 +120,9 @@ def _saddlepoint(
     K'(t) = T, by Newton steps within a bracket. Rare labels put the sum near a lattice whose step h
     is the largest weight, hence this lattice form. It is never worse than Chernoff's bound.
     """
-    sign, target, step = math.copysign(1, total), abs(total), np.abs(weights).max()
+    sign, target, step = math.copysign(1.0, total), abs(total), 0.0
+    for row in range(len(weights)):
+        step = max(step, np.float64(abs(weights[row])))
     low, high = 0.0, 40 / step
     t = min(math.log1p(target * step / variance) / step, high / 2)
     exponent = spread = 0.0
@@ -158,7 +162,6 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
-@kernel
 def covariance_tests(
     target: Residuals, others: Residuals, candidates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -166,17 +169,33 @@ def covariance_tests(
 
     Each label's model gives a null distribution, and the larger p-value counts.
     """
-    log_p, correlation = np.zeros(len(candidates)), np.zeros(len(candidates))
-    own_squares = dot(target.errors, target.errors)
-    for k, j in enumerate(candidates):
-        errors = others.errors[j]
-        total = dot(target.errors, errors)
-        # Adding 1 keeps two labels that the features determine from correlating by rounding.
-        correlation[k] = total / math.sqrt(max(own_squares, 1) * max(dot(errors, errors), 1))
-        total = less_bias(total, dot(target.quarter, others.quarter[j]))
+    log_p, correlation = np.zeros((2, len(candidates)))
+    _fill_tests(*target, *others, candidates, log_p, correlation)
+    return log_p, correlation
+
+
+@kernel
+def _fill_tests(
+    own_errors: np.ndarray,
+    own_p: np.ndarray,
+    own_quarter: np.ndarray,
+    errors: np.ndarray,
+    p: np.ndarray,
+    quarter: np.ndarray,
+    candidates: np.ndarray,
+    log_p: np.ndarray,
+    correlation: np.ndarray,
+) -> None:
+    # A floor of 1 keeps two labels that the features determine from correlating by rounding.
+    own_squares = max(dot(own_errors, own_errors), 1.0)
+    for k in range(len(candidates)):
+        j = candidates[k]
+        other = errors[j]
+        total = dot(own_errors, other)
+        correlation[k] = total / math.sqrt(own_squares * max(dot(other, other), 1.0))
+        total = less_bias(total, dot(own_quarter, quarter[j]))
         if total != 0:
             log_p[k] = max(
-                bernoulli_log_p(total, target.p, errors, None),
-                bernoulli_log_p(total, others.p[j], target.errors, None),
+                bernoulli_log_p(total, own_p, other, None),
+                bernoulli_log_p(total, p[j], own_errors, None),
             )
-    return log_p, correlation

@@ -14,17 +14,13 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from ilf._jit import fast_kernel, kernel
+from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.tails import chi2_log_tail, rough_log_tail
-from ilf.data.levels import (
-    Levels,
-    as_levels,
-    join_levels,
-    joint_codes,
-    levels_by_row,
-)
+from ilf.data.levels import Levels, as_levels, join_levels
 from ilf.data.strata import Strata
 from ilf.independence.residual.covariance import Residuals, less_bias
 from ilf.independence.residual.design_effects import RowDesign
@@ -67,26 +63,30 @@ def make_modifiers(strata: Strata, chosen: np.ndarray, entries: float) -> Modifi
     numbers = np.concatenate([chosen, len(levels.first) - 1 + np.arange(len(derived))])
     if derived:
         levels = join_levels([levels, as_levels(np.array(derived).T)])
-    held_start, held = levels_by_row(levels, numbers)
     n_strata = np.diff(levels.first)[numbers]
     first = np.cumsum([0, *n_strata])
-    renumbered = np.zeros(levels.first[-1], dtype=np.uint32)
-    kept = np.arange(first[-1])
-    renumbered[kept + (levels.first[numbers] - first[:-1]).repeat(n_strata)] = kept
+    kept = np.arange(first[-1]) + (levels.first[numbers] - first[:-1]).repeat(n_strata)
+    marks = np.ones(len(levels.rows), dtype=np.int8), levels.rows, levels.row_start
+    by_row = sparse.csc_array(marks, (levels.n_rows, levels.first[-1]))[:, kept].tocsr()
+    held_start, held = by_row.indptr.astype(np.int64), by_row.indices.astype(np.uint32)
     share = _SINGLES_SHARE if derived else 1.0
     chances = [len(chosen) / share for _ in chosen]
     chances += [len(derived) / (1 - _SINGLES_SHARE) for _ in derived]
     variable = np.array([*names[chosen], *(names[v] if v >= 0 else -1 for v in derived_names)], int)
-    return Modifiers(rows, held_start, renumbered[held], first, variable, np.log(chances))
+    return Modifiers(rows, held_start, held, first, variable, np.log(chances))
 
 
 def _combinations(
     levels: Levels, chosen: np.ndarray, entries: float
 ) -> tuple[list[np.ndarray], list[int]]:
     """The variables' joint cells, and whether each two are on the same side of their medians."""
-    cells, _ = joint_codes(levels, chosen)
-    columns, names = [], []
-    if len(np.unique(cells)) * _FEWEST_ROWS <= len(cells):
+    cells = np.zeros(levels.n_rows, dtype=np.int64)
+    for variable in chosen:
+        cells, distinct = pd.factorize(cells * levels.n_rows + levels.codes(variable))
+        if len(distinct) * _FEWEST_ROWS > len(cells):
+            columns, names = [], []
+            break
+    else:
         columns, names = [cells], [-1]
     if len(chosen) ** 2 * len(cells) / 4 <= entries:
         sides = {v: levels.above_median(v) for v in chosen.tolist()}
@@ -109,10 +109,21 @@ def modifier_tests(
         weights *= design.weights
     for start in range(0, len(candidates), 48):
         some = candidates[start : start + 48]
-        sums, sizes = _stratum_sums(target, others, some, modifiers, weights)
-        sums = sums[:, : _N_SUMS * len(some)].reshape(-1, _N_SUMS, len(some)).copy()
-        parts.append(_best_modifiers(sums, sizes, modifiers.first, modifiers.log_chances))
-    log_p, best, statistic, df, sign = map(np.concatenate, zip(*parts, strict=True))
+        # The last stratum is all rows.
+        terms = lane_zeros(1, _N_SUMS * len(some))[0]
+        sums, sizes = (
+            lane_zeros(modifiers.first[-1] + 1, len(terms)),
+            np.zeros((modifiers.first[-1] + 1, 2)),
+        )
+        _add_by_stratum(*target, *others, some, *modifiers[:3], weights, terms, sums, sizes)
+        sums = sums[:, : _N_SUMS * len(some)].reshape(-1, _N_SUMS, len(some))
+        by_candidate = np.empty((len(some), len(sums), _N_SUMS + 2))
+        by_candidate[:, :, :_N_SUMS], by_candidate[:, :, _N_SUMS:] = sums.transpose(2, 0, 1), sizes
+        parts += [
+            _best_modifier(own, modifiers.first, modifiers.log_chances) for own in by_candidate
+        ]
+    log_p, best, statistic, df, rising = map(np.array, zip(*parts, strict=True))
+    sign = (rising > 0.9 * statistic).astype(int) - (rising < 0.1 * statistic)
     if design is not None:
         for k in np.flatnonzero(log_p < 0):
             if design.has_dependent_rows:
@@ -152,96 +163,94 @@ def _inflation(
 
 
 @fast_kernel
-def _stratum_sums(
-    target: Residuals,
-    others: Residuals,
+def _add_by_stratum(
+    own_errors: np.ndarray,
+    own_p: np.ndarray,
+    own_quarter: np.ndarray,
+    errors: np.ndarray,
+    p: np.ndarray,
+    quarter: np.ndarray,
     candidates: np.ndarray,
-    modifiers: Modifiers,
+    rows: np.ndarray,
+    held_start: np.ndarray,
+    held: np.ndarray,
     weights: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each stratum's weighted sums, and its rows and sum of e_a. The last stratum is all rows."""
-    width, n_strata, one = len(candidates), modifiers.first[-1], np.float32(1)
-    terms = lane_zeros(1, _N_SUMS * width)[0]
-    sums = lane_zeros(n_strata + 1, len(terms))
-    sizes = np.zeros((n_strata + 1, 2))
-    for r, row in enumerate(modifiers.rows):
+    terms: np.ndarray,
+    sums: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Add each row's ``terms`` to its strata's ``sums``, and its weight and e_a to ``sizes``."""
+    width, last, one = len(candidates), np.uint32(len(sums) - 1), np.float32(1)
+    for r in range(len(rows)):
+        row = rows[r]
         weight = weights[row]
         if weight == 0:
             continue
-        error, quarter = weight * target.errors[row], weight * target.quarter[row]
-        variance = weight * weight * target.p[row] * (one - target.p[row])
-        for k, j in enumerate(candidates):
-            product = error * others.errors[j, row]
+        error, weaker = weight * own_errors[row], weight * own_quarter[row]
+        variance = weight * weight * own_p[row] * (one - own_p[row])
+        for k in range(width):
+            j = candidates[k]
+            product = error * errors[j, row]
             terms[_PRODUCT * width + k] = product
             terms[_SQUARE * width + k] = product * product
-            terms[_VARIANCE * width + k] = variance * others.p[j, row] * (one - others.p[j, row])
-            terms[_QUARTER * width + k] = quarter * others.quarter[j, row]
-            terms[_OTHER * width + k] = weight * others.errors[j, row]
-        end = modifiers.held_start[r + 1]
-        for entry in range(modifiers.held_start[r], end + 1):
-            stratum = np.uintp(modifiers.held[entry] if entry < end else n_strata)
+            terms[_VARIANCE * width + k] = variance * p[j, row] * (one - p[j, row])
+            terms[_QUARTER * width + k] = weaker * quarter[j, row]
+            terms[_OTHER * width + k] = weight * errors[j, row]
+        end = held_start[r + 1]
+        for entry in range(held_start[r], end + 1):
+            stratum = held[entry] if entry < end else last
             sizes[stratum, 0] += weight
             sizes[stratum, 1] += error
             for k in range(0, len(terms), LANES):
                 add_lanes(sums, np.intp(stratum) * len(terms) + k, terms, k, 1)
-    return sums, sizes
 
 
 @kernel
-def _best_modifiers(
-    sums: np.ndarray, sizes: np.ndarray, first: np.ndarray, log_chances: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Sum each modifier's squared z-scores, and keep the best modifier for each candidate."""
-    width = sums.shape[2]
-    log_p, statistics, dfs = np.zeros(width), np.zeros(width), np.zeros(width)
-    best, sign = np.zeros(width, dtype=np.int64), np.zeros(width, dtype=np.int64)
-    own, rest = np.empty(_N_SUMS + 2), np.empty(_N_SUMS + 2)
-    for k in range(width):
-        for m in range(len(log_chances)):
-            statistic = df = rising = 0.0
-            _copy_sums(sums, sizes, first[-1], k, rest)
-            for stratum in range(first[m], first[m + 1] + 1):
-                is_stored = stratum < first[m + 1]  # the last one is whatever rows are left
-                if is_stored:
-                    _copy_sums(sums, sizes, stratum, k, own)
-                    for s in range(len(rest)):
-                        rest[s] -= own[s]
-                square = _signed_square(own if is_stored else rest)
-                if not math.isnan(square):
-                    statistic += abs(square)
-                    rising += max(square, 0)
-                    df += 1
-            if rough_log_tail(statistic, df) - 4 + log_chances[m] < log_p[k]:
-                corrected = chi2_log_tail(statistic, df) + log_chances[m]
-                if corrected < log_p[k]:
-                    log_p[k], best[k], statistics[k], dfs[k] = corrected, m, statistic, df
-                    sign[k] = 0
-                    if rising > 0.9 * statistic:
-                        sign[k] = 1
-                    elif rising < 0.1 * statistic:
-                        sign[k] = -1
-    return log_p, best, statistics, dfs, sign
+def _best_modifier(
+    sums: np.ndarray, first: np.ndarray, log_chances: np.ndarray
+) -> tuple[float, int, float, float, float]:
+    """Sum each modifier's squared z-scores. ``sums`` is one pair's, (strata, sums), and is spent.
+
+    Gives the best one's corrected log p-value, number, statistic, degrees of freedom, and the part
+    of the statistic from strata in which the labels rise together.
+    """
+    best, last = (0.0, 0, 0.0, 0.0, 0.0), len(sums) - 1
+    for m in range(len(log_chances)):
+        statistic = df = rising = 0.0
+        for step in range(first[m], first[m + 1] + 1):
+            stratum = step
+            if step == first[m + 1]:
+                # The first stratum has been read, and makes room for whatever rows are left.
+                stratum = first[m]
+                for s in range(sums.shape[1]):
+                    left = sums[last, s]
+                    for stored in range(first[m], first[m + 1]):
+                        left -= sums[stored, s]
+                    sums[stratum, s] = left
+            square = _signed_square(sums, stratum)
+            if not math.isnan(square):
+                statistic += abs(square)
+                rising += max(square, 0.0)
+                df += 1
+        if rough_log_tail(statistic, df) - 4 + log_chances[m] < best[0]:
+            corrected = chi2_log_tail(statistic, df) + log_chances[m]
+            if corrected < best[0]:
+                best = corrected, m, statistic, df, rising
+    return best
 
 
-@kernel
-def _copy_sums(sums: np.ndarray, sizes: np.ndarray, stratum: int, k: int, into: np.ndarray) -> None:
-    for s in range(_N_SUMS):
-        into[s] = sums[stratum, s, k]
-    into[_N_ROWS], into[_OWN] = sizes[stratum, 0], sizes[stratum, 1]
-
-
-@kernel
-def _signed_square(sums: np.ndarray) -> float:
-    """One stratum's T² / V, with the sign of T; NaN if the stratum holds no evidence.
+@helper
+def _signed_square(sums: np.ndarray, s: int) -> float:
+    """Stratum s's T² / V, with the sign of T; NaN if the stratum holds no evidence.
 
     V is the larger of the observed and the modelled variance. The first guards against a few
     coincidences of rare labels, and the second against their absence.
     """
-    variance = max(sums[_SQUARE], sums[_VARIANCE])
-    if sums[_N_ROWS] < 2 or variance < _LEAST_VARIANCE:
+    variance, product = max(sums[s, _SQUARE], sums[s, _VARIANCE]), sums[s, _PRODUCT]
+    if sums[s, _N_ROWS] < 2 or variance < _LEAST_VARIANCE:
         return math.nan
     # If both models are off in this stratum, the product of their mean errors is no dependence.
-    drift = sums[_OTHER] * sums[_OWN] / sums[_N_ROWS]
-    total = less_bias(sums[_PRODUCT] - drift, sums[_QUARTER] - drift)
+    drift = sums[s, _OTHER] * sums[s, _OWN] / sums[s, _N_ROWS]
+    total = less_bias(product - drift, sums[s, _QUARTER] - drift)
     # But where they are not, the drift is noise, and must not add to the evidence.
-    return math.copysign(min(total**2, sums[_PRODUCT] ** 2) / variance, total)
+    return math.copysign(min(total * total, product * product) / variance, total)
