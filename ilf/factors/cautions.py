@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _COUNT_TESTS = ("sp-mi", "g", "chi2", "permutation")
 #: Features that explain less than this share of a label's log-loss say next to nothing.
 _NEXT_TO_NOTHING = 0.01
+#: A label's own copy explains more than this share, however rare it is.
+_MOST = 0.5
 
 
 def warnings(d: "Decomposition") -> tuple[str, ...]:
@@ -35,8 +37,10 @@ def warnings(d: "Decomposition") -> tuple[str, ...]:
             f"Read as three ordered values, -1, 0 and 1: {listing(signed)}. If -1 means unknown, "
             "make it missing, as label_map does."
         )
-    features = set(d.feature_names)
-    if both := [label for label in d.labels if isinstance(label, str) and label in features]:
+    # A word of a text may be a label's name too, but then it does not determine that label.
+    lone = {factor[0] for factor in d.factors if len(factor) == 1} & set(d.feature_names)
+    determined = d.label_fit.index[~(d.label_fit["explained"] < _MOST)]
+    if both := [label for label in determined if isinstance(label, str) and label in lone]:
         found.append(
             f"Named as both a label and a feature: {listing(both)}. A label that is also in X "
             "always stands alone."
@@ -91,8 +95,16 @@ def why_not_judged(d: "Decomposition", a: Hashable, b: Hashable) -> str:
     return f"one of them hardly varies in the {n_rows:,} rows that have both"
 
 
+def open_pairs(d: "Decomposition") -> np.ndarray:
+    """The separated pairs that could not be judged though neither label is rare, (pairs, 2)."""
+    ends = np.column_stack(np.triu_indices(len(d.labels), 1))[~d._record.is_judged]
+    is_common = d._record.label_counts.rarer >= (1 if d._record.is_exact else FEWEST_ROWS)
+    is_apart = np.not_equal(*d._cut.component[ends.T])
+    return np.asarray(ends[is_apart & is_common[ends].all(axis=1)])
+
+
 def _about_gaps(d: "Decomposition") -> list[str]:
-    """Missing labels, and the separated pairs that could not be judged though neither is rare."""
+    """Missing labels, and pairs that could not be judged."""
     counts, found = d._record.label_counts, []
     if counts.has_gaps:
         share = 1 - counts.observed.mean() / d.n_rows
@@ -101,12 +113,8 @@ def _about_gaps(d: "Decomposition") -> list[str]:
             "pair uses the rows that have both, which assumes that being missing depends on the "
             "features at most."
         )
-    first, second = np.triu_indices(len(d.labels), 1)
-    is_common = counts.rarer >= (1 if d._record.is_exact else FEWEST_ROWS)
-    is_open = ~d._record.is_judged & is_common[first] & is_common[second]
-    is_open &= d._cut.component[first] != d._cut.component[second]
-    if len(pairs := np.flatnonzero(is_open)):
-        a, b = d.labels[first[pairs[0]]], d.labels[second[pairs[0]]]
+    if len(pairs := open_pairs(d)):
+        a, b = d._names(pairs[0])
         more = f", nor {len(pairs) - 1:,} more separated pairs" if len(pairs) > 1 else ""
         found.append(
             f"Could not judge {a!r} with {b!r} ({why_not_judged(d, a, b)}){more}. "
