@@ -423,9 +423,6 @@ class Decomposition:
         between = self._measured().through(*self._positions([a, b]))
         return between and self._names(between)
 
-    def _inside_lines(self) -> list[str]:
-        return wording.inside_lines(self)
-
     def _code_columns(self, partition: Any) -> dict[str, list[int]]:
         if isinstance(partition, str) and partition in ("factors", "subgroups"):
             partition = getattr(self, partition)

@@ -17,8 +17,8 @@ from ilf.factors.record import Record
 if TYPE_CHECKING:
     from ilf.factors.decomposition import Decomposition
 
-#: The summary describes the inside of this many factors, and lists so many labels in a line.
-_MOST_DESCRIBED, _MOST_LISTED = 3, 30
+#: The summary describes the inside of this many factors, and lists names up to so many characters.
+_MOST_DESCRIBED, _LONGEST_LIST = 3, 300
 
 
 def counted(number: int, noun: str) -> str:
@@ -65,17 +65,6 @@ def summary(d: "Decomposition") -> str:
         lines.append(d._lacks_inside)
     lines += [f"Doubt: {doubt}" for doubt in cautions.doubts(d)]
     return "\n".join([*lines, *(f"Warning: {warning}" for warning in d.warnings)])
-
-
-def inside_lines(d: "Decomposition") -> list[str]:
-    """The summary's sentences on the inside, each complete in itself."""
-    lines: list[str] = []
-    for number, factor in enumerate(d.factors[:_MOST_DESCRIBED]):
-        if len(factor) > 1 and (own := sentences.factor_lines(d._inside, number)):
-            lines.append(f"Factor {number + 1}: {' '.join(line for line in own if line[0] != ' ')}")
-            if subgroups := [line.strip() for line in own if line[0] == " "]:
-                lines[-1] += f" {'; '.join(subgroups)}."
-    return lines + [f"Direct link, {line}" for line in sentences.strongest_links(d._inside)]
 
 
 def what_is_lacking(record: Record) -> str | None:
@@ -174,10 +163,10 @@ def _why_apart(d: "Decomposition", a: Hashable, b: Hashable) -> str:
 
 
 def _listed(labels: Sequence[Hashable]) -> str:
-    shown = ", ".join(map(str, labels[:_MOST_LISTED]))
-    return (
-        shown if len(labels) <= _MOST_LISTED else f"{shown} and {len(labels) - _MOST_LISTED:,} more"
-    )
+    names = list(map(str, labels))
+    n_shown = max(3, int((np.cumsum([len(name) + 2 for name in names]) <= _LONGEST_LIST).sum()))
+    more = f" and {len(names) - n_shown:,} more" if len(names) > n_shown else ""
+    return sentences.joined(names[:n_shown]) + more
 
 
 def _numbers(test: dict[Any, Any]) -> str:

@@ -7,28 +7,43 @@ of labels.
 
 import numpy as np
 
+_N_SEARCHES = 3
+
 
 def find_communities(ties: np.ndarray) -> list[np.ndarray]:
+    """The best of a few searches, which differ in the order in which they visit the nodes."""
+    rng, gains = np.random.default_rng(0), _gains(ties)
+    places = (_search(ties, rng) for _ in range(_N_SEARCHES))
+    place = max(places, key=lambda place: round(gains[place == place[:, None]].sum(), 9))
+    return sorted((np.flatnonzero(place == k) for k in range(place.max() + 1)), key=min)
+
+
+def _search(ties: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Move single nodes while that helps, then merge each community into one node, and so on."""
     place = np.arange(len(ties))
     while True:
-        moved = move_nodes(ties, np.arange(len(ties)))
+        moved = move_nodes(ties, np.arange(len(ties)), rng.permutation(len(ties)))
         if moved.max() + 1 == len(ties):
-            return [np.flatnonzero(place == k) for k in range(len(ties))]
+            return place
         member = np.eye(moved.max() + 1)[moved]
         ties, place = member.T @ ties @ member, moved[place]
 
 
-def move_nodes(ties: np.ndarray, place: np.ndarray) -> np.ndarray:
+def move_nodes(ties: np.ndarray, place: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Each node's community, numbered from 0, once no single move raises the modularity."""
-    degrees, place = ties.sum(axis=0), place.copy()
-    gains = ties - np.outer(degrees, degrees) / max(degrees.sum(), 1e-300)
-    np.fill_diagonal(gains, 0)
-    is_settled = False
+    gains, place, is_settled = _gains(ties), place.copy(), False
     while not is_settled:
         is_settled = True
-        for node in np.argsort(-degrees, kind="stable"):
+        for node in order.tolist():
             totals = np.bincount(place, gains[node])
             if totals[best := totals.argmax()] > max(totals[place[node]], 0) + 1e-12:
                 place[node], is_settled = best, False
     return np.unique(place, return_inverse=True)[1]
+
+
+def _gains(ties: np.ndarray) -> np.ndarray:
+    """What each pair adds to the modularity by being in one community."""
+    degrees = ties.sum(axis=0)
+    gains = ties - np.outer(degrees, degrees) / max(degrees.sum(), 1e-300)
+    np.fill_diagonal(gains, 0)
+    return np.asarray(gains)

@@ -94,8 +94,8 @@ class Conditional:
         """Add candidates while one has a score statistic of ``entry``. Say whether any had."""
         before = len(self.chosen)
         while True:
-            # The scores are linear guesses, so a refit must come before the model has doubled.
-            most = max(4, len(self.chosen))
+            # The scores are linear guesses, so a refit must come before the model is far larger.
+            most = max(4, 3 * len(self.chosen))
             picked = self._pick(
                 [k for k in candidates.tolist() if k not in self.chosen], entry, most
             )
@@ -150,8 +150,11 @@ class Conditional:
         gradients = ((sigmoid(logits) - self.y) * self.weights) @ columns.T + precision * points
         slack = ((gradients @ self.covariance) * gradients).sum(axis=1)
         slack -= (gradients * directions).sum(axis=1) ** 2 * spread
-        deviance = bound - slack
-        for k in np.flatnonzero((slack > _CLOSE * bound) & (bound > least)):
+        wald, is_loose = estimate**2 / spread, slack > _CLOSE * bound
+        # Where the bound is far above Wald's statistic, that errs low, and may be large enough.
+        is_sure = is_loose & (wald > 4 * least) & (bound > 1.5 * wald)
+        deviance = np.where(is_sure, wald, bound - slack)
+        for k in np.flatnonzero(is_loose & ~is_sure & (bound > least)):
             kept = np.arange(len(columns)) != own[k]
             points[k, kept], logits[k], _ = fit_newton(
                 columns[kept], self.y, precision[kept], self.offset, points[k, kept], self.weights

@@ -74,8 +74,7 @@ class Description:
         assert self.inside is not None
         stored = {tuple(sorted(tree.order)): tree for tree in self.inside.trees}
         return [
-            stored.get(factor)
-            or self.inside.tree_of(self._by_name(factor), self.edges, self.seen.none_labels)
+            stored.get(factor) or self.inside.tree_of(self._by_name(factor), self.edges, self.seen)
             for factor in self.cut.factors
             if len(factor) > 1
         ]
@@ -94,7 +93,7 @@ class Description:
         for number, factor in enumerate(self.cut.factors):
             if len(factor) > 1:
                 rules = rules_of(factor, self.seen, self.edges)
-                n_wide = sum(rule.kind in ("none_of_the_others", "exactly_one") for rule in rules)
+                n_wide = sum(rule.is_wide for rule in rules)
                 rules[n_wide:n_wide] = self._tendency(factor)
                 found += [(number, rule) for rule in rules]
         return found

@@ -17,7 +17,7 @@ from ilf.factors.inside.links import LinkTests, link_tests
 from ilf.factors.inside.losses import halves_of, with_losses
 from ilf.factors.inside.odds import Sizes, count_pairs, find_sizes
 from ilf.factors.inside.rules import SeenSets
-from ilf.factors.inside.strengths import Strengths, among, find_strengths
+from ilf.factors.inside.strengths import Strengths, among, are_crowded, find_strengths
 from ilf.factors.inside.subgroups import find_subgroups
 from ilf.factors.inside.tree import Tree, grow_tree
 from ilf.marginals import Marginals
@@ -56,20 +56,19 @@ class Inside:
         """The square matrices of some labels."""
         return among(self.strengths, self.sizes, pairs_among(labels, n_labels))
 
-    def tree_of(self, labels: np.ndarray, edges: np.ndarray, none_labels: list[int]) -> Tree:
+    def tree_of(self, labels: np.ndarray, edges: np.ndarray, seen: SeenSets) -> Tree:
         """A factor's tree and subgroups, without losses. ``edges`` is the matrix of all labels.
 
         A label that means "none of the others" ties them all, so it is set aside first.
         """
-        is_none = np.isin(labels, none_labels)
+        is_none = np.isin(labels, seen.mostly_none_labels)
         kept = edges[np.ix_(labels, labels)] & ~is_none & ~is_none[:, None]
         subgroups: list[np.ndarray] = []
         for part in map(np.array, groups_of(connected_components(kept, directed=False)[1])):
-            if len(part) == 1:
-                subgroups.append(part)
-            else:
-                strengths = self.strengths_among(labels[part], len(edges))
-                subgroups += [part[members] for members in find_subgroups(strengths)]
+            pairs = pairs_among(labels[part], len(edges))
+            strengths = among(self.strengths, self.sizes, pairs)
+            found = find_subgroups(strengths, not are_crowded(self.sizes, pairs))
+            subgroups += [part[members] for members in found]
         if len(subgroups) == is_none.sum() + 1:
             subgroups = [np.arange(len(labels))]
         return grow_tree(labels, self.strengths_among(labels, len(edges)).plain, subgroups, is_none)
@@ -79,25 +78,26 @@ def look_inside(
     sample: Sample, marginals: Marginals, findings: Findings, context: RuleContext
 ) -> Inside:
     """Measure the links and sizes, and the trees of the factors at the context's level."""
-    errors, none_labels = Errors.of(sample, marginals), _none_labels(sample)
+    errors, seen = Errors.of(sample, marginals), _seen_sets(sample)
     cut, seed = findings.cut(context.alpha, context.min_effect), context.random_state
-    # A label that stands alone at every level has no link to find.
+    # A label that stands alone at every level has no link to find. Given one that means "none
+    # of the others", all those would depend directly.
     edges = edge_matrix(cut)
     can_join = (edges | edge_matrix(findings.cut(1 - 1e-9, 0))).any(axis=0)
-    labels, counts = np.setdiff1d(np.flatnonzero(can_join), none_labels), count_pairs(errors)
+    labels, counts = np.setdiff1d(np.flatnonzero(can_join), seen.none_labels), count_pairs(errors)
     inside = Inside(
         link_tests(errors.at_most(_MOST_ROWS, seed), labels, context.correction == "holm"),
         find_sizes(errors, counts, findings.pairs),
         find_strengths(errors, counts),
     )
     halves = halves_of(errors, seed)
-    trees = (inside.tree_of(np.array(f), edges, none_labels) for f in cut.factors if len(f) > 1)
+    trees = (inside.tree_of(np.array(f), edges, seen) for f in cut.factors if len(f) > 1)
     return replace(inside, trees=tuple(with_losses(tree, halves) for tree in trees))
 
 
 def direct_links(sample: Sample, marginals: Marginals, alpha: float = 0.05) -> np.ndarray:
     """The pairs of labels that `link_tests` finds at Holm's level, (links, 2), strongest first."""
-    labels = np.setdiff1d(np.arange(sample.n_labels), _none_labels(sample))
+    labels = np.setdiff1d(np.arange(sample.n_labels), _seen_sets(sample).none_labels)
     tests = link_tests(Errors.of(sample, marginals).at_most(_MOST_ROWS, 0), labels, True)
     order = np.argsort(tests.log_p, kind="stable")
     return tests.ends[order[adjust_links(tests, sample.n_labels, "holm")[order] <= np.log(alpha)]]
@@ -123,7 +123,6 @@ def pairs_among(labels: np.ndarray, n_labels: int) -> np.ndarray:
     return pair_index(labels[first], labels[second], n_labels)
 
 
-def _none_labels(sample: Sample) -> list[int]:
-    """These are kept out of the links' models: given one, all the others would depend directly."""
+def _seen_sets(sample: Sample) -> SeenSets:
     sets, counts, _ = label_sets(with_gaps(sample.labels, sample.observed))
-    return SeenSets(sets, counts, sample.n_values <= 2).none_labels
+    return SeenSets(sets, counts, sample.n_values <= 2)

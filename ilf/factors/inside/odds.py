@@ -1,16 +1,16 @@
 """The odds ratio of two binary labels given the features, and the counts behind it.
 
-The model gives each row the 2 by 2 table that has the margins P(a | x) and P(b | x) and an odds
-ratio ψ common to all rows (Plackett, 1965). With that table's cells π_k and V_i = 1 / Σ_k 1 / π_k,
-the efficient score of log ψ is
+Each row has a 2 by 2 table of probabilities π_k, and all these tables have one odds ratio ψ. With
+V_i = 1 / Σ_k 1 / π_k, the efficient score of log ψ is
 
     U = Σ_i ± V_i / π_(the row's own cell),    + where the labels agree,
 
-and its information is V = Σ_i V_i. Small errors in the margins do not move it.
+and its information is V = Σ_i V_i. Small errors in the tables' margins do not move it.
 
 All the rows act like one table with the cells c_k = V² / Σ_i V_i² / π_k, from which U rows were
 moved onto the diagonal. Reading ψ off that table is exact if the rows are alike, and otherwise a
-step that converges fast. From ψ = 1 the step is a few matrix products for all pairs at once.
+step towards it. From ψ = 1 the step is a few matrix products for all pairs at once. A pair that
+depends takes it from a logistic regression of one label on the other and on both label models.
 """
 
 from typing import NamedTuple
@@ -18,16 +18,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from ilf._numerics.logistic import fit_newton
 from ilf.data.chunks import row_chunks
 from ilf.factors.findings import PairTests
 from ilf.factors.inside.errors import Errors
 
 #: The sign of each cell in the odds ratio: both on, only the first, only the second, neither.
 SIGNS = np.array([1.0, -1.0, -1.0, 1.0])[:, None]
-#: Rows times pairs that get further steps though they show no dependence. This bounds the time.
-_SPARE_WORK = 2e6
-#: A step that moves log ψ by less than this is the last: the next would be far smaller.
-_SETTLED = 0.15
+#: Rows times pairs that get a regression though they hardly need one. This bounds the time.
+_SPARE_WORK = 1e6
+#: The step from ψ = 1 is good enough while it moves log ψ by less than this.
+_NEAR_ONE = 0.3
+#: The regression's ridge penalties: for the other label, the intercept, and the models' columns.
+_PRECISION = np.array([0.03, 0.03, 0.3, 0.3, 0.3, 0.3])
 
 
 class Tables(NamedTuple):
@@ -117,22 +120,21 @@ def count_pairs(errors: Errors) -> Counts:
 def find_sizes(errors: Errors, counts: Counts, pairs: PairTests) -> Sizes:
     """Odds ratios with 95% score intervals.
 
-    Where pairs times rows are too many, those that are far from an edge keep their first step.
+    Where pairs times rows are too many, weak pairs and those far from an edge get no regression.
     """
     tables = Tables(*(values.copy() for values in counts.tables))
-    order = np.argsort(pairs.log_p[counts.positions], kind="stable")
-    n_dependent = np.count_nonzero(pairs.log_adjusted[counts.positions] < np.log(0.5))
-    moving = order[: max(n_dependent, int(_SPARE_WORK / errors.n_rows))]
-    for step in range(8):
-        # Half a row in an empty cell keeps the trial value finite.
-        trial = tables.moved(tables.score, np.minimum(tables.cells, 0.5)).clip(-14, 14)
-        if step:
-            moving = moving[np.abs(trial - tables.log_ratio)[moving] > _SETTLED]
-        for part in row_chunks(len(moving), 100 * errors.n_rows):
-            some = moving[part]
-            found = _tables_at(errors, counts.ends[:, some], trial[some])
-            for values, new in zip(tables, found, strict=True):
-                values[..., some] = new
+    first_step = tables.moved(tables.score, np.minimum(tables.cells, 0.5))
+    is_needed = (pairs.log_adjusted[counts.positions] < np.log(0.5)) & (
+        np.abs(first_step) > _NEAR_ONE
+    )
+    is_needed[
+        np.argsort(pairs.log_p[counts.positions], kind="stable")[: int(_SPARE_WORK / errors.n_rows)]
+    ] = True
+    for k in np.flatnonzero(is_needed):
+        a, b = counts.ends[:, k]
+        found = _by_regression(errors, a, b, float(first_step[k].clip(-4, 4)))
+        for values, new in zip(tables, found, strict=True):
+            values[..., k] = new
     is_empty = counts.seen < 1e-6
     log_ratio = tables.moved(tables.score, np.minimum(tables.cells, counts.seen.clip(0.1, 0.5)))
     low, high = (_limit(tables, _quantile(errors), side) for side in (-1, 1))
@@ -146,28 +148,34 @@ def find_sizes(errors: Errors, counts: Counts, pairs: PairTests) -> Sizes:
     return Sizes(*sizes)
 
 
-def _tables_at(errors: Errors, ends: np.ndarray, log_ratio: np.ndarray) -> Tables:
-    a, b = errors.p[ends].astype(np.float64)
-    ratio = np.exp(log_ratio)[:, None]
-    # The root of π₁₁ π₀₀ = ψ π₁₀ π₀₁, in the form that has no 0 / 0 at ψ = 1.
-    linear = 1 + (ratio - 1) * (a + b)
-    root = np.sqrt((linear**2 - 4 * ratio * (ratio - 1) * a * b).clip(0))
-    both = 2 * ratio * a * b / (linear + root)
-    inverses = 1 / np.stack([both, a - both, b - both, 1 - a - b + both]).clip(1e-14)
-    variance = 1 / inverses.sum(axis=0)
-    if errors.asked is not None:
-        variance *= errors.asked[ends].all(axis=0)
-    inverses *= variance
-    first, second = errors.y[ends] > 0
-    terms = np.where(
-        first,
-        np.where(second, inverses[0], -inverses[1]),
-        np.where(second, -inverses[2], inverses[3]),
+def _by_regression(errors: Errors, a: int, b: int, guess: float) -> Tables:
+    """One pair's table. The rows' own come from P(b | x) and a fit of P(a | b, x).
+
+    Tables with the two label models as margins would need no fit. But where the labels nearly
+    imply or exclude each other, the models' noise would then pass for a far larger ratio.
+    """
+    weights = (
+        errors.weights_of(a) if errors.asked is None else errors.weights_of(a) * errors.asked[b]
     )
-    weights = errors.weights.astype(np.float64)
-    parts = (inverses * variance) @ weights + 1e-20
+    y, p = errors.y[[a, b]], errors.p[[a, b]]
+    logits = np.log(p / (1 - p))
+    ones = np.ones_like(weights)
+    columns = np.vstack([y[1] - p[1], ones, logits - logits.mean(axis=1, keepdims=True), p])
+    start = np.append(guess, np.zeros(5))
+    coefficients, fitted, _ = fit_newton(columns, y[0], _PRECISION, logits[0], start, weights)
+    log_ratio = float(coefficients[0])
+    given_off = fitted - log_ratio * y[1]
+    odds = np.exp(np.stack([given_off + log_ratio, given_off]).clip(-25, 25))
+    # 1 / π_k, where a is on (with b on, then off) and where it is off.
+    if_off = (1 + odds) / np.stack([p[1], 1 - p[1]])
+    inverses = np.vstack([if_off / odds, if_off])
+    variance = (weights > 0) / inverses.sum(axis=0)
+    inverses *= variance
+    cell = 3 - 2 * y[0] - y[1]
+    terms = (np.float32(SIGNS) * inverses)[cell, np.arange(len(cell))]
+    parts = ((inverses * variance) @ weights).astype(np.float64) + 1e-20
     effect = errors.design_effect(terms, variance)
-    return Tables(log_ratio, parts.sum(axis=0) ** 2 / parts, terms @ weights, effect)
+    return Tables(np.array(log_ratio), parts.sum() ** 2 / parts, terms @ weights, effect)
 
 
 def _limit(tables: Tables, quantile: float, side: int) -> np.ndarray:

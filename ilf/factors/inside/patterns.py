@@ -19,7 +19,7 @@ _LEVEL = 0.05
 
 
 def rules_of(factor: tuple[int, ...], seen: SeenSets, edges: np.ndarray) -> list[Pattern]:
-    """The rules within a factor, the widest first. ``edges`` is the matrix of all the labels."""
+    """A factor's rules, the most telling first. ``edges`` is the matrix of all the labels."""
     inside, members = set(factor), np.array(factor)[seen.is_binary[list(factor)]]
     found = [
         cover
@@ -38,7 +38,8 @@ def rules_of(factor: tuple[int, ...], seen: SeenSets, edges: np.ndarray) -> list
             )
         elif cover.share >= EXACT:
             is_open[np.ix_(cover.labels, cover.labels)] = False
-    return found + _pair_rules(members, seen, is_open[np.ix_(members, members)])
+    narrow = _pair_rules(members, seen, is_open[np.ix_(members, members)])
+    return found + sorted(narrow, key=lambda rule: -closeness(rule, seen))
 
 
 def shared_tendency(strengths: Strengths, links: np.ndarray) -> float | None:
@@ -98,7 +99,16 @@ def _pair_rules(members: np.ndarray, seen: SeenSets, edges: np.ndarray) -> list[
             beyond_chance(both == 0), (both == 0) & (known > 0), first.diagonal()
         )
     ]
-    return sorted(same + exclusive + implies, key=lambda p: (-p.n_rows, p.labels, p.label or 0))
+    return same + exclusive + implies
+
+
+def closeness(rule: Pattern, seen: SeenSets) -> float:
+    """The largest squared correlation between two of a rule's labels."""
+    labels = list(rule.labels) if rule.label is None else [rule.label, *rule.labels]
+    known, first, both = (counts[np.ix_(labels, labels)] for counts in seen.pairs)
+    spread = first * (known - first)
+    squares = (both * known - first * first.T) ** 2 / (spread * spread.T).clip(1)
+    return float(squares[np.triu_indices(len(labels), 1)].max())
 
 
 def _cliques(sure: nx.DiGraph, never_together: np.ndarray, n_on: np.ndarray) -> list[list[int]]:

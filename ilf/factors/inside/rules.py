@@ -26,6 +26,11 @@ class Pattern(NamedTuple):
     share: float
     n_rows: int
 
+    @property
+    def is_wide(self) -> bool:
+        """It can hold a whole factor together."""
+        return self.kind in ("none_of_the_others", "exactly_one", "shared_tendency")
+
 
 class PairCounts(NamedTuple):
     """For labels (a, b): the rows in which both are known; and of those, a is on, or both are."""
@@ -86,6 +91,11 @@ class SeenSets:
     def none_labels(self) -> list[int]:
         """The labels that the others decide, since they mean exactly "none of them"."""
         return [c.label for c in self.covers if c.label is not None and c.share >= EXACT]
+
+    @property
+    def mostly_none_labels(self) -> list[int]:
+        """Those, and the labels that mostly mean it."""
+        return [cover.label for cover in self.covers if cover.label is not None]
 
     def number_on(self, labels: np.ndarray) -> np.ndarray:
         """Of the rows in which some labels are all known: how many have 0, 1, and more of them."""

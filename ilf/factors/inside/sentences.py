@@ -1,6 +1,6 @@
 """The inside of the factors in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -9,10 +9,16 @@ from ilf.data.label_values import is_on_off
 from ilf.factors.findings import Group, pair_index
 from ilf.factors.inside.description import Description, Link
 from ilf.factors.inside.errors import leading_direction
+from ilf.factors.inside.measuring import pairs_among
+from ilf.factors.inside.patterns import closeness
 from ilf.factors.inside.rules import EXACT, Pattern
+from ilf.factors.inside.strengths import are_crowded
 
 #: The summary stays a few lines: it names at most this many of each kind of thing.
 _FEW, _MOST_SUBGROUPS, _MOST_NAMES = 3, 8, 8
+#: The squared correlation from which a rule between labels gets a line. A label that is nearly
+#: always on is implied by many.
+_WORTH_A_LINE = 0.05
 _NOT_DIRECT = "No direct link shows once the other labels are known"
 
 
@@ -20,22 +26,29 @@ def factor_lines(inside: Description, number: int) -> list[str]:
     """What holds one factor together, and how it comes apart."""
     factor = inside.cut.factors[number]
     patterns = [pattern for k, pattern in inside.patterns if k == number]
-    lines = [describe_pattern(inside, pattern) for pattern in patterns[:_FEW]]
-    if len(patterns) > _FEW:
-        lines[-1] += f" ({len(patterns) - _FEW:,} more in the patterns.)"
-    if inside.inside is None or len(factor) < 3:
-        return lines
-    lines += _link_lines(inside, factor, {pattern.label for pattern in patterns})
-    return lines + _subgroup_lines(inside, number)
+    wide = [pattern for pattern in patterns if pattern.is_wide][:_FEW]
+    lines = [describe_pattern(inside, pattern) for pattern in wide]
+    if inside.inside is not None and len(factor) > 2:
+        lines += _link_lines(inside, factor, {pattern.label for pattern in wide})
+        lines += _subgroup_lines(inside, number)
+    if (others := patterns[len(wide) :]) and closeness(others[0], inside.seen) > _WORTH_A_LINE:
+        more = f" The patterns hold {len(others) - 1:,} more." if len(others) > 1 else ""
+        lines.append(describe_pattern(inside, others[0]) + more)
+    return lines
 
 
 def strongest_links(inside: Description) -> list[str]:
-    """The few links with the largest effects, one a line, with their sizes."""
+    """The few links with the strongest evidence, but for a "none" label's, with their sizes."""
     if inside.inside is None:
         return []
-    tested = [link for link in inside.links if link.kind == "test"]
-    strongest = sorted(tested, key=lambda link: -link.effect)[:_FEW]
-    return [f"{_names(inside, link[:2], ' and ')}: {_size(inside, link)}." for link in strongest]
+    nones = set(inside.seen.mostly_none_labels)
+    # The sizes are given the features alone, so they speak only for links that are edges too.
+    strongest = [
+        link for link in inside.links if nones.isdisjoint(link[:2]) and inside.edges[link[:2]]
+    ]
+    return [
+        f"{_names(inside, link[:2], ' and ')} {_size(inside, link)}." for link in strongest[:_FEW]
+    ]
 
 
 def describe_pattern(inside: Description, pattern: Pattern) -> str:
@@ -55,7 +68,7 @@ def describe_pattern(inside: Description, pattern: Pattern) -> str:
         return f"Most rows ({_percent(pattern.share)}) have exactly one of {which}."
     label = _names(inside, [pattern.label])
     if pattern.kind == "implies":
-        return f"{label} implies {labels}: so it is in all {rows} with {label}."
+        return f"{label} implies {labels}, in all of its {rows}."
     means = "means" if pattern.share >= EXACT else "mostly means"
     holds = "" if pattern.share == 1 else f" (in {_percent(pattern.share)} of {rows})"
     others = f"{len(pattern.labels)} others" if len(pattern.labels) > _FEW else labels
@@ -79,6 +92,12 @@ def describe_size(inside: Description, a: int, b: int) -> list[str]:
     """A sentence with two binary labels' odds ratio and counts; for others none."""
     counts = _counts(inside, a, b)
     return [f"Given the features, {_names(inside, (a, b), ' and ')} have {counts}."] * bool(counts)
+
+
+def joined(names: Sequence[Hashable]) -> str:
+    """Names without quotes, between commas, or between semicolons if they hold commas."""
+    texts = list(map(str, names))
+    return ("; " if any("," in text for text in texts) else ", ").join(texts)
 
 
 def _describe_way(inside: Description, a: int, b: int) -> str:
@@ -115,7 +134,7 @@ def _subgroup_lines(inside: Description, number: int) -> list[str]:
     several = [group for group in groups if len(group) > 1]
     if len(several) < 2:
         return []
-    nones = set(inside.seen.none_labels)
+    nones = set(inside.seen.mostly_none_labels)
     # Setting a "none" label aside loses far more than any split of the rest.
     splits = [s for s in tree.splits if nones.isdisjoint(tree.order[s.start : s.stop])]
     losses, keeps = np.array([split.loss for split in splits]).clip(0), ""
@@ -123,10 +142,15 @@ def _subgroup_lines(inside: Description, number: int) -> list[str]:
         kept = losses[[not split.cut for split in splits]].sum() / losses.sum()
         whose = "its" if len(splits) == len(tree.splits) else "the remaining"
         keeps = f", which hold {_percent(kept)} of {whose} dependence"
+    assert inside.inside is not None
+    if are_crowded(inside.inside.sizes, pairs_among(np.array(factor), len(inside.names))):
+        keeps = ", whose labels go together more than the rest do"
+    if any(k == number and p.kind == "shared_tendency" for k, p in inside.patterns):
+        keeps = " beyond that tendency"
     lines = [f"It has {len(several)} subgroups{keeps}:"]
     for k, group in enumerate(several[:_MOST_SUBGROUPS], 1):
         central = sorted(group, key=lambda label: -inside.graph.degree[label])[:_MOST_NAMES]
-        shown = ", ".join(str(inside.names[label]) for label in group if label in central)
+        shown = joined([inside.names[label] for label in group if label in central])
         more = f" and {len(group) - len(central)} more" if len(group) > len(central) else ""
         lines.append(f"  {number + 1}.{k}: {shown}{more}")
     if len(several) > _MOST_SUBGROUPS:
@@ -160,10 +184,10 @@ def _falls_apart(inside: Description, label: int) -> str:
 
 
 def _size(inside: Description, link: Link) -> str:
-    relation = {1: "rise together", -1: "one falls as the other rises", 0: "no one direction"}
     if link.sign != 0 and (counts := _counts(inside, link.first, link.second)):
-        return counts
-    return f"{relation[link.sign]}, with an effect of {link.effect:.2f}"
+        return f"have {counts}"
+    relation = {1: "rise together", -1: "move apart", 0: "depend, in no one direction"}[link.sign]
+    return f"{relation}, with an effect of {link.effect:.2f}"
 
 
 def _counts(inside: Description, a: int, b: int) -> str:
@@ -172,10 +196,13 @@ def _counts(inside: Description, a: int, b: int) -> str:
     ratio, low, high, observed, expected = (float(v[position]) for v in inside.inside.sizes)
     if np.isnan(ratio):
         return ""
-    return (
-        f"an odds ratio of {_number(ratio)} (95% interval {_number(low)} to {_number(high)}), and "
-        f"{observed:,.0f} rows together against {_number(expected)} expected"
-    )
+    size = f"{_number(ratio)} (95% interval {_number(low)} to {_number(high)})"
+    if np.isinf(ratio):
+        size = f"at least {_number(low)}"
+    elif ratio == 0:
+        size = f"at most {_number(high)}"
+    together = f"{observed:,.0f} rows together against {_number(expected)} expected"
+    return f"an odds ratio of {size}, and {together}"
 
 
 def _names(inside: Description, labels: Sequence[int], joint: str = "") -> str:

@@ -73,7 +73,7 @@ def among(strengths: Strengths, sizes: Sizes, pairs: np.ndarray) -> Strengths:
     """
     value, error, plain = (values[pairs].astype(np.float64) for values in strengths)
     observed, expected = sizes.observed[pairs], sizes.expected[pairs]
-    if len(pairs) >= 6 and expected[observed < 0.8 * expected].sum() > _MOSTLY * expected.sum():
+    if are_crowded(sizes, pairs):
         norm = expected * observed.sum() / expected.sum() + _PRIOR_ROWS
         log_ratio = np.log((observed + _PRIOR_ROWS) / norm).clip(0)
         spread = _spread(log_ratio, observed[None] + _PRIOR_ROWS, norm[None])
@@ -81,6 +81,12 @@ def among(strengths: Strengths, sizes: Sizes, pairs: np.ndarray) -> Strengths:
         value, error = np.where(log_ratio > 0, (value, error), 0)
         plain = value / 2  # about what it is for labels that are on in a tenth of the rows
     return Strengths(*(squareform(values.astype(np.float64)) for values in (value, error, plain)))
+
+
+def are_crowded(sizes: Sizes, pairs: np.ndarray) -> bool:
+    """Whether most of some pairs, by their expected rows, are together clearly less often."""
+    observed, expected = sizes.observed[pairs], sizes.expected[pairs]
+    return len(pairs) >= 6 and expected[observed < 0.8 * expected].sum() > _MOSTLY * expected.sum()
 
 
 def precision_of(correlations: np.ndarray, ridge: float) -> np.ndarray:

@@ -33,9 +33,9 @@ _MOST_LIKENESS, _MOST_FOR_A_PAIR = math.sqrt(0.5), 0.5
 #: were tuned on synthetic data.
 _SURE = 4.0
 #: Groups are sparse if two ties in a row are closed by a third of under this share of their size.
-_OPEN_TRIANGLES = 0.27
+_OPEN_TRIANGLES = 0.22
 #: Sparse groups are apart if the tie between them is under this share of what halving them cuts.
-_WEAK_BRIDGE = 0.3
+_WEAK_BRIDGE = 0.33
 #: Added to the diagonal before inverting, which steadies the partial correlations.
 _RIDGE = 0.5
 
@@ -57,24 +57,29 @@ class _Group(NamedTuple):
     triangles: np.ndarray
 
 
-def find_subgroups(strengths: Strengths) -> list[np.ndarray]:
-    """Partition the labels of one factor, given their square matrices."""
+def find_subgroups(strengths: Strengths, may_be_sparse: bool = True) -> list[np.ndarray]:
+    """Partition the labels of one factor, given their square matrices.
+
+    Labels that all crowd each other out are no sparse network, and skip the second check.
+    """
     if len(strengths.value) < 4:
         return [np.arange(len(strengths.value))]
-    return _Cutter(strengths.without_noise()).split(np.arange(len(strengths.value)), [])
+    return _Cutter(strengths.without_noise(), may_be_sparse).split(
+        np.arange(len(strengths.value)), []
+    )
 
 
 class _Cutter:
-    def __init__(self, strengths: Strengths) -> None:
+    def __init__(self, strengths: Strengths, may_be_sparse: bool) -> None:
+        self._may_be_sparse = may_be_sparse
         self._squares = strengths.value**2 - strengths.error**2
         self._variances = 4 * self._squares.clip(0) * strengths.error**2 + 2 * strengths.error**4
-        precision = precision_of(strengths.plain, _RIDGE)
-        scale = np.outer(precision.diagonal(), precision.diagonal())
-        partial = -precision / np.sqrt(scale)
-        np.fill_diagonal(partial, 0)
-        self._ties, own = partial**2, _beyond_tendency(partial, strengths.plain) ** 2
+        self._ties = _partial(strengths.plain, _RIDGE)[0] ** 2
+        # A ridge closes the triangles of a strong chain, so the check for networks has little.
+        partial, scale = _partial(strengths.plain, _RIDGE / 10)
         noise = strengths.error * strengths.plain / np.where(strengths.value, strengths.value, 1)
-        self._net_ties = own - noise.clip(-strengths.error, strengths.error) ** 2 * scale
+        noise = noise.clip(-strengths.error, strengths.error) * scale
+        self._net_ties = _beyond_tendency(partial, strengths.plain) ** 2 - noise**2
 
     def split(self, members: np.ndarray, outside: list[np.ndarray]) -> list[np.ndarray]:
         """The communities among some labels that pass both checks."""
@@ -103,7 +108,9 @@ class _Cutter:
         """Move single labels wherever that raises the modularity, as finer parts may now allow."""
         members = np.concatenate(parts)
         place = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        place = move_nodes(np.sqrt(self._ties[np.ix_(members, members)]), place)
+        place = move_nodes(
+            np.sqrt(self._ties[np.ix_(members, members)]), place, np.arange(len(place))
+        )
         return [np.sort(members[place == k]) for k in np.unique(place)]
 
     def _closest_not_apart(
@@ -117,7 +124,7 @@ class _Cutter:
             is_pair = min(len(members[a]), len(members[b])) == 2
             if doubt[a, b] or _share_most(likeness, a, b, is_pair):
                 return a, b
-            if self._are_one_network(groups[a], groups[b], usual):
+            if self._may_be_sparse and self._are_one_network(groups[a], groups[b], usual):
                 return a, b
         return None
 
@@ -163,6 +170,13 @@ class _Cutter:
         # What a tendency leaves is many slight ties, and those are no links of the network.
         across = ties[ties > (first.typical + second.typical) / 10].sum()
         return bool(across > _WEAK_BRIDGE * (first.cohesion + second.cohesion) / 2)
+
+
+def _partial(correlations: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """The partial correlations, and by how much each magnifies the noise of a plain one."""
+    precision = precision_of(correlations, ridge)
+    scale = np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+    return (np.diag(precision.diagonal()) - precision) / scale, scale
 
 
 def _beyond_tendency(partial: np.ndarray, correlations: np.ndarray) -> np.ndarray:
