@@ -182,7 +182,7 @@ def _top_sets(
     k = min(k, math.prod(model.label_schema_.n_values.tolist()))
 
     def compute(tables: "Tables") -> "np.ndarray":
-        sets, logs, _ = top_sets(tables, k)
+        sets, logs = top_sets(tables, k)
         best = np.empty(logs.shape, [("set", "u1", (len(names),)), ("p", "f8")])
         best["set"], best["p"] = sets, np.exp(logs)
         return best

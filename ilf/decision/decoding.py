@@ -9,7 +9,7 @@ from ilf.decision.batch_f import best_batch_f
 from ilf.decision.f_beta import best_f_beta
 from ilf.decision.jaccard import MAX_EXACT_LABELS, best_jaccard, expected_jaccard
 from ilf.decision.losses import BATCH_LOSSES, RANKING_LOSSES
-from ilf.decision.product import Tables, marginals, n_values_of, shape_of, top_sets
+from ilf.decision.product import Tables, marginals, mode, n_values_of, shape_of
 from ilf.decision.ranking import least_ranking_loss, places, ranking_weights
 
 
@@ -37,9 +37,8 @@ class Decision:
 def decide(tables: Tables, loss: str, beta: float, penalty: str) -> Decision:
     """Decode the product of the tables under one loss."""
     if loss == "subset_zero_one":
-        sets, logs, bound = top_sets(tables, 1)
-        found = np.exp(logs[:, 0])
-        return Decision(sets[:, 0], np.maximum(1 - found, 0), np.maximum(np.exp(bound) - found, 0))
+        sets, found, bound = mode(tables)
+        return Decision(sets, np.maximum(1 - found, 0), bound - found)
     decision = _from_sums(tables, loss, beta, penalty)
     # Both the prediction's expected loss and its best rival's may be off by two standard errors.
     allowance = 4 * np.sqrt(sum(table._standard_error() ** 2 for table in tables))

@@ -191,7 +191,7 @@ class FactoredDistribution:
         sets, probabilities : ndarray
         """
         check_whole("k", k, 1)
-        sets, logs, _ = product.top_sets(self.tables, k)
+        sets, logs = product.top_sets(self.tables, k)
         return self._spelled(sets), np.exp(logs)
 
     def sample(self, n_samples: int | None = None, random_state: Any = None) -> np.ndarray:

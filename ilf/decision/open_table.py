@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ilf.data.label_sets import find_sets, label_sets
 from ilf.decision.chain import MOST_EXACT_SETS, Chain, all_sets
-from ilf.decision.table import UNKNOWN, FactorTable, Top
+from ilf.decision.table import UNKNOWN, FactorTable, Top, mode_of
 
 #: Up to this many sets are cheaper to list outright.
 _MOST_LISTED_SETS = 256
@@ -137,6 +137,9 @@ class OpenTable(FactorTable):
             return sets
         is_seen = rng.random((self._n_rows, size, 1)) < self._rest[:, None, None]
         return np.where(is_seen, self._seen._draw(size, rng), sets)
+
+    def _mode(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return mode_of(self._top(1))
 
     def _top(self, k: int) -> Top:
         """A narrow search first. Where that leaves doubt and the sets are few, all are tried."""

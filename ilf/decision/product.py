@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilf.data.indicators import column_labels
-from ilf.decision.table import UNKNOWN, FactorTable, Top, row_count
+from ilf.decision.table import UNKNOWN, FactorTable, row_count
 
 Tables = Sequence[FactorTable]
 
@@ -44,18 +44,28 @@ def log_probability(tables: Tables, rows: np.ndarray, states: np.ndarray) -> np.
     return total
 
 
-def top_sets(tables: Tables, k: int) -> Top:
-    """The k likeliest sets. ``log_rival`` bounds the likeliest, in case a search missed it.
+def mode(tables: Tables) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's likeliest set, its probability, and a bound in case a search missed a better."""
+    own_sets, chances, bounds = zip(*(table._mode() for table in tables), strict=True)
+    order = np.argsort([label for table in tables for label in table.labels])
+    return (
+        np.hstack(own_sets).take(order, axis=1),
+        np.prod(chances, axis=0),
+        np.prod(bounds, axis=0),
+    )
+
+
+def top_sets(tables: Tables, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The k likeliest sets, (rows, k, labels), and their log probabilities, (rows, k).
 
     Factors join one at a time. The a-th best so far with the factor's b-th best is beaten or
     tied by a·b - 1 other pairs, so only the O(k log k) pairs with a·b ≤ k are compared.
     """
     n_rows, n_labels = shape_of(tables)
     best = np.zeros((n_rows, 1))
-    steps, bound = [], np.zeros(n_rows)
+    steps = []
     for table in tables:
-        own_sets, own, rival = table._top(min(k, math.prod(table._n_values.tolist())))
-        bound += np.maximum(own[:, 0], rival)
+        own_sets, own, _ = table._top(min(k, math.prod(table._n_values.tolist())))
         pairs = [
             (a, b) for a in range(best.shape[1]) for b in range(min(own.shape[1], k // (a + 1)))
         ]
@@ -73,4 +83,4 @@ def top_sets(tables: Tables, k: int) -> Top:
         places = np.take_along_axis(came_from, places, axis=1)
     best = np.pad(best, ((0, 0), (0, k - found)), constant_values=-np.inf)
     sets[np.isneginf(best)] = 0
-    return Top(sets, best, bound)
+    return sets, best

@@ -1,7 +1,6 @@
 """One factor's distribution over its own label sets, for many rows."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -82,7 +81,7 @@ class FactorTable:
         return self._with(self.probabilities[rows])
 
     def _with(self, probabilities: Any) -> "FactorTable":
-        table = copy(self)
+        table = _copy(self)
         table.probabilities, table._n_rows = probabilities, probabilities.shape[0]
         return table
 
@@ -129,6 +128,14 @@ class FactorTable:
             drawn[rows] = np.take_along_axis(numbers, invert_cdf(probabilities, uniforms[rows]), 1)
         return np.asarray(self.sets[drawn])
 
+    def _mode(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's likeliest set, its probability, and a bound on that of any set."""
+        if isinstance(self.probabilities, np.ndarray):
+            numbers = self.probabilities.argmax(axis=1)
+            best = self.probabilities[np.arange(self._n_rows), numbers]
+            return self.sets[numbers], best, best
+        return mode_of(self._top(1))
+
     def _top(self, k: int) -> Top:
         best_numbers, best = np.zeros((self._n_rows, k), np.int32), np.zeros((self._n_rows, k))
         for rows, numbers, probabilities in candidates(self):
@@ -137,6 +144,24 @@ class FactorTable:
             best[rows, : kept.shape[1]] = np.take_along_axis(probabilities, kept, axis=1)
         with np.errstate(divide="ignore"):
             return Top(self.sets[best_numbers], np.log(best), np.full(self._n_rows, -np.inf))
+
+
+def mode_of(top: Top) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return top.sets[:, 0], np.exp(top.logs[:, 0]), np.exp(np.maximum(top.logs[:, 0], top.log_rival))
+
+
+def _copy(table: FactorTable) -> FactorTable:
+    """As ``copy.copy``, which is too slow for one row of a thousand tables."""
+    twin = object.__new__(type(table))
+    vars(twin).update(vars(table))
+    return twin
+
+
+def independent_tables(on: np.ndarray) -> list[FactorTable]:
+    """A table for each binary label, from its probability of being on, (rows, labels)."""
+    first = FactorTable([0], [[0], [1]], np.column_stack([1 - on[:, 0], on[:, 0]]))
+    both = np.stack([1 - on.T, on.T], axis=2)
+    return [renumbered(first._with(own), [label]) for label, own in enumerate(both)]
 
 
 def _greatest(values: np.ndarray, k: int) -> np.ndarray:
@@ -152,7 +177,7 @@ def _greatest(values: np.ndarray, k: int) -> np.ndarray:
 
 def renumbered(table: FactorTable, positions: Sequence[int]) -> FactorTable:
     """The same table, with label j called ``positions[j]``."""
-    moved = copy(table)
+    moved = _copy(table)
     moved.labels = tuple(int(positions[label]) for label in table.labels)
     return moved
 

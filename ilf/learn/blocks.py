@@ -17,15 +17,20 @@ from ilf.decision import FactorTable
 from ilf.decision.table import renumbered
 from ilf.learn.base import LabelSetClassifier, Model
 from ilf.learn.joint.filling import fill_gaps
+from ilf.learn.joint.lone import fit_lone
 from ilf.learn.plug_in import design_for, fit_clone
 from ilf.learn.powerset import PowersetClassifier
 
 
 class Block(NamedTuple):
-    """Label positions, and the positions of their features, or None for all."""
+    """Label positions, and the positions of their features, or None for all.
+
+    ``are_lone`` marks labels that are independent, and only share the default learner's experts.
+    """
 
     labels: tuple[int, ...]
     features: np.ndarray | None = None
+    are_lone: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +77,8 @@ def fit_blocks(
 
 def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers: Workers) -> Model:
     part = sample.select(block.labels, block.features)
+    if block.are_lone:
+        return fit_lone(part, seed, workers)
     if _is_unchanged_learner(estimator):
         own_seed = getattr(estimator, "random_state", None)
         return clone(estimator)._learn(

@@ -13,6 +13,7 @@ from ilf._parallel import Workers
 from ilf._settings import seed_from
 from ilf.data.copies import grouped_by_copies
 from ilf.data.names import known_as
+from ilf.data.partitions import read_partition
 from ilf.data.sample import Sample
 from ilf.factors import Decomposition, ILFDecomposer
 from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
@@ -23,8 +24,11 @@ from ilf.learn.grouping import AS_FOUND, choose_partition, needs_few_features
 from ilf.learn.hedging import AverageModel, can_hedge
 from ilf.learn.joining import Partition
 from ilf.learn.joint import JointClassifier
-from ilf.learn.partitions import read_partition
+from ilf.learn.joint.lone import lone_and_rare
 from ilf.marginals import BuiltIn, Marginals
+
+#: Below this p-value between the factors, one chain over all labels is worth trying.
+_WEAK_TIES_LEVEL = 0.05
 
 
 class ILFClassifier(LossClassifier):
@@ -118,11 +122,12 @@ class ILFClassifier(LossClassifier):
         )
         tested = rows_to_test(replace(sample, weights=None), settings)  # weights are the learners'
         self.decomposition_, models = self._decompose(tested, seed, workers)
+        wanted = "decomposer must be an ILFDecomposer, a Decomposition"
         if self.decomposition_ is None:
-            partition = read_partition(self.decomposer, self.label_names_)
+            partition = read_partition(self.decomposer, self.label_names_, wanted)
         else:
             names = known_as(self.label_names_, self.decomposition_.labels)
-            partition = read_partition(self.decomposition_.factors, names)
+            partition = read_partition(self.decomposition_.factors, names, wanted)
         blocks, is_hedged = [Block(group) for group in partition], False
         if self.decomposition_ is None:
             self.grouping_reason_ = "The given partition was trained as it is."
@@ -130,18 +135,24 @@ class ILFClassifier(LossClassifier):
             self.grouping_reason_ = AS_FOUND
         else:
             assert models is not None
+            has_weak_ties = self.decomposition_.between_factors.p_value < _WEAK_TIES_LEVEL
             partition, self.grouping_reason_, is_close = choose_partition(
-                partition, tested, models, seed, workers
+                partition, tested, models, has_weak_ties, seed, workers
             )
-            blocks = self._restricted(partition, tested, self.decomposition_, models)
+            lone = lone_and_rare(partition, tested) if self.estimator is None else ()
+            others = tuple(group for group in partition if group[0] not in lone)
+            blocks = self._restricted(others, tested, self.decomposition_, models)
+            blocks += [Block(lone, are_lone=True)] if lone else []
             is_hedged = is_close and self.estimator is None and can_hedge(tested)
         del models, tested
-        self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in blocks)
+        features, names = (
+            {block.labels: block.features for block in blocks},
+            self.feature_schema_.feature_names,
+        )
+        self.blocks_ = tuple(_named(group, self.label_names_) for group in partition)
         self.block_features_ = tuple(
-            None
-            if block.features is None
-            else _named(block.features, self.feature_schema_.feature_names)
-            for block in blocks
+            None if (kept := features.get(group)) is None else _named(kept, names)
+            for group in partition
         )
         estimator = JointClassifier() if self.estimator is None else self.estimator
         sample = grouped_by_copies(sample)
@@ -171,7 +182,7 @@ class ILFClassifier(LossClassifier):
             models = BuiltIn().held_out(ordered, seed, workers)
         if isinstance(given, ILFDecomposer):
             given = find_factors(
-                sample, clone(given).set_params(random_state=seed), workers, models
+                sample, clone(given).set_params(random_state=seed), workers, models, inside=False
             )
         return given, None if models is None else models.renumbered(original)
 

@@ -1,5 +1,6 @@
 """Choose which components to train together, and on which features, from held-out rows."""
 
+import math
 from itertools import product
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ilf.data.folds import Fold, k_folds, shuffled_rows
 from ilf.data.indicators import by_label, column_labels, indicators
 from ilf.data.label_sets import label_sets, rarer_counts
 from ilf.data.sample import Sample
+from ilf.decision.chain import MOST_EXACT_SETS
 from ilf.learn.joining import Partition, coarsenings
 from ilf.learn.joint.filling import fill_from, held_out_columns
 from ilf.learn.joint.set_softmax import fit_set_softmax, own_score_penalty, set_members
@@ -28,6 +30,7 @@ _FEWEST_POSITIVES = 5
 _MOST_DISTINCT = 0.9
 #: A join needs a z-score of 1, less this much for each halving of the number of blocks.
 _CREDIT_PER_HALVING = 0.8
+_LEAST_SCORE = 1e-4
 #: All features must gain 1 in log-likelihood a label, as in Akaike's criterion, and this share of
 #: the loss, which with many rows keeps a trifling gain from counting.
 _LEAST_GAIN = 0.002
@@ -35,6 +38,8 @@ _LEAST_GAIN = 0.002
 _CLEAR_Z, _CLEAR_SHARE = 3.0, 0.15
 #: Labels are scattered if no block holds this share of them.
 _LARGE_SHARE = 0.3
+#: A block with this share of the labels' variance takes in the strays, unless they clearly lose.
+_DOMINANT_SHARE = 0.6
 
 
 class Grouping(NamedTuple):
@@ -46,14 +51,19 @@ class Grouping(NamedTuple):
 
 
 def choose_partition(
-    components: Partition, sample: Sample, models: Marginals, seed: int, workers: Workers
+    components: Partition,
+    sample: Sample,
+    models: Marginals,
+    has_weak_ties: bool,
+    seed: int,
+    workers: Workers,
 ) -> Grouping:
     """Go from the components to ever coarser partitions, while held-out rows allow it.
 
     Partitions are scored by the Brier score of the whole set, under a quick joint model that
     is fitted to the label models' held-out logits. A small join must win clearly. One that
     gathers many strays need only not lose: that model cannot show what labels gain by learning
-    from each other.
+    from each other. ``has_weak_ties`` says that the tests found dependence between components.
     """
     if len(components) == 1 or sample.n_rows < _FEWEST_ROWS:
         return Grouping(components, AS_FOUND)
@@ -83,6 +93,9 @@ def choose_partition(
     for partition in partitions[1:]:
         gains = (_brier(partition, by_block) - _brier(best, by_block))[is_fair]
         needed_z = 1 - _CREDIT_PER_HALVING * np.log2(len(best) / len(partition))
+        # Where no set is ever likely, one lucky row makes the whole gain.
+        if needed_z > 0 and _brier(partition, by_block).mean() < _LEAST_SCORE:
+            continue
         if len(partition) < len(best) and gains.sum() > needed_z * np.sqrt((gains**2).sum()):
             best = partition
     whole, is_close = (tuple(range(sample.n_labels)),), False
@@ -90,7 +103,16 @@ def choose_partition(
         own = _brier(best, by_block)[is_fair]
         gains = own - _brier(whole, by_block)[is_fair]
         is_close = gains.sum() < max(_CLEAR_Z * np.sqrt((gains**2).sum()), _CLEAR_SHARE * own.sum())
-    elif not _is_learnable(sample.labels) and _one_chain_wins(best, sample, on):
+        if (
+            is_close
+            and math.prod(sample.n_values.tolist()) > MOST_EXACT_SETS
+            and _has_dominant_block(best, sample)
+        ):
+            reason = (
+                "One factor holds most of the variance, and the rest lose little by joining it."
+            )
+            return Grouping(whole, reason)
+    elif has_weak_ties and not _is_learnable(sample.labels) and _one_chain_wins(best, sample, on):
         reason = "Most label sets are new, and one chain of all labels did best on held-out rows."
         return Grouping(whole, reason)
     if best == components:
@@ -118,6 +140,12 @@ def _levels(sample: Sample, on: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _is_learnable(labels: np.ndarray) -> bool:
     return len(label_sets(labels).sets) <= _MOST_DISTINCT * len(labels)
+
+
+def _has_dominant_block(partition: Partition, sample: Sample) -> bool:
+    variances = (sample.labels / (sample.n_values - 1)).var(axis=0)
+    largest = max(variances[list(block)].sum() for block in partition)
+    return bool(largest > _DOMINANT_SHARE * variances.sum())
 
 
 def _one_chain_wins(partition: Partition, sample: Sample, on: np.ndarray) -> bool:

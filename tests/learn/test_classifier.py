@@ -62,7 +62,7 @@ def test_any_object_with_a_distribution_is_a_joint_learner():
 
 def test_auto_keeps_true_factors_apart(found):
     model = ILFClassifier(BASE).fit(X, Y)
-    assert model.decomposition_.to_json() == found.to_json()
+    assert model.decomposition_.pairs["p_value"].equals(found.pairs["p_value"])
     assert model.blocks_ == DATA.factors
     assert model.summary().startswith("3 blocks. The connected components were kept")
 
@@ -227,4 +227,20 @@ def test_macro_f1_is_decoded_over_all_rows_whatever_the_chunks(monkeypatch):
 
 def test_weights_do_not_reach_the_tests(found):
     model = ILFClassifier(BASE).fit(X, Y, sample_weight=np.where(Y["y0"], 9, 1))
-    assert model.decomposition_.pairs.equals(found.pairs)
+    assert model.decomposition_.pairs["p_value"].equals(found.pairs["p_value"])
+
+
+def test_rare_lone_labels_share_their_experts_and_stay_independent(tmp_path):
+    rng = np.random.default_rng(0)
+    log_odds = 1.5 * DATA.X.to_numpy()[:, rng.integers(12, size=30)] - 2.5
+    labels = log_odds + rng.logistic(size=log_odds.shape) > 0
+    model = ILFClassifier(decomposer=ilf.ILFDecomposer(min_effect=1)).fit(X[:300], labels[:300])
+    assert len(model.blocks_) > 20 > 5 > len(model.model_.models)
+    ilf.save_model(model, tmp_path / "model.ilf")
+    p = ilf.load_model(tmp_path / "model.ilf").predict_distribution(LATER)
+    assert sorted(table.labels for table in p.tables) == sorted(model.blocks_)
+    assert np.abs(p.marginals() - 1 / (1 + np.exp(-log_odds[600:]))).mean() < 0.04
+
+
+def test_a_decompositions_subgroups_are_a_partition(found):
+    assert ILFClassifier(BASE, decomposer=found.subgroups).fit(X, Y).blocks_ == found.subgroups

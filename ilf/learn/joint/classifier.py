@@ -13,7 +13,7 @@ from ilf.data.folds import shuffled_rows
 from ilf.data.sample import Sample
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.joint.experts import Recipe, Rows
-from ilf.learn.joint.filling import fill_gaps, observed_rows
+from ilf.learn.joint.filling import Filled, fill_gaps, observed_rows
 from ilf.learn.joint.forest import ForestRecipe
 from ilf.learn.joint.kernel import KernelRecipe
 from ilf.learn.joint.linear import LinearRecipe
@@ -53,13 +53,17 @@ class JointClassifier(LabelSetClassifier):
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> PooledModel:
         if sample.feature_schema is not None:  # on a block's few features, rows tie by chance
             sample = grouped_by_copies(sample)
-        sample = observed_rows(sample)
-        filled = fill_gaps(sample.take(shuffled_rows(sample, seed, MOST_ROWS)), seed, workers)
-        design = Design.fit(filled.sample.features, sample.categorical)
-        return fit_pooled(filled, design, partial(_recipes, seed), workers)
+        return fit_pooled(*prepared(sample, seed, workers), partial(recipes, seed), workers)
 
 
-def _recipes(seed: int, rows: Rows, is_tail_heavy: bool) -> list[Recipe]:
+def prepared(sample: Sample, seed: int, workers: Workers) -> tuple[Filled, Design]:
+    """The rows shuffled and filled in, and their design."""
+    sample = observed_rows(sample)
+    filled = fill_gaps(sample.take(shuffled_rows(sample, seed, MOST_ROWS)), seed, workers)
+    return filled, Design.fit(filled.sample.features, sample.categorical)
+
+
+def recipes(seed: int, rows: Rows, is_tail_heavy: bool) -> list[Recipe]:
     """The costliest first, so that parallel jobs end together."""
     n_rows = len(rows.codes)
     is_rare = np.count_nonzero(rows.codes) < min(_FEWEST_FOR_NONLINEAR, n_rows / 20)

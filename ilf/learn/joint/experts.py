@@ -1,7 +1,7 @@
 """What the experts learn from, and what they give back."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -58,8 +58,22 @@ class Recipe(Protocol):
     def tune(self, train: Rows, check: Rows) -> tuple[Self, Expert | None]:
         """The settings that suit ``check`` best, and their expert if it saw all of ``train``."""
 
-    def fit(self, train: Rows, is_trial: bool = False) -> Expert:
-        """An expert with these settings. A trial only scores held-out rows, so may be rough."""
+    def fit(self, train: Rows) -> Expert:
+        """An expert with these settings."""
+
+    def finish(self, rows: Rows, trials: list[Any]) -> Expert:
+        """The expert to keep, given all rows and the experts that the folds trained."""
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """The mean of several experts' scores."""
+
+    experts: list[Expert]
+
+    def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
+        labels, sets = zip(*(expert.scores(X, members) for expert in self.experts), strict=True)
+        return Scores(list(np.mean(labels, axis=0)), list(np.mean(sets, axis=0)))
 
 
 def associations(X: Matrix, labels: np.ndarray) -> np.ndarray:

@@ -11,18 +11,20 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import fast_kernel, kernel
+from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.products import times
 from ilf.data.binning import even_cuts
 from ilf.data.design import as_dense, compact
 from ilf.data.features import Matrix
 from ilf.data.label_sets import label_sets
-from ilf.learn.joint.experts import Rows, Scores, relevance
+from ilf.learn.joint.experts import Committee, Expert, Rows, Scores, relevance
 
 # Bounds on time and size, tuned on the ten benchmark sets.
 _MOST_ROWS, _ROWS_PER_TREE = 40_000, 10_000
 _MOST_COLUMNS = 600
+#: In each fold. On sparse features a tree costs several times as much, and adds less.
+_N_TREES, _N_SPARSE_TREES = 36, 18
 _N_BINS = 256
 _MOST_MEAN_DEPTH = 48  # rare columns peel off a few rows at a time
 
@@ -55,10 +57,17 @@ class ForestRecipe:
     seed: int
 
     def tune(self, train: Rows, check: Rows) -> tuple[Self, ForestExpert]:
-        return self, self.fit(train, is_trial=True)
+        return self, self.fit(train)
 
-    def fit(self, train: Rows, is_trial: bool = False) -> ForestExpert:
-        train, rng = train.at_most(_MOST_ROWS), np.random.default_rng(self.seed)
+    def finish(self, rows: Rows, trials: list[Expert]) -> Committee:
+        """The folds' trees have seen every row between them, so they are the forest."""
+        return Committee(trials if len(trials) > 1 else [*trials, self.fit(rows)])
+
+    def fit(self, train: Rows) -> ForestExpert:
+        train, rng = (
+            train.at_most(_MOST_ROWS),
+            np.random.default_rng([self.seed, *train.codes[:8] + 1]),
+        )
         n_rows, n_labels = train.labels.shape
         columns = np.argsort(-relevance(train.features, train.targets), kind="stable")[
             :_MOST_COLUMNS
@@ -68,16 +77,15 @@ class ForestRecipe:
         fewest = 2 + min(n_rows, _ROWS_PER_TREE) // 1000
         members, trees = compact(sparse.csr_array(train.targets, dtype=np.float32)), []
         own_sets = label_sets(train.labels).codes
-        for _ in range(60 if is_trial else 180):
+        for _ in range(_N_SPARSE_TREES if sparse.issparse(train.features) else _N_TREES):
             # Splits are scored on a few random sums of the labels, which keep distances.
             sketch = (
                 np.eye(n_labels, LANES) if n_labels <= LANES else rng.normal(size=(n_labels, LANES))
             )
             targets = times(members, sketch) * train.weights[:, None]
             rows = rng.permutation(n_rows)[:_ROWS_PER_TREE].astype(np.uint32)
-            seed = rng.integers(1, 2**62)
-            nodes, thresholds = _grow(
-                bins, edges, targets, train.weights, rows, n_tries, fewest, seed
+            nodes, thresholds = _tree(
+                bins, edges, targets, train.weights, rows, n_tries, fewest, rng
             )
             trees.append((nodes, thresholds, *_tally(nodes, own_sets[rows], train.weights[rows])))
         nodes, thresholds, leaf_sets, leaf_shares = zip(*trees, strict=True)
@@ -124,15 +132,7 @@ def _binned(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     return bins, edges
 
 
-@kernel
-def _draw(state: np.ndarray, limit: int) -> int:
-    """A whole number below ``limit``, from a generator that no other thread shares."""
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return int(np.int64(state[0] >> np.uint64(33)) * limit >> 31)
-
-
-@fast_kernel
-def _grow(
+def _tree(
     bins: np.ndarray,
     edges: np.ndarray,
     targets: np.ndarray,
@@ -140,14 +140,41 @@ def _grow(
     order: np.ndarray,
     n_tries: int,
     fewest: int,
-    seed: int,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Grow one tree, and sort ``order`` by leaf. A node takes the best of a few random cuts."""
-    state = np.full(1, seed, dtype=np.uint64)
+    """One tree's nodes and thresholds. ``order`` ends up sorted by leaf."""
     nodes = np.full((2 * len(order) + 1, 3), -1, dtype=np.int32)
-    thresholds = np.zeros(len(nodes), dtype=np.float32)
-    nodes[0, 1], nodes[0, 2] = 0, len(order)
-    columns, sums, above = np.arange(len(bins)), lane_zeros(2, LANES), np.empty_like(order)
+    nodes[0, 1:] = 0, len(order)
+    cuts = np.zeros(len(nodes), dtype=np.int64)
+    scratch = np.arange(len(bins)), lane_zeros(2, LANES), np.empty_like(order)
+    state = rng.integers(1, 2**62, size=1, dtype=np.uint64)
+    n_nodes = _grow(bins, targets, weights, order, n_tries, fewest, state, *scratch, nodes, cuts)
+    return nodes[:n_nodes].copy(), edges[nodes[:n_nodes, 0], cuts[:n_nodes]]
+
+
+@helper
+def _draw(state: np.ndarray, limit: int) -> int:
+    """A whole number below ``limit``, from a generator that no other thread shares."""
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return np.int64(state[0] >> np.uint64(33)) * limit >> 31  # type: ignore[return-value]
+
+
+@fast_kernel
+def _grow(
+    bins: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    order: np.ndarray,
+    n_tries: int,
+    fewest: int,
+    state: np.ndarray,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    above: np.ndarray,
+    nodes: np.ndarray,
+    cuts: np.ndarray,
+) -> int:
+    """Split nodes in turn, each by the best of a few random cuts, and count them."""
     n_nodes, work = 1, 0
     for node in range(len(nodes)):
         if node == n_nodes:
@@ -157,7 +184,8 @@ def _grow(
         work += len(rows)
         if len(rows) < fewest or work > _MOST_MEAN_DEPTH * len(order):
             continue
-        sums[0] = 0
+        for k in range(LANES):
+            sums[0, k] = 0
         weight = 0.0
         for row in rows:
             add_lanes(sums, 0, targets, row * LANES, 1)
@@ -183,7 +211,8 @@ def _grow(
             for row in rows:
                 above[n_above] = row
                 n_above += own[row] > cut
-            sums[1] = 0
+            for k in range(LANES):
+                sums[1, k] = 0
             upper = 1e-9
             for row in above[:n_above]:
                 add_lanes(sums, LANES, targets, row * LANES, 1)
@@ -204,9 +233,9 @@ def _grow(
         nodes[n_nodes, 1], nodes[n_nodes + 1, 2] = start, stop
         nodes[n_nodes, 2] = nodes[n_nodes + 1, 1] = start + n_below
         nodes[node, 0], nodes[node, 1] = best_column, n_nodes
-        thresholds[node] = edges[best_column, best_cut]
+        cuts[node] = best_cut
         n_nodes += 2
-    return nodes[:n_nodes].copy(), thresholds[:n_nodes].copy()
+    return n_nodes
 
 
 @kernel

@@ -35,7 +35,10 @@ class GivenRecipe:
     def tune(self, train: Rows, check: Rows) -> tuple[Self, None]:
         return self, None
 
-    def fit(self, train: Rows, is_trial: bool = False) -> GivenExpert:
+    def finish(self, rows: Rows, trials: list[GivenExpert]) -> GivenExpert:
+        return self.fit(rows)
+
+    def fit(self, train: Rows) -> GivenExpert:
         centre = _log_odds(train.features, _SOFTMAX_DOUBT).mean(axis=0)
         listed = np.flatnonzero(train.codes >= 0)
         if len(listed) == 0:

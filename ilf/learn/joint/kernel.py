@@ -19,7 +19,7 @@ from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_len
 
 # Bounds on time, and grids that were tuned on the ten benchmark sets.
 MOST_ROWS = 4000
-_MOST_TUNING_ROWS = 1500
+_MOST_TUNING_ROWS, _MOST_REFINING_ROWS = 500, 800
 _MOST_MIXED_COLUMNS = 640
 _RIDGES = (0.05, 0.5, 4.0)
 _N_GRADIENT_ROWS, _N_DIRECTIONS = 400, 8
@@ -46,7 +46,9 @@ class Metric:
         """Between rows that `apply` has mapped."""
         if self.by_axis:
             rows, columns = (np.ascontiguousarray(part, dtype=np.float32) for part in (A, B.T))
-            return _summed_differences(rows, columns).astype(A.dtype, copy=False)
+            sums = np.zeros((len(rows), columns.shape[1]), dtype=np.float32)
+            _sum_differences(rows, columns, sums)
+            return sums.astype(A.dtype, copy=False)
         return _distances(A, B)
 
 
@@ -106,7 +108,10 @@ class KernelRecipe:
             best = best_of([replace(best, n_refinements=n) for n in (0, 1, 3)])
         return best, best.fit(train)
 
-    def fit(self, train: Rows, is_trial: bool = False) -> KernelExpert:
+    def finish(self, rows: Rows, trials: list[KernelExpert]) -> KernelExpert:
+        return self.fit(rows)
+
+    def fit(self, train: Rows) -> KernelExpert:
         return self._fit(train.at_most(MOST_ROWS), with_sets=True)
 
     def _fit(self, train: Rows, with_sets: bool) -> KernelExpert:
@@ -119,7 +124,7 @@ class KernelRecipe:
             centred = metric.apply(train.features - train.features.mean(axis=0))
             metric = Metric(weights, _matrix_power(centred.T @ centred, -self.whitening, 0.5))
         for _ in range(self.n_refinements):
-            sample = train.at_most(_MOST_TUNING_ROWS)
+            sample = train.at_most(_MOST_REFINING_ROWS)
             metric = _refined(_solve(metric, sample, targets[: len(sample.codes)], self.ridge))
         if with_sets:
             targets = np.hstack([targets, train.codes[:, None] == np.arange(train.n_sets)])
@@ -182,9 +187,8 @@ def _matrix_power(matrix: np.ndarray, power: float, floor: float) -> np.ndarray:
 
 
 @fast_kernel
-def _summed_differences(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _sum_differences(rows: np.ndarray, columns: np.ndarray, sums: np.ndarray) -> None:
     """From (rows, features) and (features, other rows), in strips that stay in the cache."""
-    sums = np.zeros((len(rows), columns.shape[1]), dtype=np.float32)
     for start in range(0, columns.shape[1], 512):
         for i in range(len(rows)):
             own = sums[i, start : start + 512]
@@ -192,4 +196,3 @@ def _summed_differences(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
                 value, others = rows[i, feature], columns[feature, start : start + 512]
                 for k in range(len(own)):
                     own[k] += abs(value - others[k])
-    return sums

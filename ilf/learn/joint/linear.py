@@ -62,11 +62,14 @@ class LinearRecipe:
         sparser, refit = weaken_penalty(refitting, _STEP**2 * penalty, *walk)
         return replace(self, penalties=(penalty, sparser)), LinearExpert([ridge, refit], length)
 
-    def fit(self, train: Rows, is_trial: bool = False) -> LinearExpert:
+    def fit(self, train: Rows, start: Any = None) -> LinearExpert:
         train, length = self._prepared(train)
-        ridge = self._fit(train, 1, self.penalties[0], None)
-        refit = self._fit(train, self._shape(ridge), self.penalties[1], None)
+        ridge = self._fit(train, 1, self.penalties[0], start)
+        refit = self._fit(train, self._shape(ridge), self.penalties[1], ridge)
         return LinearExpert([ridge, refit], length)
+
+    def finish(self, rows: Rows, trials: list[LinearExpert]) -> LinearExpert:
+        return self.fit(rows, trials[0].fits[0])
 
     def _prepared(self, train: Rows) -> tuple[Rows, float]:
         length = (

@@ -184,4 +184,6 @@ def _contrasts(steps: Steps, is_ordered: np.ndarray) -> tuple[sparse.csr_array, 
             by_value /= np.arange(1, n)[:, None]  # a smooth effect is the likelier
         n_before += [sum(map(len, blocks))] * (n - 1)
         blocks.append(by_value[:, steps.cut[own]] - by_value[:, steps.low[own]])
-    return sparse.csr_array(sparse.block_diag(blocks)), np.array(n_before)
+    return sparse.csr_array(sparse.block_diag(list(map(sparse.coo_array, blocks)))), np.array(
+        n_before
+    )

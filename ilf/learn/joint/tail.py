@@ -24,7 +24,7 @@ from ilf.learn.joint.blend import blended, fit_blends
 from ilf.learn.joint.links import LinkFitter, Links
 
 # Tuned on the benchmark sets.
-_STRONGEST, _STEP, _N_TRIES = 32.0, 4.0, 4
+_STRONGEST, _STEP, _N_TRIES = 64.0, 8.0, 2
 _ENOUGH_CHECK_ROWS = 600
 _N_COMPARED = 8
 _GATE_PRECISION = np.array([0.3, 3.0, 3.0])

@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilf._parallel import Workers
 from ilf.data.design import Design
-from ilf.data.features import Matrix
 from ilf.data.folds import Fold, hold_out, k_folds
 from ilf.data.indicators import indicators
 from ilf.data.label_sets import label_sets
 from ilf.data.sample import Sample
-from ilf.learn.joint.experts import Recipe, Rows, Scores
+from ilf.learn.joint.blend import fit_blends
+from ilf.learn.joint.experts import Expert, Recipe, Rows, Scores
 from ilf.learn.joint.filling import Filled
 from ilf.learn.joint.model import PooledModel, label_scores, seen_probabilities, seen_table
 from ilf.learn.joint.pool import fit_pool, held_out, prior_terms, set_terms
@@ -29,6 +29,8 @@ MOST_SETS = 3000
 _FEWEST_ROWS = 6
 _MOST_CHECK_CELLS = 2e6
 _MOST_ROWS_FOR_FOLDS = 9000
+#: With this many rows, the first fold alone can tell that an expert adds nothing.
+_FEWEST_SCREENING_ROWS = 200
 #: The shares of rows with a new set at which the tail gets experts of its own, and works alone.
 _SOME_NOVELTY, _ALL_NOVELTY = 0.005, 0.85
 
@@ -40,58 +42,76 @@ def fit_pooled(
     filled: Filled, design: Design | None, choose: Recipes, workers: Workers
 ) -> PooledModel:
     """The rows must come shuffled."""
-    sample = filled.sample
-    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
-    features = sample.features if design is None else design.apply(sample.features)
-    sample = replace(
-        sample.select(range(sample.n_labels), np.arange(0)),
-        weights=(weights / weights.mean()).astype(np.float32),
-    )
-    rows, sets, novelty = _prepare_rows(sample, features, filled.expected)
-    n_groups = sample.n_rows if sample.groups is None else len(np.unique(sample.groups))
-    if len(sets) == 1 or features.shape[1] == 0 or min(sample.n_rows, 2 * n_groups) < _FEWEST_ROWS:
+    sample, rows, sets, novelty = _prepare(filled, design)
+    if len(sets) == 1 or not can_learn(sample, rows.features.shape[1]):
         return _frequencies(sample, design)
     has_tail = len(sets) < math.prod(sample.n_values.tolist())
     folds = _folds(rows)
     recipes = choose(rows, has_tail and novelty >= _SOME_NOVELTY)
-    recipes, scores = _held_out_scores(recipes, rows, folds, workers)
+    recipes, trials = _try_out(recipes, rows, folds, workers)
     kept, pool = list(range(len(recipes))), np.empty(0)
     if len(sets):
-        kept, pool = _pool(scores, rows, folds)
-    recipes, scores = [recipes[k] for k in kept], [[own[k] for k in kept] for own in scores]
-    tasks: list[Any] = [recipe.fit for recipe in recipes]
+        kept, pool = _pool([[trial.scores for trial in own] for own in trials], rows, folds)
+    scores = [[own[k].scores for k in kept] for own in trials]
+    tasks: list[Any] = [
+        partial(recipes[k].finish, trials=[own[k].expert for own in trials]) for k in kept
+    ]
+    del trials
     if has_tail:
-        sample = replace(sample, observed=filled.observed)
         tasks.append(partial(_tail, scores, folds, sets, pool, sample))
     fitted = workers.map("Fitting experts", call, tasks, rows)
     tail = fitted.pop() if has_tail else None
     return PooledModel(design, sample.n_values, sets, rows.set_counts(), fitted, pool, tail)
 
 
-def _prepare_rows(
-    sample: Sample, features: Matrix, targets: np.ndarray
-) -> tuple[Rows, np.ndarray, float]:
-    """The experts' rows, the sets to score, and the chance of any other set."""
-    assert sample.weights is not None
+def fit_marginals(
+    filled: Filled, design: Design, choose: Recipes, workers: Workers
+) -> tuple[list[Expert], np.ndarray]:
+    """Experts and their blends for each label alone, with no pool and no links."""
+    sample, rows, _, _ = _prepare(filled, design, has_pool=False)
+    folds = _folds(rows)
+    recipes, trials = _try_out(choose(rows, True), rows, folds, workers)
+    scores = [np.stack([own for trial in fold for own in trial.scores.labels]) for fold in trials]
+    checked = sample.take(np.concatenate([fold.check for fold in folds]))
+    experts = [r.finish(rows, [own[k].expert for own in trials]) for k, r in enumerate(recipes)]
+    return experts, fit_blends(np.concatenate(scores, axis=1), checked)
+
+
+def can_learn(sample: Sample, n_columns: int) -> bool:
+    """Whether there are features, and rows enough for folds."""
+    n_groups = sample.n_rows if sample.groups is None else len(np.unique(sample.groups))
+    return n_columns > 0 and min(sample.n_rows, 2 * n_groups) >= _FEWEST_ROWS
+
+
+def _prepare(
+    filled: Filled, design: Design | None, has_pool: bool = True
+) -> tuple[Sample, Rows, np.ndarray, float]:
+    """The labels alone, the experts' rows, the sets to score, and the chance of any other set."""
+    sample, targets, observed = filled
+    features = sample.features if design is None else design.apply(sample.features)
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+    weights = (weights / weights.mean()).astype(np.float32)
+    sample = sample.select(range(sample.n_labels), np.arange(0))
+    sample = replace(sample, weights=weights, observed=observed)
     sets, counts, codes = label_sets(sample.labels)
     # Good and Turing: a new row's set is unseen about as often as a training row's occurs once.
     subjects = counts
     if sample.groups is not None:
         subjects = np.bincount(np.unique(np.c_[codes, sample.groups], axis=0)[:, 0])
     novelty = 1 - counts[:MOST_SETS][subjects[:MOST_SETS] > 1].sum() / len(codes)
-    n_sets = 0 if novelty > _ALL_NOVELTY and len(sets) > 8 else MOST_SETS
+    n_sets = 0 if not has_pool or (novelty > _ALL_NOVELTY and len(sets) > 8) else MOST_SETS
     rows = Rows(
         indicators(sample.labels, sample.n_values),
         features,
         np.zeros(features.shape[1], dtype=bool),
         tuple(range(targets.shape[1] + features.shape[1])),
-        weights=sample.weights,
+        weights=weights,
         groups=sample.groups,
         targets=targets,
         codes=np.where(codes < n_sets, codes, -1),
         members=set_members(indicators(sets[:n_sets], sample.n_values)),
     )
-    return rows, sets[:n_sets], float(novelty)
+    return sample, rows, sets[:n_sets], float(novelty)
 
 
 def _frequencies(sample: Sample, design: Design | None) -> PooledModel:
@@ -114,30 +134,38 @@ def _folds(rows: Rows) -> list[Fold]:
     return [hold_out(rows, int(np.clip(affordable, 3000, min(rows.n_rows // 3, 10_000))))]
 
 
-def _held_out_scores(
+class Trial(NamedTuple):
+    """An expert trained in one fold, and its scores on that fold's other rows."""
+
+    expert: Expert
+    scores: Scores
+
+
+def _try_out(
     recipes: list[Recipe], rows: Rows, folds: list[Fold], workers: Workers
-) -> tuple[list[Recipe], list[list[Scores]]]:
-    """Tune each recipe on the first fold. Give its scores on every fold, by fold."""
+) -> tuple[list[Recipe], list[list[Trial]]]:
+    """Tune each recipe on the first fold, and the useful ones on the rest. Trials go by fold."""
     tuned, first = zip(*workers.map("Tuning experts", _tune, recipes, rows, folds[0]), strict=True)
-    missing = [(k, 0) for k, scores in enumerate(first) if scores is None]
-    missing = sorted([*missing, *product(range(len(tuned)), range(1, len(folds)))])
-    tasks = [(tuned[k], folds[fold]) for k, fold in missing]
-    scores = {(k, 0): own for k, own in enumerate(first)}
-    scores |= zip(
-        missing, workers.map("Checking experts", _fit_and_score, tasks, rows), strict=True
-    )
-    return list(tuned), [[scores[k, fold] for k in range(len(tuned))] for fold in range(len(folds))]
+    kept = list(range(len(tuned)))
+    if rows.n_sets and len(folds) > 1 and len(folds[0].check) >= _FEWEST_SCREENING_ROWS:
+        kept = _pool([[trial.scores for trial in first]], rows, folds[:1])[0]
+    tasks = list(product([tuned[k] for k in kept], folds[1:]))
+    later = workers.map("Checking experts", _fit_and_score, tasks, rows)
+    by_fold = [later[fold :: len(folds) - 1] for fold in range(len(folds) - 1)]
+    return [tuned[k] for k in kept], [[first[k] for k in kept], *by_fold]
 
 
-def _tune(recipe: Recipe, rows: Rows, fold: Fold) -> tuple[Recipe, Scores | None]:
+def _tune(recipe: Recipe, rows: Rows, fold: Fold) -> tuple[Recipe, Trial]:
     train, check = rows.take(fold.train), rows.take(fold.check)
     tuned, expert = recipe.tune(train, check)
-    return tuned, None if expert is None else expert.scores(check.features, rows.members)
+    expert = expert or tuned.fit(train)
+    return tuned, Trial(expert, expert.scores(check.features, rows.members))
 
 
-def _fit_and_score(task: tuple[Recipe, Fold], rows: Rows) -> Scores:
+def _fit_and_score(task: tuple[Recipe, Fold], rows: Rows) -> Trial:
     recipe, (train, check, _) = task
-    return recipe.fit(rows.take(train), is_trial=True).scores(rows.features[check], rows.members)
+    expert = recipe.fit(rows.take(train))
+    return Trial(expert, expert.scores(rows.features[check], rows.members))
 
 
 def _fold_counts(rows: Rows, train: np.ndarray) -> np.ndarray:
