@@ -9,7 +9,7 @@ from typer import Argument, Option
 import ilf
 from ilf._errors import InputError, check_choice
 from ilf._files import replacing
-from ilf.cli import flags, inputs
+from ilf.cli import flags, inputs, respelling
 from ilf.cli.cluster import workers
 from ilf.cli.flag_groups import given
 from ilf.cli.output import check_outputs, tell
@@ -54,6 +54,7 @@ def encode(
     check_table_path(output)
     check_choice("partition", partition or "factors", ("factors", "subgroups"))
     d = inputs.read_saved(factors, finding) if factors else None
+    columns = respelling.as_in_saved(columns, factors)
     if d is not None and given(finding) and codebook is None:
         raise InputError("Another level gives other codes, so give --codebook too.")
     with workers(running) as shared:
@@ -76,7 +77,8 @@ def encode(
         return
     # Earlier targets must never be left beside a new code book, so it takes its place last.
     with replacing(codebook) as scratch:
-        scratch.write_text(_code_book(d, targets, partition), encoding="utf-8")
+        book = respelling.remembering(_code_book(d, targets, partition), columns)
+        scratch.write_text(book, encoding="utf-8")
         write_table(table, output, as_json)
     tell(f"Wrote {codebook}.")
 

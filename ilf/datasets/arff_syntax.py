@@ -3,9 +3,9 @@
 import re
 
 from ilf._errors import InputError
+from ilf.datasets.source import QUOTED
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_WORD = re.compile(rf"""{_QUOTED}|%.*|[,{{}}'"]|[^ \t,{{}}%]+""")
+_WORD = re.compile(rf"""{QUOTED}|%.*|[,{{}}'"]|[^ \t,{{}}%]+""")
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|[nrt\\'"%])""")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 

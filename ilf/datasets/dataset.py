@@ -7,6 +7,8 @@ import pandas as pd
 #: The key in ``Y.attrs`` for the file's own off and on words. It is there only beside labels that
 #: keep values of their own, where results that mixed the file's words with 0 and 1 would look odd.
 ON_OFF_WORDS = "ilf_on_off"
+#: The key in ``Y.attrs`` for ``presence`` and ``label_map``, so that ``like`` reads cells alike.
+RESPELLING = "ilf_respelling"
 
 
 @dataclass(frozen=True, eq=False)

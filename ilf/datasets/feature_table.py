@@ -12,10 +12,10 @@ from ilf.data.column_kinds import has_id_name, is_named_id, is_prose
 from ilf.data.features import DECLARED_TEXT
 from ilf.datasets import feature_types
 from ilf.datasets.number_text import guess_decimal, read_plain
-from ilf.datasets.repeats import is_coded_category
 from ilf.datasets.roles import Roles
 from ilf.datasets.selection import Names, expand, find, require
-from ilf.datasets.table import Columns, is_sparse, is_text
+from ilf.datasets.subjects import is_coded_category
+from ilf.datasets.table import Columns, holds_lists, is_sparse, is_text
 
 Categorical = Names | Mapping[str, Iterable[object]]
 
@@ -31,6 +31,7 @@ class FeatureTable:
         self.are_typed = self.are_chosen and categorical is not None
         names = {name: name for name in roles.free} if roles.features is None else roles.features
         self.columns = Columns({new: roles.table.columns.cells[old] for new, old in names.items()})
+        self.found_ids: dict[str, list[str]] = {}  # by the reason
         self.nominal: dict[str, Iterable[object] | None] = {}
         if categorical is not None:
             found = find(expand(categorical, self.columns), self.columns)
@@ -68,6 +69,9 @@ class FeatureTable:
                 typed[name] = plain[name].values
             elif name not in ids and (column := self._typed(name, decimal, codes)) is not None:
                 typed[name] = column.values
+        for reason, names in self.found_ids.items():
+            each = "each of " if len(names) > 1 else ""
+            self.notes.append(f"Kept {each}{listing(names)} as an id, not a feature: {reason}.")
         categories = [name for name in typed if isinstance(typed[name], pd.Categorical)]
         were_text = {*few_words, *codes}
         were_text |= {name for name in categories if name in free and is_text(free[name])}
@@ -107,7 +111,7 @@ class FeatureTable:
         return typed
 
     def _is_code(self, name: str) -> bool:
-        if self.are_chosen or not has_id_name(name):
+        if self.are_chosen or not has_id_name(name) or holds_lists(self.columns.cells[name]):
             return False
         return is_coded_category(self.columns[name], name)
 
@@ -155,7 +159,7 @@ class FeatureTable:
 
     def _make_id(self, name: str, reason: str) -> None:
         self.roles.ids.append(name)
-        self.notes.append(f"Kept {name!r} as an id, not a feature: {reason}.")
+        self.found_ids.setdefault(reason, []).append(name)
 
     def _weights(self, decimal: str) -> pd.Series | None:
         name, table = self.roles.weights, self.roles.table

@@ -11,7 +11,7 @@ import pandas as pd
 from ilf._errors import InputError, listing
 from ilf.data.cells import TEXT, as_text, is_filled, plain_numbers, read_numbers
 from ilf.data.column_kinds import FEW_VALUES, are_codes, are_measurements, is_date, why_rows_differ
-from ilf.datasets.number_text import FLAGS, read_flags, text_bytes
+from ilf.datasets.number_text import FLAGS, text_bytes
 from ilf.datasets.selection import loose
 from ilf.datasets.table import Cells, canonical, is_sparse, is_text
 
@@ -128,7 +128,7 @@ def _read(cells: pd.Series, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     words = pd.Series(distinct)
     values = read_numbers(words, decimal)
     if np.isin(values[~np.isnan(values)], (0, 1)).all():
-        values = np.where(np.isnan(values), read_flags(words), values)
+        values = np.fmax(values, [FLAGS.get(str(word).lower(), np.nan) for word in words])
     return values[codes], (np.isnan(values) & is_filled(words))[codes]
 
 

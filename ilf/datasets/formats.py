@@ -31,6 +31,7 @@ _SUFFIXES = (
 )
 _OTHER_SUFFIXES = (".ods", ".numbers", ".xlsb", ".xml", ".zip", ".xz", ".zst")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_LABELLED_LINES = re.compile(rb'(?:"?__label__.*\n){2}')
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
 
@@ -103,6 +104,8 @@ def _format_of(data: bytes, suffix: str) -> str | None:
     if suffix in _OTHER_SUFFIXES or data.startswith(_OLD_OR_LOCKED_WORKBOOK):
         kind = f"{suffix} files" if suffix in _OTHER_SUFFIXES else "xls or locked workbooks"
         raise InputError(f"ilf does not read {kind}. Its formats are {', '.join(_FORMATS)}.")
+    if suffix in (".csv", ".tsv") and _LABELLED_LINES.match(data):
+        return "fasttext"
     signed = (format for start, format in _SIGNATURES.items() if data.startswith(start))
     return next(signed, _SUFFIXES.get(suffix))
 

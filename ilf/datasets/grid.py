@@ -17,6 +17,7 @@ from ilf.datasets.number_text import looks_like_a_value, text_bytes
 from ilf.datasets.table import Columns, Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|somme|totale|totaal|suma):?", re.I)
+_MOST_FOOTNOTES = 10
 _BARE = bytes(range(ord("'") + 1, 128))  # ASCII past the space and the apostrophe, as in numbers
 
 
@@ -28,7 +29,7 @@ def text_cells(cells: Sequence[str | None]) -> pa.ChunkedArray:
 def make_table(
     header: Header, body: Sequence[pa.ChunkedArray], format: str, hint: HeaderHint, notes: list[str]
 ) -> Table:
-    """Name the columns, trim the cells, and drop empty rows, empty columns and a row of totals."""
+    """Name the columns, trim the cells, and drop empty rows and columns, totals and footnotes."""
     check_columns(len(body), "Its width")
     given = [name or "" for name in _clean(text_cells(header.names or [])).to_pylist()]
     given = distinct_names(given, notes)
@@ -78,10 +79,31 @@ def _rows_to_keep(columns: Columns, rows: int, keeps_empty: bool, notes: list[st
     if (is_header := _repeats_names(columns, rows)).any():
         keep &= ~is_header
         notes.append("Left out the rows that repeat the column names.")
+    if not keeps_empty and (footnotes := _footnotes(columns, np.flatnonzero(keep))):
+        keep[footnotes] = False
+        last = np.flatnonzero(keep)[-1]
+        notes.append("Left out the text below the table.")
     if last >= 0 and _holds_totals(columns, last):
         keep[last:] = False
         notes.append("Left out the last row, which holds totals.")
     return keep
+
+
+def _footnotes(columns: Columns, rows: np.ndarray) -> list[int]:
+    """The last rows, if each holds only a phrase, below a first column that has none."""
+    if len(columns) < 3:
+        return []
+    first, *others = columns.cells.values()
+    found: list[int] = []
+    for row in rows[: -_MOST_FOOTNOTES - 1 : -1].tolist():
+        text = first[row].as_py() or ""
+        # A merged cell has filled its range.
+        if " " not in text or any(cells[row].as_py() not in (None, text) for cells in others):
+            break
+        found.append(row)
+    if not found or len(found) == len(rows):
+        return []
+    return [] if pc.any(pc.match_substring(first[: found[-1]], " ")).as_py() else found
 
 
 def _repeats_names(columns: Columns, rows: int) -> np.ndarray:

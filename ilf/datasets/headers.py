@@ -217,7 +217,7 @@ def _holds_metadata(cells: list[str], data: list[list[str]]) -> bool:
 
 def _is_caption(cells: list[str], data: list[list[str]]) -> bool:
     """Whether a row has nothing that data has, and twice words above values or a lone question."""
-    n_above_values = n_questions = 0
+    n_above_values = n_questions = n_above_choices = 0
     for j, cell in enumerate(cells):
         if not _is_filled(cell):
             continue
@@ -228,4 +228,5 @@ def _is_caption(cells: list[str], data: list[list[str]]) -> bool:
             n_above_values += 1
         elif "?" in cell and not any("?" in other for other in column):
             n_questions += 1
-    return n_above_values >= 1 and n_above_values + n_questions >= 2
+            n_above_choices += 0 < 2 * len(set(column)) <= len(column)
+    return n_above_values + n_above_choices >= 1 and n_above_values + n_questions >= 2

@@ -1,5 +1,6 @@
 """Join the features in a second file to the rows of the first."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -29,7 +30,14 @@ def join_features(
             f"It shares no column with {source}, which has {listing(second.columns)}. "
             "Give the id column the same name in both."
         )
-    keys = _keys(second.columns, shared, preferred, source)
+    second = replace(second, columns=_without_copies(second.columns, shared.values()))
+    counters = [name for name in shared if _counts_rows(second, shared[name])]
+    # A saved index numbers each file's own rows, so any true id comes first.
+    if any(as_text(second.columns[shared[n]]).is_unique for n in shared if n not in counters):
+        candidates = {n: shared[n] for n in shared if n in preferred or n not in counters}
+    else:
+        candidates = shared
+    keys = _keys(second.columns, candidates, preferred, source)
     ours = pd.MultiIndex.from_arrays([plain_ids(table.columns[key]) for key in keys])
     theirs = pd.MultiIndex.from_arrays([plain_ids(second.columns[shared[key]]) for key in keys])
     rows = theirs.get_indexer(ours)
@@ -37,10 +45,17 @@ def join_features(
         ids = dict.fromkeys(", ".join(id) for id in ours[absent])
         raise InputError(f"{source} has no row for the {listing(keys)} {listing(ids)}.")
     notes.append(f"Joined the features in {source} on {listing(keys)}.")
+    if n_unused := len(theirs) - len(np.unique(rows)):
+        notes.append(
+            f"Left out the rows of {source} that have no labels: {n_unused:,} in all. If none of "
+            "their labels is on, give each a row that says so."
+        )
     taken = second.columns.take(rows)
     names = {name: name for name in taken if name not in shared.values()}
     for name, other in shared.items():
-        if name not in keys and not plain_ids(table.columns[name]).equals(plain_ids(taken[other])):
+        if name not in (*keys, *counters) and not plain_ids(table.columns[name]).equals(
+            plain_ids(taken[other])
+        ):
             names[other] = f"{other} ({source})"
             notes.append(f"The files differ in {name!r}, so the second's is {names[other]!r}.")
     return replace(
@@ -50,8 +65,23 @@ def join_features(
         ),
         free_text=table.free_text | {names[name] for name in second.free_text & names.keys()},
         joined=set(names.values()),
+        shared=set(shared),
         keys=tuple(keys),
     )
+
+
+def _without_copies(columns: Columns, ids: Collection[str]) -> Columns:
+    """Rows that are the same in every cell say nothing new."""
+    if any(as_text(columns[name]).is_unique for name in ids):
+        return columns
+    cells = pd.DataFrame({name: as_text(column) for name, column in columns.items()})
+    return columns.take(np.flatnonzero(~cells.duplicated()))
+
+
+def _counts_rows(table: Table, name: str) -> bool:
+    if name not in table.unnamed and not re.fullmatch(r"index|unnamed: \d+", name, re.I):
+        return False
+    return bool(as_text(table.columns[name]).str.isdecimal().all())
 
 
 def _row_names(table: Table) -> str:

@@ -1,6 +1,8 @@
 """A label's cells become its values. What a label may hold is ruled by `ilf.data.label_values`."""
 
 import re
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -108,22 +110,38 @@ def as_declared(cells: LabelCells, dtype: pd.CategoricalDtype, allow_new: bool =
     return pd.Categorical.from_codes(np.array(codes)[cells.rows], categories, dtype.ordered)
 
 
-def as_presence(cells: LabelCells) -> np.ndarray:
-    """A count above 0, or any text, is 1. A word for a gap stays one."""
+def option_texts(labels: Collection[LabelCells]) -> set[str]:
+    """The words that are each a column's own text, even if that is "None" or "Inactive".
+
+    They are so if the column's name ends in its word, or most columns have a word of their own.
+    """
+    named, sole = set(), Counter[str]()
+    for cells in labels:
+        filled = [value for value in cells.values if value not in ("", "?")]
+        if len(filled) == 1 and is_word(word := filled[0]):
+            if re.search(rf"(^|\W){re.escape(loose(word))}\W*$", loose(cells.name)):
+                named.add(word)
+            sole[word] += bool((cells.rows < 0).any())
+    own = {word for word, count in sole.items() if count == 1}
+    return named | (own if 2 * len(own) > len(labels) and not as_flags(list(own)) else set())
+
+
+def as_presence(cells: LabelCells, options: Collection[str]) -> np.ndarray:
+    """A count above 0, or any text but a word for no, is 1. A word for a gap stays one."""
     texts = pd.Series(list(map(str, cells.values)), dtype=TEXT)
     counts = np.fmax(read_numbers(texts, "."), read_numbers(texts, ","))
-    flags = as_flags(cells.values)
     filled = [text for text in texts if text and text != "?"]
+    flags = as_flags(cells.values)
+    if len(filled) == 2 and not flags:  # the option's text, or "Not selected"
+        flags = as_flags(filled[:1]) | as_flags(filled[1:])
     values = []
     for k, (text, count) in enumerate(zip(texts, counts, strict=True)):
         if count < 0:
             raise cells.error(k, "No count is negative. To say what it means, set label_map.")
         if not np.isnan(count):
             values.append(float(count > 0))
-        elif filled == [text] and re.search(
-            rf"(^|\W){re.escape(loose(text))}\W*$", loose(cells.name)
-        ):
-            values.append(1)  # the option's own text, even if that is "None" or "No"
+        elif filled == [text] and text in options:
+            values.append(1)
         elif text.lower() in _ABSENT:
             values.append(0)
         else:

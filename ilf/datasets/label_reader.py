@@ -20,6 +20,7 @@ from ilf.datasets.label_cells import (
     as_presence,
     is_gap,
     is_word,
+    option_texts,
     tidy,
 )
 from ilf.datasets.number_text import PlainNumbers, read_plain
@@ -58,7 +59,7 @@ class LabelReader:
     def read(self, columns: Columns, blank: str, notes: list[str]) -> dict[str, Values]:
         """Each label's values. ``blank`` is what the format means by a cell without a value."""
         orders, labels, signed = self._orders(columns), dict[str, Values](), []
-        plain = read_plain(columns)
+        plain, ticked = read_plain(columns), dict[str, LabelCells]()
         for name in columns:
             known = self._known(name)
             is_plain = not (self.presence or self.label_map or name in orders) and known is None
@@ -75,11 +76,12 @@ class LabelReader:
             elif known is not None:
                 labels[name] = as_declared(cells, known, allow_new=True)
             elif self.presence:
-                labels[name] = as_presence(cells)
+                ticked[name] = cells
             else:
                 labels[name] = self._as_found(cells, notes)
                 if -1 in map(meaning_of, cells.values):
                     signed.append(name)
+        labels |= self._as_present(ticked, notes)
         if any(_distinct(labels[name]) == (-1, 0, 1) for name in signed):
             # Then -1 means the same in a column that happens to have no 0.
             for name in signed:
@@ -90,6 +92,16 @@ class LabelReader:
                 notes.append(f"No label cell holds {listing(unused)}, which label_map names.")
             _note_values({n: values for n, values in labels.items() if n not in orders}, notes)
         return labels
+
+    def _as_present(self, ticked: dict[str, LabelCells], notes: list[str]) -> dict[str, Values]:
+        options = option_texts(ticked.values())
+        labels = {name: as_presence(cells, options) for name, cells in ticked.items()}
+        if self.is_strict and not any((values == 0).any() for values in labels.values()):
+            words = {v for cells in ticked.values() for v in cells.values if is_gap(v)}
+            if words - {"", "?", *options}:  # R writes NA where a survey tool left a blank
+                notes.append("No label cell is blank or 0, so those without a value count as 0.")
+                return {name: as_numbers(np.nan_to_num(values)) for name, values in labels.items()}
+        return dict(labels)
 
     def _orders(self, columns: Columns) -> dict[str, list[Any]]:
         orders: dict[str, list[Any]] = {}
@@ -177,8 +189,7 @@ def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
     counts = column.value_counts()
     if not all(map(is_word, counts.index)) or all(map(_CODE.fullmatch, counts.index)):
         return column
-    spelling = common_spellings([{word: 1.0} for word in counts.index], counts.to_numpy(), notes)
-    return column.map(spelling)
+    return column.map(common_spellings(counts.to_dict(), notes))
 
 
 def _whole(number: Any) -> Any:

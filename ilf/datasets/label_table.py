@@ -15,7 +15,7 @@ from ilf.datasets.label_cells import Values, is_binary
 from ilf.datasets.label_choice import Labels
 from ilf.datasets.label_reader import LabelReader
 from ilf.datasets.limits import check_dense_cells
-from ilf.datasets.repeats import Items
+from ilf.datasets.long_format import Items, find_items, is_long, merge_rows
 from ilf.datasets.roles import Roles
 from ilf.datasets.selection import find
 from ilf.datasets.table import Columns
@@ -46,19 +46,27 @@ def take_labels(
         tags, labels = names[0], None
     column = roles.take([tags], "tags", roles.is_training).get(tags)
     outcome = None if column is None else _take_outcome(roles, labels, table.columns[column])
-    items, listed = roles.find_items(merge_by, column), Columns({})
+    items, listed = find_items(roles, merge_by, column), Columns({})
     if column is not None and outcome is not None:
         if items is None:
             raise InputError(
                 f"{outcome!r} is a column, not a tag. If it holds each tag's value, set merge_by "
                 "to the id of the items."
             )
-        listed = items.spread(table.columns[column], table.columns[outcome], roles.notes)
+        ranks = None
+        if reader.presence:  # then one record above 0 is enough
+            on = reader.read(table.columns.only([outcome]), "", [])[outcome]
+            ranks = np.nan_to_num(np.asarray(on, dtype=float), nan=0.5)
+        listed = items.spread(table.columns[column], table.columns[outcome], ranks, roles.notes)
+        if not reader.presence and len(listed) * len(items.ids) > table.rows:
+            roles.notes.append("A pair without a row is a blank. If it means no, set presence.")
     elif column is not None:
         rows = None if items is None else items.of_row
         listed = read_tags(table.columns[column], column, tag_separator, roles.notes, rows)
     if items is not None:
-        roles.merge_rows(items, is_guess=roles.is_auto(merge_by))
+        # If every item has every tag, another column must say which of them hold.
+        is_full = outcome is None and len(listed) > 1 and all(c.all() for c in listed.values())
+        merge_rows(roles, items, roles.is_auto(merge_by), needs_all=is_full)
     if outcome is not None:
         return _frame(roles, list(listed), reader.read(listed, "", roles.notes))
     return _listed_labels(roles, reader, listed, labels)
@@ -72,9 +80,9 @@ def _column_labels(
     found = roles.take(names, "label", roles.is_training)
     columns = Columns({name: table.columns.cells[old] for name, old in found.items()})
     values = reader.read(columns, "?" if table.format == "arff" else "", roles.notes)
-    if items := roles.find_items(merge_by, None):
+    if items := find_items(roles, merge_by, None):
         values = {name: _merged(column, name, items) for name, column in values.items()}
-        roles.merge_rows(items, is_guess=False)
+        merge_rows(roles, items, is_guess=False)
     Y = _frame(roles, names, values)
     if reader.words and not (Y.isin((0, 1)) | Y.isna()).all(axis=None):
         Y.attrs[ON_OFF_WORDS] = reader.words
@@ -93,7 +101,8 @@ def _label_names(roles: Roles, labels: Labels | None, path: Path) -> list[str]:
         names = label_choice.declared_labels(table, own, path, required, roles.notes)
     if not names and labels is None and required:
         if table.joined:
-            names = [name for name in own if name in roles.free and name not in roles.text]
+            others = {*roles.text, *table.shared}
+            names = [name for name in own if name in roles.free and name not in others]
         elif table.format == "jsonl":
             names = [name for name in table.free_text if _TAGS_NAME.fullmatch(name)]
             names = names if len(names) == 1 else []
@@ -112,7 +121,7 @@ def _holds_tags(roles: Roles, name: str, reader: LabelReader, merge_by: str | No
     column = roles.table.columns[found]
     if looks_like_tags(column):
         return True
-    return not is_binary(column) and roles.is_long(merge_by, found)
+    return not is_binary(column) and is_long(roles, merge_by, found)
 
 
 def _take_outcome(roles: Roles, labels: Labels | None, tags: pd.Series) -> str | None:

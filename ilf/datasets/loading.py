@@ -8,7 +8,7 @@ import pandas as pd
 
 from ilf._errors import InputError, check_choice
 from ilf._files import PathLike
-from ilf.datasets.dataset import Dataset
+from ilf.datasets.dataset import RESPELLING, Dataset
 from ilf.datasets.feature_table import Categorical, FeatureTable
 from ilf.datasets.formats import naming, read_table
 from ilf.datasets.joining import join_features
@@ -64,7 +64,7 @@ def load(
         The columns that identify rows and are not features. ``[]`` means that there are none.
     features : names
         The feature columns, in the order wanted. Unless ``ids`` is given, all the columns
-        that are left over become ids.
+        that are left over become ids. A column of vectors gives a feature for each position.
     categorical : names or mapping
         Features to read as categories, even if they look like numbers. Given together
         with ``features``, it leaves nothing to guess: the other features must be numbers. A
@@ -83,14 +83,15 @@ def load(
     ordinal : dict
         A label's values from lowest to highest, by its name or a pattern.
     merge_by : str
-        For long format: the id whose rows become one, with all their tags. If a further column
-        holds each tag's value, name it in ``labels``.
+        For long format: the id (or ids, with commas between them) whose rows become one, with
+        all their tags. If a further column holds each tag's value, name it in ``labels``.
     feature_file : str or path
         A second table, joined on the id column that both have. By default, the other columns
         of the first are then the labels.
     like : Dataset
         The training data, if the file holds rows to predict. It supplies ``labels``,
-        ``features``, ``categorical`` and ``text``, and the label columns may be absent.
+        ``features``, ``categorical``, ``text``, ``presence`` and ``label_map``, and the label
+        columns may be absent.
     require_labels : bool
         If false, the file holds rows to predict: absent label columns are all NaN, and empty
         rows are kept.
@@ -126,6 +127,8 @@ def load(
         raise InputError("tag_separator must not be empty.")
     if like is not None:
         require_labels = False
+        if not presence and label_map is None:
+            presence, label_map = like.Y.attrs.get(RESPELLING, (False, None))
         labels = list(like.Y) if labels is None else labels
         features = list(like.X) if features is None else features
         if categorical is None:
@@ -159,10 +162,19 @@ def load(
     roles = Roles(table, notes, is_training=require_labels)
     with naming(path):
         try:
+            roles.open_named(
+                [
+                    n
+                    for c in (labels, tags, ids, features, text, groups, weights)
+                    for n in _names_in(c)
+                ]
+            )
             roles.take_ids(ids)
             roles.take_features(features, text)
             roles.take_groups_and_weights(groups, weights)
             Y = take_labels(roles, reader, file, labels, tags, tag_separator, merge_by)
+            if features is None and (table.format == "jsonl" or roles.is_auto(text)):
+                roles.open_features()
             roles.guess_groups(groups, categorical)
             X, row_weights = FeatureTable(roles, categorical).read(
                 decimal, text, roles.is_auto(groups)
@@ -170,6 +182,8 @@ def load(
         except InputError as error:
             # A wrong guess about the layout shows only now, as a column that is absent or odd.
             raise InputError(" ".join([str(error), *roles.layout_notes])) from error.__cause__
+    if presence or label_map:
+        Y.attrs[RESPELLING] = (presence, label_map and dict(label_map))
     if table.weights is not None and not weights:
         notes.append("The rows have weights: pass them on as sample_weight when you fit.")
     return Dataset(X, Y, roles.id_frame(), row_weights, tuple(notes), groups=roles.group_column())

@@ -14,10 +14,11 @@ from ilf.data.cells import is_filled, read_numbers
 from ilf.datasets.table import Columns, is_text
 
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+#: What programs print for a missing value. Unlike "none" or "null", these name no tag or subject.
+PRINTED_GAPS = ("?", "NA", "N/A", "#N/A", "NaN", "nan")
 
 _ROUGHLY_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-_PRINTED_GAPS = ("NA", "NaN", "nan", "?")
-_ONLY_GAPS = re.compile(f"(?:{'|'.join(map(re.escape, _PRINTED_GAPS))})*+".encode())
+_ONLY_GAPS = re.compile(f"(?:{'|'.join(map(re.escape, PRINTED_GAPS))})*+".encode())
 _PROVES_NOTHING = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$|^[^.,]*$"
 _SAMPLE_ROWS = 300
 _BATCH_CELLS = 10_000
@@ -72,7 +73,7 @@ def _read_plain(cells: pa.ChunkedArray) -> PlainNumbers | None:
     if _may_hold_codes(cells, marks):
         return None
     if letters:
-        cells = pc.if_else(pc.is_in(cells, pa.array(_PRINTED_GAPS, cells.type)), None, cells)
+        cells = pc.if_else(pc.is_in(cells, pa.array(PRINTED_GAPS, cells.type)), None, cells)
     if marks == [","]:
         cells = pc.replace_substring(cells, ",", ".")
     try:
@@ -89,12 +90,6 @@ def _may_hold_codes(cells: pa.ChunkedArray, marks: list[str]) -> bool:
     if marks:
         padded = pc.and_not(padded, pc.starts_with(cells, f"0{marks[0]}"))
     return bool(pc.any(padded).as_py())
-
-
-def read_flags(cells: pd.Series) -> np.ndarray:
-    """1 for true and yes, 0 for false and no, and NaN for anything else."""
-    codes, words = pd.factorize(cells)
-    return np.array([*(FLAGS.get(word.lower(), np.nan) for word in words), np.nan])[codes]
 
 
 def guess_decimal(

@@ -3,29 +3,27 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
-
-import pandas as pd
-import pyarrow as pa
 
 from ilf._errors import InputError
 from ilf.datasets.grid import text_cells
 from ilf.datasets.limits import MAX_JSON_CELLS, check_columns, check_dense_cells
+from ilf.datasets.nested import as_cells
 from ilf.datasets.source import split_lines
-from ilf.datasets.table import Cells, Columns, Table, canonical
+from ilf.datasets.table import Columns, Table, canonical, holds_lists
 from ilf.datasets.tags import indicator_columns
 
 _PREFIX = "__label__"
 _LABELLED_LINE = re.compile(rf"^\s*{_PREFIX}\S|\s{_PREFIX}\S+\s*$")
 _LABEL = re.compile(rf"(?<![^\s,]){_PREFIX}((?:(?!,{_PREFIX})\S)*),?")
 _LABEL_IN_A_TABLE = re.compile(rf"(?<![^\s,]){_PREFIX}([^\s,]*),?")
+_IN_QUOTES = re.compile(rf'"(?=.*{_PREFIX})(?:[^"]|"")*+"')
 _SPACE = re.compile(r"\s*")
 
 
 def looks_like_fasttext(head: str) -> bool:
     """Whether most lines start or end with a label, and the first is no header of a table."""
-    lines = [line for line in split_lines(head) if line.strip()]
+    lines = _lines(head)
     labelled = [bool(_LABELLED_LINE.search(line)) for line in lines]
     if 2 * sum(labelled) <= len(lines):
         return any(labelled[:1])
@@ -35,10 +33,10 @@ def looks_like_fasttext(head: str) -> bool:
 def read_fasttext(text: str, notes: list[str]) -> Table:
     """Each word that starts with ``__label__`` is a label. The rest of the line is its text."""
     tags, texts = [], []
-    lines = [line for line in split_lines(text) if line.strip()]
+    lines = _lines(text)
     # Written as two columns of a CSV file, the labels end at a comma in every line.
-    label = _LABEL_IN_A_TABLE if all(re.search(rf"{_PREFIX}\S*,", x) for x in lines) else _LABEL
-    for parts in map(label.split, lines):
+    is_table = all(re.search(rf"{_PREFIX}\S*,", line) for line in lines if _PREFIX in line)
+    for parts in map((_LABEL_IN_A_TABLE if is_table else _LABEL).split, lines):
         names = (canonical(name.rstrip(",")) for name in parts[1::2])
         tags.append(dict.fromkeys(filter(None, names), 1.0))
         texts.append(" ".join(filter(None, map(str.strip, parts[::2]))))
@@ -47,6 +45,12 @@ def read_fasttext(text: str, notes: list[str]) -> Table:
     labels = indicator_columns(tags, sorted({name for names in tags for name in names}))
     columns = Columns({"text": text_cells(texts)})
     return Table(columns, len(tags), "fasttext", tag_columns=labels, prose={"text"})
+
+
+def _lines(text: str) -> list[str]:
+    """The filled lines, without the quotes that a CSV writer puts around those with a comma."""
+    lines = filter(None, map(str.strip, split_lines(text)))
+    return [x[1:-1].replace('""', '"') if _IN_QUOTES.fullmatch(x) else x for x in lines]
 
 
 def read_json_lines(text: str) -> Table:
@@ -64,8 +68,8 @@ def read_json_lines(text: str) -> Table:
             column.append(value)
         rows += 1
         check_dense_cells(rows, len(values), "keys", MAX_JSON_CELLS)
-    columns = {key: _column(v + [None] * (rows - len(v))) for key, v in values.items()}
-    nested = {key for key, c in columns.items() if isinstance(c, pd.Series) and c.dtype == object}
+    columns = {key: as_cells(v + [None] * (rows - len(v))) for key, v in values.items()}
+    nested = {key for key, c in columns.items() if holds_lists(c)}
     if rows == 1 and columns and len(nested) == len(columns):
         raise InputError("It is one object, with no rows. Write an object per row (records).")
     return Table(Columns(columns), rows, "jsonl", free_text=nested)
@@ -93,18 +97,3 @@ def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         twin = next(key for key, _ in pairs if record.pop(key, pairs) is pairs)
         raise InputError(f"the key {twin!r} is given twice")
     return record
-
-
-def _column(values: list[Any]) -> Cells:
-    """Numbers keep their type, and text is read as the cells of a CSV file are."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds & {list, dict}:
-        return pd.Series(values, dtype=object)
-    with suppress(OverflowError):
-        if kinds == {int}:  # a long id has no exact float
-            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values, pa.int64())))
-        if kinds in ({float}, {int, float}):
-            return pd.Series(values, dtype=float)
-    # JSON can spell half a surrogate pair, which is no character.
-    texts = ("" if value is None else str(value).strip() for value in values)
-    return text_cells([text.encode(errors="replace").decode() for text in texts])

@@ -1,18 +1,17 @@
 """Hand each of a table's columns to one role: label, id, group, weight, text or feature."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import pandas as pd
 
 from ilf._errors import InputError, listing
 from ilf.data.cells import as_text
-from ilf.datasets import repeats
-from ilf.datasets.label_cells import is_binary
+from ilf.datasets.nested import is_nested, parts_of
+from ilf.datasets.number_text import PRINTED_GAPS
 from ilf.datasets.selection import Names, expand, find, require
+from ilf.datasets.subjects import subject_id
 from ilf.datasets.svmlight import FEATURE_NAME
-from ilf.datasets.table import Columns, Table, sparse_zeros
-from ilf.datasets.tag_text import are_mostly_lists
+from ilf.datasets.table import Cells, Columns, Table, holds_lists, sparse_zeros
 
 AUTO = "auto"
 
@@ -61,6 +60,35 @@ class Roles:
             require(found, self.table.columns, argument)
         return found[choice]
 
+    def open_named(self, wanted: list[str]) -> None:
+        """Open the records and vectors whose parts are named, as in ``meta.source``."""
+        prefixes = {name[:k] for name in wanted for k, mark in enumerate(name) if mark == "."}
+        for name in sorted(prefixes, key=len):
+            if name in self.free:
+                self.open(name, is_asked=True)
+
+    def open(self, name: str, is_asked: bool) -> list[str]:
+        """Put a free column's parts in its place, and name them. Without any, it stays."""
+        table = self.table
+        if not is_nested(table.columns.cells[name]):
+            return [name]
+        parts = Columns(parts_of(table.columns[name], name, is_asked))
+        if not parts or any(part in table.columns for part in parts):
+            return [name]
+        cells = dict[str, Cells]()
+        for old, column in table.columns.cells.items():
+            cells |= parts.cells if old == name else {old: column}
+        table.columns = Columns(cells)
+        table.free_text |= {part for part in parts if holds_lists(parts.cells[part])}
+        self.free = {n: None for n in cells if n in self.free or n in parts}
+        return list(parts)
+
+    def open_features(self) -> None:
+        """Open the records and vectors that no role has taken."""
+        opened = [n for n in list(self.free) if self.open(n, is_asked=False) != [n]]
+        if opened:
+            self.notes.append(f"Read the parts of {listing(opened)} as columns.")
+
     def take_ids(self, ids: Names | None) -> None:
         if ids is not None:
             self.guess_ids = False
@@ -72,7 +100,12 @@ class Roles:
             self.text = {name: name for name in self.take(texts, "text").values()}
             self.free = {n: None for n in self.table.columns if n in self.free or n in self.text}
             return
-        names = expand(features, self.free)
+        names = []
+        for name in expand(features, self.free):
+            if name in self.free and name not in texts and self.is_training:
+                names += self.open(name, is_asked=name in self.table.free_text)
+            else:
+                names.append(name)
         if self.table.format == "svmlight":  # it never mentions a column that is all zeros
             absent = [n for n in names if n not in self.table.columns and FEATURE_NAME.fullmatch(n)]
             self.table.columns.cells |= dict.fromkeys(absent, sparse_zeros(self.table.rows))
@@ -94,60 +127,6 @@ class Roles:
         taken = {self.groups, *self.ids, *(self.features or {}).values()}
         self.ids += [key for key in self.table.keys if key not in taken]
 
-    def is_long(self, merge_by: str | None, tags: str) -> bool:
-        """Whether the file is said, or seen, to have a row for each of an item's tags."""
-        if merge_by is None or self.is_auto(merge_by):
-            return self._long_format(tags) is not None
-        return bool(merge_by)
-
-    def find_items(self, merge_by: str | None, tags: str | None) -> repeats.Items | None:
-        """The rows to merge. Unasked, or if other columns vary, long format gets only a note."""
-        key = self.column_for(merge_by, "merge_by")
-        if (merge_by is None or self.is_auto(merge_by)) and (found := self._long_format(tags)):
-            key, is_constant = found
-            if merge_by is None or not is_constant:
-                self.notes.append(
-                    f"The rows of one {key!r} each have another single tag. If they describe one "
-                    f"item, set merge_by to {key!r}: apart, the tags seem to exclude each other."
-                )
-                return None
-        return None if key is None else repeats.Items(self.table.columns[key], key)
-
-    def _long_format(self, tags: str | None) -> tuple[str, bool] | None:
-        columns = self.table.columns
-        if tags is None or not self.is_training or self.groups:
-            return None
-        if are_mostly_lists(as_text(columns[tags]).dropna().unique().tolist()):
-            return None
-        features = {*(self.free if self.features is None else self.features.values())}
-        return repeats.long_format_key(columns, tags, self.ids, features)
-
-    def merge_rows(self, items: repeats.Items, is_guess: bool) -> None:
-        """Leave one row for each item in all the columns that are no labels."""
-        table, chosen = self.table, [*(self.features or {}).values(), *self.text.values()]
-        needed = {*chosen, *filter(None, (self.groups, self.weights))}
-        spare = {*self.ids, *(() if self.features is None else self.free)} - needed
-        kept = {*needed, *spare, *self.free}
-        columns = table.columns.only(name for name in table.columns if name in kept)
-        # A column of 0 and 1 that varies may say whether each tag holds.
-        needed |= {n for n in self.free if n not in spare and is_binary(table.columns[n])}
-        merged, varying = items.merge(columns, needed, spare)
-        weights = table.weights
-        if weights is not None:
-            weights = items.merge(Columns({"weight": weights}), ["weight"], ())[0]["weight"]
-        self.table = replace(table, columns=merged, rows=len(items.ids), weights=weights)
-        self.free = {name: None for name in self.free if name in merged and name != items.name}
-        self.ids = [name for name in self.ids if name in merged]
-        if items.name not in {*self.ids, *needed}:
-            self.ids.insert(0, items.name)
-        advice = " Set merge_by to '' to keep them apart." if is_guess else ""
-        self.notes.append(
-            f"Merged the {table.rows:,} rows into {len(items.ids):,}, one for each "
-            f"{items.name!r}.{advice}"
-        )
-        if varying:
-            self.notes.append(f"Left out {listing(varying)}: not the same in all rows of an item.")
-
     def guess_groups(self, groups: str | None, categorical: Names | None) -> None:
         """Take a repeating id as groups if asked to, and otherwise say that it could be."""
         if not self.is_training or not (groups is None or self.is_auto(groups)):
@@ -155,7 +134,8 @@ class Roles:
         may_be_id = self.free if self.guess_ids or self.ids else {}
         typed = {*self.text, *find(expand(categorical or (), self.free), self.free).values()}
         names = [name for name in (*self.ids, *may_be_id) if name not in typed]
-        name = repeats.subject_id(self.table.columns.only(names), self.ids)
+        names = [name for name in names if not holds_lists(self.table.columns.cells[name])]
+        name = subject_id(self.table.columns.only(names), self.ids)
         if name is None:
             return
         n_groups = self.table.columns[name].nunique()
@@ -181,4 +161,4 @@ class Roles:
         if self.groups is None:
             return None
         cells = as_text(self.table.columns[self.groups])
-        return cells.mask(cells.isin(("?", "NA", "#N/A"))).rename(self.groups)
+        return cells.mask(cells.isin(PRINTED_GAPS)).rename(self.groups)

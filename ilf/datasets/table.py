@@ -65,7 +65,8 @@ class Table:
     unnamed : columns that the file gives no name, although it names others.
     free_text : columns that the file declares to be neither quantities nor categories.
     prose : columns that the format declares to be text to learn from.
-    joined, keys : the columns that come from a second file, and those that it was joined on.
+    joined, shared, keys : the columns that come from a second file, those that both files have,
+        and those that they were joined on.
     """
 
     columns: Columns
@@ -79,6 +80,7 @@ class Table:
     free_text: set[str] = field(default_factory=set)
     prose: set[str] = field(default_factory=set)
     joined: set[str] = field(default_factory=set)
+    shared: set[str] = field(default_factory=set)
     keys: tuple[str, ...] = ()
 
 
@@ -88,6 +90,11 @@ def is_sparse(column: pd.Series) -> bool:
 
 def is_text(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.StringDtype)
+
+
+def holds_lists(cells: Cells) -> bool:
+    """Whether the cells are lists or records, as JSON and Parquet can hold."""
+    return isinstance(cells, pd.Series) and cells.dtype == object
 
 
 def canonical(text: str) -> str:

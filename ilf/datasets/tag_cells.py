@@ -9,14 +9,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import pandas as pd
+
 from ilf._errors import InputError
 from ilf.data.cells import GAPS
 from ilf.datasets.number_text import FLAGS
+from ilf.datasets.source import QUOTED
 
 #: A row's tags, each with its value: 1, 0 or NaN. None where the row's labels are unknown.
 Tags = dict[str, float] | None
 
-QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = re.compile(rf"{QUOTED}|(?![\s,])(?:\([^()]*\)|[^,])+")
 _COLLECTION = (
     r"set|frozenset|c|[lL]ist|character|Counter|OrderedDict|dict_keys|(?:np\.|numpy\.)?array|tensor"
@@ -28,8 +30,11 @@ _PRINTED = re.compile(
 _WRAPPER = re.compile(rf"{_COLLECTION}|(?:np|numpy)\.(?:str_|bool_?|u?int\d*|float\d*)")
 # numpy prints no commas, and Python would run such neighbours together as one string.
 _NEIGHBOURS = re.compile(rf"({QUOTED})(\s+(?=['\"]))?")
+_NULLS = ("NULL", "null", "None", "nan", "NaN", "<NA>")
 _FLAGS = FLAGS | {"y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
-_NAME_KEYS = ("name", "label", "tag")
+# In a list of records: the keys that hold the names, or the records that do, and each one's value.
+_NAME_KEYS = ("name", "label", "tag", "labels", "choices", "result", "key")
+_VALUE_KEYS = ("selected", "checked", "present", "count", "score")
 
 
 def is_printed(cell: str) -> bool:
@@ -55,12 +60,15 @@ def parse_printed(cell: str) -> Any:
         if is_faulty or cell[0] not in "[{(":
             raise _not_understood(cell)
     if len(items) == 1 and all(_number(word) is not None for word in items[0].split()):
-        return items[0].split()
-    return [item[1:-1] if item[0] in "'\"" else item for item in items]
+        items = items[0].split()
+    return [None if x in _NULLS else x[1:-1] if x[0] in "'\"" else x for x in items]
 
 
 class _Unwrapped(ast.NodeTransformer):
     """Replace ``set()``, ``array([...])``, ``np.str_(...)`` and R's ``c(...)`` by their content."""
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Constant(None) if node.id in _NULLS else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if not _WRAPPER.fullmatch(ast.unparse(node.func)):
@@ -78,7 +86,29 @@ def tags_of(cell: Any) -> dict[str, float]:
     items = cell if isinstance(cell, list | tuple | set) else [cell]
     if items and all(isinstance(item, tuple) and len(item) == 2 for item in items):
         return {_name(key, cell): _is_on(value, cell) for key, value in items}
-    return {_name(item, cell): 1.0 for item in items if item is not None}
+    if sum(isinstance(item, dict) and "result" in item for item in items) > 1:
+        raise InputError(
+            "A row has several annotations, which may disagree. Keep one for each row."
+        )
+    tags: dict[str, float] = {}
+    for item in items:
+        tags |= _record_tags(item, cell)
+    return tags
+
+
+def _record_tags(item: Any, cell: Any) -> dict[str, float]:
+    """What one item of a list names. Annotation tools nest records in records."""
+    if not isinstance(item, dict):
+        return {} if pd.isna(item) is True else {_name(item, cell): 1.0}
+    if isinstance(item.get("value"), dict):
+        return _record_tags(item["value"], cell)
+    if (key := next(filter(item.__contains__, _NAME_KEYS), None)) is None:
+        raise _not_understood(cell)
+    names = tags_of(item[key]) if isinstance(item[key], list) else _record_tags(item[key], cell)
+    # Beside a label, as in a menu's options, the value is a code.
+    is_valued = "value" in item and key != "label" and _number(item["value"]) is not None
+    value = next((item[k] for k in _VALUE_KEYS if k in item), item["value"] if is_valued else 1)
+    return {name: on * _is_on(value, cell) for name, on in names.items()}
 
 
 def as_vectors(cells: Sequence[Any]) -> list[Tags] | None:
@@ -91,7 +121,7 @@ def as_vectors(cells: Sequence[Any]) -> list[Tags] | None:
         if None in vectors[-1]:
             return None
     numbers: list[list[Any]] = vectors
-    is_binary = all(value in (0, 1) for vector in numbers for value in vector)
+    is_binary = all(value in (0, 1) or math.isnan(value) for vector in numbers for value in vector)
     n_repeating = sum(len(set(vector)) < len(vector) for vector in numbers)
     widths = set(map(len, numbers))
     if len(widths) > 1 and is_binary and n_repeating:
@@ -105,8 +135,6 @@ def as_vectors(cells: Sequence[Any]) -> list[Tags] | None:
 
 
 def _name(item: Any, cell: Any) -> str:
-    if isinstance(item, dict):
-        item = next((item[key] for key in _NAME_KEYS if key in item), item)
     if not isinstance(item, str | int | float):
         raise _not_understood(cell)
     return str(item).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from ilf._errors import InputError, listing
-from ilf.datasets.number_text import looks_like_a_value
-from ilf.datasets.tag_cells import QUOTED, is_printed, parse_printed
+from ilf.datasets.number_text import PRINTED_GAPS, looks_like_a_value
+from ilf.datasets.source import QUOTED
+from ilf.datasets.tag_cells import is_printed, parse_printed
 
 _SEPARATORS = ";|,\n"
-_UNKNOWN = ("?", "NA", "N/A", "#N/A", "NaN", "nan")
 # A separator in brackets or quotes is part of its tag, as in "Rail (tram, metro)".
 _ENCLOSED = re.compile(
     r"""[(\uff08][\w<>][^()\uff08\uff09]*[)\uff09]|\[\w[^][]*\]|(?<!\w)"[^"]+"(?!\w)"""
@@ -21,7 +21,7 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _MARK = re.compile(r"(?:[^\w\s]|_)+|\t")
 _SELDOM_IN_A_TAG = re.compile(r"\w ?([#~^\u3001\uff0c\uff1b]+) ?\w")
 _WRAPPED = re.compile(r"<([^<>/][^<>]*)>|\[([^][]+)\]|\(([^()]+)\)")
-_SCORED = re.compile(r"(.+?) ?[:=] ?([01]|[01]?\.\d+)")
+_SCORED = re.compile(r'"?(.+?)"? ?(?:[:=]|=>) ?"?([01]|[01]?\.\d+)"?')
 _CELLS_TO_JUDGE = 5000
 
 
@@ -45,16 +45,18 @@ def split_cells(
     cells: list[str], name: str, separator: str | None, is_long: bool, notes: list[str]
 ) -> list[Any]:
     """Each cell's collection, or None where it is unknown."""
-    known = [cell for cell in cells if cell and cell not in _UNKNOWN]
+    known = [cell for cell in cells if cell not in ("", "-", *PRINTED_GAPS)]
     lists = _structured(known, separator) if known else []
     if lists is None:
         mark = separator or _guess_separator(known, name, is_long, notes)
         keeps_thousands = any(", " in cell for cell in known)
         lists = [_split(cell, mark, keeps_thousands) for cell in known]
+        if mark == "," and separator is None:
+            lists = _with_whole_phrases(lists, notes)
         if mark in ", ":
             _note_inseparable(lists, mark, notes)
         lists = _as_scored(lists) or lists
-    parsed: dict[str, Any] = {"": []} | dict(zip(known, lists, strict=True))
+    parsed: dict[str, Any] = {"": [], "-": []} | dict(zip(known, lists, strict=True))
     return [parsed.get(cell) for cell in cells]
 
 
@@ -93,7 +95,7 @@ def _are_wrapped(cells: list[str]) -> bool:
 
 
 def _are_bit_strings(cells: list[str]) -> bool:
-    if not all(re.fullmatch("[01]+", cell) for cell in cells):
+    if not all(re.fullmatch("[01]+|[YN]{3,}|[TF]{3,}", cell) for cell in cells):
         return False
     widths = set(map(len, cells))
     if len(widths) > 1 and max(widths) > 2:
@@ -143,7 +145,7 @@ def _guess_separator(cells: list[str], name: str, is_long: bool, notes: list[str
     if mark := found[0] if found else _unusual_separator(bare[:_CELLS_TO_JUDGE]):
         notes.append(f"Split the tags in {name!r} at {mark!r}.")
         return mark
-    if all(re.fullmatch(r"[01]( [01])+", cell) for cell in cells):
+    if all(re.fullmatch(r"[01]( [01])+|(__label__\S+ *)+", cell) for cell in cells):
         return " "
     if not is_long and (spaced := next((cell for cell in cells if " " in cell), None)):
         raise InputError(
@@ -175,6 +177,29 @@ def _unusual_separator(cells: list[str]) -> str | None:
         if 4 * n_shown > len(several):
             return mark
     return None
+
+
+def _with_whole_phrases(lists: list[list[str]], notes: list[str]) -> list[list[str]]:
+    """Where tags start with a capital, a piece in lower case that always follows the same one
+    goes on with it, as in "Yes, at home".
+    """
+    if any(tags[0][0].islower() for tags in lists if tags):
+        return lists
+    counts = Counter(tag for tags in lists for tag in tags)
+    neighbours = Counter(pair for tags in lists for pair in pairwise(tags))
+    heads = {b: a for (a, b), n in neighbours.items() if b[0].islower() and counts[b] == n > 1}
+    # A piece that also stands without any such ending is a tag, as Python is before pandas.
+    endings = Counter(a for tags in lists for a, b in pairwise(tags) if b[0].islower())
+    tails = {b for b, a in heads.items() if endings[a] == counts[a]}
+    if not tails:
+        return lists
+    joined: list[list[str]] = [[] for _ in lists]
+    for tags, pieces in zip(joined, lists, strict=True):
+        for piece in pieces:
+            tags.append(f"{tags.pop()}, {piece}" if piece in tails else piece)
+    phrases = sorted({tag for tags in joined for tag in tags} - counts.keys())
+    notes.append(f"Kept whole: {listing(phrases)}. Set tag_separator to ',' to split them too.")
+    return joined
 
 
 def _note_inseparable(lists: list[list[str]], mark: str, notes: list[str]) -> None:

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,10 +46,8 @@ def read_tags(
                 cells = [[] if cell is None else cell for cell in cells]
         else:
             codes, texts = pd.factorize(as_text(column).fillna(""))
-            texts = (
-                texts.str.replace(r"\r\n?", "\n", regex=True).str.replace("\u00a0", " ").tolist()
-            )
-            cells = split_cells(texts, name, separator, items is not None, notes)
+            texts = texts.str.replace(r"\r\n?", "\n", regex=True).str.replace("\u00a0", " ")
+            cells = split_cells(texts.tolist(), name, separator, items is not None, notes)
         if vectors := as_vectors(cells):
             names = list(next(filter(None, vectors)))
             notes.append(f"Read {name!r} as vectors: the labels are label_1 to {names[-1]}.")
@@ -56,9 +55,12 @@ def read_tags(
         lists = [None if cell is None else tags_of(cell) for cell in cells]
     except InputError as error:
         raise InputError(f"Column {name!r}: {error}") from None
-    if any(isinstance(cell, dict) for cell in cells):
-        _check_objects(lists, name, notes)
-    spelling = common_spellings(lists, np.bincount(codes), notes)
+    _check_values(cells, lists, name, notes)
+    counts: Counter[str] = Counter()
+    for tags, count in zip(lists, np.bincount(codes).tolist(), strict=True):
+        for tag in tags or ():
+            counts[tag] += count
+    spelling = common_spellings(counts, notes)
     lists = [
         tags and {spelling[tag]: on for tag, on in tags.items() if tag in spelling}
         for tags in lists
@@ -95,13 +97,9 @@ def indicator_columns(
     return Columns({name: pd.Series(dense[:, j], copy=False) for name, j in position.items()})
 
 
-def common_spellings(lists: Sequence[Tags], rows: np.ndarray, notes: list[str]) -> dict[str, str]:
+def common_spellings(typed: Mapping[str, int], notes: list[str]) -> dict[str, str]:
     """``Sports`` and ``sports`` are one tag, under whichever spelling is commoner."""
-    typed: Counter[str] = Counter()
-    for tags, count in zip(lists, rows.tolist(), strict=True):
-        for tag in tags or ():
-            typed[tag] += count
-    clean = {tag: name for tag in typed if (name := canonical(tag))}
+    clean = {tag: name for tag in typed if (name := canonical(tag).removeprefix("__label__"))}
     counts: Counter[str] = Counter()
     for tag, name in clean.items():
         counts[name] += typed[tag]
@@ -119,11 +117,15 @@ def _core(name: str) -> str:
     return re.sub(r"^(\d+)\.0$|\.$", r"\1", unicodedata.normalize("NFKC", name).casefold())
 
 
-def _check_objects(lists: list[Tags], name: str, notes: list[str]) -> None:
+def _check_values(cells: list[Any], lists: list[Tags], name: str, notes: list[str]) -> None:
+    """Refuse cells that differ only in what stands beside their tags, as a model's scores do."""
     known = [tags for tags in lists if tags]
     if len(known) > 1 and len(known[0]) > 1 and all(tags == known[0] for tags in known):
-        raise InputError(
-            f"Every object in {name!r} has the same keys, all above 0, so they are scores and no "
-            "tags. Keep only the keys that apply to each row."
-        )
-    notes.append(f"Read {name!r} as objects: a tag is on if it is there with a value above 0.")
+        first = next(filter(None, cells))
+        if isinstance(first, dict) or any(isinstance(item, dict | tuple) for item in first):
+            raise InputError(
+                f"Every cell of {name!r} has the same names, and none is 0, so they come with "
+                "scores and are no tags. Keep only the names that apply to each row."
+            )
+    if any(isinstance(c, dict) and not all(isinstance(v, list) for v in c.values()) for c in cells):
+        notes.append(f"Read {name!r} as objects: a tag is on if it is there with a value above 0.")

@@ -106,6 +106,14 @@ def test_flags_that_respell_labels(cli):
     assert cli("decompose t.csv -l a,b --presence --test exact --json").json["n_rows"] == 3
 
 
+@pytest.mark.parametrize("make", ["decompose t.csv -o f.json", "encode t.csv --codebook f.json"])
+def test_a_saved_result_remembers_how_labels_were_respelled(cli, make):
+    Path("t.csv").write_text("a,b\n1,\n,1\n-1,1\n")
+    cli(f"{make} -l a,b --label-map -1=1,=0 --test exact")
+    assert "as before" in cli("encode t.csv --factors f.json -o codes.csv").err
+    assert cli("decode f.json codes.csv").out == "a,b\n1,0\n0,1\n1,1\n"
+
+
 @pytest.fixture
 def scores(random, cli):
     """True probabilities of two labels that share only a cause, which the file lacks."""

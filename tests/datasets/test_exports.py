@@ -44,6 +44,18 @@ def test_questions_below_the_names_and_names_that_come_again(write, rows):
     assert (data.X["Q1"].tolist(), list(data.Y)) == ([3, 4], ["p", "q"])
 
 
+def test_questions_above_columns_of_choices(write):
+    data = ilf.load(write("Q1,Q2\nWhich sex?,Which pets?\n" + "f,cat\nm,cat;dog\n" * 2), tags="Q2")
+    assert data.Y.to_dict("list") == {"cat": [1, 1, 1, 1], "dog": [0, 1, 0, 1]}
+
+
+def test_footnotes_are_no_rows(write):
+    rows = [["site", "a", "b"], ["A", 1, 0], ["B", 2, 1], [], ["Source: a survey"], ["In 2020"]]
+    assert len(ilf.load(write(workbook(rows, ["A5:C5"])), -2, presence=True).Y) == 2
+    rows[1][0] = "Upper Lake"  # then they may be sites with nothing on
+    assert len(ilf.load(write(workbook(rows)), -2, presence=True).Y) == 4
+
+
 def test_a_first_row_with_words_for_gaps_is_data(write):
     text = "u,v,tags\nunknown,unknown,p\n1,2,p;q\n3,4,p\n"
     assert len(ilf.load(write(text), tags="tags").Y) == 3

@@ -36,11 +36,26 @@ def values(data, name="a"):
         (["red", "", "red"], {"presence": True}, [1, 0, 1]),
         (["0", "12", "", "0,5", "+", "-", "NA"], {"presence": True}, [0, 1, 0, 1, 1, 0, nan]),
         (["Yes", "No", ""], {"presence": True}, [1, 0, 0]),
+        (["red", "Not selected"], {"presence": True}, [1, 0]),
+        (["red", "NA"], {"presence": True}, [1, 0]),
         (["2", "-99"], {"presence": True, "label_map": {-99: 0}}, [1, 0]),
     ],
 )
 def test_spellings(write, cells, options, expected):
     assert_equal(values(ilf.load(write(table(a=cells)), "a", **options)), expected)
+
+
+def test_an_option_that_is_a_word_for_no_is_present(write):
+    path = write(table(q1=["Inactive", ""], q2=["", "None"], q3=["Busy", ""]))
+    assert ilf.load(path, -3, presence=True).Y.to_numpy().tolist() == [[1, 0, 1], [0, 1, 0]]
+    path = write(table(q1=["Yes", ""], q2=["", "No"]))
+    assert ilf.load(path, -2, presence=True).Y.to_numpy().tolist() == [[1, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("options", [{"presence": True}, {"label_map": {2: 1, "": 0}}])
+def test_a_later_file_is_respelled_like_the_training_file(write, options):
+    path = write(table(a=["2", "", "1"]))
+    assert values(ilf.load(path, like=ilf.load(path, "a", **options))) == [1, 0, 1]
 
 
 def test_an_option_called_none_is_present(write):

@@ -4,6 +4,7 @@ import gzip
 import json
 from math import nan
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_equal
 
@@ -66,6 +67,8 @@ def test_faulty_json(write, line, message):
         "__label__red __label__sci-fi one, two\n__label__red 3\nfour\n",
         "__label__red,__label__sci-fi one, two\n__label__red, 3\nfour\n",
         "one, two\t__label__red __label__sci-fi\r\n\r\n3 __label__red\r\nfour",
+        '"__label__red __label__sci-fi one, two"\n__label__red 3\nfour\n',
+        "__label__red,__label__sci-fi,one, two\n__label__red,3\nfour\n",
     ],
 )
 def test_fasttext(write, text):
@@ -74,6 +77,47 @@ def test_fasttext(write, text):
     assert data.X.to_dict("list") == {"text": ["one, two", "3", "four"]}
     new = ilf.load(write("five, six\n", "new.txt"), like=data, format="fasttext")
     assert new.X["text"].tolist() == ["five, six"]
+
+
+def test_fasttext_under_the_name_of_a_csv_file(write):
+    assert list(ilf.load(write("__label__a one\n__label__b two\n")).Y) == ["a", "b"]
+    assert list(ilf.load(write("__label__a,x\n1,2\n"), +1).Y) == ["__label__a"]
+
+
+NESTED = pd.DataFrame(
+    {"meta": [{"size": i % 3, "tags": ["p"] * (i % 2)} for i in range(12)]}
+    | {"vector": [[i / 4, 1.0] for i in range(11)] + [None], "a": [0, 1] * 6}
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (NESTED.to_json(orient="records", lines=True), "d.jsonl"),
+        (NESTED.to_parquet(), "d.parquet"),
+        (NESTED.to_csv(index=False), "d.csv"),
+    ],
+    ids=["jsonl", "parquet", "csv"],
+)
+@pytest.mark.parametrize("options", [{"features": "vector"}, {"text": "auto", "ids": "meta"}])
+def test_an_embedding_gives_a_feature_for_each_position(write, content, name, options):
+    data = ilf.load(write(content, name), "a", **options)
+    expected = {"vector.0": [i / 4 for i in range(11)] + [nan], "vector.1": [1] * 11 + [nan]}
+    assert_equal(data.X.to_dict("list"), expected)
+    new = ilf.load(write('{"id": 1, "vector": [2, 3]}', "new.jsonl"), like=data)
+    assert new.X.to_dict("list") == {"vector.0": [2], "vector.1": [3]}
+
+
+def test_the_parts_of_records_are_columns(write):
+    path = write(NESTED.to_parquet(), "d.parquet")
+    assert list(ilf.load(path, "a").ids) == ["meta", "vector"]
+    data = ilf.load(path, tags="meta.tags")
+    assert (data.Y["p"].tolist(), data.X["meta.size"].tolist()) == ([0, 1] * 6, [0, 1, 2] * 4)
+
+
+def test_ranges_in_brackets_stay_categories(write):
+    path = write("dose,a\n" + '"[0.5, 1]",1\n"[1, 2]",0\n' * 10)
+    assert list(ilf.load(path, "a", text="auto").X) == ["dose"]
 
 
 def test_limits(write, monkeypatch):

@@ -88,6 +88,15 @@ def test_a_weight_must_be_a_number_of_0_or_more(save, weight, message):
             LONG.assign(size=LONG["size"].mask(LONG.duplicated("item_id"))),
             {"tags": "tag", "merge_by": "auto"},
         ),
+        (pd.concat([LONG, LONG[:9]]), {"tags": "tag", "merge_by": "auto"}),
+        (
+            LONG.assign(by=np.arange(len(LONG)) % 3, at=pd.date_range("2020", periods=len(LONG))),
+            {"tags": "tag", "merge_by": "auto"},
+        ),
+        (
+            pd.concat([MELTED.assign(value=MELTED["value"] * 7), MELTED.assign(value=0)]),
+            {"tags": "tag", "labels": "value", "merge_by": "item_id", "presence": True},
+        ),
         (MELTED, {"tags": "tag", "labels": "value", "merge_by": "item_id"}),
         (MELTED, {"tags": "tag", "labels": "value", "merge_by": "auto"}),
         (pd.get_dummies(LONG, "", "", columns=["tag"]), {"labels": -3, "merge_by": "item_id"}),
@@ -101,6 +110,19 @@ def test_long_format_gives_what_its_wide_twin_does(save, frame, options):
 def test_in_long_format_a_mark_is_part_of_its_tag(save, name):
     data = ilf.load(save(LONG.replace("blue", name)), tags="tag", merge_by="auto")
     assert data.Y[name].tolist() == WIDE["blue"].tolist()
+
+
+def test_an_item_may_be_named_by_two_columns_or_by_its_text(save, write):
+    path = write("site,year,tag\nA,1,p\nA,1,q\nA,2,p\nB,1,q\n")
+    data = ilf.load(path, tags="tag", merge_by="site,year")
+    assert data.Y.to_dict("list") == {"p": [1, 1, 0], "q": [1, 0, 1]}
+    path = save(pd.DataFrame({"text": "a few words on " + LONG["item_id"], "tag": LONG["tag"]}))
+    assert ilf.load(path, tags="tag", merge_by="auto", text="auto").X.shape == (40, 1)
+
+
+def test_annotators_who_give_the_same_tags_get_a_note(save):
+    data = ilf.load(save(pd.concat([LONG] * 3)), tags="tag", tag_separator=";", merge_by="auto")
+    assert len(data.Y) == 3 * len(LONG) and "set merge_by to 'item_id'" in data.notes[0]
 
 
 def test_unasked_long_format_gets_a_note(save):
@@ -138,6 +160,7 @@ def test_a_pair_that_long_format_lacks_is_missing_or_absent(write):
 @pytest.mark.parametrize(
     ("frame", "options", "message"),
     [
+        (MELTED.assign(value=np.arange(120) % 7), {}, "'value' differs.*set labels to it"),
         (MELTED, {}, "'value' differs between rows.*set labels to it"),
         (
             LONG.assign(size=[*LONG["size"][:-1], 99], item_id=[*LONG["item_id"][:-1], "r0"]),
@@ -169,6 +192,18 @@ def test_long_labels_with_a_file_of_features(save):
     second = save(WIDE[["size", "item_id"]], "env.csv")
     path = save(LONG.drop(columns="size"))
     assert_wide(ilf.load(path, tags="tag", merge_by="auto", feature_file=second))
+
+
+def test_a_saved_index_is_no_id_beside_a_true_one(write):
+    second = write(",site,year,depth\n0,B,2020,2\n1,A,2020,1\n2,C,2020,3\n", "env.csv")
+    data = ilf.load(write(",site,year,a\n0,A,2020,1\n1,B,2020,0\n"), feature_file=second)
+    assert (data.X["depth"].tolist(), list(data.Y)) == ([1, 2], ["a"])
+    assert "have no labels: 1 in all" in data.notes[1]
+
+
+def test_a_row_of_features_may_be_given_twice(write):
+    second = write("site,depth\n1,5\n2,6\n1,5\n", "env.csv")
+    assert ilf.load(write("site,a\n2,1\n1,0\n"), feature_file=second).X["depth"].tolist() == [6, 5]
 
 
 def test_a_join_on_two_columns_whose_numbers_were_saved_differently(write):

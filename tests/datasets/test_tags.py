@@ -81,6 +81,22 @@ def test_named_labels_pick_among_the_tags_and_a_question_mark_is_unknown(write):
             "[('politics', 0.9)]",
         ],
         ['{"choices": ["sports", "politics"]}', '{"choices": ["sports"]}', "", '["politics"]'],
+        ["{sports,NULL,politics}", "{sports}", "{NULL}", "{politics}"],
+        ["['sports', 'politics']", "['sports', nan]", "[nan]", "['politics']"],
+        ['"sports"=>"1", "politics"=>"1"', '"sports"=>"1"', "-", '"politics"=>"1"'],
+        *(
+            [
+                str([{name: "sports", value: sports}, {name: "politics", value: politics}])
+                for politics, sports in zip(*EXPECTED.values(), strict=True)
+            ]
+            for name, value in (("name", "selected"), ("key", "value"), ("label", "score"))
+        ),
+        [
+            '[{"start": 0, "labels": ["sports"]}, {"start": 9, "labels": ["politics"]}]',
+            '[{"label": "sports", "value": 0}]',
+            '[{"id": 3, "result": []}]',
+            '[{"id": 4, "result": [{"value": {"choices": ["politics"]}}]}]',
+        ],
         *(
             [f"sports{mark}politics", "sports", "", "politics"]
             for mark in ("#", " / ", "::", "_", ";#", "、", "\r\n")
@@ -104,6 +120,12 @@ def test_vectors_give_labels_by_position(write, form, argument):
     assert_equal(data.Y.to_dict("list"), expected)
 
 
+@pytest.mark.parametrize(("cells", "last"), [(["YNN", "NYY"], 1), (["{1,0,0}", "{0,1,NULL}"], nan)])
+def test_vectors_of_letters_or_with_gaps(write, cells, last):
+    data = ilf.load(write(table(cells).to_csv(index=False)), tags="topics")
+    assert_equal(data.Y.to_numpy(), [[1, 0, 0], [0, 1, last]])
+
+
 @pytest.mark.parametrize(
     ("cells", "names"),
     [
@@ -118,6 +140,9 @@ def test_vectors_give_labels_by_position(write, form, argument):
             ["art/film", "art/music", "fiction", "non-fiction"],
         ),
         (["GO:0001;GO:0002", "size:1"], ["GO:0001", "GO:0002", "size:1"]),
+        (["Yes, at home, Bus", "Yes, at home", "Bus"], ["Bus", "Yes, at home"]),
+        (["Python, pandas", "Python", "C, Python, pandas"], ["C", "Python", "pandas"]),
+        (["__label__a __label__b", "__label__a"], ["a", "b"]),
         (["0,1", "1,2", "0,2"], ["0", "1", "2"]),
     ],
 )
@@ -126,8 +151,8 @@ def test_marks_that_belong_to_a_tag(write, cells, names):
 
 
 def test_tags_that_always_stand_side_by_side_get_a_note(write):
-    path = write(table(["Yes, often, Bus", "Yes, often", "Bus"]).to_csv(index=False))
-    assert "may each be one tag that holds ',': 'Yes, often'" in ilf.load(path, "topics").notes[1]
+    path = write(table(["Bern, CH, Bus", "Bern, CH", "Bus"]).to_csv(index=False))
+    assert "may each be one tag that holds ',': 'Bern, CH'" in ilf.load(path, "topics").notes[1]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +169,9 @@ def test_tags_that_always_stand_side_by_side_get_a_note(write):
         (["1,0,0", "1,0"], "from 2 to 3 values"),
         (["101", "11", "1"], "leading zeros"),
         (["{'a': 0.9, 'b': 0.1}", "{'a': 0.2, 'b': 0.7}"], "scores"),
+        ([f"[('a', {p}), ('b', 0.1)]" for p in (0.9, 0.2)], "scores"),
+        ([str([{"label": n, "score": p} for n in "ab"]) for p in (0.9, 0.2)], "scores"),
+        (['[{"result": []}, {"result": []}]'], "several annotations"),
         (["[0.9, 0.1]", "[0.2, 0.7]"], "measurement"),
     ],
 )
