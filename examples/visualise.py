@@ -12,7 +12,7 @@ def main() -> None:
     folder.mkdir(exist_ok=True)
     data = ilf.datasets.sample()  # synthetic
     d = ilf.decompose(data.X, data.Y)
-    for kind in ("graph", "factors", "heatmap", "comparison"):
+    for kind in ("graph", "links", "tree", "factors", "heatmap", "comparison"):
         d.plot(kind, path=folder / f"{kind}.png")
     d.to_html(folder / "report.html", title="Synthetic support tickets")
     d.export(folder / "graph.graphml")

@@ -48,7 +48,10 @@ def tree_of(d: Decomposition, factor: Factor) -> Tree:
     row_of = {label: k for k, labels in enumerate(rows) for label in labels}
     tips = {frozenset(labels): (0.0, float(k)) for k, labels in enumerate(rows)}
     brackets = []
-    for split in splits[::-1].to_dict("records"):  # children first
+    splits = splits[::-1]  # children first
+    # Weak ties all have heights near 1, and would be drawn as one stroke: spread them by rank.
+    ranks = splits["height"].rank(method="first", pct=True)
+    for split in splits.assign(height=(splits["height"] + ranks) / 2).to_dict("records"):
         first, second = (tips[frozenset(split[side])] for side in ("left", "right"))
         height = split["height"]
         path = [first, (height, first[1]), (height, second[1]), second]

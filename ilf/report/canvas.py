@@ -19,6 +19,7 @@ KeyEntry = tuple[float, Callable[[float, float], object], str]
 
 KEY_SIZE = 7.5
 _MARGIN, _KEY_LINE, _REMARK_LINE, _TITLE_SIZE = 6.0, 15.0, 10.5, 11.0
+_FILL = 0.96  # on a screen, hinted letters come out wider than they were measured
 
 
 class Canvas(Artist):
@@ -89,25 +90,27 @@ class Canvas(Artist):
         x, y = 0.0, top + _KEY_LINE
         for sample_width, draw_sample, words in entries:
             length = sample_width + 4 + text_width(words, KEY_SIZE)
-            if x and x + length > width:
+            if x and x + length > _FILL * width:
                 x, y = 0.0, y + _KEY_LINE
             draw_sample(x + sample_width / 2, y)
             self.text(x + sample_width + 4, y, words, size=KEY_SIZE, color=MUTED)
             x += length + 12
         return y + _KEY_LINE / 2 if entries else top
 
-    def remarks(self, sentences: Sequence[str], top: float, width: float) -> float:
+    def remarks(
+        self, sentences: Sequence[str], top: float, width: float, colour: str = MUTED
+    ) -> float:
         """Write each sentence from a new line, wrapped to the width, and return where they end."""
         lines: list[str] = []
         for first, *rest in filter(None, map(str.split, sentences)):
             lines.append(first)
             for word in rest:
-                if text_width(longer := f"{lines[-1]} {word}", KEY_SIZE) <= width:
+                if text_width(longer := f"{lines[-1]} {word}", KEY_SIZE) <= _FILL * width:
                     lines[-1] = longer
                 else:
                     lines.append(word)
         for row, line in enumerate(lines):
-            self.text(0, top + (row + 0.7) * _REMARK_LINE, line, size=KEY_SIZE, color=MUTED)
+            self.text(0, top + (row + 0.7) * _REMARK_LINE, line, size=KEY_SIZE, color=colour)
         return top + len(lines) * _REMARK_LINE + 2 * bool(lines)
 
     def frame(self, width: float, height: float, title: str | None) -> Size:

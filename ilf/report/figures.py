@@ -82,8 +82,8 @@ def plot(
         Whether to draw the labels that stand alone.
     max_labels : int, optional
         A heatmap's most labels; the most strongly dependent are kept. By default 60, and 40 in a
-        comparison. In the first three kinds, the most lone labels to name: by default the 24
-        commonest.
+        comparison. In the first three kinds, the most lone labels to name: by default all of
+        up to 24, and of more the 12 commonest.
     max_features : int, optional
         How many leading features each factor brings to the factor graph.
     all_edges : bool, default False

@@ -11,7 +11,7 @@ from ilf.report import key, style
 from ilf.report.canvas import Canvas, KeyEntry, tint
 from ilf.report.layout import CAPTION_HEIGHT, PADDING, Layout, lay_out
 from ilf.report.lettering import shown
-from ilf.report.scene import MOST_LONE, Scene, compose, looks
+from ilf.report.scene import Scene, compose, looks
 from ilf.report.selection import Factor
 
 
@@ -19,7 +19,7 @@ def draw_graph(
     canvas: Canvas,
     d: Decomposition,
     factors: list[Factor],
-    max_labels: int = MOST_LONE,
+    max_labels: int | None = None,
     all_edges: bool = False,
 ) -> style.Size:
     """Each factor in a panel of its own, above the lone labels and a key. Returns the size."""
@@ -28,7 +28,7 @@ def draw_graph(
 
 
 def draw_links(
-    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = MOST_LONE
+    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int | None = None
 ) -> style.Size:
     """The graph with every factor drawn by its direct links and subgroups. Returns the size."""
     scene = compose(d, factors, "all", max_labels)
@@ -61,7 +61,8 @@ def _draw(canvas: Canvas, d: Decomposition, scene: Scene, omissions: list[str]) 
         canvas.text(x, y, shown(label), ha="center", backing=ground)
     width, height = layout.size
     entries = _line_key(canvas, d, scene.lines) + _node_key(canvas, d, layout.labels, hollow)
-    height = canvas.remarks([key.lines_remark(d, scene)], height + 4, width)
+    height = canvas.remarks(key.causes(d, scene), height + 4, width, style.INK)
+    height = canvas.remarks([key.lines_remark(d, scene)], height, width)
     return width, canvas.remarks(omissions, canvas.key(entries, height - 6, width), width)
 
 
@@ -70,13 +71,13 @@ def _draw_lines(canvas: Canvas, layout: Layout, scene: Scene) -> None:
     lines = scene.lines
     ends = [lines[end].map(position).to_numpy(dtype=int) for end in ("source", "target")]
     segments = layout.nodes[np.column_stack(ends)]
-    widths, opacities = looks(scene, lines)
+    widths, opacities = looks(scene)
     for name in reversed(key.strokes_drawn(lines)):
         stroke, chosen = style.STROKES[name], (lines["stroke"] == name).to_numpy()
         look = {"linestyles": [stroke.linestyle], "alpha": opacities[chosen]}
         canvas.lines(segments[chosen], widths[chosen], stroke.colour, **look)
     if (doubted := lines["borderline"].to_numpy(dtype=bool)).any():
-        canvas.lines(_crossbars(segments[doubted]), 0.8, style.INK, alpha=opacities[doubted])
+        canvas.lines(_crossbars(segments[doubted]), 0.7, style.MUTED, alpha=opacities[doubted])
 
 
 def _crossbars(segments: np.ndarray) -> np.ndarray:
@@ -92,7 +93,7 @@ def _line_key(canvas: Canvas, d: Decomposition, lines: pd.DataFrame) -> list[Key
             segment = np.array([[(x - 9, y), (x + 9, y)]])
             canvas.lines(segment, width, stroke.colour, linestyles=[stroke.linestyle], alpha=0.8)
             if barred:
-                canvas.lines(_crossbars(segment), 0.8, style.INK)
+                canvas.lines(_crossbars(segment), 0.7, style.MUTED)
 
         return 18, draw, words
 

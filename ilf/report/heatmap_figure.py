@@ -204,7 +204,7 @@ def _key(canvas: Canvas, d: Decomposition, matrix: _Matrix, limit: float) -> lis
     ramp = np.linspace(0, 1, 64)[None]
     meanings = key.stroke_words(d)
     low = f"{meanings['less']}, \N{MINUS SIGN}{limit:g}"
-    lead = text_width(low, KEY_SIZE) + 4
+    lead = text_width(low, KEY_SIZE) + 8
 
     def scale(x: float, y: float) -> None:
         canvas.text(x - (lead + 70) / 2, y, low, size=KEY_SIZE, color=style.MUTED)

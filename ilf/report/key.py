@@ -7,13 +7,15 @@ import pandas as pd
 
 from ilf.data.label_values import is_on_off
 from ilf.factors import Decomposition
+from ilf.factors.cautions import open_pairs
 from ilf.factors.wording import counted
 from ilf.report import style
 from ilf.report.lettering import shown
-from ilf.report.scene import Scene, is_dense
+from ilf.report.scene import Scene, is_dense, n_edges, within
 from ilf.report.selection import Factor
 
 BORDERLINE = "borderline: other rows may not show it"
+_WIDE_PATTERNS = ("none_of_the_others", "exactly_one", "shared_tendency")
 _TOO_RARE, _UNJUDGED = "too rare to judge", "not judged against every label"
 
 
@@ -41,45 +43,64 @@ def strokes_drawn(lines: pd.DataFrame) -> list[str]:
     return [name for name in style.STROKES if name in drawn]
 
 
-def unjudged_pairs(d: Decomposition) -> np.ndarray:
-    """The pairs in different factors that could not be judged, though neither label is too rare.
-
-    Returns their labels' positions, (pairs, 2).
-    """
-    ends = np.column_stack(np.triu_indices(len(d.labels), 1))[~d._record.is_judged]
-    is_rare = pd.Index(d.labels, dtype=object).isin(d.too_rare)
-    return np.asarray(ends[np.not_equal(*d._cut.component[ends.T]) & ~is_rare[ends].any(axis=1)])
-
-
 def hollow_labels(d: Decomposition) -> dict[Hashable, str]:
     """The lone labels that may stand alone only for want of rows, each with the reason."""
-    in_doubt = {d.labels[j] for j in np.unique(unjudged_pairs(d))}
+    in_doubt = {d.labels[j] for j in np.unique(open_pairs(d))}
     lone = [labels[0] for labels in d.factors if len(labels) == 1 and labels[0] in in_doubt]
     return dict.fromkeys(d.too_rare, _TOO_RARE) | dict.fromkeys(lone, _UNJUDGED)
 
 
+def nearest_misses(d: Decomposition, most: int) -> np.ndarray:
+    """The judged pairs in different factors that have the smallest p-values, if below 0.05."""
+    ends = np.column_stack(np.triu_indices(len(d.labels), 1))
+    log_p = d._record.findings.pairs.log_p
+    is_near = np.not_equal(*d._cut.component[ends.T]) & d._record.is_judged & (log_p < np.log(0.05))
+    return np.asarray(ends[is_near][np.argsort(log_p[is_near], kind="stable")[:most]])
+
+
+def causes(d: Decomposition, scene: Scene) -> list[str]:
+    """The patterns that hold a whole dense factor together, which no lines could show."""
+    dense = [f.number - 1 for f in scene.factors if not f.is_lone and is_dense(d, f)]
+    patterns = d.patterns[
+        d.patterns["kind"].isin(_WIDE_PATTERNS) & d.patterns["factor"].isin(dense)
+    ]
+    has_several = sum(len(labels) > 1 for labels in d.factors) > 1
+    return [
+        shown(f"Factor {factor + 1}: {text}" if has_several else text, 400)
+        for factor, text in patterns[["factor", "text"]].head(3).itertuples(index=False)
+    ]
+
+
 def lines_remark(d: Decomposition, scene: Scene) -> str:
     """Whether edges or direct links are drawn, or nothing if there is no line."""
-    edges = f"Edges: pairs that depend on each other, {given_phrase(d)}."
-    if not scene.subgroups:
-        return edges if len(scene.lines) else ""
-    linked = [factor for factor in scene.factors if factor.number in scene.subgroups]
-    n_edges = sum(d.edges["source"].isin(factor.labels).sum() for factor in linked)
+    lines = pd.concat([scene.lines, scene.left_out])
+    if not scene.linked:
+        return f"Edges: pairs that depend on each other, {given_phrase(d)}." * (len(lines) > 0)
     known = f"{given(d)} and the other labels" if given(d) else "the other labels"
+    replaced = sum(n_edges(d, factor) for factor in scene.linked)
     links = (
-        f"{counted(scene.lines['is_link'].sum(), 'direct link')}, in place of "
-        f"{counted(n_edges, 'edge')}: the pairs that still depend, given {known}."
+        f"{counted(lines['is_link'].sum(), 'direct link')}, in place of "
+        f"{counted(replaced, 'edge')}: the pairs that still depend, given {known}."
     )
-    if not scene.lines["is_link"].all():
-        links = f"{_named(linked)}: {links} Other factors: every edge."
+    if not lines["is_link"].all():
+        links = f"{_named(scene.linked)}: {links} Other factors: every edge."
     return links
 
 
 def omissions(d: Decomposition, scene: Scene, wants_links: bool = False) -> list[str]:
     """Sentences on what a reader would wrongly conclude from the drawing alone."""
     found = []
-    if any(len(subgroups) > 1 for subgroups in scene.subgroups.values()):
-        found.append("White boxes are subgroups: parts of a factor that are nearly independent.")
+    if by_edges := [f for f in scene.factors if f.number in scene.boxes and f not in scene.linked]:
+        n_links = len(within(d.links, by_edges))
+        found.append(
+            f"{_named(by_edges)}: drawn by edges, as the {n_links:,} direct links are more."
+        )
+    if len(scene.left_out):
+        noun = "link" if scene.left_out["is_link"].all() else "edge"
+        left_out = counted(len(scene.left_out), noun)
+        found.append(f'Not drawn: {left_out} of the label that means "none of the others".')
+    if any(caption.startswith("Subgroup") for boxes in scene.boxes.values() for caption in boxes):
+        found.append("A subgroup's labels depend more on each other than on the rest.")
     joined = [factor for factor in scene.factors if not factor.is_lone]
     if (lacking := d._lacks_inside) and (wants_links or any(is_dense(d, f) for f in joined)):
         found.append(lacking)
@@ -89,15 +110,24 @@ def omissions(d: Decomposition, scene: Scene, wants_links: bool = False) -> list
 def doubts(d: Decomposition) -> list[str]:
     """Why factors that are drawn apart may not be independent."""
     found = []
-    if len(pairs := unjudged_pairs(d)):
-        example = " and ".join(shown(d.labels[j]) for j in pairs[0])
+    if len(pairs := open_pairs(d)):
+        example = pairs_in_words(d, pairs[:1])
         found.append(
             f"Could not judge {counted(len(pairs), 'pair')} in different factors "
             f"({'such as ' * (len(pairs) > 1)}{example}): apart does not mean independent there."
         )
-    if not d._record.is_exact and d.between_factors.p_value <= d.settings["alpha"]:
-        found.append("Weak dependence remains between the factors, though no single pair shows it.")
+    if has_weak_dependence(d):
+        nearest = pairs_in_words(d, nearest_misses(d, 3))
+        found.append(f"Weak dependence remains between the factors. Nearest to an edge: {nearest}.")
     return found
+
+
+def has_weak_dependence(d: Decomposition) -> bool:
+    return not d._record.is_exact and d.between_factors.p_value <= d.settings["alpha"]
+
+
+def pairs_in_words(d: Decomposition, pairs: np.ndarray) -> str:
+    return "; ".join(" and ".join(shown(d.labels[j]) for j in pair) for pair in pairs)
 
 
 def _named(factors: list[Factor]) -> str:

@@ -12,11 +12,11 @@ import numpy as np
 from ilf.factors import Decomposition
 from ilf.report import tiling
 from ilf.report.lettering import shown, text_width
-from ilf.report.placement import NAME_HEIGHT, Network, Placement, place
+from ilf.report.parts_placement import place_components, place_in_boxes
+from ilf.report.placement import NAME_HEIGHT, Network, Placement
 from ilf.report.scene import Scene
 from ilf.report.selection import Factor, lone_caption
 from ilf.report.style import CAPTION_SIZE, LONE, Box, Size, node_radius
-from ilf.report.subgroup_placement import place_in_boxes
 
 PADDING, CAPTION_HEIGHT = 8.0, 13.0
 _LEAST_WIDTH, _CAPTION_WIDTH = 340.0, 56.0
@@ -111,13 +111,13 @@ def _place_factor(
 ) -> Placement:
     spacing *= max(1.0, float(network.widths.mean()) / 45) ** 0.5
     position = {label: j for j, label in enumerate(factor.labels)}
-    parts: dict[str, list[int]] = {}
-    for subgroup in scene.subgroups.get(factor.number, []):
-        parts.setdefault(subgroup.caption, []).extend(position[label] for label in subgroup.labels)
+    parts = {
+        caption: np.array([position[label] for label in labels])
+        for caption, labels in scene.boxes.get(factor.number, {}).items()
+    }
     if len(parts) < 2:
-        return place(network, spacing)
-    members = {caption: np.array(part) for caption, part in parts.items()}
-    return place_in_boxes(network, members, 0.7 * spacing, aspect)
+        return place_components(network, spacing, aspect)
+    return place_in_boxes(network, parts, 0.7 * spacing, aspect)
 
 
 def _panel_size(placement: Placement) -> Size:

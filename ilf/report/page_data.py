@@ -4,6 +4,7 @@ Every stop of the slider is a cut that the decomposition itself made, so the scr
 """
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,12 +14,12 @@ from ilf.factors import Decomposition, cautions
 from ilf.report import key, page_tables, style
 from ilf.report.layout import lay_out
 from ilf.report.page_tables import plain, positions
-from ilf.report.page_words import headline, why_gone
+from ilf.report.page_words import findings, headline, why_gone
 from ilf.report.scene import Scene, compose, edge_lines, link_lines, looks
 from ilf.report.selection import Factor, select
 
 _LEVELS = (1e-20, 1e-10, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5)
-_MOST_ADDED_EDGES = 5000
+_MOST_ADDED_EDGES, _MOST_MISSES = 5000, 200
 _LINE_KEY = ["source", "target", "is_link", "kind", "borderline"]
 
 
@@ -42,7 +43,7 @@ def page_data(d: Decomposition) -> dict[str, Any]:
         "isExact": d._record.is_exact,
         "minEffect": d.settings["min_effect"],
         "strokes": {
-            name: stroke._replace(words=words[name])._asdict()
+            name: stroke._asdict() | {"words": words[name], "onOffWords": stroke.words}
             for name, stroke in style.STROKES.items()
         },
         "borderline": key.BORDERLINE,
@@ -74,15 +75,15 @@ class _Shared:
     def stop(self, cut: Decomposition) -> dict[str, Any]:
         factors, edges = select(cut), edge_lines(cut)
         scene = compose(cut, factors)
-        views = [self._view(cut, scene, scene.lines, key.lines_remark(cut, scene))]
-        if scene.subgroups:  # every edge, with the labels where they are
-            remark = key.lines_remark(cut, compose(cut, factors, "none"))
-            views.append(self._view(cut, scene, edges, remark))
+        views = [self._view(cut, scene, key.omissions(cut, scene))]
+        if scene.linked or len(scene.left_out):  # every edge, with the labels where they are
+            every = replace(scene, linked=[], lines=edges, left_out=edges[:0])
+            views.append(self._view(cut, every, key.doubts(cut)))
         blocks = set(edges["blocks"].dropna())
         return {
             "alpha": cut.settings["alpha"],
             "headline": headline(cut),
-            "findings": cut._inside_lines(),
+            "findings": list(findings(cut, scene).items()),
             "doubts": cautions.doubts(cut),
             "warnings": cut.warnings,
             "tooRare": positions(cut.too_rare, self._position),
@@ -93,23 +94,23 @@ class _Shared:
             "factors": [self._factor(cut, factor) for factor in factors],
             "edges": self._lines(edges),
             "links": [] if cut._lacks_inside else self._lines(link_lines(cut)),
+            "misses": key.nearest_misses(cut, _MOST_MISSES).tolist(),
             "picture": self._picture(cut, scene),
             "views": views,
         }
 
-    def _view(
-        self, cut: Decomposition, scene: Scene, lines: pd.DataFrame, remark: str
-    ) -> dict[str, Any]:
-        widths, opacities = looks(scene, lines)
+    def _view(self, cut: Decomposition, scene: Scene, omissions: list[str]) -> dict[str, Any]:
+        widths, opacities = looks(scene)
+        n_left_out = len(scene.left_out)  # these appear only when their label is chosen
         return {
-            "lines": self._lines(lines),
+            "lines": self._lines(scene.lines) + self._lines(scene.left_out),
             # Coarse values let many lines share one path.
-            "widths": ((2 * widths).round() / 2).tolist(),
-            "opacities": opacities.round(1).tolist(),
-            "strokes": key.strokes_drawn(lines),
-            "strongest": plain(lines["effect"].max()),
-            "lead": remark,
-            "omissions": key.omissions(cut, scene),
+            "widths": ((2 * widths).round() / 2).tolist() + [1] * n_left_out,
+            "opacities": opacities.round(1).clip(0.1).tolist() + [0] * n_left_out,
+            "strokes": key.strokes_drawn(scene.lines),
+            "strongest": plain(scene.lines["effect"].max()),
+            "lead": key.lines_remark(cut, scene),
+            "omissions": omissions,
         }
 
     def _factor(self, cut: Decomposition, factor: Factor) -> dict[str, Any]:
@@ -128,7 +129,7 @@ class _Shared:
         return [self._numbers[name] for name in names]
 
     def _picture(self, cut: Decomposition, scene: Scene) -> int:
-        parts = tuple(map(tuple, scene.subgroups.values()))
+        parts = tuple(tuple(labels) for boxes in scene.boxes.values() for labels in boxes.values())
         name = "picture", cut.factors, parts, tuple(self._lines(scene.lines))
         if name not in self._numbers:
             self._numbers[name] = len(self.pictures)

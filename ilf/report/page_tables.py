@@ -61,7 +61,9 @@ def pairs_table(d: Decomposition) -> dict[str, Any]:
     for name in pairs.columns.intersection(list(_ROUNDED)):
         columns[name] = list(map(plain, pairs[name].iloc[kept].tolist()))
     for name in pairs.columns.intersection(list(_COUNTED)):
-        columns[name] = [plain(x, 12) for x in pairs[name].iloc[kept].round(1).tolist()]
+        columns[name] = [
+            round(x) if x >= 10 else plain(x, 2) for x in pairs[name].iloc[kept].tolist()
+        ]
     return {
         "kept": kept.tolist() if len(kept) < len(pairs) else None,
         "columns": columns,
@@ -100,7 +102,12 @@ def factor_inside(d: Decomposition, factor: Factor, position: Positions) -> dict
             "rows": [positions(labels, position) for labels in tree.rows],
             "captions": tree.captions,
             "brackets": [
-                {"path": np.round(path, 3).tolist(), "gap": gap, "loss": plain(loss), "cut": cut}
+                {
+                    "path": np.round(path, 3).tolist(),
+                    "gap": gap,
+                    "loss": plain(round(loss, 3), 6),
+                    "cut": cut,
+                }
                 for path, gap, loss, cut in tree.brackets
             ],
         },

@@ -5,8 +5,13 @@ from typing import Any
 
 from ilf.data.label_values import is_on_off
 from ilf.factors import Decomposition
+from ilf.factors.inside.sentences import strongest_links
 from ilf.factors.wording import counted
 from ilf.report import key
+from ilf.report.scene import Scene, n_edges, within
+from ilf.report.selection import Factor, subgroups_of
+
+_MOST_IN_AN_EXAMPLE = 10
 
 
 def about_data(d: Decomposition) -> str:
@@ -35,6 +40,35 @@ def headline(d: Decomposition) -> str:
     groups = f"{len(sizes):,} separate factors of {span} labels" if sizes[1:] else "one factor"
     rest = f" That leaves {counted(n_lone, 'label')} standing alone." if n_lone else ""
     return f"{given}, {who} labels still depend on others. They form {groups}.{rest}"
+
+
+def findings(d: Decomposition, scene: Scene) -> dict[str, str]:
+    """What a reader should see first, under short headings."""
+    largest = scene.factors[0]
+    found = {
+        "What holds it together": " ".join(key.causes(d, scene)[:2]),
+        f"Inside factor {largest.number}": _inside(d, largest),
+        "Strongest direct link": "".join(strongest_links(d._inside)[:1]),
+    }
+    if key.has_weak_dependence(d):
+        found["Apart, but nearest to an edge"] = (
+            f"{key.pairs_in_words(d, key.nearest_misses(d, 3))}."
+        )
+    return {heading: text for heading, text in found.items() if text}
+
+
+def _inside(d: Decomposition, factor: Factor) -> str:
+    if d._lacks_inside or factor.is_lone:
+        return ""
+    edges, links = n_edges(d, factor), len(within(d.links, [factor]))
+    text = f"Its {edges:,} edges come down to {counted(links, 'direct link')}." * (
+        links < 0.7 * edges
+    )
+    if groups := [labels for name, labels in subgroups_of(d, factor) if name]:
+        small = [labels for labels in groups if len(labels) <= _MOST_IN_AN_EXAMPLE] or groups
+        examples = " and ".join(f"({_names(labels, 5)})" for labels in small[:2])
+        text += f" It has {counted(len(groups), 'subgroup')}, such as {examples}."
+    return text.strip()
 
 
 def why_gone(edge: dict[Any, Any], cut: Decomposition) -> str:
@@ -75,6 +109,6 @@ def line_remarks(line: dict[Any, Any], values: dict[Hashable, tuple[Any, ...]]) 
     return "; ".join(remarks)
 
 
-def _names(group: tuple[Hashable, ...]) -> str:
-    rest = f" and {len(group) - 6} more" if len(group) > 6 else ""
-    return ", ".join(map(str, group[:6])) + rest
+def _names(group: tuple[Hashable, ...], most: int = 6) -> str:
+    rest = f" and {len(group) - most} more" if len(group) > most else ""
+    return ", ".join(map(str, group[:most])) + rest

@@ -1,4 +1,4 @@
-"""Place one factor's nodes, each with its name beside it, so that none overlap."""
+"""Place a connected graph's nodes, each with its name beside it, so that none overlap."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ _CLEARANCE = np.array([5.0, 2.5])
 _SIDES = np.array([[0, -1], [0, 1], [1, 0], [-1, 0]])
 _SIDE_PREFERENCE = np.array([0.31, 0.3, 0.01, 0.0])
 _STRETCH = np.array([1.3, 0.85])  # names are wide and flat, so a drawing of them should be too
+_UPRIGHT_STRETCH, _PAGE_WIDTH = np.array([1.6, 0.45]), 520.0
 _MOST_UNCLUSTERED, _ROOMINESS = 30, 2.5
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -48,9 +49,18 @@ class Placement(NamedTuple):
 
 
 def place(network: Network, spacing: float) -> Placement:
-    """Lay out a graph, with lines about ``spacing`` long."""
-    ends, effects, radii, widths = network
-    nodes = _least_stress(_distances(ends, effects, len(radii))) * _STRETCH * spacing
+    """Lay out a connected graph, with lines about ``spacing`` long."""
+    points = spacing * _least_stress(_distances(network.ends, network.effects, len(network.radii)))
+    level = _with_names(network, points * _STRETCH, spacing)
+    if level.size[0] <= _PAGE_WIDTH or len(points) > _MOST_UNCLUSTERED:
+        return level
+    # Long names take less room one under another.
+    upright = _with_names(network, points[:, ::-1] * _UPRIGHT_STRETCH, spacing)
+    return min(level, upright, key=lambda placement: placement.size[0] * placement.size.prod())
+
+
+def _with_names(network: Network, nodes: np.ndarray, spacing: float) -> Placement:
+    ends, _, radii, widths = network
     name_sizes = np.column_stack([widths, np.full(len(widths), NAME_HEIGHT)])
     if len(nodes) > _MOST_UNCLUSTERED:
         needs = (widths + _CLEARANCE[0]) * (NAME_HEIGHT + 2 * radii + _CLEARANCE[1])
@@ -78,14 +88,12 @@ def _distances(ends: np.ndarray, effects: np.ndarray, n: int) -> np.ndarray:
         lengths = np.where(np.equal(*cluster[ends.T]), lengths, 1.5 * lengths + 1)
     links = sparse.csr_array((lengths, ends.T.astype(np.int32)), shape=(n, n))
     # Shrinking long paths curls up chains, which would otherwise run far out.
-    distances = np.asarray(shortest_path(links, directed=False)) ** 0.85
-    is_joined = np.isfinite(distances)  # direct links need not join a whole factor
-    return np.where(is_joined, distances, 0.6 * distances[is_joined].max() + 0.7)
+    return np.asarray(shortest_path(links, directed=False)) ** 0.85
 
 
 def _clusters(ends: np.ndarray, strengths: np.ndarray, n: int) -> np.ndarray:
     """Closely knit parts of a large factor, which read better when they do not mingle."""
-    graph = nx.empty_graph(n)
+    graph = nx.Graph()
     graph.add_weighted_edges_from(zip(*ends.T.tolist(), strengths**2, strict=True))
     cluster = np.empty(n, dtype=int)
     for number, members in enumerate(nx.community.louvain_communities(graph, seed=0)):

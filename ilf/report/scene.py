@@ -9,11 +9,11 @@ import pandas as pd
 
 from ilf.factors import Decomposition
 from ilf.report import style
-from ilf.report.selection import Factor, Subgroup, leading_lone, subgroups_of
+from ilf.report.selection import Factor, leading_lone, subgroups_of
 
 #: A factor is dense from this many labels, with more than this many edges for each. Set by eye.
 _FEWEST_DENSE_LABELS, _MOST_EDGES_A_LABEL = 7, 2
-MOST_LONE = 24
+_NONE_CAPTION = '"None of the others"'
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +24,18 @@ class Scene:
     ----------
     factors : the joined factors, then the lone labels that are named.
     n_lone : how many labels stand alone, named or not.
-    subgroups : by its number, the subgroups of each factor that is drawn by its direct links.
+    boxes : for each factor that is shown from inside, by its number: its boxes' labels by caption.
+    linked : the factors that are drawn by their direct links.
     lines : rows of `edge_lines` and `link_lines`.
+    left_out : those of a label that means "none of the others", which would cover all the rest.
     """
 
     factors: list[Factor]
     n_lone: int
-    subgroups: dict[int, list[Subgroup]]
+    boxes: dict[int, dict[str, list[Hashable]]]
+    linked: list[Factor]
     lines: pd.DataFrame
+    left_out: pd.DataFrame
 
     @property
     def labels(self) -> list[Hashable]:
@@ -41,26 +45,56 @@ class Scene:
 def compose(
     d: Decomposition,
     factors: list[Factor],
-    by_links: Literal["none", "dense", "all"] = "dense",
-    most_lone: int = MOST_LONE,
+    inside: Literal["none", "dense", "all"] = "dense",
+    most_lone: int | None = None,
 ) -> Scene:
-    """Choose each factor's lines: its edges or, where the result has them, its direct links."""
+    """Choose the lines and boxes. ``inside`` says which factors show their links and subgroups."""
     joined = [factor for factor in factors if not factor.is_lone]
-    linked = []
-    if by_links != "none" and not d._lacks_inside:
-        linked = [factor for factor in joined if by_links == "all" or is_dense(d, factor)]
-    subgroups = {factor.number: subgroups_of(d, factor) for factor in linked}
-    lines = _within(edge_lines(d), [f for f in joined if f.number not in subgroups])
+    opened = []
+    if inside != "none" and not d._lacks_inside:
+        opened = [factor for factor in joined if inside == "all" or is_dense(d, factor)]
+    # Where most rows have one label, all pairs repel once the others are known: edges say more.
+    linked = [f for f in opened if inside == "all" or len(within(d.links, [f])) <= n_edges(d, f)]
+    lines = within(edge_lines(d), [factor for factor in joined if factor not in linked])
     if linked:
-        lines = pd.concat([lines, _within(link_lines(d), linked)], ignore_index=True)
-    named = leading_lone(d, factors, most_lone)
-    return Scene(joined + named, len(factors) - len(joined), subgroups, lines)
+        lines = pd.concat([lines, within(link_lines(d), linked)], ignore_index=True)
+    nones = [label for factor in opened if is_dense(d, factor) for label in _nones(d, factor)]
+    is_left_out = lines["source"].isin(nones) | lines["target"].isin(nones)
+    return Scene(
+        joined + leading_lone(d, factors, most_lone),
+        len(factors) - len(joined),
+        {factor.number: _boxes(d, factor, nones) for factor in opened},
+        linked,
+        lines[~is_left_out],
+        lines[is_left_out],
+    )
+
+
+def _nones(d: Decomposition, factor: Factor) -> list[Hashable]:
+    patterns = d.patterns[d.patterns["factor"] == factor.number - 1]
+    return patterns["label"][patterns["kind"] == "none_of_the_others"].tolist()
+
+
+def _boxes(d: Decomposition, factor: Factor, nones: list[Hashable]) -> dict[str, list[Hashable]]:
+    boxes: dict[str, list[Hashable]] = {}
+    subgroups = subgroups_of(d, factor)
+    rest = "In no subgroup" if len(subgroups) > 1 else "The others"
+    for name, labels in subgroups:
+        for label in labels:
+            if label not in nones:
+                boxes.setdefault(f"Subgroup {name}" if name else rest, []).append(label)
+    own = [label for label in nones if label in factor.labels]
+    return boxes | ({_NONE_CAPTION: own} if own else {})
+
+
+def n_edges(d: Decomposition, factor: Factor) -> int:
+    return int(d.edges["source"].isin(factor.labels).sum())
 
 
 def is_dense(d: Decomposition, factor: Factor) -> bool:
     """Whether a factor has too many edges for the eye to follow."""
-    n_edges, n_labels = d.edges["source"].isin(factor.labels).sum(), len(factor.labels)
-    return n_labels >= _FEWEST_DENSE_LABELS and bool(n_edges > _MOST_EDGES_A_LABEL * n_labels)
+    n_labels = len(factor.labels)
+    return n_labels >= _FEWEST_DENSE_LABELS and n_edges(d, factor) > _MOST_EDGES_A_LABEL * n_labels
 
 
 def edge_lines(d: Decomposition) -> pd.DataFrame:
@@ -86,21 +120,22 @@ def _ends(lines: pd.DataFrame) -> list[frozenset[Hashable]]:
     return [frozenset(ends) for ends in zip(lines["source"], lines["target"], strict=True)]
 
 
-def _within(lines: pd.DataFrame, factors: list[Factor]) -> pd.DataFrame:
+def within(lines: pd.DataFrame, factors: list[Factor]) -> pd.DataFrame:
     return lines[lines["source"].isin([label for factor in factors for label in factor.labels])]
 
 
-def looks(scene: Scene, lines: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def looks(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """The width and opacity of each line. Weak ones fade in a crowd, or between subgroups."""
+    lines = scene.lines
     widths = style.edge_width(lines["effect"].to_numpy(), lines["effect"].max())
     home = {
-        label: subgroup.labels
-        for subgroups in scene.subgroups.values()
-        for subgroup in subgroups
-        for label in subgroup.labels
+        label: caption
+        for boxes in scene.boxes.values()
+        for caption, labels in boxes.items()
+        for label in labels
     }
     ends = zip(lines["source"], lines["target"], strict=True)
-    crosses = np.array([home.get(a) is not home.get(b) for a, b in ends], dtype=bool)
-    least = style.least_opacity(len(lines))
+    crosses = np.array([home.get(a) != home.get(b) for a, b in ends], dtype=bool)
+    least = style.least_opacity(len(lines), len({*lines["source"], *lines["target"]}))
     opacities = np.interp(widths, [0.6, 1.6], [least, style.EDGE_OPACITY])
     return widths, opacities * np.where(crosses, style.BETWEEN_SUBGROUPS, 1)

@@ -8,6 +8,8 @@ from ilf._errors import InputError
 from ilf.factors import Decomposition
 from ilf.report.style import factor_colour
 
+_FEW_LONE = 12
+
 
 class Factor(NamedTuple):
     """A factor with its number, counted from 1 as in the summary and the code columns."""
@@ -26,10 +28,6 @@ class Subgroup(NamedTuple):
 
     name: str
     labels: tuple[Hashable, ...]
-
-    @property
-    def caption(self) -> str:
-        return f"Subgroup {self.name}" if self.name else "Each nearly on its own"
 
 
 def select(
@@ -62,11 +60,11 @@ def subgroups_of(d: Decomposition, factor: Factor) -> list[Subgroup]:
     ]
 
 
-def leading_lone(d: Decomposition, factors: list[Factor], most: int) -> list[Factor]:
-    """The commonest of the labels that stand alone, in their order."""
+def leading_lone(d: Decomposition, factors: list[Factor], most: int | None) -> list[Factor]:
+    """The commonest lone labels, in their order. By default all of a short list, or a dozen."""
     lone = [factor for factor in factors if factor.is_lone]
     commonest = sorted(lone, key=lambda factor: -d.frequencies[factor.labels[0]])
-    return sorted(commonest[:most])
+    return sorted(commonest[: most or (_FEW_LONE if len(lone) > 2 * _FEW_LONE else None)])
 
 
 def lone_caption(n_named: int, n_lone: int) -> str:

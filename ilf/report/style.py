@@ -10,7 +10,7 @@ Box = tuple[float, float, float, float]  # left, top, width, height
 INK, MUTED, LONE = "#1F2328", "#5B6470", "#98A1AC"
 FONT_SIZE, CAPTION_SIZE = 8.0, 7.5
 EDGE_OPACITY, BETWEEN_SUBGROUPS = 0.85, 0.4  # the second multiplies the first
-CROSSBAR = 3.0  # how far the mark of a borderline edge reaches to each side
+CROSSBAR = 2.5  # how far the mark of a borderline edge reaches to each side
 
 # Paul Tol's "muted" scheme for factors, and Okabe and Ito's blue and vermilion for signs:
 # both were designed for colour-blind readers.
@@ -65,6 +65,8 @@ def edge_width(effect: np.ndarray, strongest: float) -> np.ndarray:
     return 0.4 + 2.6 * np.nan_to_num(share, nan=0.4).clip(0, 1)
 
 
-def least_opacity(n_edges: int) -> float:
-    """In a crowd, weak edges fade so that the strong ones can be followed."""
-    return float(np.interp(n_edges, [150, 400, 1500], [EDGE_OPACITY, 0.55, 0.2]))
+def least_opacity(n_lines: int, n_labels: int) -> float:
+    """In a crowd, weak lines fade so that the strong ones can be followed."""
+    in_all = np.interp(n_lines, [150, 400, 1500], [EDGE_OPACITY, 0.55, 0.2])
+    for_each = np.interp(n_lines / max(n_labels, 1), [1.5, 3, 10], [EDGE_OPACITY, 0.35, 0.15])
+    return float(min(in_all, for_each))

@@ -9,7 +9,6 @@ from ilf.report import key, style
 from ilf.report.branches import MOST_LEAVES, Tree, tree_of
 from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry, tint
 from ilf.report.lettering import widest, wrapped_names
-from ilf.report.scene import MOST_LONE
 from ilf.report.selection import Factor, leading_lone, lone_caption
 
 _LINE, _HEADING, _TEXT_WIDTH, _TREE_WIDTH, _LOSS_WIDTH = 11.5, 18.0, 300.0, 150.0, 46.0
@@ -18,7 +17,7 @@ _CUT = style.Stroke("split by the default cut", style.MUTED, (3, 2))
 
 
 def draw_tree(
-    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = MOST_LONE
+    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int | None = None
 ) -> style.Size:
     """The trees one under another, then the lone labels and a key. Returns the size."""
     joined = [factor for factor in factors if not factor.is_lone]
@@ -100,8 +99,9 @@ def _remarks(d: Decomposition, joined: list[Factor], trees: list[Tree]) -> list[
     found = [d._lacks_inside or ""]
     if any(tree.brackets for tree in trees):
         found.append(
-            "Labels that join further left depend more. A loss stands between the two sides of its "
-            "split: the held-out log-likelihood, in nats a row, that parting them gives up."
+            "Within a factor, labels that join further left depend more. A loss stands between the "
+            "two sides of its split: the held-out log-likelihood, in nats a row, that parting "
+            "them gives up."
         )
     if not d._lacks_inside and any(len(factor.labels) > MOST_LEAVES for factor in joined):
         found.append(f"A factor of over {MOST_LEAVES} labels has a row for each subgroup.")

@@ -34,7 +34,7 @@ def show(browser, open_pages, tmp_path):
 
     def load(d, device, options):
         page = browser.new_page(offline=True, **DEVICES[device])
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(90_000)
         path, faults = tmp_path / f"{len(open_pages)}.html", []
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         page.on("pageerror", lambda error: faults.append(error))

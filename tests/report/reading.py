@@ -1,5 +1,6 @@
 """What a reader of a figure or the page sees and does."""
 
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -33,6 +34,15 @@ def drawn(d, kind="graph", size=(7, 6), **options):
 
 def words(ax):
     return [text.get_text() for text in ax.texts]
+
+
+def collisions(ax):
+    """The texts that overlap another, or leave the axes."""
+    boxes = np.array([text.get_window_extent().padded(-0.5).extents for text in ax.texts])
+    low, high = boxes[:, None, :2], boxes[:, None, 2:]
+    overlaps = ((low < high.swapaxes(0, 1)) & (low.swapaxes(0, 1) < high)).all(axis=2)
+    leaves = ((low < ax.bbox.min) | (high > ax.bbox.max)).any(axis=(1, 2))
+    return np.compress((overlaps.sum(axis=1) > 1) | leaves, words(ax)).tolist()
 
 
 def texts(page, selector):

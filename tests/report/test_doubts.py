@@ -36,7 +36,7 @@ def survey():
 def weakly_tied():
     """One firm edge, one near the level, and small p-values on all the other pairs."""
     edges = {(i, j): (0.02, 0.05, 1) for j in range(8) for i in range(j)}
-    edges |= {(0, 1): (1e-30, 0.6, 1), (1, 2): (0.004, 0.2, 1)}
+    edges |= {(0, 1): (1e-30, 0.6, 1), (1, 2): (0.004, 0.2, 1), (0, 3): (0.015, 0.1, 1)}
     return decomposition("abcdefgh", edges).cut(0.01)
 
 
@@ -110,6 +110,7 @@ def test_the_doubts_on_the_page_follow_the_slider(show):
     assert texts(page, "#doubts li") == list(cautions.doubts(d)) != []
     assert texts(page, "#edges tbody td:last-child") == ["", "borderline"]
     assert page.evaluate("graph.data.filter((trace) => trace.name === 'crossbars').length") == 1
+    assert texts(page, "#misses .link")[0] == "a and d"
     slide_to(page, 0.5)
     assert texts(page, "#doubts li") == list(cautions.doubts(d.cut(0.5)))
     assert "Weak dependence" in d._repr_html_()

@@ -15,7 +15,7 @@ from ilf.report.layout import lay_out
 from ilf.report.scene import compose
 from ilf.report.selection import select
 from tests.report.made_up import AWKWARD, awkward, decomposition, tangled
-from tests.report.reading import drawn, words
+from tests.report.reading import collisions, drawn, words
 
 KINDS = ("graph", "links", "tree", "factors", "heatmap", "comparison")
 
@@ -24,12 +24,7 @@ KINDS = ("graph", "links", "tree", "factors", "heatmap", "comparison")
     ("kind", "n_labels"), [("graph", 22), ("graph", 374), *((kind, 45) for kind in KINDS[1:])]
 )
 def test_no_two_texts_collide_or_leave_the_axes(kind, n_labels):
-    ax = drawn(tangled(n_labels, 2 * n_labels), kind, size=(7, 9))
-    boxes = np.array([text.get_window_extent().padded(-0.5).extents for text in ax.texts])
-    low, high = boxes[:, None, :2], boxes[:, None, 2:]
-    overlaps = ((low < high.swapaxes(0, 1)) & (low.swapaxes(0, 1) < high)).all(axis=2)
-    assert np.argwhere(np.triu(overlaps, 1)).tolist() == []
-    assert (low >= ax.bbox.min).all() and (high <= ax.bbox.max).all()
+    assert collisions(drawn(tangled(n_labels, 2 * n_labels), kind, size=(7, 9))) == []
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -176,6 +176,7 @@ def touch(page, *fingers):
 def test_on_a_phone_a_tap_chooses_a_pinch_zooms_and_a_swipe_scrolls(show):
     page = show(ANIMALS, "phone")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.inner_text("#hints").startswith("Tap a label")
     page.touchscreen.tap(*spot_of(page, ANIMALS, "tiger"))
     assert page.text_content("#detail h3") == "tiger"
 
@@ -240,7 +241,9 @@ def test_paper_gets_the_whole_graph(show):
     page = show(ANIMALS)
     for _ in range(3):
         page.click("#zoom-in")
-    page.add_style_tag(content="@media print { #panel, #explorer ~ * { display: none } }")
+    page.add_style_tag(
+        content="@media print { #choices, #findings, #explorer ~ * { display: none } }"
+    )
     pdf = page.pdf(format="A4")
     done = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
     assert all(name in done.stdout.decode() for name in (*ANIMALS.labels, "less often together"))
@@ -304,7 +307,7 @@ def test_a_page_the_size_of_corel5k_stays_light_and_lists_every_lone_label(show)
     assert sorted(texts(page, "#choices .chip")) == sorted(lone)
     is_cut_off = "(lists) => lists.some((list) => list.scrollHeight > list.clientHeight)"
     assert not page.locator("#choices .chips").evaluate_all(is_cut_off)
-    assert f"On their own: the 24 commonest of {len(lone)}" in texts(page, ".scatterlayer text")
+    assert f"On their own: the 12 commonest of {len(lone)}" in texts(page, ".scatterlayer text")
     page.click("#choices .chip >> nth=-1")  # one that is not drawn
     assert page.text_content("#detail h3") in lone
 

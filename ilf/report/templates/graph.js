@@ -1,6 +1,6 @@
 // The graph, as plotly's traces. Positions are in points, as in the figures; a "scale" is in pixels per point.
 const graph = byId("graph");
-const LEAST_FONT = 9, LARGEST_FONT = 15, MOST_LINE_TIPS = 3000, CROSSBAR = 3, MARKED = "#e69f00";
+const LEAST_FONT = 9, LARGEST_FONT = 15, MOST_LINE_TIPS = 3000, CROSSBAR = 2.5, MARKED = "#e69f00";
 
 // Plotly reads tags and entities in any text.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -31,14 +31,16 @@ function lineTraces(magnify) {
   };
   lines.forEach((line, k) => {
     const opacity = !bright.has(line) ? 0.07 : state.label === null ? opacities[k] : 0.9;
+    if (!opacities[k] && opacity < 0.9) return;
     add("lines", endsOf(line), data.strokes[line.stroke], Math.max(0.5, widths[k] * magnify), opacity);
-    if (line.borderline) add("crossbars", crossbar(endsOf(line)), { colour: INK, dashes: [] }, magnify, opacity);
+    if (line.borderline) add("crossbars", crossbar(endsOf(line)), { colour: MUTED, dashes: [] }, magnify, opacity);
   });
   return [...traces.values()];
 }
 
 function lineTips() {
-  const lines = chosenAmong(shownView().lines).slice(0, MOST_LINE_TIPS);
+  const drawn = shownView().lines.filter((_, k) => shownView().opacities[k] || state.label !== null);
+  const lines = chosenAmong(drawn).slice(0, MOST_LINE_TIPS);
   const hovertext = lines.map((line) => `<b>${plain(line.ends.map(nameOf).join(" and "))}</b><br>${evidenceOf(line).split("; ").map(plain).join("<br>")}`);
   const customdata = lines.map(({ ends: [label, other] }) => ({ label, other }));
   return points("tips", lines.map(endsOf).map(middleOf), { hovertext, customdata, marker: { size: 4, opacity: 0 } });

@@ -54,7 +54,7 @@ function labelSets({ sets, nSets, setRows }) {
 function members(factor) {
   const rest = factor.labels.filter((label) => !state.stop.subgroupOf[label]);
   const parts = factor.subgroups.flatMap(({ name, labels }) => [element("h4", "", `Subgroup ${name}`), labelChips(labels)]);
-  return [...parts, parts.length > 0 && rest.length > 0 && element("h4", "", "Each nearly on its own"), labelChips(rest)];
+  return [...parts, parts.length > 0 && rest.length > 0 && element("h4", "", "In no subgroup"), labelChips(rest)];
 }
 
 function factorDetail(factor) {

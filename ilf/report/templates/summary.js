@@ -4,7 +4,7 @@ function drawSummary() {
   const own = data.stops[data.own];
   const isOwn = state.stop === own;
   byId("headline").textContent = isOwn ? headline : `At alpha = ${probability(alpha)}: ${headline}`;
-  fill("findings", items(findings));
+  fill("findings", findings.map(([title, text]) => element("li", "", element("b", "", title), text)));
   fill("doubts", items(doubts));
   fill("warnings", items(warnings));
   fill("gone", items(gone));

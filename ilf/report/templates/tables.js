@@ -14,7 +14,7 @@ function coloured(text, colour) {
 
 function lineRow(line) {
   const [label, other] = line.ends;
-  const { words: relation, colour } = data.strokes[line.stroke];
+  const [relation, { colour }] = [relationOf(line), data.strokes[line.stroke]];
   // The sizes of a pair say nothing of an edge between groups.
   const sizes = line.kind === "block" ? {} : pairTest(label, other);
   return { ...sizes, ...line, source: nameOf(label), target: nameOf(other), choice: { label, other }, relation, colour };
@@ -74,6 +74,12 @@ function drawTables() {
     const rows = chosenAmong(stop[id]).map(lineRow);
     drawTable(id, `Evidence for the ${counted(rows.length, noun)}${subject}`, lineColumns(id === "links"), rows);
   }
+  const isChosen = (j) => (label === null ? !factor || stop.factorOf[j] === factor : j === label);
+  const misses = stop.misses.filter((ends) => ends.some(isChosen)).map((ends) => {
+    const stroke = ["less", "varies", "more"][pairTest(...ends).sign + 1];
+    return lineRow({ ends, stroke: stroke ?? "untested", remarks: "" });
+  });
+  drawTable("misses", "Apart, but nearest to an edge", lineColumns(false).slice(0, -1), misses);
   const labels = (factor?.labels ?? stop.factors.flatMap(({ labels }) => labels)).map((label) => ({ ...data.labels[label], label, place: placeOf(label) }));
   drawTable("labels", `The ${counted(labels.length, "label")}${factor ? ` of factor ${factor.number}` : ""}`, labelColumns(), labels);
 }

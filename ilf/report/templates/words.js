@@ -1,5 +1,5 @@
 // Numbers and names as the reader sees them.
-const whole = (n) => n.toLocaleString("en");
+const whole = (n) => n.toLocaleString("en", { maximumSignificantDigits: 12 });
 const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
 const nameOf = (label) => data.labels[label].name;
 const fixed = (x) => (x === null || x === undefined ? "–" : x.toFixed(2));
@@ -24,7 +24,7 @@ function probability(p) {
 
 function oddsRatio({ odds_ratio, odds_ratio_low, odds_ratio_high }) {
   if (odds_ratio === null || odds_ratio === undefined) return "–";
-  const ratio = (x) => (x === Infinity ? "∞" : String(Number(x.toPrecision(2))));
+  const ratio = (x) => (x === Infinity ? "∞" : whole(Number(x.toPrecision(2))));
   return `${ratio(odds_ratio)} (${ratio(odds_ratio_low)} to ${ratio(odds_ratio_high)})`;
 }
 
@@ -46,7 +46,11 @@ function testNumbers({ effect, p_adjusted }) {
   return parts.filter(Boolean).join(", ");
 }
 
+function relationOf({ ends, stroke }) {
+  return data.strokes[stroke][ends.some((label) => data.labels[label].values) ? "words" : "onOffWords"];
+}
+
 // An edge or a link in a few words.
 function evidenceOf(line) {
-  return [data.strokes[line.stroke].words, testNumbers(line), line.remarks].filter(Boolean).join("; ");
+  return [relationOf(line), testNumbers(line), line.remarks].filter(Boolean).join("; ");
 }
