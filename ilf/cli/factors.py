@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import ilf
 from ilf._errors import InputError, check_choice, listing
-from ilf._files import replacing
+from ilf._files import write_text
 from ilf.cli import flags, inputs, respelling
 from ilf.cli.cluster import workers
 from ilf.cli.flag_groups import given
@@ -66,8 +66,7 @@ def decompose(
             remarks["check"] = in_flags(str(ilf.check_assumptions(X, data.Y, d, **rows, **how)))
     # Files come first, so that they are written even if the reader of the summary stops early.
     if output:
-        with replacing(output) as scratch:
-            scratch.write_text(respelling.remembering(d.to_json(), columns), encoding="utf-8")
+        write_text(output, respelling.remembering(d.to_json(), columns))
         tell(f"Wrote {output}.")
     for path in export or ():
         d.export(path)

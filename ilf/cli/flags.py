@@ -76,7 +76,8 @@ class Columns:
         ),
     ] = None
     tags: Annotated[
-        str | None, _columns(metavar="NAME", help="One column that lists each row's labels.")
+        str | None,
+        _columns(metavar="NAME", help="The column or columns that list each row's labels."),
     ] = None
     tag_separator: Annotated[
         str | None, _columns(metavar="TEXT", help="What stands between two tags.")

@@ -107,7 +107,7 @@ def _lacks_first_name(head: list[Row]) -> bool:
 
 def _guess_separator(text: str) -> str:
     """The separator that gives the most rows one width, and then the most numbers."""
-    scores: dict[str, tuple[int, int]] = {}
+    scores: dict[str, tuple[int, int, bool]] = {}
     for separator in filter(text.__contains__, _SEPARATORS):
         rows: list[list[str]] = []
         with suppress(InputError):  # quotes make no sense under the wrong separator
@@ -124,7 +124,7 @@ def _guess_separator(text: str) -> str:
             continue  # text has spaces, so they are the last resort
         if separator in ";|" and len(rows[0]) == 1 and not values:
             continue  # one column of lists, not a title above a table
-        scores[separator] = (agreeing, values)
+        scores[separator] = (agreeing, values, separator == "\t")  # text seldom holds a tab
     return max(scores, key=scores.__getitem__, default=",")
 
 

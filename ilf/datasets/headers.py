@@ -147,7 +147,7 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
             return False  # a label with a number for a name
         tops.append(top)
     if not tops:
-        return False
+        return _is_tagged_text(cells, below)
     if not all(top.isdecimal() and len(top) < 10 for top in tops):
         return True
     numbers = list(map(int, tops))
@@ -155,6 +155,17 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     has_fractions = not cells[0] and any("." in cell.rstrip("0")[:-1] for cell in _column(below, 1))
     are_positions = all(a + 1 == b for a, b in pairwise(numbers))
     return not (are_positions and (numbers[-1] > 1 or (cells[1:2] == ["0"] and has_fractions)))
+
+
+def _is_tagged_text(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is a sentence above sentences, beside one of the tags that come below."""
+    has_sentence = has_tag = False
+    for j, top in enumerate(cells):
+        column = _column(below, j)
+        has_sentence |= top.count(" ") > 3 and 2 * len({c for c in column if " " in c}) > len(below)
+        tags = {tag.strip() for cell in column for tag in re.split("[;|,]", cell)}
+        has_tag |= len(set(column)) > 1 and re.split("[;|,]", top)[0] in tags
+    return len(cells) <= 3 and has_sentence and has_tag and cells not in below
 
 
 def _spans(top: list[str], bottom: list[str], data: list[list[str]]) -> bool:

@@ -235,6 +235,8 @@ def _note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
     advice = ["To merge values, or to make one missing, set label_map."]
     if any(len(values) > 2 and is_word(values[0]) for values in by_values):
         advice.append("To give words an order, set ordinal.")
+    if any(re.search("[;|,]", str(value)) for values in by_values for value in values):
+        advice.append("If the cells list several answers, set tags to those columns.")
     if any(values[0] == 0 for values in by_values):
         advice.append("For counts, set presence.")
     notes.append(f"Labels with values of their own: {'; '.join(described)}. {' '.join(advice)}")

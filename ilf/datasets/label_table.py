@@ -17,9 +17,9 @@ from ilf.datasets.label_reader import LabelReader
 from ilf.datasets.limits import check_dense_cells
 from ilf.datasets.long_format import Items, find_items, is_long, merge_rows
 from ilf.datasets.roles import Roles
-from ilf.datasets.selection import find
+from ilf.datasets.selection import expand, find
 from ilf.datasets.table import Columns
-from ilf.datasets.tags import looks_like_tags, read_tags
+from ilf.datasets.tags import looks_like_tags, read_tag_columns, read_tags, without_gap_words
 
 _TAGS_NAME = re.compile(r"labels?|tags?", re.IGNORECASE)
 
@@ -44,6 +44,12 @@ def take_labels(
         if len(names) != 1 or not _holds_tags(roles, names[0], reader, merge_by):
             return _column_labels(roles, reader, names, merge_by)
         tags, labels = names[0], None
+    elif isinstance(tags, str) and len(several := expand(tags, roles.free)) > 1:
+        if merge_by and not roles.is_auto(merge_by):
+            raise InputError("merge_by takes one column of tags, not several.")
+        found = table.columns.only(roles.take(several, "tags", roles.is_training).values())
+        listed = read_tag_columns(found, tag_separator, roles.notes) if found else found
+        return _listed_labels(roles, reader, listed, labels)
     column = roles.take([tags], "tags", roles.is_training).get(tags)
     outcome = None if column is None else _take_outcome(roles, labels, table.columns[column])
     items, listed = find_items(roles, merge_by, column), Columns({})
@@ -62,7 +68,10 @@ def take_labels(
             roles.notes.append("A pair without a row is a blank. If it means no, set presence.")
     elif column is not None:
         rows = None if items is None else items.of_row
-        listed = read_tags(table.columns[column], column, tag_separator, roles.notes, rows)
+        cells = table.columns[column]
+        if items is not None or reader.presence:
+            cells = without_gap_words(cells)
+        listed = read_tags(cells, column, tag_separator, roles.notes, rows)
     if items is not None:
         # If every item has every tag, another column must say which of them hold.
         is_full = outcome is None and len(listed) > 1 and all(c.all() for c in listed.values())

@@ -17,6 +17,7 @@ from ilf.datasets.label_reader import LabelReader
 from ilf.datasets.label_table import take_labels
 from ilf.datasets.roles import Roles
 from ilf.datasets.selection import Names, expand
+from ilf.datasets.subjects import guess_groups
 
 
 def load(
@@ -59,7 +60,8 @@ def load(
         The label columns; or ``+k`` for the first k, ``-k`` for the last k, or the path of a
         Mulan XML file. ARFF and svmlight files usually declare their own.
     tags, tag_separator : str
-        One column that lists each row's labels, and the text between two labels.
+        One column that lists each row's labels, and the text between two labels. ``tags`` may
+        name several columns, with commas or a pattern.
     ids : names
         The columns that identify rows and are not features. ``[]`` means that there are none.
     features : names
@@ -175,7 +177,7 @@ def load(
             Y = take_labels(roles, reader, file, labels, tags, tag_separator, merge_by)
             if features is None and (table.format == "jsonl" or roles.is_auto(text)):
                 roles.open_features()
-            roles.guess_groups(groups, categorical)
+            guess_groups(roles, groups, categorical)
             X, row_weights = FeatureTable(roles, categorical).read(
                 decimal, text, roles.is_auto(groups)
             )

@@ -22,6 +22,8 @@ from ilf.datasets.tags import common_spellings
 _LEAST_SHARE_OF_DISTINCT_PAIRS = 0.8
 # Features that differ in no more than this share of items are slips, which merging then names.
 _MOST_SLIPS = 0.05
+# An id with no telling name is looked for among so many first columns.
+_LEADING_COLUMNS = 4
 
 
 class Items:
@@ -170,11 +172,14 @@ def _guess_key(roles: Roles, tags: str) -> tuple[bool, str] | None:
     tag_codes, names = pd.factorize(as_text(columns[tags]))
     if are_mostly_lists(names.tolist()):
         return None
-    features = roles.free if roles.features is None else roles.features.values()
+    chosen = roles.free if roles.features is None else roles.features.values()
+    features = [name for name in chosen if name not in roles.table.unnamed]
     found = []
     for position, name in enumerate(name for name in columns if name != tags):
         is_called_so = name in roles.ids or has_id_name(name)
-        if (position and not is_called_so) or is_sparse(column := columns[name]):
+        if (position >= _LEADING_COLUMNS and not is_called_so) or is_sparse(
+            column := columns[name]
+        ):
             continue
         if column.isna().any() or not (items := Items(column, name)).n_repeated:
             continue
@@ -189,17 +194,19 @@ def _guess_key(roles: Roles, tags: str) -> tuple[bool, str] | None:
         n_varying = sum(len(items.rows_for(columns[other])[1]) > most for other in others)
         n_constant = len(others) - n_varying
         is_sure = is_once and n_varying <= max(n_constant, 1)
-        # A first column with no such name may be a feature whose values repeat by chance.
+        # A column with no such name may be a feature whose values repeat by chance.
         is_grid = n_pairs == len(tag_codes) == len(items.ids) * len(names)
-        has_witness = n_constant or is_grid or not (others or looks_like_a_value(items.ids[0]))
+        is_word = not looks_like_a_value(items.ids[0])
+        has_witness = is_grid or n_constant > n_varying or (is_word and not others)
         if is_called_so or (is_sure and has_witness and items.n_repeated >= FEW_VALUES):
-            found.append((is_sure, -n_varying, -len(items.ids), name))
+            found.append((is_sure, -n_varying, is_called_so, is_word, -len(items.ids), name))
     return (max(found)[0], max(found)[-1]) if found else None
 
 
 def _describes(columns: Columns, name: str, tag_codes: np.ndarray) -> bool:
-    """Whether a column could describe items: it is no time stamp, nor an id of rows or tags."""
+    """Whether a column could describe items: no constant, time stamp, or id of rows or tags."""
+    cells = as_text(columns[name])
     if not has_id_name(name):
-        return not is_date(str(columns[name].iloc[0]))
-    pairs = pd.DataFrame({"id": as_text(columns[name]), "tag": tag_codes}).drop_duplicates()
+        return cells.nunique() > 1 and not is_date(str(cells.iloc[0]))
+    pairs = pd.DataFrame({"id": cells, "tag": tag_codes}).drop_duplicates()
     return not pairs["id"].is_unique

@@ -25,7 +25,7 @@ def looks_like_fasttext(head: str) -> bool:
     """Whether most lines start or end with a label, and the first is no header of a table."""
     lines = _lines(head)
     labelled = [bool(_LABELLED_LINE.search(line)) for line in lines]
-    if 2 * sum(labelled) <= len(lines):
+    if 2 * sum(labelled) < max(len(lines), 1):
         return any(labelled[:1])
     return labelled[0] or any(line.lstrip().startswith(_PREFIX) for line in lines)
 
@@ -34,6 +34,8 @@ def read_fasttext(text: str, notes: list[str]) -> Table:
     """Each word that starts with ``__label__`` is a label. The rest of the line is its text."""
     tags, texts = [], []
     lines = _lines(text)
+    if lines and re.fullmatch(r"(?i)labels?\W+text|text\W+labels?", lines[0]):
+        del lines[0]
     # Written as two columns of a CSV file, the labels end at a comma in every line.
     is_table = all(re.search(rf"{_PREFIX}\S*,", line) for line in lines if _PREFIX in line)
     for parts in map((_LABEL_IN_A_TABLE if is_table else _LABEL).split, lines):

@@ -9,7 +9,6 @@ from ilf.data.cells import as_text
 from ilf.datasets.nested import is_nested, parts_of
 from ilf.datasets.number_text import PRINTED_GAPS
 from ilf.datasets.selection import Names, expand, find, require
-from ilf.datasets.subjects import subject_id
 from ilf.datasets.svmlight import FEATURE_NAME
 from ilf.datasets.table import Cells, Columns, Table, holds_lists, sparse_zeros
 
@@ -126,32 +125,6 @@ class Roles:
             self.free.pop(name or "", None)
         taken = {self.groups, *self.ids, *(self.features or {}).values()}
         self.ids += [key for key in self.table.keys if key not in taken]
-
-    def guess_groups(self, groups: str | None, categorical: Names | None) -> None:
-        """Take a repeating id as groups if asked to, and otherwise say that it could be."""
-        if not self.is_training or not (groups is None or self.is_auto(groups)):
-            return
-        may_be_id = self.free if self.guess_ids or self.ids else {}
-        typed = {*self.text, *find(expand(categorical or (), self.free), self.free).values()}
-        names = [name for name in (*self.ids, *may_be_id) if name not in typed]
-        names = [name for name in names if not holds_lists(self.table.columns.cells[name])]
-        name = subject_id(self.table.columns.only(names), self.ids)
-        if name is None:
-            return
-        n_groups = self.table.columns[name].nunique()
-        found = f"The {self.table.rows:,} rows have {n_groups:,} values of {name!r}"
-        if groups is None:
-            self.notes.append(
-                f"{found}. If they mark subjects, set groups to {name!r} and use the "
-                "default test: one subject's rows, taken as independent, give false edges."
-            )
-            return
-        self.groups = name
-        self.free.pop(name, None)
-        self.notes.append(
-            f"{found}: took it as groups, whose rows may depend on each other. "
-            "Set groups to '' for none."
-        )
 
     def id_frame(self) -> pd.DataFrame | None:
         columns = self.table.columns

@@ -51,10 +51,8 @@ def split_cells(
         mark = separator or _guess_separator(known, name, is_long, notes)
         keeps_thousands = any(", " in cell for cell in known)
         lists = [_split(cell, mark, keeps_thousands) for cell in known]
-        if mark == "," and separator is None:
-            lists = _with_whole_phrases(lists, notes)
         if mark in ", ":
-            _note_inseparable(lists, mark, notes)
+            lists = _with_whole_phrases(lists, mark, separator is None, notes)
         lists = _as_scored(lists) or lists
     parsed: dict[str, Any] = {"": [], "-": []} | dict(zip(known, lists, strict=True))
     return [parsed.get(cell) for cell in cells]
@@ -179,36 +177,30 @@ def _unusual_separator(cells: list[str]) -> str | None:
     return None
 
 
-def _with_whole_phrases(lists: list[list[str]], notes: list[str]) -> list[list[str]]:
-    """Where tags start with a capital, a piece in lower case that always follows the same one
-    goes on with it, as in "Yes, at home".
+def _with_whole_phrases(
+    lists: list[list[str]], mark: str, may_join: bool, notes: list[str]
+) -> list[list[str]]:
+    """A piece that always follows the same one may be the rest of its tag, and gets a note.
+
+    It is joined to it if it starts in lower case where tags do not, as in "Yes, at home", and the
+    first piece never stands without such an ending, as Python does without pandas.
     """
-    if any(tags[0][0].islower() for tags in lists if tags):
-        return lists
     counts = Counter(tag for tags in lists for tag in tags)
     neighbours = Counter(pair for tags in lists for pair in pairwise(tags))
-    heads = {b: a for (a, b), n in neighbours.items() if b[0].islower() and counts[b] == n > 1}
-    # A piece that also stands without any such ending is a tag, as Python is before pandas.
+    heads = {b: a for (a, b), n in neighbours.items() if counts[b] == n > 1}
     endings = Counter(a for tags in lists for a, b in pairwise(tags) if b[0].islower())
-    tails = {b for b, a in heads.items() if endings[a] == counts[a]}
-    if not tails:
-        return lists
+    tails = set()
+    if may_join and mark == "," and not any(tags[0][0].islower() for tags in lists if tags):
+        tails = {b for b, a in heads.items() if b[0].islower() and endings[a] == counts[a]}
+    if doubts := [(a, b) for b, a in heads.items() if counts[a] == counts[b] and b not in tails]:
+        notes.append(
+            f"These always stand side by side, and may each be one tag that holds {mark!r}: "
+            f"{listing(f'{a}{mark.strip()} {b}' for a, b in doubts)}. If so, put it in quotes."
+        )
     joined: list[list[str]] = [[] for _ in lists]
     for tags, pieces in zip(joined, lists, strict=True):
         for piece in pieces:
             tags.append(f"{tags.pop()}, {piece}" if piece in tails else piece)
-    phrases = sorted({tag for tags in joined for tag in tags} - counts.keys())
-    notes.append(f"Kept whole: {listing(phrases)}. Set tag_separator to ',' to split them too.")
+    if phrases := sorted({tag for tags in joined for tag in tags} - counts.keys()):
+        notes.append(f"Kept whole: {listing(phrases)}. Set tag_separator to ',' to split them too.")
     return joined
-
-
-def _note_inseparable(lists: list[list[str]], mark: str, notes: list[str]) -> None:
-    """Two tags that always stand side by side may be the halves of one."""
-    counts = Counter(tag for tags in lists for tag in tags)
-    neighbours = Counter(pair for tags in lists for pair in pairwise(tags))
-    pairs = [(a, b) for (a, b), n in neighbours.items() if counts[a] == counts[b] == n > 1]
-    if pairs:
-        notes.append(
-            f"These always stand side by side, and may each be one tag that holds {mark!r}: "
-            f"{listing(f'{a}{mark.strip()} {b}' for a, b in pairs)}. If so, put it in quotes."
-        )

@@ -13,6 +13,7 @@ from scipy import sparse
 from ilf._errors import InputError, listing
 from ilf.data.cells import as_text
 from ilf.datasets.limits import check_columns, check_dense_cells
+from ilf.datasets.number_text import PRINTED_GAPS
 from ilf.datasets.table import Columns, canonical, is_text
 from ilf.datasets.tag_cells import Tags, as_vectors, tags_of
 from ilf.datasets.tag_text import has_lists, split_cells
@@ -66,6 +67,24 @@ def read_tags(
         for tags in lists
     ]
     return indicator_columns(lists, sorted(set(spelling.values())), codes, items)
+
+
+def read_tag_columns(columns: Columns, separator: str | None, notes: list[str]) -> Columns:
+    """Places for one tag each, as tag1 and tag2 are; or else questions with several answers."""
+    if not separator and not any(map(looks_like_tags, columns.values())):
+        stacked = pd.concat(map(as_text, columns.values()), ignore_index=True)
+        rows = np.arange(len(stacked)) % (len(stacked) // len(columns))
+        return read_tags(without_gap_words(stacked), ", ".join(columns), "\n", notes, rows)
+    labels = {}
+    for name, column in columns.items():
+        for tag, values in read_tags(column, name, separator, notes).items():
+            labels[f"{name}: {tag}"] = values
+    return Columns(labels)
+
+
+def without_gap_words(column: pd.Series) -> pd.Series:
+    """R writes NA where there is no tag. Only ``?`` still says that the tags are unknown."""
+    return column.mask(column.isin({*PRINTED_GAPS} - {"?"})) if is_text(column) else column
 
 
 def indicator_columns(

@@ -49,6 +49,11 @@ def test_questions_above_columns_of_choices(write):
     assert data.Y.to_dict("list") == {"cat": [1, 1, 1, 1], "dog": [0, 1, 0, 1]}
 
 
+def test_sentences_and_tags_without_a_header(write):
+    text = "".join(f"well, this is line {i}\t{tags}\n" for i, tags in enumerate(["p", "p;q", "q"]))
+    assert ilf.load(write(text, "t.tsv"), -1).Y.to_dict("list") == {"p": [1, 1, 0], "q": [0, 1, 1]}
+
+
 def test_footnotes_are_no_rows(write):
     rows = [["site", "a", "b"], ["A", 1, 0], ["B", 2, 1], [], ["Source: a survey"], ["In 2020"]]
     assert len(ilf.load(write(workbook(rows, ["A5:C5"])), -2, presence=True).Y) == 2

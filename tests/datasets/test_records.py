@@ -68,6 +68,7 @@ def test_faulty_json(write, line, message):
         "__label__red,__label__sci-fi one, two\n__label__red, 3\nfour\n",
         "one, two\t__label__red __label__sci-fi\r\n\r\n3 __label__red\r\nfour",
         '"__label__red __label__sci-fi one, two"\n__label__red 3\nfour\n',
+        "label\ttext\n__label__red __label__sci-fi\tone, two\n__label__red\t3\n\tfour\n",
         "__label__red,__label__sci-fi,one, two\n__label__red,3\nfour\n",
     ],
 )

@@ -88,6 +88,11 @@ def test_a_weight_must_be_a_number_of_0_or_more(save, weight, message):
             LONG.assign(size=LONG["size"].mask(LONG.duplicated("item_id"))),
             {"tags": "tag", "merge_by": "auto"},
         ),
+        (LONG.fillna("NA"), {"tags": "tag", "merge_by": "auto"}),
+        (
+            LONG.rename(columns={"item_id": "photo"}).iloc[:, ::-1],
+            {"tags": "tag", "merge_by": "auto"},
+        ),
         (pd.concat([LONG, LONG[:9]]), {"tags": "tag", "merge_by": "auto"}),
         (
             LONG.assign(by=np.arange(len(LONG)) % 3, at=pd.date_range("2020", periods=len(LONG))),
@@ -128,6 +133,12 @@ def test_annotators_who_give_the_same_tags_get_a_note(save):
 def test_unasked_long_format_gets_a_note(save):
     data = ilf.load(save(LONG), tags="tag", tag_separator=";")
     assert len(data.Y) == len(LONG) and "set merge_by to 'item_id'" in data.notes[0]
+
+
+def test_a_category_is_no_item(save):
+    frame = pd.DataFrame({"year": 2020, "town": [f"t{i // 2}" for i in range(40)]})
+    frame = frame.assign(size=WIDE["size"], tag=[f"g{i % 9}" for i in range(40)])
+    assert len(ilf.load(save(frame), tags="tag", merge_by="auto").Y) == 40
 
 
 def test_of_several_ids_the_patients_are_the_groups(save):

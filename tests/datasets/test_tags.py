@@ -30,6 +30,22 @@ def test_a_column_of_tags(write, cells, argument, separator):
     assert (list(data.X), data.Y.to_dict("list")) == (["x"], EXPECTED)
 
 
+def test_tags_in_several_columns(write):
+    path = write("x,tag1,tag2\n1,sports,politics\n2,sports,NA\n3,,\n4,politics,\n")
+    data = ilf.load(path, tags="tag*")
+    assert (list(data.X), data.Y.to_dict("list")) == (["x"], EXPECTED)
+    path = write("q1,q2\na;b,a\nb,a;c\n")
+    expected = {"q1: a": [1, 0], "q1: b": [1, 1], "q2: a": [1, 1], "q2: c": [0, 1]}
+    assert ilf.load(path, tags="q1,q2").Y.to_dict("list") == expected
+    assert "set tags to those columns" in ilf.load(path, "q1,q2").notes[0]
+
+
+def test_na_is_unknown_or_with_presence_no_tags(write):
+    path = write(table(["sports;politics", "sports", "NA", "politics"]).to_csv(index=False))
+    assert ilf.load(path, tags="topics").Y.iloc[2].isna().all()
+    assert ilf.load(path, tags="topics", presence=True).Y.to_dict("list") == EXPECTED
+
+
 def test_a_parquet_column_of_lists(write):
     frame = table([["sports", "politics"], ["sports"], [], ["politics"]])
     assert ilf.load(write(frame.to_parquet(), "t.parquet"), "topics").Y.to_dict("list") == EXPECTED
