@@ -1,5 +1,7 @@
 import json
 import pickle
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import networkx as nx
@@ -13,6 +15,7 @@ from ilf import Decomposition, InputError
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "decomposition-1.json"
 DOCUMENT = json.loads(SAMPLE.read_bytes())
+SECOND = SAMPLE.with_name("decomposition-2.json")
 
 
 def written(tmp_path, content):
@@ -31,6 +34,65 @@ def test_the_sample_of_version_1_loads():
     assert "changes with 'size'" in d.explain("a", "été")
     assert "Taken as groups, ('w', 'x') and ('y')" in d.explain("w", "y")
     assert d.decode([[0, 0, 1]])[0, 8] == 1 == -d.decode([[0, 0, 0]])[0, 8]
+
+
+def test_version_1_says_what_it_lacks():
+    d = Decomposition.load(SAMPLE)
+    assert "saved in format version 1" in d.summary() and "odds_ratio" not in d.edges
+    for name in "links", "subgroups", "splits":
+        with pytest.raises(
+            InputError, match=r"no direct links.*version 1\. Decompose the data again"
+        ):
+            getattr(d, name)
+
+
+def test_another_test_says_what_it_lacks():
+    d = ilf.decompose(None, [[0, 0], [1, 1]] * 20, test="g")
+    with pytest.raises(InputError, match="the default test"):
+        d.encode([[0, 0]], "subgroups")
+
+
+def test_the_sample_of_version_2_loads():
+    d = Decomposition.load(SECOND)
+    assert d.factors[:2] == (("p", "q", "r", "neither"), ("a", "été", "grade"))
+    assert "in 450 groups" in d.summary() and d.label_fit["n_rows"]["grade"] == 804
+    assert d.links["kind"].value_counts().to_dict() == {"rule": 3, "test": 2}
+    assert d.subgroups[0] == ("a", "été", "grade") and ("neither",) in d.subgroups
+    assert d.splits["loss"][0] == pytest.approx(0.61, abs=0.01)
+    assert d.patterns["label"].tolist() == ["neither"]
+    assert d.graph.edges["p", "neither"]["odds_ratio"] == 0
+
+
+def test_the_inside_makes_the_round_trip():
+    data = ilf.datasets.sample()
+    d = ilf.decompose(data.X[:600], data.Y[:600])
+    again = pickle.loads(pickle.dumps(d))
+    for name in "links", "splits", "patterns", "pairs":
+        assert_frame_equal(getattr(again, name), getattr(d, name))
+    assert len(d.links) > 0 and again.subgroups == d.subgroups and again.to_json() == d.to_json()
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (["links"], None),
+        (["links", "ends", 0], [3, 3]),
+        (["links", "ends", 0], [0, 99]),
+        (["links", "log_p"], ""),
+        (["pairs", "value"], "AAAA"),
+        (["trees", 0, "order", 0], -1),
+        (["trees", 0, "splits"], []),
+        (["trees", 0, "splits", 1, 1], 0),
+        (["trees", 0, "splits", 1, 3], 2),
+        (["trees", 0, "splits", 0, 5], False),
+    ],
+    ids=str,
+)
+def test_a_wrong_inside_is_damage(tmp_path, path, value):
+    document = json.loads(SECOND.read_bytes())
+    reduce(getitem, path[:-1], document["inside"])[path[-1]] = value
+    with pytest.raises(InputError, match="is damaged"):
+        Decomposition.load(written(tmp_path, document))
 
 
 def test_a_tie_goes_when_its_group_falls_apart():

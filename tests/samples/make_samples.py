@@ -21,7 +21,7 @@ HERE = Path(__file__).parent
 
 
 def write_decomposition():
-    """Synthetic labels with a pair edge, a block edge, a modifier and a rare label."""
+    """Synthetic labels with groups, gaps, several values, a modifier and a "none" label."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=900)
     a = rng.random(900) < 0.5
@@ -29,7 +29,10 @@ def write_decomposition():
     Y = pd.DataFrame(counted[counted.any(axis=1)][:900].astype(int), columns=list("uvwxyz"))
     Y = Y.assign(a=np.where(a, "yes", "no"), été=a ^ (x > 0) ^ (rng.random(900) < 0.1))
     Y["rare"] = np.where(np.arange(900) < 2, 1, -1)
-    d = ilf.decompose(pd.DataFrame({"size": x}), Y, n_resamples=2)
+    Y["grade"] = np.where(rng.random(900) < 0.1, np.nan, a + rng.integers(2, size=900))
+    Y["p"], Y["q"], Y["r"] = rng.random((3, 900)) < 0.3
+    Y["neither"] = ~Y[["p", "q", "r"]].any(axis=1)
+    d = ilf.decompose(pd.DataFrame({"size": x}), Y, groups=np.arange(900) // 2, n_resamples=2)
     d.save(HERE / f"decomposition-{record.VERSION}.json")
 
 

@@ -18,6 +18,8 @@ from ilf._numerics.logistic import fit_newton, log_losses, sigmoid
 _FREE, _HELD = 0.1, 1.0
 #: A likelihood ratio is not refitted if one more Newton step would change it by under this share.
 _CLOSE = 0.1
+#: A model matrix with more cells than this is refitted only for a term that is in doubt.
+_COSTLY = 300_000
 
 
 class Terms(NamedTuple):
@@ -152,7 +154,7 @@ class Conditional:
         slack -= (gradients * directions).sum(axis=1) ** 2 * spread
         wald, is_loose = estimate**2 / spread, slack > _CLOSE * bound
         # Where the bound is far above Wald's statistic, that errs low, and may be large enough.
-        is_sure = is_loose & (wald > 4 * least) & (bound > 1.5 * wald)
+        is_sure = is_loose & (wald > 4 * least) & (bound > 1.5 * wald) & (columns.size > _COSTLY)
         deviance = np.where(is_sure, wald, bound - slack)
         for k in np.flatnonzero(is_loose & ~is_sure & (bound > least)):
             kept = np.arange(len(columns)) != own[k]

@@ -12,9 +12,10 @@ from scipy.sparse.csgraph import connected_components
 from ilf.data.labels import LabelSchema
 from ilf.data.names import name_order
 from ilf.factors.findings import Cut, Group, PairTests, groups_of, pair_index, passes
-from ilf.factors.inside.measuring import Inside, adjust_links, edge_matrix
+from ilf.factors.inside.measuring import Inside, adjust_links, edge_matrix, pairs_among
 from ilf.factors.inside.patterns import rules_of, shared_tendency
 from ilf.factors.inside.rules import EXACT, Pattern, SeenSets
+from ilf.factors.inside.strengths import are_crowded
 from ilf.factors.inside.tree import Tree
 from ilf.independence.base import Evidence
 
@@ -118,12 +119,14 @@ class Description:
         return np.array(factor)[name_order([self.names[label] for label in factor])]
 
     def _tendency(self, factor: Group) -> list[Pattern]:
-        """Sought only where most pairs depend."""
+        """Sought only where most pairs depend, and not by crowding each other out."""
         labels = np.setdiff1d(factor, self.seen.none_labels)
         if self.inside is None or len(labels) < _FEWEST_FOR_A_TENDENCY:
             return []
         n_edges = self.edges[np.ix_(labels, labels)].sum()
         if n_edges < len(labels) * (len(labels) - 1) / 2:
+            return []
+        if are_crowded(self.inside.sizes, pairs_among(labels, len(self.names))):
             return []
         strengths = self.inside.strengths_among(labels, len(self.names))
         links = nx.to_numpy_array(self.graph, labels.tolist(), weight=None) > 0

@@ -24,6 +24,8 @@ from ilf.independence.residual.covariance import less_bias
 
 #: One label's model contradicts the other's if its z-score falls short of the other's by this.
 _CONTRADICTION = 2.5
+#: It cannot do so with under this share of the other's information.
+_TOO_LITTLE = 0.04
 
 
 class Side(NamedTuple):
@@ -150,8 +152,9 @@ def _combine(first: Side, second: Side) -> Side:
     """
     strong, weak = sorted((first, second))
     z_strong, z_weak = (-special.ndtri_exp(side.log_p - math.log(2)) for side in (strong, weak))
-    expected = z_strong * math.sqrt(weak.information / strong.information)
-    if expected - _CONTRADICTION < z_weak < z_strong / 2:
+    share = weak.information / strong.information
+    agrees = share < _TOO_LITTLE or z_weak > z_strong * math.sqrt(share) - _CONTRADICTION
+    if agrees and z_weak < z_strong / 2:
         return strong._replace(log_p=chi2_log_tail(z_strong**2 / 4, 1.0))
     if strong.sign * weak.sign < 0:
         return weak._replace(log_p=0.0)

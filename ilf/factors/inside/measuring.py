@@ -88,7 +88,7 @@ def look_inside(
     inside = Inside(
         link_tests(errors.at_most(_MOST_ROWS, seed), labels, context.correction == "holm"),
         find_sizes(errors, counts, findings.pairs),
-        find_strengths(errors, counts),
+        find_strengths(errors, counts, findings.pairs),
     )
     halves = halves_of(errors, seed)
     trees = (inside.tree_of(np.array(f), edges, seen) for f in cut.factors if len(f) > 1)

@@ -12,6 +12,7 @@ from scipy import linalg, special
 from scipy.spatial.distance import squareform
 
 from ilf.data.chunks import row_chunks
+from ilf.factors.findings import PairTests
 from ilf.factors.inside.errors import Errors, leading_direction
 from ilf.factors.inside.odds import SIGNS, Counts, Sizes
 
@@ -52,7 +53,7 @@ class Strengths(NamedTuple):
         return Strengths(*(matrix * chance for matrix in self))
 
 
-def find_strengths(errors: Errors, counts: Counts) -> Strengths:
+def find_strengths(errors: Errors, counts: Counts, pairs: PairTests) -> Strengths:
     """Each pair's correlation, in the order of `PairTests`."""
     value, error, plain = _between_scores(errors)
     tables = counts.tables
@@ -62,6 +63,9 @@ def find_strengths(errors: Errors, counts: Counts) -> Strengths:
     spread = _spread(log_ratio, seen, expected) * np.sqrt(tables.design_effect)
     rates = (expected[0] + expected[1:3]) / expected.sum(axis=0)
     value[counts.positions], error[counts.positions] = _tetrachoric(log_ratio, spread, *rates)
+    # Dependence that changes sign with a feature cancels out of a correlation.
+    changes = (pairs.sign == 0) & (pairs.modifier >= 0) & (pairs.log_adjusted < np.log(0.05))
+    value[changes] = plain[changes] = pairs.effect[changes]
     return Strengths(*(values.astype(np.float32) for values in (value, error, plain)))
 
 

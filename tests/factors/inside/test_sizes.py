@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+import ilf
+from benchmarks import planted
+
+LIMITS = ["odds_ratio_low", "odds_ratio_high"]
+
+
+def from_table(table, **settings):
+    rows = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], np.ravel(table), axis=0)
+    return ilf.decompose(None, rows, **settings).pairs.iloc[0]
+
+
+@pytest.mark.parametrize(
+    "table", [[[300, 200], [150, 450]], [[25, 60], [90, 2000]], [[20, 400], [300, 90]]]
+)
+def test_without_features_it_is_the_tables_own_ratio(table):
+    found, ((a, b), (c, d)) = from_table(table), table
+    exact = stats.contingency.odds_ratio(table).confidence_interval()
+    assert found["odds_ratio"] == pytest.approx(a * d / (b * c), rel=0.01)
+    assert found[LIMITS].tolist() == pytest.approx(list(exact), rel=0.06)
+    assert found["observed"] == a
+    assert found["expected"] == pytest.approx((a + b) * (a + c) / np.sum(table), rel=0.02)
+
+
+def test_an_empty_cell_leaves_one_limit():
+    never, always = from_table([[0, 80], [120, 300]]), from_table([[40, 0], [120, 300]])
+    assert never["odds_ratio"] == never["odds_ratio_low"] == 0
+    assert always["odds_ratio"] == always["odds_ratio_high"] == np.inf
+    # The exact limits are 0.12 and 25.
+    assert never["odds_ratio_high"] == pytest.approx(0.12, rel=0.15)
+    assert always["odds_ratio_low"] == pytest.approx(25, rel=0.15)
+
+
+def test_a_constant_label_has_no_ratio():
+    assert np.isnan(from_table([[0, 0], [50, 70]])[["odds_ratio", *LIMITS]].astype(float)).all()
+
+
+@pytest.mark.parametrize("variant", ["", "missing", "groups", "weights"])
+def test_intervals_cover_the_planted_ratios_and_are_not_wide(variant):
+    ratios = np.array([0.2, 1, 3, 15] * 2)
+    data = planted.odds_pairs(ratios.tolist(), 0, variant, 3000)
+    d = ilf.decompose(data.X, data.Y, groups=data.groups, sample_weight=data.weights)
+    found = d.pairs.set_index(["source", "target"]).loc[[(k, k + 1) for k in range(0, 16, 2)]]
+    low, high = found[LIMITS].to_numpy().T
+    assert ((low < ratios) & (ratios < high)).sum() >= 7
+    assert np.median(high / low) < 2.6
+
+
+def test_repeating_each_subjects_row_leaves_the_interval():
+    table = np.array([[60, 40], [30, 90]])
+    once = from_table(table)
+    repeated = from_table(5 * table, groups=np.arange(5 * table.sum()) // 5)
+    assert repeated[LIMITS].tolist() == pytest.approx(once[LIMITS].tolist(), rel=0.05)
+
+
+def test_weights_give_the_weighted_populations_ratio():
+    weights = np.repeat([3.0, 1, 1, 1], 200)
+    assert from_table([[200] * 2] * 2, sample_weight=weights)["odds_ratio"] == pytest.approx(
+        3, rel=0.01
+    )
+
+
+@pytest.mark.parametrize("log_ratio", [-3.0, 4.0])
+def test_noisy_label_models_do_not_inflate_a_strong_ratio(log_ratio):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 2))
+    a, b = 2 * x[:, 0] - 1, 2 * x[:, 1] - 2
+    scores = np.column_stack([0 * a, b, a, a + b + log_ratio])
+    cell = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    Y, cells = np.column_stack(divmod(cell, 2)), np.exp(scores)
+    logits = np.log(
+        [
+            cells[:, on].sum(1) / cells[:, off].sum(1)
+            for on, off in (([2, 3], [0, 1]), ([1, 3], [0, 2]))
+        ]
+    ).T
+    noisy = 1.3 * logits + rng.normal(size=logits.shape)
+    found = ilf.decompose(None, pd.DataFrame(Y), probabilities=expit(noisy)).pairs["odds_ratio"][0]
+    peer = LogisticRegression(C=np.inf).fit(np.column_stack([Y[:, 1], noisy]), Y[:, 0])
+    assert np.log(found) == pytest.approx(peer.coef_[0, 0], abs=0.25)
