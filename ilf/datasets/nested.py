@@ -61,7 +61,7 @@ def parts_of(column: pd.Series, name: str, is_asked: bool) -> dict[str, Cells]:
         vectors = np.array(filled.tolist(), dtype=float)
     except (ValueError, TypeError, OverflowError):
         return {}
-    if vectors.ndim != 2 or not (is_asked or (vectors % 1 > 0).any()):
+    if vectors.ndim != 2 or not (is_asked or (np.abs(np.modf(vectors)[0]) > 0).any()):
         return {}
     check_columns(vectors.shape[1], f"The length of {name!r}")
     check_dense_cells(len(column), vectors.shape[1], "numbers", MAX_JSON_CELLS)

@@ -15,7 +15,7 @@ from ilf.data.cells import as_text
 from ilf.datasets.limits import check_columns, check_dense_cells
 from ilf.datasets.number_text import PRINTED_GAPS
 from ilf.datasets.table import Columns, canonical, is_text
-from ilf.datasets.tag_cells import Tags, as_vectors, tags_of
+from ilf.datasets.tag_cells import Tags, as_vectors, is_printed, tags_of
 from ilf.datasets.tag_text import has_lists, split_cells
 
 
@@ -71,8 +71,13 @@ def read_tags(
 
 def read_tag_columns(columns: Columns, separator: str | None, notes: list[str]) -> Columns:
     """Places for one tag each, as tag1 and tag2 are; or else questions with several answers."""
-    if not separator and not any(map(looks_like_tags, columns.values())):
-        stacked = pd.concat(map(as_text, columns.values()), ignore_index=True)
+    stacked = pd.concat(map(as_text, columns.values()), ignore_index=True)
+    cells = set(stacked.dropna())
+    # A comma proves no list, as in "Diabetes, type 2", unless a part also stands alone.
+    split = (re.split("[;|,\n]", cell) for cell in cells)
+    parts = {part.strip() for pieces in split if len(pieces) > 1 for part in pieces}
+    n_marked = sum(is_printed(cell) or ";" in cell or "|" in cell for cell in cells)
+    if not (separator or parts & cells or 4 * n_marked > len(cells)):
         rows = np.arange(len(stacked)) % (len(stacked) // len(columns))
         return read_tags(without_gap_words(stacked), ", ".join(columns), "\n", notes, rows)
     labels = {}

@@ -34,6 +34,8 @@ def test_tags_in_several_columns(write):
     path = write("x,tag1,tag2\n1,sports,politics\n2,sports,NA\n3,,\n4,politics,\n")
     data = ilf.load(path, tags="tag*")
     assert (list(data.X), data.Y.to_dict("list")) == (["x"], EXPECTED)
+    path = write('dx1,dx2\n"Diabetes, type 2",Gout\nGout,\n')
+    assert list(ilf.load(path, tags="dx*").Y) == ["Diabetes, type 2", "Gout"]
     path = write("q1,q2\na;b,a\nb,a;c\n")
     expected = {"q1: a": [1, 0], "q1: b": [1, 1], "q2: a": [1, 1], "q2: c": [0, 1]}
     assert ilf.load(path, tags="q1,q2").Y.to_dict("list") == expected
