@@ -113,8 +113,8 @@ class Decomposition:
         """The pairs that still depend once the other labels are known too, surest first.
 
         The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (a partial
-        correlation), ``sign`` and ``kind``: ``"test"``, or ``"rule"`` for a label that means "none
-        of the others". Like `subgroups` and `splits`, it needs the default test.
+        correlation), ``sign`` and ``kind``: ``"test"``, or ``"rule"`` for a copy or a label that
+        means "none of the others". Like `subgroups` and `splits`, it needs the default test.
         """
         return frames.link_table(self._measured())
 

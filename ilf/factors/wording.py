@@ -38,18 +38,21 @@ def spell_set(schema: LabelSchema, labels: list[int], codes: list[int]) -> tuple
     return tuple(parts)
 
 
+def rows_in_words(d: "Decomposition") -> str:
+    """``600 weighted rows in 300 groups``."""
+    rows = counted(d.n_rows, "weighted row" if d._record.is_weighted else "row")
+    return f"{rows} in {counted(d._record.n_groups, 'group')}" if d._record.n_groups else rows
+
+
 def summary(d: "Decomposition") -> str:
     """The factors and their inside, then the lone labels, the doubts and the warnings."""
     record = d._record
-    rows = counted(d.n_rows, "weighted row" if record.is_weighted else "row")
-    if record.n_groups:
-        rows += f" in {counted(record.n_groups, 'group')}"
     given = counted(len(d.feature_names), "feature")
     if record.is_given_probabilities:
         given = "a model's probabilities: an edge is dependence that this model misses"
     lines = [
         f"{counted(len(d.labels), 'label')} in {counted(len(d.factors), 'factor')}, from "
-        f"{rows} and {given}."
+        f"{rows_in_words(d)} and {given}."
     ]
     for number, factor in enumerate(d.factors):
         if len(factor) == 1:
@@ -109,8 +112,8 @@ def _describe_edge(d: "Decomposition", a: Hashable, b: Hashable) -> str:
         often = "more" if edge["sign"] > 0 else "less"
         relation = f"occur together {often} often than {given} {predict}"
     else:
-        high, other = spellings[0][-1], spellings[1][-1 if edge["sign"] > 0 else 0]
-        relation = f"depend on each other given {given}, with {high!r} and {other!r} going together"
+        high, other = map(_quoted, (spellings[0][-1], spellings[1][-1 if edge["sign"] > 0 else 0]))
+        relation = f"depend on each other given {given}, with {high} and {other} going together"
     if edge["kind"] == "block":
         first, second = (f"({listing(block, 5)})" for block in edge["blocks"])
         return (
@@ -160,6 +163,11 @@ def _why_apart(d: "Decomposition", a: Hashable, b: Hashable) -> str:
     elif not d._record.is_exact:
         lines.append(f"Dependence too weak to show in {counted(test['n_rows'], 'row')} may remain.")
     return "\n".join(lines)
+
+
+def _quoted(value: Any) -> str:
+    """A gap turns a column of whole numbers into floats, which should not show."""
+    return repr(value).removesuffix(".0")
 
 
 def _listed(labels: Sequence[Hashable]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from ilf.data.label_values import is_on_off
 from ilf.factors import Decomposition
 from ilf.factors.inside.sentences import strongest_links
-from ilf.factors.wording import counted
+from ilf.factors.wording import counted, rows_in_words
 from ilf.report import key
 from ilf.report.scene import Scene, n_edges, within
 from ilf.report.selection import Factor, subgroups_of
@@ -17,13 +17,10 @@ _MOST_IN_AN_EXAMPLE = 10
 def about_data(d: Decomposition) -> str:
     """What the result was found from."""
     record = d._record
-    rows = counted(d.n_rows, "weighted row" if record.is_weighted else "row")
-    if record.n_groups:
-        rows += f" in {counted(record.n_groups, 'group')}"
     features = counted(len(d.feature_names), "feature")
     if record.is_given_probabilities:
         features = "a model's probabilities"
-    return f"{rows}, {counted(len(d.labels), 'label')} and {features}."
+    return f"{rows_in_words(d)}, {counted(len(d.labels), 'label')} and {features}."
 
 
 def headline(d: Decomposition) -> str:

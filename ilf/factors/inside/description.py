@@ -57,7 +57,8 @@ class Description:
     @cached_property
     def links(self) -> list[Link]:
         """The direct links, strongest evidence first."""
-        links = self._tested_links() + self._links_by_rule()
+        by_pair = {link[:2]: link for link in self._links_by_rule() + self._tested_links()}
+        links = list(by_pair.values())
         links += self._edges_with_no_other_way(links)
         return sorted(links, key=lambda link: (link.log_p, -link.effect))
 
@@ -91,13 +92,14 @@ class Description:
     def patterns(self) -> list[tuple[int, Pattern]]:
         """Each pattern with its factor's position, the widest first within a factor."""
         found = []
-        for number, factor in enumerate(self.cut.factors):
-            if len(factor) > 1:
-                rules = rules_of(factor, self.seen, self.edges)
-                n_wide = sum(rule.is_wide for rule in rules)
-                rules[n_wide:n_wide] = self._tendency(factor)
-                found += [(number, rule) for rule in rules]
+        for number, rules in enumerate(self._rules):
+            wide = [rule for rule in rules if rule.is_wide] + self._tendency(number)
+            found += [(number, rule) for rule in wide + [r for r in rules if not r.is_wide]]
         return found
+
+    @cached_property
+    def _rules(self) -> list[list[Pattern]]:
+        return [rules_of(f, self.seen, self.edges) for f in self.cut.factors if len(f) > 1]
 
     def through(self, a: int, b: int) -> Group | None:
         """The labels between two on the strongest chain of links; None if there is no chain."""
@@ -118,9 +120,10 @@ class Description:
         """So that the order of the columns breaks no tie."""
         return np.array(factor)[name_order([self.names[label] for label in factor])]
 
-    def _tendency(self, factor: Group) -> list[Pattern]:
+    def _tendency(self, number: int) -> list[Pattern]:
         """Sought only where most pairs depend, and not by crowding each other out."""
-        labels = np.setdiff1d(factor, self.seen.none_labels)
+        copies = [j for rule in self._rules[number] if rule.kind == "same" for j in rule.labels[1:]]
+        labels = np.setdiff1d(self.cut.factors[number], self.seen.none_labels + copies)
         if self.inside is None or len(labels) < _FEWEST_FOR_A_TENDENCY:
             return []
         n_edges = self.edges[np.ix_(labels, labels)].sum()
@@ -147,8 +150,15 @@ class Description:
         return [Link._make([*row, "test"]) for row in rows]
 
     def _links_by_rule(self) -> list[Link]:
-        """A label that means "none of the others" is linked to each of them."""
-        return [
+        """A "none of the others" label is linked to each of them, and a copy to the first."""
+        copies = [
+            self._as_link(rule.labels[0], copy, "rule")
+            for rules in self._rules
+            for rule in rules
+            if rule.kind == "same"
+            for copy in rule.labels[1:]
+        ]
+        return copies + [
             self._as_link(cover.label, other, "rule")._replace(sign=-1)
             for cover in self.seen.covers
             if cover.label is not None and cover.share >= EXACT

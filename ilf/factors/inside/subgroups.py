@@ -23,14 +23,14 @@ from ilf.factors.inside.communities import find_communities, move_nodes
 from ilf.factors.inside.errors import leading_direction
 from ilf.factors.inside.strengths import Strengths, precision_of
 
+# These constants were tuned on synthetic data and on the bfi questionnaire.
 #: Groups more alike than this are one, unless their labels correlate by this much beyond what the
 #: two groups share: a strong tendency makes any groups alike.
 _ONE_TENDENCY, _OWN_CORRELATION = 0.8, 0.15
 #: The most likeness beyond what the other groups share too: half the variance. A mere pair must
 #: stand further apart, since two near synonyms are common within any group.
 _MOST_LIKENESS, _MOST_FOR_A_PAIR = math.sqrt(0.5), 0.5
-#: The z-score that a difference needs, as communities were chosen for it. This and the following
-#: were tuned on synthetic data.
+#: The z-score that a difference needs, as communities were chosen for it.
 _SURE = 4.0
 #: Groups are sparse if two ties in a row are closed by a third of under this share of their size.
 _OPEN_TRIANGLES = 0.22
@@ -64,9 +64,8 @@ def find_subgroups(strengths: Strengths, may_be_sparse: bool = True) -> list[np.
     """
     if len(strengths.value) < 4:
         return [np.arange(len(strengths.value))]
-    return _Cutter(strengths.without_noise(), may_be_sparse).split(
-        np.arange(len(strengths.value)), []
-    )
+    cutter = _Cutter(strengths.without_noise(), may_be_sparse)
+    return cutter.split(np.arange(len(strengths.value)), [])
 
 
 class _Cutter:
@@ -85,10 +84,7 @@ class _Cutter:
         """The communities among some labels that pass both checks."""
         if len(members) < 4:
             return [members]
-        proposed = [
-            members[part]
-            for part in find_communities(np.sqrt(self._ties[np.ix_(members, members)]))
-        ]
+        proposed = [members[part] for part in find_communities(self._sizes(members))]
         if len(proposed) == 1:
             return proposed
         parts = [
@@ -104,13 +100,15 @@ class _Cutter:
             groups.append(joined._replace(triangles=first.triangles + second.triangles))
         return [group.members for group in groups]
 
+    def _sizes(self, members: np.ndarray) -> np.ndarray:
+        """The partial correlations among some labels, without their signs."""
+        return np.asarray(np.sqrt(self._ties[np.ix_(members, members)]))
+
     def _after_moves(self, parts: list[np.ndarray]) -> list[np.ndarray]:
         """Move single labels wherever that raises the modularity, as finer parts may now allow."""
         members = np.concatenate(parts)
         place = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        place = move_nodes(
-            np.sqrt(self._ties[np.ix_(members, members)]), place, np.arange(len(place))
-        )
+        place = move_nodes(self._sizes(members), place, np.arange(len(place)))
         return [np.sort(members[place == k]) for k in np.unique(place)]
 
     def _closest_not_apart(
