@@ -117,41 +117,11 @@ class ILFClassifier(LossClassifier):
         self._check_loss(sample)
         if isinstance(self.estimator, ILFClassifier):
             raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
-        settings = (
-            self.decomposer if isinstance(self.decomposer, ILFDecomposer) else ILFDecomposer()
-        )
-        tested = rows_to_test(replace(sample, weights=None), settings)  # weights are the learners'
-        self.decomposition_, models = self._decompose(tested, seed, workers)
-        wanted = "decomposer must be an ILFDecomposer, a Decomposition"
-        if self.decomposition_ is None:
-            partition = read_partition(self.decomposer, self.label_names_, wanted)
-        else:
-            names = known_as(self.label_names_, self.decomposition_.labels)
-            partition = read_partition(self.decomposition_.factors, names, wanted)
-        blocks, is_hedged = [Block(group) for group in partition], False
-        if self.decomposition_ is None:
-            self.grouping_reason_ = "The given partition was trained as it is."
-        elif self.blocks == "components":
-            self.grouping_reason_ = AS_FOUND
-        else:
-            assert models is not None
-            has_weak_ties = self.decomposition_.between_factors.p_value < _WEAK_TIES_LEVEL
-            partition, self.grouping_reason_, is_close = choose_partition(
-                partition, tested, models, has_weak_ties, seed, workers
-            )
-            lone = lone_and_rare(partition, tested) if self.estimator is None else ()
-            others = tuple(group for group in partition if group[0] not in lone)
-            blocks = self._restricted(others, tested, self.decomposition_, models)
-            blocks += [Block(lone, are_lone=True)] if lone else []
-            is_hedged = is_close and self.estimator is None and can_hedge(tested)
-        del models, tested
-        features, names = (
-            {block.labels: block.features for block in blocks},
-            self.feature_schema_.feature_names,
-        )
+        partition, blocks, is_hedged = self._choose_blocks(sample, seed, workers)
+        kept = {block.labels: block.features for block in blocks if block.features is not None}
         self.blocks_ = tuple(_named(group, self.label_names_) for group in partition)
         self.block_features_ = tuple(
-            None if (kept := features.get(group)) is None else _named(kept, names)
+            _named(kept[group], self.feature_schema_.feature_names) if group in kept else None
             for group in partition
         )
         estimator = JointClassifier() if self.estimator is None else self.estimator
@@ -164,6 +134,35 @@ class ILFClassifier(LossClassifier):
         )
         whole = fit_blocks(estimator, [Block(tuple(range(sample.n_labels)))], sample, seed, workers)
         return AverageModel([model, whole], sample.n_values)
+
+    def _choose_blocks(
+        self, sample: Sample, seed: int, workers: Workers
+    ) -> tuple[Partition, list[Block], bool]:
+        """The partition, the blocks that train it, and whether to average them with one block."""
+        has_settings = isinstance(self.decomposer, ILFDecomposer)
+        sample = replace(sample, weights=None)  # the weights are for the learners alone
+        sample = rows_to_test(sample, self.decomposer if has_settings else ILFDecomposer())
+        found, models = self._decompose(sample, seed, workers)
+        self.decomposition_, self.grouping_reason_ = found, AS_FOUND
+        wanted = "decomposer must be an ILFDecomposer, a Decomposition"
+        if found is None:
+            self.grouping_reason_ = "The given partition was trained as it is."
+            partition = read_partition(self.decomposer, self.label_names_, wanted)
+        else:
+            names = known_as(self.label_names_, found.labels)
+            partition = read_partition(found.factors, names, wanted)
+        if found is None or models is None:
+            return partition, [Block(group) for group in partition], False
+        has_weak_ties = found.between_factors.p_value < _WEAK_TIES_LEVEL
+        partition, self.grouping_reason_, is_close = choose_partition(
+            partition, sample, models, has_weak_ties, seed, workers
+        )
+        lone = lone_and_rare(partition, sample) if self.estimator is None else ()
+        others = tuple(group for group in partition if group[0] not in lone)
+        blocks = self._restricted(others, sample, found, models)
+        if lone:
+            blocks.append(Block(lone, are_lone=True))
+        return partition, blocks, is_close and self.estimator is None and can_hedge(sample)
 
     def _decompose(
         self, sample: Sample, seed: int, workers: Workers

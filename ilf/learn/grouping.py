@@ -69,9 +69,8 @@ def choose_partition(
         return Grouping(components, AS_FOUND)
     rows = shuffled_rows(sample, seed, _MOST_ROWS)
     on = held_out_columns(models, sample)[rows]
-    sample = fill_from(
-        sample.select(range(sample.n_labels), np.arange(0)).take(rows), on, seed
-    ).sample
+    sample = sample.select(range(sample.n_labels), np.arange(0)).take(rows)
+    sample = fill_from(sample, on, seed).sample
     logits = np.log(on / (1 - on)).clip(-12, 12).astype(np.float32)
     partitions = [components] + [
         partition
@@ -103,15 +102,9 @@ def choose_partition(
         own = _brier(best, by_block)[is_fair]
         gains = own - _brier(whole, by_block)[is_fair]
         is_close = gains.sum() < max(_CLEAR_Z * np.sqrt((gains**2).sum()), _CLEAR_SHARE * own.sum())
-        if (
-            is_close
-            and math.prod(sample.n_values.tolist()) > MOST_EXACT_SETS
-            and _has_dominant_block(best, sample)
-        ):
-            reason = (
-                "One factor holds most of the variance, and the rest lose little by joining it."
-            )
-            return Grouping(whole, reason)
+        is_wide = math.prod(sample.n_values.tolist()) > MOST_EXACT_SETS
+        if is_close and is_wide and _has_dominant_block(best, sample):
+            return Grouping(whole, "One factor dominates, and the rest lose little by joining it.")
     elif has_weak_ties and not _is_learnable(sample.labels) and _one_chain_wins(best, sample, on):
         reason = "Most label sets are new, and one chain of all labels did best on held-out rows."
         return Grouping(whole, reason)

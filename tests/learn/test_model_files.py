@@ -69,6 +69,12 @@ def test_the_sample_of_each_version_predicts_as_it_did(version):
     assert_allclose(model.predict_proba(rows), expected["probabilities"], atol=1e-4)
 
 
+def test_the_sample_of_a_joint_layer_predicts_as_it_did():
+    expected = json.loads((SAMPLES / "layer-2.json").read_bytes())
+    p = load_model(SAMPLES / "layer-2.ilf").predict_distribution(expected["P"])
+    assert_allclose(p.log_probability(expected["sets"]), expected["log_probabilities"], rtol=1e-4)
+
+
 def test_the_default_keeps_its_names_spellings_and_findings(path):
     data = ilf.datasets.sample()
     features = data.X[:300].rename(columns={"plan": 'é "plan"'})

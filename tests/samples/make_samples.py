@@ -2,6 +2,7 @@
 
     python tests/samples/make_samples.py decomposition
     python tests/samples/make_samples.py model
+    python tests/samples/make_samples.py layer
 
 Run it once, when a version is new. A released sample never changes: it shows that old files load.
 """
@@ -53,5 +54,20 @@ def write_model():
     path.with_suffix(".json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
 
 
+def write_layer():
+    """A joint layer over more labels than can be listed, on synthetic probabilities."""
+    rng = np.random.default_rng(0)
+    P = rng.random((203, 14)).round(2) ** 4 / 2
+    Y = rng.random((203, 7)).repeat(2, axis=1) < P
+    path = HERE / f"layer-{files.VERSION}.ilf"
+    joint = ilf.JointCalibrator().fit(P[3:], Y[3:])
+    ilf.save_model(joint, path)
+    logs = joint.predict_distribution(P[:3]).log_probability(~Y[:3])
+    expected = {"P": P[:3].tolist(), "sets": (~Y[:3]).tolist(), "log_probabilities": logs.tolist()}
+    path.with_suffix(".json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
-    {"decomposition": write_decomposition, "model": write_model}[sys.argv[1]]()
+    {"decomposition": write_decomposition, "model": write_model, "layer": write_layer}[
+        sys.argv[1]
+    ]()
