@@ -3,6 +3,7 @@
 python benchmarks/real_labels.py [tox21] [nhanes] [gaps] --real FOLDER
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ import ilf
 def tox21(real: Path) -> None:
     """AUC and calibration on each assay's observed test rows."""
     results = [
-        cached(f"tox21/{k}", _assays, split) for k, split in enumerate(splits("tox21", real))
+        cached(f"tox21/forests-{k}", _forests, split) | cached(f"tox21/ilf-{k}", _assays, split)
+        for k, split in enumerate(splits("tox21", real))
     ]
     print_header(["tox21", "mean AUC", "mean prediction / observed rate: least", "greatest"])
     for method in results[0]:
@@ -26,23 +28,27 @@ def tox21(real: Path) -> None:
         print_row([method, aucs.mean(), ratios.min(), ratios.max()], digits=3)
 
 
-def _assays(split: Split) -> dict[str, list[list[float]]]:
+def _forests(split: Split) -> dict[str, list[list[float]]]:
     (X, X_test), (Y, truth) = split.matrices(), split.codes()
+    each = [own[:, 1] for own in per_label_forests(X, Y, X_test, 300)]
+    return {"a forest per assay": _auc_and_ratio(truth, each)}
+
+
+def _assays(split: Split) -> dict[str, list[list[float]]]:
     model = ilf.ILFClassifier(random_state=0).fit(split.X, split.Y)
     p, others = model.predict_distribution(split.X_test), []
     for j, name in enumerate(split.Y):
         others.append(p.condition(split.Y_test.drop(columns=name)).marginals()[:, j])
-    found = {
-        "a forest per assay": [own[:, 1] for own in per_label_forests(X, Y, X_test, 300)],
-        "ilf": p.marginals().T,
-        "ilf, given the other assays": others,
-    }
-    scores = {}
-    for method, columns in found.items():
-        pairs = [(y[y >= 0], own[y >= 0]) for y, own in zip(truth.T, columns, strict=True)]
-        ratios = [own.mean() / y.mean() for y, own in pairs]
-        scores[method] = [[roc_auc_score(y, own) for y, own in pairs], ratios]
-    return scores
+    found = {"ilf": p.marginals().T, "ilf, given the other assays": others}
+    return {method: _auc_and_ratio(split.codes()[1], own) for method, own in found.items()}
+
+
+def _auc_and_ratio(truth: np.ndarray, columns: Iterable[np.ndarray]) -> list[list[float]]:
+    pairs = [(y[y >= 0], own[y >= 0]) for y, own in zip(truth.T, columns, strict=True)]
+    return [
+        [roc_auc_score(y, own) for y, own in pairs],
+        [own.mean() / y.mean() for y, own in pairs],
+    ]
 
 
 def nhanes(real: Path) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import ilf
 from ilf._errors import InputError
-from ilf.cli import flags, inputs
+from ilf.cli import flags, inputs, respelling
 from ilf.cli.advice import explain_empty_sets, share_empty
 from ilf.cli.flag_groups import given
 from ilf.cli.output import check_outputs
@@ -72,6 +72,8 @@ def predict(
         decoding = own | decoding
     check_loss(**decoding)
     schema, known = model.label_schema_, None
+    if use_known_labels and (probabilities or not isinstance(model, ilf.JointCalibrator)):
+        columns = respelling.as_in_training(columns, model)
     X, ids, Y = _read_rows(file, model, probabilities, columns, layout, progress)
     if use_known_labels:
         known = _known_labels(file, Y, model)

@@ -9,7 +9,7 @@ from typer import Option
 
 import ilf
 from ilf._errors import InputError, check_choice
-from ilf.cli import flags, inputs
+from ilf.cli import flags, inputs, respelling
 from ilf.cli.advice import explain_empty_sets, share_empty
 from ilf.cli.cluster import workers
 from ilf.cli.factors import describe, write_views
@@ -91,12 +91,14 @@ def fit(
         _calibrate(joint, file, probabilities, output, columns, layout, running, as_json)
         return
     saved = inputs.read_saved(factors, finding) if factors else None
+    columns = respelling.as_in_saved(columns, factors)
     decomposer = saved or inputs.make_decomposer(finding)
     with workers(running) as shared:
         settings = {**learning.arguments(), **shared, "loss": loss, "beta": beta}
         model = ilf.ILFClassifier(decomposer=decomposer, **settings)
         data = _read_training_data(file, columns, layout, running, finding, saved)
         model.fit(data.X, data.Y, sample_weight=data.weights, groups=data.groups)
+    respelling.remember(model, columns)
     with busy(f"Writing {output}", running.progress):
         # How this run was carried out is no part of the model.
         ilf.save_model(model.set_params(n_jobs=None, progress=False), output)
@@ -126,6 +128,7 @@ def _calibrate(
     with workers(running) as shared, busy("Fitting the joint layer", running.progress):
         joint.set_params(random_state=shared["random_state"])
         joint.fit(P, data.Y, sample_weight=data.weights, groups=data.groups)
+    respelling.remember(joint, columns)
     ilf.save_model(joint, output)
     tell(f"Wrote {output}.")
     if as_json:

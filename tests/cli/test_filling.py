@@ -14,8 +14,7 @@ def test_a_survey_is_fitted_predicted_and_filled_in(cli):
     cli("fit s.csv --labels level,kind,smokes -o m.ilf")
     plain, filled = (cli(f"predict m.ilf s.csv {flag}") for flag in ("", "--use-known-labels"))
     assert ".0" not in plain.out and set(plain.table["kind"]) == set("xyz")
-    said = filled.table.assign(smokes=filled.table["smokes"].map({0: "no", 1: "yes"}))
-    assert ((said == Y[:400]) | Y[:400].isna()).all(axis=None)
+    assert ((filled.table == Y[:400]) | Y[:400].isna()).all(axis=None)
     is_hinted = (Y["kind"].isna() & Y["level"].notna())[:400]
     before, after = (
         (own.table == WHOLE[:400])["kind"][is_hinted].mean() for own in (plain, filled)
