@@ -114,6 +114,14 @@ def test_a_saved_result_remembers_how_labels_were_respelled(cli, make):
     assert cli("decode f.json codes.csv").out == "a,b\n1,0\n0,1\n1,1\n"
 
 
+@pytest.mark.parametrize("flags", ["--presence --label-map 2=0", "--label-map 2=0,=0"])
+def test_a_model_reads_known_labels_as_in_training(cli, flags):
+    Path("t.csv").write_text("x,a,b\n" + "".join(f"{i},1,1\n{i}.5,2,\n" for i in range(20)))
+    cli(f"fit t.csv -l a,b {flags} --estimator logistic --blocks components -o m.ilf")
+    Path("new.csv").write_text("x,a,b\n3,2,\n4,1,\n")
+    assert cli("predict m.ilf new.csv --use-known-labels").out == "a,b\n0,0\n1,1\n"
+
+
 @pytest.fixture
 def scores(random, cli):
     """True probabilities of two labels that share only a cause, which the file lacks."""
