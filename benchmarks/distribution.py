@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 import ilf
 
 #: The small sets vary most between splits, and the chain is slow on the large ones.
-N_SPLITS = {"fungi": 10, "swiss_birds": 10, "bibtex": 1, "corel5k": 1}
+N_SPLITS = {"genbase": 10, "fungi": 10, "swiss_birds": 10, "bibtex": 1, "corel5k": 1}
 
 
 def log_loss(names: list[str], real: Path) -> None:

@@ -63,7 +63,9 @@ def _shared_blend(
     return rates + shift + pull * (means - rates), slopes
 
 
-def blended(scores: np.ndarray, blends: np.ndarray, n_values: np.ndarray) -> np.ndarray:
-    """The marginals, (rows, columns)."""
+def blended(
+    scores: np.ndarray, blends: np.ndarray, n_values: np.ndarray, floors: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """The marginals, (rows, columns), kept so far from 0 and 1."""
     logits = blends[:, 0] + np.einsum("erj,je->rj", scores, blends[:, 1:], dtype=np.float64)
-    return normalised(sigmoid(logits), n_values)
+    return normalised(sigmoid(logits).clip(floors, 1 - floors), n_values)

@@ -16,6 +16,7 @@ from scipy.special import expit, log_expit, logit, logsumexp
 from ilf._numerics.descent import weaken_penalty
 from ilf.data.folds import Fold, k_folds
 from ilf.data.indicators import indicators, normalised
+from ilf.data.label_sets import rarer_counts
 from ilf.data.sample import Sample
 from ilf.decision.chain import Chain
 from ilf.decision.open_table import mixed_table
@@ -27,27 +28,39 @@ from ilf.learn.joint.links import LinkFitter, Links
 _STRONGEST, _STEP, _N_TRIES = 64.0, 8.0, 2
 _ENOUGH_CHECK_ROWS = 600
 _N_COMPARED = 8
-_GATE_PRECISION = np.array([0.3, 3.0, 3.0])
+#: A label with c cases in n rows never has a probability below this / (n √(1 + c)).
+_SURPRISES = 0.5
+_GATE_PRECISION = np.array([0.3, 30.0, 30.0])
 #: The share's log-odds stays within these, so that neither part is ever ruled out.
 _GATE_LIMITS = (-9.0, 9.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Tail:
-    """``blends`` turns scores into marginals, and ``gate`` weighs `_gate_inputs`."""
+    """``blends`` turns scores into marginals, and ``gate`` weighs `_gate_inputs`.
+
+    No marginal is within ``floors`` of 0 or 1: a rare label may yet come for a reason never seen.
+    """
 
     blends: np.ndarray
     links: Links
     gate: np.ndarray
+    floors: np.ndarray | float = 0.0
 
     @classmethod
     def fit(cls, scores: np.ndarray, seen: FactorTable | None, sample: Sample) -> Self:
         """From held-out label scores, (scores, rows, columns), and the pool's held-out table."""
         blends = fit_blends(scores, sample)
-        on, sample = blended(scores, blends, sample.n_values), replace(sample, observed=None)
+        cases = rarer_counts(indicators(sample.labels, sample.n_values))
+        floors = _SURPRISES / ((sample.n_rows + 1) * np.sqrt(1 + cases))
+        on, sample = (
+            blended(scores, blends, sample.n_values, floors),
+            replace(sample, observed=None),
+        )
         strength, trials = tune_links(sample, on)
         links = LinkFitter(sample, on).fit(strength)
-        return cls(blends, links, np.zeros(3) if seen is None else _fit_gate(trials, seen, sample))
+        gate = np.zeros(3) if seen is None else _fit_gate(trials, seen, sample)
+        return cls(blends, links, gate, floors)
 
     @classmethod
     def of_frequencies(cls, sample: Sample, share: float) -> Self:
@@ -58,7 +71,7 @@ class Tail:
         return cls(blends, Links.none(sample.n_values), np.array([logit(share), 0, 0]))
 
     def table(self, scores: np.ndarray, seen: FactorTable | None) -> FactorTable:
-        chain = self.links.chain(blended(scores, self.blends, self.links.n_values))
+        chain = self.links.chain(blended(scores, self.blends, self.links.n_values, self.floors))
         if seen is None:
             return mixed_table(None, chain, np.ones(len(chain.base)))
         log_odds = _gate_inputs(chain, seen) @ self.gate
