@@ -93,14 +93,14 @@ def omissions(d: Decomposition, scene: Scene, wants_links: bool = False) -> list
     if by_edges := [f for f in scene.factors if f.number in scene.boxes and f not in scene.linked]:
         n_links = len(within(d.links, by_edges))
         found.append(
-            f"{_named(by_edges)}: drawn by edges, as the {n_links:,} direct links are more."
+            f"{_named(by_edges)}: drawn by edges, which are fewer than the {n_links:,} links."
         )
     if len(scene.left_out):
         noun = "link" if scene.left_out["is_link"].all() else "edge"
         left_out = counted(len(scene.left_out), noun)
         found.append(f'Not drawn: {left_out} of the label that means "none of the others".')
     if any(caption.startswith("Subgroup") for boxes in scene.boxes.values() for caption in boxes):
-        found.append("A subgroup's labels depend more on each other than on the rest.")
+        found.append("Subgroups gather the most closely related labels of a factor.")
     joined = [factor for factor in scene.factors if not factor.is_lone]
     if (lacking := d._lacks_inside) and (wants_links or any(is_dense(d, f) for f in joined)):
         found.append(lacking)

@@ -45,7 +45,7 @@ def findings(d: Decomposition, scene: Scene) -> dict[str, str]:
     found = {
         "What holds it together": " ".join(key.causes(d, scene)[:2]),
         f"Inside factor {largest.number}": _inside(d, largest),
-        "Strongest direct link": "".join(strongest_links(d._inside)[:1]),
+        "Surest direct link": "".join(strongest_links(d._inside)[:1]),
     }
     if key.has_weak_dependence(d):
         found["Apart, but nearest to an edge"] = (
@@ -108,4 +108,5 @@ def line_remarks(line: dict[Any, Any], values: dict[Hashable, tuple[Any, ...]]) 
 
 def _names(group: tuple[Hashable, ...], most: int = 6) -> str:
     rest = f" and {len(group) - most} more" if len(group) > most else ""
-    return ", ".join(map(str, group[:most])) + rest
+    names = list(map(str, group[:most]))
+    return ("; " if any("," in name for name in names) else ", ").join(names) + rest

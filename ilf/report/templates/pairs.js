@@ -38,7 +38,7 @@ function whyTogether(a, b) {
   const { edges, links, lacks, factorOf } = state.stop;
   const [steps, direct] = [chain(edges, a, b), chain(links, a, b)];
   const stepText = (line) => `${steps.length > 1 ? `${line.ends.map(nameOf).join(" and ")}: ` : "Their edge: "}${evidenceOf(line)}.`;
-  let directness = "No chain of direct links joins them.";
+  let directness = "No direct link, nor a chain of them, was found: the other labels together account for their dependence.";
   if (direct?.length === 1) directness = `Direct: they still depend once the other labels are known (${testNumbers(direct[0]) || direct[0].remarks}).`;
   if (direct?.length > 1) directness = `No direct link was found: they are linked through ${namesOnTheWay(direct, a)}.`;
   const way = steps.length > 1 ? `, by a chain of edges through ${namesOnTheWay(steps, a)}` : "";
