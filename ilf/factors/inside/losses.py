@@ -20,6 +20,8 @@ from ilf.factors.inside.tree import Tree
 
 #: More rows than this add time, but little to a loss per row.
 _MOST_ROWS = 40_000
+#: Up to these rows times questions, the halves also swap roles.
+_MOST_TO_SWAP = 500_000
 #: A side with this many questions is also offered as one summary: its first principal component.
 _FEWEST_TO_SUM = 4
 
@@ -39,12 +41,14 @@ def with_losses(tree: Tree, halves: list[Errors]) -> Tree:
     first = np.cumsum([0, *np.diff(questions.first)[list(tree.order)]])
     lefts = [slice(first[split.start], first[split.middle]) for split in tree.splits]
     terms = _terms(halves, own, lefts)
-    lost = np.zeros(len(tree.splits))
+    lost, turns = np.zeros(len(tree.splits)), [(0, 1)]
+    if len(own) * (halves[0].n_rows + halves[1].n_rows) <= _MOST_TO_SWAP:
+        turns.append((1, 0))
     for position, question in enumerate(own):
         above = [
             k for k, left in enumerate(lefts) if left.stop <= position < first[tree.splits[k].stop]
         ]
-        for learned, scored in ((0, 1), (1, 0)):
+        for learned, scored in turns:
             model, judge = (_model(halves[k], question, terms[k]) for k in (learned, scored))
             before = math.nan
             for k in reversed(above):
@@ -59,7 +63,7 @@ def with_losses(tree: Tree, halves: list[Errors]) -> Tree:
                 if model.grow(candidates, entry):
                     after = model.loss_on(judge)
                     lost[k], before = lost[k] + before - after, after
-    per_row = (lost / sum(half.n_rows for half in halves)).tolist()
+    per_row = (lost / sum(halves[scored].n_rows for _, scored in turns)).tolist()
     splits = (split._replace(loss=loss) for split, loss in zip(tree.splits, per_row, strict=True))
     return tree._replace(splits=tuple(splits))
 
