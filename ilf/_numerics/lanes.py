@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ilf._jit import Kernel, helper
+from ilf._jit import Kernel
 
 LANES = 16
 
@@ -16,7 +16,6 @@ LANES = 16
 _intrinsic: Callable[[Kernel], Kernel] = intrinsic
 
 
-@helper
 def lane_zeros(n_rows: int, least_width: int) -> np.ndarray:
     """Zeros whose rows are whole lanes, each in one cache line: that triples the speed."""
     width = -(-least_width // LANES) * LANES

@@ -45,7 +45,7 @@ def findings(d: Decomposition, scene: Scene) -> dict[str, str]:
     found = {
         "What holds it together": " ".join(key.causes(d, scene)[:2]),
         f"Inside factor {largest.number}": _inside(d, largest),
-        "Surest direct link": "".join(strongest_links(d._inside)[:1]),
+        "Strongest direct link": "".join(strongest_links(d._inside)[:1]),
     }
     if key.has_weak_dependence(d):
         found["Apart, but nearest to an edge"] = (

@@ -38,14 +38,15 @@ def factor_lines(inside: Description, number: int) -> list[str]:
 
 
 def strongest_links(inside: Description) -> list[str]:
-    """The few links with the strongest evidence, but for a "none" label's, with their sizes."""
+    """Of the surest links, but for a "none" label's, the few with the largest effect."""
     if inside.inside is None:
         return []
     nones = set(inside.seen.mostly_none_labels)
     # The sizes are given the features alone, so they speak only for links that are edges too.
-    strongest = [
+    surest = [
         link for link in inside.links if nones.isdisjoint(link[:2]) and inside.edges[link[:2]]
     ]
+    strongest = sorted(surest[: 4 * _FEW], key=lambda link: -link.effect)
     return [
         f"{_names(inside, link[:2], ' and ')} {_size(inside, link)}." for link in strongest[:_FEW]
     ]
