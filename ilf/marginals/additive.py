@@ -8,7 +8,7 @@ from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
 from ilf.data.binning import Curves
 from ilf.data.design import Design, as_dense
 from ilf.data.sample import Sample
-from ilf.marginals.stepwise import PRECISION, score_system
+from ilf.marginals.scores import PRECISION, score_system
 
 #: A candidate gets few curves, which keeps its test's power. What is given must be fitted closely.
 _CANDIDATE_CURVES, _GIVEN_CURVES = 3, 9
