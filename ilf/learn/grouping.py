@@ -34,7 +34,8 @@ _LEAST_SCORE = 1e-4
 #: All features must gain 1 in log-likelihood a label, as in Akaike's criterion, and this share of
 #: the loss, which with many rows keeps a trifling gain from counting.
 _LEAST_GAIN = 0.002
-#: A split must beat one block by this z-score, and by this share of its score, to stand alone.
+#: A split must beat one block by this z-score to stand alone. The quick model flatters lone
+#: labels, which lose what the others teach, so with those it must also gain this share.
 _CLEAR_Z, _CLEAR_SHARE = 3.0, 0.15
 #: Labels are scattered if no block holds this share of them.
 _LARGE_SHARE = 0.3
@@ -101,7 +102,9 @@ def choose_partition(
     if best != whole and whole[0] in by_block:
         own = _brier(best, by_block)[is_fair]
         gains = own - _brier(whole, by_block)[is_fair]
-        is_close = gains.sum() < max(_CLEAR_Z * np.sqrt((gains**2).sum()), _CLEAR_SHARE * own.sum())
+        is_close = gains.sum() < _CLEAR_Z * np.sqrt((gains**2).sum())
+        if min(map(len, best)) == 1:
+            is_close |= gains.sum() < _CLEAR_SHARE * own.sum()
         is_wide = math.prod(sample.n_values.tolist()) > MOST_EXACT_SETS
         if is_close and is_wide and _has_dominant_block(best, sample):
             return Grouping(whole, "One factor dominates, and the rest lose little by joining it.")
