@@ -1,11 +1,8 @@
-"""goemotions: `JointCalibrator` over two models that ilf did not train, and ilf on the raw text.
+"""goemotions: `JointCalibrator` over two models that ilf did not train.
 
-python benchmarks/own_model.py [layer] [text] --real FOLDER
+python benchmarks/own_model.py --real FOLDER
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from common import cached, print_header, print_row, subset_accuracy
 from peers import logistic
 from prediction_sets import Split, splits
@@ -78,32 +74,5 @@ def layer(real: Path) -> None:
         print_row([name, *cached(f"layer/{name}", _layer, name, split)["row"]])
 
 
-def _text(real: Path) -> list[float]:
-    split, name = next(splits("goemotions", real)), "TF-IDF logistic regression"
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "ilf"]
-        model, output = Path(folder) / "model.ilf", Path(folder) / "predicted.csv"
-        train, test = (real / f"goemotions_{part}.csv.gz" for part in ("train", "test"))
-        fitting = subprocess.Popen(
-            [*command, "fit", train, "--tags", "tags", "-o", model], stdout=2
-        )
-        usage = os.wait4(fitting.pid, 0)[2]
-        subprocess.run([*command, "predict", model, test, "-o", output], check=True)
-        said = pd.read_csv(output)[list(split.Y)].to_numpy()
-    (X, X_test), truth = split.matrices(), split.Y_test.to_numpy()
-    make = partial(logistic, cached(f"layer/{name}", _layer, name, split)["setting"])
-    peer = at_least_one(per_label(make, X, split.Y.to_numpy(), X_test)[0])
-    cost = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
-    return [subset_accuracy(truth, peer), subset_accuracy(truth, said), *cost]
-
-
-def text(real: Path) -> None:
-    """The commands on the files as they are, beside the tuned peer refitted on all rows."""
-    print_header(["tuned TF-IDF logistic, at least one tag", "ilf fit", "CPU seconds", "peak GB"])
-    print_row(cached("text", _text, real), digits=2)
-
-
 if __name__ == "__main__":
-    options, parts = parse_arguments(__doc__), {"layer": layer, "text": text}
-    for part in options.parts or parts:
-        parts[part](options.real)
+    layer(parse_arguments(__doc__).real)
