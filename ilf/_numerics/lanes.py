@@ -24,6 +24,16 @@ def lane_zeros(n_rows: int, least_width: int) -> np.ndarray:
     return room[start : start + n_rows * width].reshape(n_rows, width)
 
 
+def as_lanes(matrix: np.ndarray) -> np.ndarray:
+    """The matrix laid out as by `lane_zeros`, and copied only if it is not yet."""
+    is_plain = matrix.dtype == np.float32 and matrix.flags.c_contiguous and matrix.flags.writeable
+    if is_plain and matrix.shape[1] % LANES == 0 and matrix.ctypes.data % (4 * LANES) == 0:
+        return matrix
+    padded = lane_zeros(*matrix.shape)
+    padded[:, : matrix.shape[1]] = matrix
+    return padded
+
+
 @_intrinsic
 def add_lanes(context: Any, target: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
     """``target.flat[at:][:16] += factor * source.flat[start:][:16]``, for use inside kernels.

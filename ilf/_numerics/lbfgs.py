@@ -6,7 +6,7 @@ import numpy as np
 
 from ilf._jit import fast_kernel
 
-_MEMORY = 5
+_MEMORY = 3
 
 Objective = Callable[[np.ndarray], tuple[np.ndarray | np.float64, np.ndarray]]
 

@@ -8,7 +8,7 @@ import numpy as np
 from ilf._jit import fast_kernel
 from ilf._numerics.descent import damped_newton
 from ilf._numerics.lbfgs import minimise
-from ilf._numerics.products import mean_squares, times, transposed_times
+from ilf._numerics.products import Centred, times
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -57,7 +57,7 @@ def fit_ridge(
     ``penalty`` is λ: one, or one per coefficient. The intercept b has a weak prior around the
     label's base rate. ``weights`` are per row, or per cell. The result is for `linear_scores`.
     """
-    n_rows, n_labels = labels.shape
+    (n_rows, n_labels), design = labels.shape, Centred(X)
     cell_weights = None
     if weights is not None and weights.ndim == 2:
         cell_weights, weights = np.ascontiguousarray(weights, dtype=np.float32), None
@@ -69,20 +69,20 @@ def fit_ridge(
     row_weights = np.ones(n_rows, np.float32) if weights is None else weights.astype(np.float32)
 
     def objective(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits = linear_scores(X, coefficients)
+        logits = design.times(coefficients)
         tails = np.exp(-np.minimum(np.abs(logits), 30))
         loss, logs = np.zeros(n_labels), np.log1p(tails)
         _add_losses(loss, logits, tails, logs, targets, row_weights, cell_weights)
-        gradient = np.vstack([transposed_times(X, logits), logits.sum(axis=0)])
+        gradient = design.transposed_times(logits)
         _add_prior(loss, gradient, coefficients, centre, precision)
         return loss, gradient
 
     rates = sigmoid(centre[-1])
     totals = row_weights.sum() if cell_weights is None else cell_weights.sum(axis=0)
-    spread = np.outer(np.append(mean_squares(X), 1), totals * rates * (1 - rates))
+    spread = np.outer(design.mean_squares, totals * rates * (1 - rates))
     tolerance = 0.03 + 2e-5 * n_rows
-    begin = centre if start is None else start
-    return minimise(objective, begin, spread + precision, tolerance, most_steps)
+    begin = centre if start is None else design.from_plain(start)
+    return design.to_plain(minimise(objective, begin, spread + precision, tolerance, most_steps))
 
 
 @fast_kernel

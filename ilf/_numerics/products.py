@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf._jit import kernel
-from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
+from ilf._numerics.lanes import LANES, add_lanes, as_lanes, lane_zeros
 
 
 def times(X: Any, W: np.ndarray) -> np.ndarray:
@@ -30,45 +30,77 @@ def mean_squares(X: Any) -> np.ndarray:
     return np.einsum("rc,rc->c", X, X) / np.float32(len(X))
 
 
+class Centred:
+    """A design less its column means, and then a column of ones. A sparse one stays sparse.
+
+    Uncentred columns all move with the intercept, which costs a gradient method many steps.
+    """
+
+    def __init__(self, X: Any) -> None:
+        self.X, self.means = X, np.asarray(X.mean(axis=0), dtype=np.float32).ravel()
+        self.mean_squares = np.append(np.maximum(mean_squares(X) - self.means**2, 0), 1)
+
+    def times(self, coefficients: np.ndarray) -> np.ndarray:
+        scores = times(self.X, coefficients[:-1])
+        scores += coefficients[-1] - self.means @ coefficients[:-1]
+        return scores
+
+    def transposed_times(self, errors: np.ndarray) -> np.ndarray:
+        product = np.outer(np.append(-self.means, np.float32(1)), np.ones(len(errors), "f") @ errors)
+        product[:-1] += transposed_times(self.X, errors)
+        return product
+
+    def from_plain(self, coefficients: np.ndarray) -> np.ndarray:
+        """The same linear function of this design, from coefficients for the uncentred one."""
+        return np.vstack([coefficients[:-1], coefficients[-1] + self.means @ coefficients[:-1]])
+
+    def to_plain(self, coefficients: np.ndarray) -> np.ndarray:
+        return np.vstack([coefficients[:-1], coefficients[-1] - self.means @ coefficients[:-1]])
+
+
 def _sparse_product(X: Any, dense: np.ndarray, transposed: bool) -> np.ndarray:
-    width = dense.shape[1]
-    padded = lane_zeros(len(dense), width)
-    padded[:, :width] = dense
-    product = lane_zeros(X.shape[transposed], width)
-    if transposed:
-        _scatter(X.indptr, X.indices, X.data, padded, product)
+    width, product = dense.shape[1], lane_zeros(X.shape[transposed], dense.shape[1])
+    if transposed or width > LANES:
+        _add_rows(X.indptr, X.indices, X.data, as_lanes(dense), product, transposed)
     else:
-        _gather(X.indptr, X.indices, X.data, padded, product, lane_zeros(4, width))
+        _sum_narrow_rows(X.indptr, X.indices, X.data, as_lanes(dense), product, lane_zeros(4, 1))
     return np.ascontiguousarray(product[:, :width])
 
 
 @kernel
-def _scatter(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, R: np.ndarray, product: np.ndarray
-) -> None:
-    width = R.shape[1]
-    for row in range(len(starts) - 1):
-        for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            for k in range(0, width, LANES):
-                add_lanes(product, columns[entry] * width + k, R, row * width + k, values[entry])
-
-
-@kernel
-def _gather(
+def _add_rows(
     starts: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    W: np.ndarray,
+    dense: np.ndarray,
+    product: np.ndarray,
+    transposed: bool,
+) -> None:
+    """Each stored value adds a multiple of one row of ``dense`` to one row of ``product``."""
+    width = dense.shape[1]
+    for row in range(len(starts) - 1):
+        for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+            target, source, value = row, np.intp(columns[entry]), values[entry]
+            if transposed:
+                target, source = source, target
+            for k in range(0, width, LANES):
+                add_lanes(product, target * width + k, dense, source * width + k, value)
+
+
+@kernel
+def _sum_narrow_rows(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    dense: np.ndarray,
     product: np.ndarray,
     partial: np.ndarray,
 ) -> None:
     """Four partial sums take turns, so that no addition waits for the one before it."""
-    width = W.shape[1]
     for row in range(len(starts) - 1):
         for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            at = (np.intp(entry) & 3) * width
-            for k in range(0, width, LANES):
-                add_lanes(partial, at + k, W, columns[entry] * width + k, values[entry])
-        for k in range(width):
+            turn = np.intp(entry) & 3
+            add_lanes(partial, turn * LANES, dense, columns[entry] * LANES, values[entry])
+        for k in range(LANES):
             product[row, k] = partial[0, k] + partial[1, k] + partial[2, k] + partial[3, k]
             partial[0, k] = partial[1, k] = partial[2, k] = partial[3, k] = 0

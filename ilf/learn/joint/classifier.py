@@ -70,7 +70,7 @@ def recipes(seed: int, rows: Rows, is_tail_heavy: bool) -> list[Recipe]:
     sees_too_few_words = sparse.issparse(rows.features) and n_rows > _MOST_SPARSE_KERNEL_ROWS
     wanted: list[tuple[Recipe, bool]] = [
         (LinearRecipe(by_set=True), rows.n_sets > 0),
-        (ForestRecipe(seed), not is_rare),
+        (ForestRecipe(seed), not (is_rare or sparse.issparse(rows.features))),
         (KernelRecipe(), not (is_rare or sees_too_few_words)),
         (KernelRecipe(by_axis=True), not (is_rare or sparse.issparse(rows.features))),
         (LinearRecipe(by_set=False), is_tail_heavy),

@@ -102,4 +102,6 @@ def scaled(X: Matrix, rows: np.ndarray | None = None, columns: np.ndarray | None
 
 
 def squared_lengths(X: Matrix) -> np.ndarray:
+    if not sparse.issparse(X):
+        return np.einsum("rc,rc->r", X, X).astype(np.float32, copy=False)
     return np.asarray((X * X).sum(axis=1), dtype=np.float32).ravel()

@@ -22,9 +22,8 @@ from ilf.learn.joint.experts import Committee, Expert, Rows, Scores, relevance
 
 # Bounds on time and size, tuned on the ten benchmark sets.
 _MOST_ROWS, _ROWS_PER_TREE = 40_000, 10_000
-_MOST_COLUMNS = 600
-#: In each fold. On sparse features a tree costs several times as much, and adds less.
-_N_TREES, _N_SPARSE_TREES = 36, 18
+_MOST_COLUMNS = 64
+_N_TREES = 24  # in each fold
 _N_BINS = 256
 _MOST_MEAN_DEPTH = 48  # rare columns peel off a few rows at a time
 
@@ -77,7 +76,7 @@ class ForestRecipe:
         fewest = 2 + min(n_rows, _ROWS_PER_TREE) // 1000
         members, trees = compact(sparse.csr_array(train.targets, dtype=np.float32)), []
         own_sets = label_sets(train.labels).codes
-        for _ in range(_N_SPARSE_TREES if sparse.issparse(train.features) else _N_TREES):
+        for _ in range(_N_TREES):
             # Splits are scored on a few random sums of the labels, which keep distances.
             sketch = (
                 np.eye(n_labels, LANES) if n_labels <= LANES else rng.normal(size=(n_labels, LANES))

@@ -6,6 +6,7 @@ machines of Radhakrishnan and others (2024), but by a root of it, and for at mos
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_len
 MOST_ROWS = 4000
 _MOST_TUNING_ROWS, _MOST_REFINING_ROWS = 500, 800
 _MOST_MIXED_COLUMNS = 640
+_LEAST_GAIN = 0.002
 _RIDGES = (0.05, 0.5, 4.0)
 _N_GRADIENT_ROWS, _N_DIRECTIONS = 400, 8
 
@@ -89,13 +91,18 @@ class KernelRecipe:
         sample, check = train.at_most(_MOST_TUNING_ROWS), check.at_most(_MOST_TUNING_ROWS)
         errors: dict[Self, float] = {}
 
+        def error(recipe: Self) -> float:
+            if recipe not in errors:
+                misses = recipe._fit(sample, with_sets=False).predict(check.features) - check.targets
+                errors[recipe] = float(check.weights @ (misses**2).sum(axis=1))
+            return errors[recipe]
+
         def best_of(recipes: list[Self]) -> Self:
-            for recipe in (recipe for recipe in recipes if recipe not in errors):
-                predicted = recipe._fit(sample, with_sets=False).predict(check.features)
-                errors[recipe] = float(
-                    check.weights @ ((predicted - check.targets) ** 2).sum(axis=1)
-                )
-            return min(recipes, key=errors.__getitem__)
+            """Go along the recipes while the error falls."""
+            for recipe, following in pairwise(recipes):
+                if error(following) > (1 - _LEAST_GAIN) * error(recipe):
+                    return recipe
+            return recipes[-1]
 
         best = best_of([replace(self, power=power) for power in (0.0, 0.25, 0.5)])
         best = best_of([replace(best, ridge=ridge) for ridge in _RIDGES])

@@ -18,6 +18,7 @@ from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 # Tuned on the ten benchmark sets.
 _STEP = 4
 _MOST_TRIES = 6
+_MOST_STEPS, _LAST_STEPS = 12, 5
 _MOST_SET_CELLS, _MOST_TUNING_CELLS = 3e7, 5e6
 _LABELS_AT_ONCE = 64
 
@@ -62,14 +63,19 @@ class LinearRecipe:
         sparser, refit = weaken_penalty(refitting, _STEP**2 * penalty, *walk)
         return replace(self, penalties=(penalty, sparser)), LinearExpert([ridge, refit], length)
 
-    def fit(self, train: Rows, start: Any = None) -> LinearExpert:
+    def fit(self, train: Rows) -> LinearExpert:
         train, length = self._prepared(train)
-        ridge = self._fit(train, 1, self.penalties[0], start)
+        ridge = self._fit(train, 1, self.penalties[0], None)
         refit = self._fit(train, self._shape(ridge), self.penalties[1], ridge)
         return LinearExpert([ridge, refit], length)
 
     def finish(self, rows: Rows, trials: list[LinearExpert]) -> LinearExpert:
-        return self.fit(rows, trials[0].fits[0])
+        """The mean of the folds' fits is nearly the fit to all rows, so a few steps do."""
+        rows, length = self._prepared(rows)
+        ridge, refit = map(_mean_fit, zip(*(trial.fits for trial in trials), strict=True))
+        ridge = self._fit(rows, 1, self.penalties[0], ridge, _LAST_STEPS)
+        refit = self._fit(rows, self._shape(ridge), self.penalties[1], refit, _LAST_STEPS)
+        return LinearExpert([ridge, refit], length)
 
     def _prepared(self, train: Rows) -> tuple[Rows, float]:
         length = (
@@ -86,11 +92,13 @@ class LinearRecipe:
         usable = np.flatnonzero((rows.codes >= 0) & is_known[rows.codes])
         return rows.take(usable[: int(_MOST_SET_CELLS / rows.n_sets)])
 
-    def _fit(self, train: Rows, shape: Any, strength: float, start: Any) -> Any:
-        penalty = strength * shape
+    def _fit(
+        self, train: Rows, shape: Any, strength: float, start: Any, n_steps: int = 0
+    ) -> Any:
+        penalty, n_steps = strength * shape, n_steps or _MOST_STEPS
         if self.by_set:
             return fit_set_softmax(
-                train.features, train.codes, train.members, train.weights, penalty, start
+                train.features, train.codes, train.members, train.weights, penalty, start, n_steps
             )
         parts = []
         for first in range(0, train.labels.shape[1], _LABELS_AT_ONCE):
@@ -98,7 +106,7 @@ class LinearRecipe:
             begin = None if start is None else start[own].copy()
             precision = penalty[own] if np.ndim(penalty) else penalty
             parts.append(
-                fit_ridge(train.features, train.targets[own], precision, begin, train.weights)
+                fit_ridge(train.features, train.targets[own], precision, begin, train.weights, n_steps)
             )
         return np.hstack(parts)
 
@@ -116,6 +124,14 @@ class LinearRecipe:
         scores = fit.set_scores(check.features, check.members)
         own = scores[check.codes, np.arange(len(check.codes))]
         return float(check.weights @ (logsumexp(scores, axis=0) - own))
+
+
+def _mean_fit(fits: tuple[Any, ...]) -> Any:
+    """A fold that lacks a set gives it a very low bias, so each set takes its highest."""
+    if not isinstance(fits[0], SetSoftmax):
+        return np.mean(fits, axis=0)
+    coefficients = np.mean([fit.coefficients for fit in fits], axis=0)
+    return SetSoftmax(coefficients, np.max([fit.biases for fit in fits], axis=0))
 
 
 def _halved(train: Rows, check: Rows) -> tuple[Rows, Rows]:

@@ -71,6 +71,10 @@ def fit_pool(
     return damped_newton(evaluate, solve, np.nan_to_num(start), 25, np.where(is_free, -np.inf, 0))
 
 
+def log_loss(fold: HeldOut, weights: np.ndarray) -> float:
+    return _terms(fold, weights)[0]
+
+
 def _terms(fold: HeldOut, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The loss, its gradient and its Hessian."""
     p = pooled([fold.offsets, *fold.terms], np.append(1, weights))

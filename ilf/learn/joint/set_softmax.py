@@ -12,13 +12,15 @@ from scipy import sparse
 
 from ilf._numerics.lanes import LANES
 from ilf._numerics.lbfgs import minimise
-from ilf._numerics.products import mean_squares, times, transposed_times
+from ilf._numerics.products import Centred, times, transposed_times
 from ilf.data.design import compact
 from ilf.data.features import Matrix
 
 #: How firmly a set's bias is held to its log count. Tuned on the ten benchmark sets.
 _BIAS_PRECISION = 0.3
 _CHUNK_CELLS = 2**17
+#: A set's log-odds against the true one stays within this, so that single precision holds it.
+_LIMIT = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ def fit_set_softmax(
     """``codes`` has each row's set; ``penalty`` is one precision, or one per coefficient."""
     (n_rows, width), (n_sets, n_labels) = X.shape, members.shape
     counts = np.bincount(codes, weights, n_sets)
-    shares = members.T @ counts / counts.sum()
+    rates = members.T @ counts / counts.sum()
 
     def packed(
         coefficients: np.ndarray | float, intercepts: np.ndarray | float, biases: np.ndarray | float
@@ -77,33 +79,38 @@ def fit_set_softmax(
     table = members.toarray() if n_labels <= LANES else members  # BLAS is faster when narrow
     if sparse.issparse(X) and width <= LANES:
         X = X.toarray()
+    design = Centred(X)
     step = max(64, _CHUNK_CELLS // n_sets // 16 * 16)
+
+    labels, ones = members[codes].toarray(), np.ones(n_sets, dtype=np.float32)
+    weighted_labels = labels * weights[:, None]
 
     def objective(flat: np.ndarray) -> tuple[np.float64, np.ndarray]:
         model, distance = unpacked(flat), flat - centre
         gradient = precision * distance
         loss, own = float(gradient @ distance) / 2, unpacked(gradient)
-        scores = model.label_scores(X)
+        scores = design.times(model.coefficients)
+        truth = np.einsum("rj,rj->r", scores, labels) + model.biases[codes]
         for first in range(0, n_rows, step):
             rows = slice(first, first + step)
-            errors = times(table, scores[rows].T)
-            errors += model.biases[:, None]
-            errors -= errors.max(axis=0)
-            truth = codes[rows], np.arange(errors.shape[1])
-            loss -= float(weights[rows] @ errors[truth])
-            totals = np.exp(np.maximum(errors, -40, out=errors), out=errors).sum(axis=0)
+            odds = times(table, scores[rows].T)
+            odds += model.biases[:, None]
+            odds -= truth[rows]
+            np.exp(odds.clip(-_LIMIT, _LIMIT, out=odds), out=odds)
+            totals = ones @ odds
             loss += float(weights[rows] @ np.log(totals))
-            errors *= weights[rows] / totals
-            errors[truth] -= weights[rows]
-            own.biases[:] += errors.sum(axis=1)
-            scores[rows] = transposed_times(table, errors).T
-        own.coefficients[:-1] += transposed_times(X, scores)
-        own.coefficients[-1] += scores.sum(axis=0)
+            shares = weights[rows] / totals
+            own.biases[:] += odds @ shares
+            scores[rows] = (transposed_times(table, odds) * shares).T
+        scores -= weighted_labels
+        own.biases[:] -= counts
+        own.coefficients[:] += design.transposed_times(scores)
         return np.float64(loss), gradient
 
-    spread = counts.sum() * shares * (1 - shares)
-    curvature = packed(np.outer(mean_squares(X), spread), spread, counts) + precision
+    spread = counts.sum() * rates * (1 - rates)
+    curvature = packed(np.outer(design.mean_squares[:-1], spread), spread, counts) + precision
     begin = centre
     if start is not None:
-        begin = packed(start.coefficients[:-1], start.coefficients[-1], start.biases)
-    return unpacked(minimise(objective, begin, curvature, 0.05 + 2e-4 * n_rows, most_steps))
+        begin = np.append(design.from_plain(start.coefficients), start.biases)
+    fitted = unpacked(minimise(objective, begin, curvature, 0.05 + 2e-4 * n_rows, most_steps))
+    return SetSoftmax(design.to_plain(fitted.coefficients), fitted.biases)

@@ -20,7 +20,7 @@ from ilf.learn.joint.blend import fit_blends
 from ilf.learn.joint.experts import Expert, Recipe, Rows, Scores
 from ilf.learn.joint.filling import Filled
 from ilf.learn.joint.model import PooledModel, label_scores, seen_probabilities, seen_table
-from ilf.learn.joint.pool import fit_pool, held_out, prior_terms, set_terms
+from ilf.learn.joint.pool import fit_pool, held_out, log_loss, prior_terms, set_terms
 from ilf.learn.joint.set_softmax import set_members
 from ilf.learn.joint.tail import Tail
 
@@ -31,6 +31,8 @@ _MOST_CHECK_CELLS = 2e6
 _MOST_ROWS_FOR_FOLDS = 9000
 #: With this many rows, the first fold alone can tell that an expert adds nothing.
 _FEWEST_SCREENING_ROWS = 200
+#: To be fitted in the other folds, it must gain this share of the first one's log loss.
+_PRICE = 0.002
 #: The shares of rows with a new set at which the tail gets experts of its own, and works alone.
 _SOME_NOVELTY, _ALL_NOVELTY = 0.005, 0.85
 
@@ -127,9 +129,9 @@ def _frequencies(sample: Sample, design: Design | None) -> PooledModel:
 
 
 def _folds(rows: Rows) -> list[Fold]:
-    """Five folds for few rows, three for more, and one for many."""
+    """Three folds, or one for many rows."""
     if rows.n_rows <= _MOST_ROWS_FOR_FOLDS:
-        return k_folds(rows, 5 if rows.n_rows <= 1500 else 3)
+        return k_folds(rows, 3)
     affordable = 2 * _MOST_CHECK_CELLS / max(rows.n_sets, 1)
     return [hold_out(rows, int(np.clip(affordable, 3000, min(rows.n_rows // 3, 10_000))))]
 
@@ -148,7 +150,7 @@ def _try_out(
     tuned, first = zip(*workers.map("Tuning experts", _tune, recipes, rows, folds[0]), strict=True)
     kept = list(range(len(tuned)))
     if rows.n_sets and len(folds) > 1 and len(folds[0].check) >= _FEWEST_SCREENING_ROWS:
-        kept = _pool([[trial.scores for trial in first]], rows, folds[:1])[0]
+        kept = _pool([[trial.scores for trial in first]], rows, folds[:1], _PRICE)[0]
     tasks = list(product([tuned[k] for k in kept], folds[1:]))
     later = workers.map("Checking experts", _fit_and_score, tasks, rows)
     by_fold = [later[fold :: len(folds) - 1] for fold in range(len(folds) - 1)]
@@ -174,7 +176,7 @@ def _fold_counts(rows: Rows, train: np.ndarray) -> np.ndarray:
 
 
 def _pool(
-    scores: list[list[Scores]], rows: Rows, folds: list[Fold]
+    scores: list[list[Scores]], rows: Rows, folds: list[Fold], price: float = 0.0
 ) -> tuple[list[int], np.ndarray]:
     """The experts worth keeping, and the weights of the prior's terms and of theirs."""
     sizes = [len(own.sets) + len(own.labels) for own in scores[0]]
@@ -192,6 +194,7 @@ def _pool(
     kept = list(range(len(sizes)))
     # With many rows an expert must also repay its cost at prediction.
     least_gain = 0.2 + 2e-7 * sum(len(fold.weights) for fold in checked) ** 2 / 2
+    least_gain += price * sum(log_loss(fold, weights) for fold in checked)
     for expert in reversed(range(len(sizes))):
         own, is_open = owner == expert, (owner < 0) | (weights > 0)
         if (own := own[is_open]).any():

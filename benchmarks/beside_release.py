@@ -1,0 +1,122 @@
+"""CPU time beside an earlier release of ilf, in the same run and with the same libraries.
+
+python benchmarks/beside_release.py [fit] [labels] [first] [SET ...] --release FOLDER --real FOLDER
+
+``--release`` names a checkout, such as the one that `git worktree add FOLDER 427c4f6` makes.
+"""
+
+import argparse
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from common import TEN_SETS, print_header, print_row
+from prediction_sets import splits
+from scipy.stats import gmean
+
+import ilf
+
+HERE = Path(__file__).parent.parent
+FIT_SETS = (*TEN_SETS, "sample", "goemotions")
+GOEMOTIONS_ROWS = 15_000
+
+#: A small fit of the same kind loads the kernels. A quick fit counts by its best of three.
+_FIT = """
+import json, pickle, sys, time, ilf
+X, Y, X_test, truth = pickle.load(open(sys.argv[1], "rb"))
+def timed(work):
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+ilf.ILFClassifier().fit(X[:300], Y[:300, :20]).predict(X[:1])
+runs = []
+while len(runs) < 3 and sum(seconds for seconds, _ in runs) < 10:
+    runs.append(timed(lambda: ilf.ILFClassifier(random_state=0).fit(X, Y)))
+model = runs[0][1]
+accuracy = 100 * (model.predict(X_test) == truth).all(axis=1).mean()
+one_row = min(timed(lambda: model.predict(X_test[:1]))[0] for _ in range(5))
+print(json.dumps([min(seconds for seconds, _ in runs), accuracy, one_row]))
+"""
+_FIRST = """
+import time, ilf
+data = ilf.datasets.sample()
+ilf.ILFClassifier().fit(data.X, data.Y).predict(data.X)
+print(time.process_time())
+"""
+
+
+def run_in(checkout: Path, program: str, *arguments: Any, **environment: str) -> Any:
+    """With ``-c``, Python imports ilf from the folder that it starts in."""
+    command = [sys.executable, "-c", program, *arguments]
+    return json.loads(subprocess.check_output(command, cwd=checkout, env=os.environ | environment))
+
+
+def fit_in(checkouts: list[Path], case: tuple[Any, ...]) -> list[list[float]]:
+    """For each checkout: the fit's seconds, its accuracy, and the seconds to predict one row."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "case.pickle")).write_bytes(pickle.dumps(case))
+        return [run_in(checkout, _FIT, path) for checkout in checkouts]
+
+
+def case_of(name: str, real: Path) -> tuple[Any, ...]:
+    """The first fold of a set; all of the sample; or some of goemotions as TF-IDF."""
+    if name == "sample":
+        data = ilf.datasets.sample()
+        return (data.X, data.Y.to_numpy()) * 2
+    split = next(splits(name, real))
+    if name == "goemotions":
+        split = split._replace(X=split.X[:GOEMOTIONS_ROWS], Y=split.Y[:GOEMOTIONS_ROWS])
+    X, X_test = split.matrices()
+    return X, split.Y.to_numpy(), X_test, split.Y_test.to_numpy()
+
+
+def fit(names: list[str], release: Path, real: Path) -> None:
+    print_header(["fit", "release, s", "now, s", "speed-up", "release, accuracy", "now"])
+    ratios = []
+    for name in names:
+        old, new = fit_in([release, HERE], case_of(name, real))
+        ratios.append(old[0] / new[0])
+        print_row([name, old[0], new[0], ratios[-1], old[1], new[1]], 2)
+    print_row(["geometric mean", None, None, float(gmean(ratios)), None, None], 2)
+
+
+def many_labels(release: Path) -> None:
+    """Synthetic: each label is about 5% positive, by a linear score of 20 features."""
+    print_header(["200 rows", "release fits, s", "now", "release predicts a row, s", "now"])
+    for n_labels, checkouts in (500, [release, HERE]), (2000, [HERE]):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(400, 20))
+        scores = X @ rng.normal(size=(20, n_labels)) / 4 + rng.logistic(size=(400, n_labels))
+        Y = (scores > 3.4).astype(np.uint8)
+        *_, old, new = [None] * 3, *fit_in(checkouts, (X[:200], Y[:200], X[200:], Y[200:]))
+        print_row([f"{n_labels} labels", old[0], new[0], old[2], new[2]], 3)
+
+
+def first_run(release: Path) -> None:
+    print_header(["import, fit and predict the sample", "release, s", "now, s", "share"])
+    with tempfile.TemporaryDirectory() as old_cache, tempfile.TemporaryDirectory() as new_cache:
+        for title in "with an empty kernel cache", "in a later process":
+            old = run_in(release, _FIRST, NUMBA_CACHE_DIR=old_cache)
+            new = run_in(HERE, _FIRST, NUMBA_CACHE_DIR=new_cache)
+            print_row([title, old, new, new / old], 2)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["fit", "labels", "first"])
+    parser.add_argument("--release", type=Path, required=True)
+    parser.add_argument("--real", type=Path, help="the folder of the real sets")
+    options = parser.parse_args()
+    if "fit" in options.parts:
+        chosen = [name for name in options.parts if name in FIT_SETS]
+        fit(chosen or list(FIT_SETS), options.release, options.real)
+    if "labels" in options.parts:
+        many_labels(options.release)
+    if "first" in options.parts:
+        first_run(options.release)
