@@ -1,9 +1,9 @@
 """Ridge logistic regression: for many labels on a wide design, or for one on a few columns."""
 
-import math
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ilf._jit import fast_kernel
 from ilf._numerics.descent import damped_newton
@@ -132,7 +132,7 @@ def fit_newton(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Minimise Σ_i w_i log-loss(offset_i + β · x_i, y_i) + Σ_k precision_k β_k² / 2.
 
-    ``columns`` is (k, rows). Returns β, the fitted logits, and the inverse Hessian, which is β's
+    ``columns`` is (k, rows). Returns β, the fitted logits, and the Hessian, whose inverse is β's
     approximate covariance. It stops once another Newton step would gain under 0.01.
     """
     row_weights = np.ones(len(label), dtype=np.float32) if weights is None else weights
@@ -140,25 +140,23 @@ def fit_newton(
     def evaluate(coefficients: np.ndarray) -> tuple[float, Any]:
         logits = offset + coefficients.astype(np.float32) @ columns
         tails = np.exp(-np.minimum(np.abs(logits), 30))
-        errors, roots = np.empty((2, len(label)), dtype=logits.dtype)
-        loss = _newton_terms(label, row_weights, logits, tails, np.log1p(tails), errors, roots)
-        return loss + precision @ coefficients**2 / 2, (logits, errors, roots)
+        errors, variances = np.empty((2, len(label)), dtype=logits.dtype)
+        loss = _newton_terms(label, row_weights, logits, tails, np.log1p(tails), errors, variances)
+        return loss + precision @ coefficients**2 / 2, (logits, errors, variances)
 
     def solve(coefficients: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
-        logits, errors, roots = terms
-        gradient, weighted = (columns @ errors).astype(np.float64), columns * roots
-        hessian = (weighted @ weighted.T).astype(np.float64)
+        logits, errors, variances = terms
+        gradient = columns @ errors + precision * coefficients
+        hessian = ((columns * variances) @ columns.T).astype(np.float64)
         # Rounding in single precision must not make the Hessian indefinite.
-        hessian[np.diag_indices(len(columns))] += precision + 1e-5 * hessian.diagonal()
-        covariance = np.linalg.inv(hessian)
-        gradient += precision * coefficients
-        move = covariance @ gradient
+        hessian.flat[:: len(columns) + 1] += precision + 1e-5 * hessian.diagonal()
+        move = lapack.dgesv(hessian, gradient)[2]
         # No logit moves by much more than 3 at once: beyond that the quadratic model is useless.
-        return move * (3 / max(np.abs(move).max(), 3)), move @ gradient < 0.02, (logits, covariance)
+        return move * (3 / max(np.abs(move).max(), 3)), move @ gradient < 0.02, (logits, hessian)
 
     begin = np.zeros(len(columns)) if start is None else start
-    coefficients, (logits, covariance) = damped_newton(evaluate, solve, begin, 40)
-    return coefficients, logits, covariance
+    coefficients, (logits, hessian) = damped_newton(evaluate, solve, begin, 40)
+    return coefficients, logits, hessian
 
 
 @fast_kernel
@@ -169,14 +167,14 @@ def _newton_terms(
     tails: np.ndarray,
     logs: np.ndarray,
     errors: np.ndarray,
-    roots: np.ndarray,
+    variances: np.ndarray,
 ) -> float:
-    """The loss. Fills in each row's weighted error p - y, and the root of its variance."""
+    """The loss. Fills in each row's weighted error p - y, and its variance."""
     zero, one = np.float32(0), np.float32(1)
     loss = 0.0
     for row in range(len(logits)):
         logit, tail, on = logits[row], tails[row], np.float32(label[row])
         loss += weights[row] * (logs[row] + (logit if logit > zero else zero) - on * logit)
         errors[row] = weights[row] * ((one if logit > zero else tail) / (one + tail) - on)
-        roots[row] = math.sqrt(weights[row] * tail) / (one + tail)
+        variances[row] = weights[row] * tail / ((one + tail) * (one + tail))
     return loss

@@ -46,7 +46,9 @@ class Centred:
         return scores
 
     def transposed_times(self, errors: np.ndarray) -> np.ndarray:
-        product = np.outer(np.append(-self.means, np.float32(1)), np.ones(len(errors), "f") @ errors)
+        product = np.outer(
+            np.append(-self.means, np.float32(1)), np.ones(len(errors), "f") @ errors
+        )
         product[:-1] += transposed_times(self.X, errors)
         return product
 

@@ -8,6 +8,12 @@ import numpy as np
 _MOST_EXACT_KNOTS = 32
 
 
+def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """As numpy's ``quantile``, at a fifth of its cost for a column of a small table."""
+    places = np.arange(len(values))
+    return np.interp(shares * places[-1], places, np.sort(values))
+
+
 def even_cuts(candidates: np.ndarray, n_bins: int) -> np.ndarray:
     """At most ``n_bins - 1`` of the sorted candidates, evenly spaced in rank."""
     if len(candidates) < n_bins:
@@ -33,7 +39,7 @@ class Curves(NamedTuple):
             inner = np.linspace(0, 1, 17 if len(values) < 20_000 else 33)
             varied = values[values != 0] if 2 * np.count_nonzero(values) < len(values) else values
             shares = np.concatenate([inner, inner[1:2] / 4, 1 - inner[1:2] / 4])
-            knots = np.unique(np.append(np.quantile(varied, shares), values.min()))
+            knots = np.unique(np.append(quantiles(varied, shares), values.min()))
         n_knots = len(knots)
         if n_knots < 3:
             return cls(knots, np.empty((0, n_knots), dtype=np.float32))
@@ -44,7 +50,15 @@ class Curves(NamedTuple):
 
     def at(self, values: np.ndarray, curves: list[int] | slice) -> np.ndarray:
         """Some of the curves at these values, (curves, values)."""
+        heights = self.heights[curves]
+        if 4 * len(varied := np.flatnonzero(values)) >= len(values):
+            return self._between_knots(values, heights)
+        found = self._between_knots(np.zeros(1), heights).repeat(len(values), axis=1)
+        found[:, varied] = self._between_knots(values[varied], heights)
+        return found
+
+    def _between_knots(self, values: np.ndarray, heights: np.ndarray) -> np.ndarray:
         place = np.interp(values, self.knots, np.arange(len(self.knots)))
         below = np.minimum(place.astype(np.intp), len(self.knots) - 2)
-        heights, share = self.heights[curves], (place - below).astype(np.float32)
+        share = (place - below).astype(np.float32)
         return heights.take(below, axis=1) + np.diff(heights).take(below, axis=1) * share

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ilf.data.binning import quantiles
 from ilf.data.chunks import row_chunks
 from ilf.data.features import Matrix
 
@@ -209,7 +210,7 @@ def _number(nonzero: np.ndarray, n_known: int, n_rows: int) -> tuple[float, ...]
         mean = _moments(values)[0]
         return mean, mean, high / 2 - low / 2, 1.0
     # A few wild values must not squash the rest of the column.
-    first, last = np.quantile(values, [0.05, 0.95])
+    first, last = quantiles(values, np.array([0.05, 0.95]))
     if last > first:
         values = values.clip(2 * first - last, 2 * last - first)
     mean, spread = _moments(values)

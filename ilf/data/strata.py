@@ -43,7 +43,7 @@ def _distinct_columns(matrix: Matrix) -> np.ndarray:
         else:
             stored = slice(*columns.indptr[j : j + 2])
             rows, values = columns.indices[stored], columns.data[stored]
-        values = np.nan_to_num(values.astype(np.float64), nan=np.inf)
+        values = np.fmin(values, np.inf, dtype=np.float64)  # every NaN becomes infinity
         if len(rows) and (len(rows) < matrix.shape[0] or values.min() < values.max()):
             content = rows.astype(np.int32).tobytes() + values.tobytes()
             first.setdefault(hashlib.sha256(content).digest(), j)

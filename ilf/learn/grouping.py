@@ -179,7 +179,7 @@ def _check_block(
     sets, penalty = indicators(sets, n_values), own_score_penalty(own.shape[1])
     seen, train_codes = np.unique(codes[train], return_inverse=True)
     members, ones = set_members(sets[seen]), np.ones(len(train_codes), dtype=np.float32)
-    model = fit_set_softmax(X[train], train_codes, members, ones, penalty, most_steps=12)
+    model = fit_set_softmax(X[train], train_codes, members, ones, penalty, most_steps=7)
     p = model.set_scores(X[check], members)
     p = np.exp(np.maximum(p - p.max(axis=0), -30))
     p /= p.sum(axis=0)

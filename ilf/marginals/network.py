@@ -16,56 +16,69 @@ from ilf._numerics.logistic import base_logits, sigmoid, summed_loss
 from ilf.data.folds import Fold
 
 # All tuned on the synthetic generators and the ten benchmark sets.
-_BATCH = 256
+_BATCH, _FEW_ROWS = 256, 512
 _RATE = 0.02
 _INPUT_SHRINKAGE = 2.5
 _WEIGHT_DECAY = 0.15
 _STEPS_PER_CHECK = 50
-_PATIENCE = 3
+_PATIENCE, _LEAST_GAIN = 3, 0.2
 _MOST_STEPS = 4000
 _WORK_PER_ROW = 2000
 _MOST_CHECK_ROWS = 8000
 
 
 class Network(NamedTuple):
-    """Three hidden layers. Each matrix has its biases as a last row."""
+    """Three hidden layers, and the steps that they took. A matrix has its biases as a last row."""
 
     layers: list[np.ndarray]
+    n_steps: int = 0
 
     def logits(self, X: np.ndarray) -> np.ndarray:
         chunks = np.array_split(X, 1 + len(X) // 4096)
-        return np.concatenate([self._forward(chunk)[-1] for chunk in chunks])
+        return np.concatenate([self._forward(chunk, self.room(len(chunk))).T for chunk in chunks])
 
-    def _forward(self, X: np.ndarray) -> list[np.ndarray]:
-        outputs = [X]
-        for depth, layer in enumerate(self.layers, 1):
-            output = outputs[-1] @ layer[:-1]
-            output += layer[-1]
-            if depth < len(self.layers):
-                np.maximum(output, 0, out=output)
-            outputs.append(output)
-        return outputs
+    def room(self, n_rows: int) -> list[np.ndarray]:
+        """For each layer's inputs, (inputs, rows), with a last row of ones for the biases."""
+        return [np.ones((len(layer), n_rows), dtype=layer.dtype) for layer in self.layers]
+
+    def _forward(self, X: np.ndarray, inputs: list[np.ndarray]) -> np.ndarray:
+        inputs[0][:-1] = X.T
+        for layer, (given, output) in zip(self.layers, pairwise(inputs), strict=False):
+            np.matmul(layer.T, given, out=output[:-1])
+            output *= output > 0
+        return self.layers[-1].T @ inputs[-1]
 
     def fill_gradients(
-        self, X: np.ndarray, Y: np.ndarray, gradients: list[np.ndarray], weights: Any = None
+        self,
+        X: np.ndarray,
+        Y: np.ndarray,
+        weights: Any,
+        inputs: list[np.ndarray],
+        gradients: list[np.ndarray],
     ) -> None:
         """Backpropagation: the gradient of the summed log-loss in each layer."""
-        outputs = self._forward(X)
-        errors = sigmoid(outputs[-1]) - Y
+        errors = sigmoid(self._forward(X, inputs)) - Y.T
         if weights is not None:
-            errors *= weights
+            errors *= weights.T
         for depth in reversed(range(len(self.layers))):
-            np.matmul(outputs[depth].T, errors, out=gradients[depth][:-1])
-            errors.sum(axis=0, out=gradients[depth][-1])
+            np.matmul(inputs[depth], errors.T, out=gradients[depth])
             if depth:
-                errors = errors @ self.layers[depth][:-1].T
-                errors *= outputs[depth] > 0
+                errors = self.layers[depth][:-1] @ errors
+                errors *= inputs[depth][:-1] > 0
 
 
 def fit_network(
-    fold: Fold, all_X: np.ndarray, all_Y: np.ndarray, weights: np.ndarray | None, seed: int
+    fold: Fold,
+    all_X: np.ndarray,
+    all_Y: np.ndarray,
+    weights: np.ndarray | None,
+    seed: int,
+    expected_steps: int | None = None,
 ) -> Network:
-    """Adam, with a group lasso on the inputs, until the averaged weights stop gaining."""
+    """Adam, with a group lasso on the inputs, until the averaged weights stop gaining.
+
+    Past the ``expected_steps`` that another fold needed, it waits less long for a gain.
+    """
     check = fold.check[:_MOST_CHECK_ROWS]
     X, Y, check_X, check_Y = all_X[fold.train], all_Y[fold.train], all_X[check], all_Y[check]
     W, check_W = (None, None) if weights is None else (weights[fold.train], weights[check])
@@ -88,10 +101,13 @@ def fit_network(
     network.layers[-1][-1] = base_logits(Y, W)
     most_steps = int(np.clip(_WORK_PER_ROW * max(len(X), 4000) / ends[-1], 300, _MOST_STEPS))
     squares = np.empty(X.shape[1])
-    best, least, waited = state[0].copy(), np.inf, 0
+    batch_size = _BATCH // 2 if len(X) < _FEW_ROWS else _BATCH if len(X) < 15_000 else 2 * _BATCH
+    inputs = network.room(batch_size)
+    best, least, waited = Network(as_layers(state[0].copy())), np.inf, 0
     for step in range(1, most_steps + 1):
-        batch = rng.integers(len(X), size=_BATCH if len(X) < 15_000 else 2 * _BATCH)
-        network.fill_gradients(X[batch], Y[batch], gradients, None if W is None else W[batch])
+        batch = rng.integers(len(X), size=batch_size)
+        own_weights = None if W is None else W[batch]
+        network.fill_gradients(X[batch], Y[batch], own_weights, inputs, gradients)
         shrinkage = caution * _INPUT_SHRINKAGE * min(1, step / ramp)
         rate = _RATE * math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
         _adam_step(*state[:4], np.float32(rate), np.float32(1 - _RATE * caution * _WEIGHT_DECAY))
@@ -99,12 +115,14 @@ def fit_network(
         state[4] += np.float32(min(1, 6 / step)) * (state[0] - state[4])
         if step % _STEPS_PER_CHECK == 0:
             loss = summed_loss(Network(as_layers(state[4])).logits(check_X), check_Y, check_W)
-            waited = 0 if loss < least * (1 - 2e-4) else waited + 1
+            waited = 0 if loss < least * (1 - 2e-4) - _LEAST_GAIN else waited + 1
             if loss < least:
-                best, least = state[4].copy(), loss
+                best, least = Network(as_layers(state[4].copy()), step), loss
             if step > ramp and waited >= _PATIENCE + step // 300:
                 break
-    return Network(as_layers(best))
+            if expected_steps is not None and step > expected_steps and waited > step // 300:
+                break
+    return best
 
 
 @fast_kernel

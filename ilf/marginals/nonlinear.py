@@ -14,6 +14,7 @@ from ilf._numerics.logistic import base_logits, log_losses
 from ilf._numerics.stacking import gain_from
 from ilf._numerics.tails import normal_log_tail
 from ilf._parallel import Workers
+from ilf.data.binning import quantiles
 from ilf.data.folds import MOST_CHECK_ROWS
 from ilf.marginals.boosting import boost, quantile_bins
 from ilf.marginals.network import Network, fit_network
@@ -117,10 +118,8 @@ def _network_logits(
     for feature, z in _importances(network, X[check], Y[check], counts, sources).items():
         for k in np.flatnonzero((gains > _CLEAR_GAIN) & (z > _CLEAR_Z)):
             fits[members[k]].features.setdefault(feature, normal_log_tail(float(z[k])))
-    networks = [
-        network,
-        *workers.map("Fitting networks", fit_network, others, X, Y, weights, training.seed),
-    ]
+    shared = X, Y, weights, training.seed, network.n_steps
+    networks = [network, *workers.map("Fitting networks", fit_network, others, *shared)]
     parts = [net.logits(X[s.predict]) for net, s in zip(networks, training.folds, strict=True)]
     return {label: [model] for label, model in zip(members, training.gather(parts), strict=True)}
 
@@ -128,7 +127,7 @@ def _network_logits(
 def _evened(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Normal scores for a continuous column with a long tail, on which a network learns slowly."""
     scores = np.linspace(-3, 3, 25)
-    knots = np.quantile(values[rows[:: 1 + len(rows) // 5000]], ndtr(scores))
+    knots = quantiles(values[rows[:: 1 + len(rows) // 5000]], ndtr(scores))
     # The 99% range of a normal column is 3.3 times its middle 55%.
     is_long_tailed = knots[-3] - knots[2] > 5.5 * (knots[15] - knots[9])
     if not is_long_tailed or len(np.unique(knots)) < 15:

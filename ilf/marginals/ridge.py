@@ -13,6 +13,9 @@ from ilf._numerics.products import mean_squares
 from ilf.data.folds import Fold
 from ilf.marginals.training import Training
 
+#: Tuned on the ten benchmark sets: further steps hardly lower the held-out loss.
+_MOST_STEPS = 12
+
 
 def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[float, np.ndarray]:
     """Some labels' common λ, chosen on one fold, and their logits on that fold.
@@ -27,7 +30,7 @@ def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[
         return summed_loss(linear_scores(held_out, coefficients), truth, check_weights)
 
     strongest = max(float(mean_squares(X).sum()), 1.0)
-    fit = partial(fit_ridge, X, Y, weights=weights)
+    fit = partial(fit_ridge, X, Y, weights=weights, most_steps=_MOST_STEPS)
     penalty, best = weaken_penalty(fit, strongest, loss, 5, 5, (0.5, 0))
     return penalty, _predict(best, fold, training)
 
@@ -35,7 +38,8 @@ def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[
 def ridge_logits(labels: np.ndarray, penalty: float, fold: Fold, training: Training) -> np.ndarray:
     """Some labels' logits on the rows that a fold predicts."""
     Y, weights = training.labels[np.ix_(fold.train, labels)], training.weights(fold.train, labels)
-    return _predict(fit_ridge(training.X[fold.train], Y, penalty, None, weights), fold, training)
+    coefficients = fit_ridge(training.X[fold.train], Y, penalty, None, weights, _MOST_STEPS)
+    return _predict(coefficients, fold, training)
 
 
 def _predict(coefficients: np.ndarray, fold: Fold, training: Training) -> np.ndarray:

@@ -62,7 +62,7 @@ def fit_stepwise(
     entry_gain = 2 * math.log(max(terms.X.shape[1], 20))
     chosen: list[Term] = []
     values = terms.values(chosen, picked)
-    coefficients, fitted, covariance = _fit(values, y, w, offset)
+    coefficients, fitted, hessian = _fit(values, y, w, offset)
     for _ in range(_MOST_ROUNDS):
         p = sigmoid(fitted)
         offers = _offers(chosen, terms, levels, picked, w * (y - p), w * p * (1 - p), entry_gain)
@@ -80,11 +80,12 @@ def fit_stepwise(
         chosen += [list(offers)[k] for k in added]
         values = np.vstack([values, offered[added]])
         start = np.pad(coefficients, (0, len(added)))
-        coefficients, fitted, covariance = _fit(values, y, w, offset, start)
-    kept = _prune(chosen, coefficients, covariance, entry_gain)
+        coefficients, fitted, hessian = _fit(values, y, w, offset, start)
+    kept = _prune(chosen, coefficients, np.linalg.inv(hessian), entry_gain)
     if len(kept) < len(values):
         chosen, values = [chosen[k - 1] for k in kept[1:]], values[kept]
-        coefficients, fitted, covariance = _fit(values, y, w, offset, coefficients[kept])
+        coefficients, fitted, hessian = _fit(values, y, w, offset, coefficients[kept])
+    covariance = np.linalg.inv(hessian)
     logits = np.empty(len(label), dtype=np.float32)
     if len(rows) < len(label):
         for chunk in row_chunks(len(label), 40):
@@ -124,10 +125,7 @@ def _offers(
         float(variance.sum()),
         log_p,
     )
-    n_best = _SHORTLIST + len(chosen) // 2
-    for feature in np.argsort(log_p, kind="stable")[:n_best]:
-        if log_p[feature] >= -entry_gain / 8:
-            break
+    for feature in _greatest(-log_p, entry_gain / 8, _SHORTLIST + len(chosen) // 2):
         for column in terms.columns_of(feature):
             offers[Term(column)] = entry_gain
             if log_p[feature] < -entry_gain / 3:
@@ -162,8 +160,13 @@ def _best_products(
     centred *= centred
     centred *= np.sqrt(variance + residual**2)  # twice the variance, but robust to rare labels
     gains = np.triu(2 * scores**2 / (centred @ centred.T + 1e-9), 1).ravel()
-    best = np.argsort(-gains, kind="stable")[:_SHORTLIST]
-    return [divmod(int(k), X.shape[1]) for k in best if gains[k] > 6]
+    return [divmod(k, X.shape[1]) for k in _greatest(gains, 6, _SHORTLIST)]
+
+
+def _greatest(values: np.ndarray, bar: float, most: int) -> list[int]:
+    """The positions of at most so many values above the bar, greatest first."""
+    above = np.flatnonzero(values > bar)
+    return list(above[np.argsort(-values[above], kind="stable")[:most]].tolist())
 
 
 @fast_kernel

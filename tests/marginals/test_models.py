@@ -17,7 +17,7 @@ def test_the_networks_gradient_equals_finite_differences():
     X, Y = rng.normal(size=(20, 3)), rng.integers(2, size=(20, 2))
     network = Network([rng.normal(size=shape) / 2 for shape in [(4, 5), (6, 4), (5, 3), (4, 2)]])
     gradients = [np.zeros_like(layer) for layer in network.layers]
-    network.fill_gradients(X, Y, gradients)
+    network.fill_gradients(X, Y, None, network.room(len(X)), gradients)
     for layer, gradient in zip(network.layers, gradients, strict=True):
         for place in np.ndindex(layer.shape):
             losses = []

@@ -69,13 +69,13 @@ def test_ridge_reaches_scikit_learns_optimum(problem, form, is_weighted):
 def test_newton_matches_scikit_learn(problem, is_weighted):
     X, Y, weights = problem
     weights, y = weights if is_weighted else None, Y[:, 0].copy()
-    found, logits, covariance = fit_newton(X.T.copy(), y, np.full(8, 2.0), weights=weights)
+    found, logits, curvature = fit_newton(X.T.copy(), y, np.full(8, 2.0), weights=weights)
     peer = LogisticRegression(C=1 / 2, fit_intercept=False, tol=1e-8).fit(X, y, weights)
     np.testing.assert_allclose(found, peer.coef_[0], atol=0.03)
     np.testing.assert_allclose(logits, X @ found, atol=1e-4)
     variances = expit(logits) * expit(-logits) * (weights if is_weighted else 1)
     hessian = (X.T * variances) @ X + 2 * np.eye(8)
-    np.testing.assert_allclose(covariance @ hessian, np.eye(8), atol=1e-3)
+    np.testing.assert_allclose(np.linalg.solve(curvature, hessian), np.eye(8), atol=1e-3)
 
 
 def test_newton_takes_an_offset_as_known(problem):

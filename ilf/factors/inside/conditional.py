@@ -66,9 +66,10 @@ class Conditional:
         self._cumulants = None
         if start is None:
             start = np.append(self.coefficients, np.zeros(2 * len(terms)))
-        self.coefficients, self.logits, self.covariance = fit_newton(
+        self.coefficients, self.logits, hessian = fit_newton(
             self.columns(), self.y, self.precision, self.offset, start, self.weights
         )
+        self.covariance = np.linalg.inv(hessian)
 
     def columns(self, offset: np.ndarray | None = None, terms: Terms | None = None) -> np.ndarray:
         """The model matrix, (columns, rows), of its own rows or of others."""

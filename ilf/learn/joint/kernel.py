@@ -93,7 +93,9 @@ class KernelRecipe:
 
         def error(recipe: Self) -> float:
             if recipe not in errors:
-                misses = recipe._fit(sample, with_sets=False).predict(check.features) - check.targets
+                misses = (
+                    recipe._fit(sample, with_sets=False).predict(check.features) - check.targets
+                )
                 errors[recipe] = float(check.weights @ (misses**2).sum(axis=1))
             return errors[recipe]
 
@@ -116,7 +118,11 @@ class KernelRecipe:
         return best, best.fit(train)
 
     def finish(self, rows: Rows, trials: list[KernelExpert]) -> KernelExpert:
-        return self.fit(rows)
+        if not self.n_refinements:
+            return self.fit(rows)
+        rows = rows.at_most(MOST_ROWS)
+        metric = _mean_metric([trial.metric for trial in trials])
+        return _solve(metric, rows, _with_sets(rows), self.ridge)
 
     def fit(self, train: Rows) -> KernelExpert:
         return self._fit(train.at_most(MOST_ROWS), with_sets=True)
@@ -133,9 +139,19 @@ class KernelRecipe:
         for _ in range(self.n_refinements):
             sample = train.at_most(_MOST_REFINING_ROWS)
             metric = _refined(_solve(metric, sample, targets[: len(sample.codes)], self.ridge))
-        if with_sets:
-            targets = np.hstack([targets, train.codes[:, None] == np.arange(train.n_sets)])
-        return _solve(metric, train, targets, self.ridge)
+        return _solve(metric, train, _with_sets(train) if with_sets else targets, self.ridge)
+
+
+def _with_sets(train: Rows) -> np.ndarray:
+    marks = train.codes[:, None] == np.arange(train.n_sets)
+    return np.hstack([train.targets, marks], dtype=np.float32)
+
+
+def _mean_metric(metrics: list[Metric]) -> Metric:
+    """Its squared distances are the mean of those that the folds refined, on one scale."""
+    maps = [metric.weights[:, None] * metric.mixing for metric in metrics]
+    products = np.sum([own @ own.T / (own**2).sum() for own in maps], axis=0)
+    return Metric(np.ones_like(metrics[0].weights), _matrix_power(products, 0.5, 0))
 
 
 def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> KernelExpert:
@@ -147,7 +163,7 @@ def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> Ke
     np.exp(gram, out=gram)
     gram[np.diag_indices(len(gram))] += ridge / train.weights.clip(1e-6, 5)
     means = np.average(targets, axis=0, weights=train.weights).astype(np.float32)
-    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
     duals = linalg.cho_solve(factor, targets - means, check_finite=False)
     return KernelExpert(metric, anchors, width, np.ascontiguousarray(duals), means)
 
@@ -176,9 +192,8 @@ def _refined(expert: KernelExpert) -> Metric:
     slopes = np.exp(-distances) / np.maximum(distances, 0.05)
     np.fill_diagonal(slopes, 0)
     products = np.zeros((anchors.shape[1],) * 2, dtype=np.float32)
-    for dual in duals.T:
-        pulls = slopes * dual
-        gradients = pulls @ anchors - pulls.sum(axis=1, keepdims=True) * points
+    for dual, pull in zip(duals.T, (slopes @ duals).T, strict=True):
+        gradients = slopes @ (dual[:, None] * anchors) - pull[:, None] * points
         gradients -= gradients.mean(axis=0) / 2
         products += gradients.T @ gradients
     stretch = _matrix_power(products, 0.25, 0.01)

@@ -92,9 +92,7 @@ class LinearRecipe:
         usable = np.flatnonzero((rows.codes >= 0) & is_known[rows.codes])
         return rows.take(usable[: int(_MOST_SET_CELLS / rows.n_sets)])
 
-    def _fit(
-        self, train: Rows, shape: Any, strength: float, start: Any, n_steps: int = 0
-    ) -> Any:
+    def _fit(self, train: Rows, shape: Any, strength: float, start: Any, n_steps: int = 0) -> Any:
         penalty, n_steps = strength * shape, n_steps or _MOST_STEPS
         if self.by_set:
             return fit_set_softmax(
@@ -106,7 +104,9 @@ class LinearRecipe:
             begin = None if start is None else start[own].copy()
             precision = penalty[own] if np.ndim(penalty) else penalty
             parts.append(
-                fit_ridge(train.features, train.targets[own], precision, begin, train.weights, n_steps)
+                fit_ridge(
+                    train.features, train.targets[own], precision, begin, train.weights, n_steps
+                )
             )
         return np.hstack(parts)
 

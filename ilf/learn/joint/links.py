@@ -6,8 +6,10 @@ For step q of a `Chain`, with m its log-odds under the marginals alone,
 
 The inputs u are the earlier labels, how many of them are on, and whether none is. Each is centred
 on its own marginal, so that it says only what the features did not, and the chain keeps the
-marginals nearly as they were. A direct link, one that matters given the other inputs too, gets a
-wide prior. All other inputs share a narrow one, whose ``strength`` held-out rows choose.
+marginals nearly as they were. With few rows it is better to centre each on its rate alone: the
+earlier labels then also stand in for effects of the features that a marginal failed to learn.
+A direct link, one that matters given the other inputs too, gets a wide prior. All other inputs
+share a narrow one, whose ``strength`` held-out rows choose.
 """
 
 from dataclasses import dataclass
@@ -24,11 +26,11 @@ from ilf.decision.steps import Steps
 from ilf.decision.table import UNKNOWN
 
 # Tuned on the benchmark sets.
-_MOST_PARENTS = 32
+_MOST_PARENTS, _PARENTS_PER_CASE = 32, 8
 #: An input's prior variance is (1 + (z / _DIRECT_Z)⁴) / strength, and at most _WIDEST.
 _DIRECT_Z, _WIDEST = 3.5, 4.0
-#: The precisions of a and of b - 1.
-_OWN_PRECISIONS = (5.0, 50.0)
+#: The precisions of a and of b - 1: with inputs centred on their marginals, and on their rates.
+_OWN_PRECISIONS, _OWN_PRECISIONS_BY_RATE = (20.0, 50.0), (3.0, 5.0)
 #: The least probability of either answer to a step.
 _FLOOR = 1e-7
 
@@ -36,17 +38,21 @@ _FLOOR = 1e-7
 @dataclass(frozen=True, eq=False)
 class Links:
     """The labels go in ``order``. ``own`` has a row per step: a, b, and the c of "none is on" and
-    of the count. ``pairs[r, q]`` is what a yes at step r adds to the log-odds of step q."""
+    of the count. ``pairs[r, q]`` is what a yes at step r adds to the log-odds of step q.
+    The inputs are centred on the steps' ``rates``, if there are any."""
 
     n_values: np.ndarray
     order: np.ndarray
     own: np.ndarray
     pairs: sparse.csr_array
+    rates: np.ndarray | None = None
 
     def chain(self, on: np.ndarray) -> Chain:
         """For rows with these marginals, (rows, columns)."""
         steps, (shift, slope, opening, count) = self._steps, self.own.T.astype(np.float64)
         logits, expected = _step_marginals(steps, on)
+        if self.rates is not None:
+            expected = self.rates
         links = self.pairs.toarray() + np.triu(np.outer(_is_binary(steps), count), 1)
         base = shift + slope * logits - expected @ links - opening * _none_before(expected)
         known = np.full((len(on), len(self.n_values)), UNKNOWN, dtype=np.int16)
@@ -71,7 +77,9 @@ class LinkFitter:
     at its expectation, unless ``is_filled`` says that the sample holds a draw for it.
     """
 
-    def __init__(self, sample: Sample, on: np.ndarray, is_filled: bool = False) -> None:
+    def __init__(
+        self, sample: Sample, on: np.ndarray, is_filled: bool = False, by_rate: bool = False
+    ) -> None:
         self.n_values = sample.n_values
         self.order = np.argsort(-np.count_nonzero(sample.labels, axis=0), kind="stable")
         self.steps = steps = Steps.of(sample.n_values, self.order)
@@ -83,6 +91,10 @@ class LinkFitter:
             is_asked = is_asked & sample.observed[:, steps.label]
             if not is_filled:
                 given = np.where(sample.observed[:, steps.label], given, expected)
+        self.rates = expected.mean(axis=0, keepdims=True) if by_rate else None
+        self.own_precisions = _OWN_PRECISIONS_BY_RATE if by_rate else _OWN_PRECISIONS
+        if self.rates is not None:
+            expected = self.rates
         errors, counted = given - expected, (given - expected) * _is_binary(steps)
         self.contrasts, self.n_before = _contrasts(steps, sample.ordered)
         self.is_asked, self.is_yes = is_asked.T.copy(), is_yes.T.astype(np.uint8, order="C")
@@ -104,7 +116,7 @@ class LinkFitter:
         for step, (parents, z) in enumerate(zip(self.parents, self.z, strict=True)):
             columns, offset, rows, scale = self._columns(step)
             variances = np.minimum((1 + (z / _DIRECT_Z) ** 4) / strength, _WIDEST)
-            precision = np.concatenate([_OWN_PRECISIONS, 1 / variances])
+            precision = np.concatenate([self.own_precisions, 1 / variances])
             weights = self.weights[rows].astype(np.float32)
             fitted = fit_newton(
                 columns, self.is_yes[step, rows], precision, offset, weights=weights
@@ -113,7 +125,7 @@ class LinkFitter:
             own[step] = shift - slope * self.logits[step].mean(), 1 + slope, opening, count / scale
             effects[step, parents] = others
         pairs = sparse.csr_array((effects @ self.contrasts).T.astype(np.float32))
-        return Links(self.n_values, self.order, own, pairs)
+        return Links(self.n_values, self.order, own, pairs, self.rates)
 
     def _columns(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         """A step's regressors and offset in the rows that ask it; those rows; the count's unit."""
@@ -138,9 +150,11 @@ class LinkFitter:
             own_squares.sum(axis=1), squares.mean(axis=1)
         )
         z = np.abs(errors @ self.inputs.T) / np.sqrt(variances + 1)
+        n_yes = self.is_yes.sum(axis=1, dtype=np.int64)
+        n_parents = np.minimum(_PARENTS_PER_CASE * (1 + n_yes), _MOST_PARENTS)
         return [
-            np.argsort(-own[:n_before], kind="stable")[:_MOST_PARENTS]
-            for own, n_before in zip(z, self.n_before, strict=True)
+            np.argsort(-own[:n_before], kind="stable")[:n]
+            for own, n_before, n in zip(z, self.n_before, n_parents, strict=True)
         ]
 
     def _partial_z(self, step: int) -> np.ndarray:

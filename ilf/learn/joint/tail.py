@@ -26,10 +26,12 @@ from ilf.learn.joint.links import LinkFitter, Links
 
 # Tuned on the benchmark sets.
 _STRONGEST, _STEP, _N_TRIES = 64.0, 8.0, 2
-_ENOUGH_CHECK_ROWS = 600
+_ENOUGH_CHECK_ROWS = 200
 _N_COMPARED = 8
-#: A label with c cases in n rows never has a probability below this / (n √(1 + c)).
-_SURPRISES = 0.5
+#: With fewer rows than this, a chain that works alone centres its inputs on their rates.
+_FEW_ROWS = 500
+#: However few labels have no case, each is expected at most so often in as many rows again.
+_MOST_SURPRISES = 1.5
 _GATE_PRECISION = np.array([0.3, 30.0, 30.0])
 #: The share's log-odds stays within these, so that neither part is ever ruled out.
 _GATE_LIMITS = (-9.0, 9.0)
@@ -51,14 +53,14 @@ class Tail:
     def fit(cls, scores: np.ndarray, seen: FactorTable | None, sample: Sample) -> Self:
         """From held-out label scores, (scores, rows, columns), and the pool's held-out table."""
         blends = fit_blends(scores, sample)
-        cases = rarer_counts(indicators(sample.labels, sample.n_values))
-        floors = _SURPRISES / ((sample.n_rows + 1) * np.sqrt(1 + cases))
+        floors = _floors(sample)
         on, sample = (
             blended(scores, blends, sample.n_values, floors),
             replace(sample, observed=None),
         )
-        strength, trials = tune_links(sample, on)
-        links = LinkFitter(sample, on).fit(strength)
+        by_rate = seen is None and sample.n_rows < _FEW_ROWS
+        strength, trials = tune_links(sample, on, by_rate)
+        links = LinkFitter(sample, on, by_rate=by_rate).fit(strength)
         gate = np.zeros(3) if seen is None else _fit_gate(trials, seen, sample)
         return cls(blends, links, gate, floors)
 
@@ -78,11 +80,24 @@ class Tail:
         return mixed_table(seen, chain, expit(log_odds.clip(*_GATE_LIMITS)))
 
 
-def tune_links(sample: Sample, on: np.ndarray) -> tuple[float, list[tuple[Fold, Chain]]]:
+def _floors(sample: Sample) -> np.ndarray:
+    """s / ((n + 1)(1 + c)) for a label with c cases in n rows.
+
+    By Good and Turing, one with no case is expected s = N₁ / N₀ times in n more rows, where Nₖ
+    labels have k cases.
+    """
+    cases = rarer_counts(indicators(sample.labels, sample.n_values))
+    surprises = min((np.sum(cases == 1) + 1) / (np.sum(cases == 0) + 1), _MOST_SURPRISES)
+    return np.asarray(surprises / ((sample.n_rows + 1) * (1 + cases)))
+
+
+def tune_links(
+    sample: Sample, on: np.ndarray, by_rate: bool = False
+) -> tuple[float, list[tuple[Fold, Chain]]]:
     """The strength of the links' prior, and the chains that it gives on rows left out."""
     folds = k_folds(sample, 3)
     folds = folds[: -(-_ENOUGH_CHECK_ROWS // len(folds[0].check))]
-    fitters = [LinkFitter(sample.take(fold.train), on[fold.train]) for fold in folds]
+    fitters = [LinkFitter(sample.take(f.train), on[f.train], by_rate=by_rate) for f in folds]
     weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
 
     def fit(strength: float, _: object) -> list[tuple[Fold, Chain]]:
