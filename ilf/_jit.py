@@ -5,13 +5,14 @@ loops: a numpy call, a slice assignment or an allocation inside one compiles up 
 numba's own generic code. They get their working arrays from the caller.
 """
 
+import gc
 import hashlib
 import inspect
 import pickle
 import sys
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
     except RuntimeError:  # neither the install nor the home folder is writable
         return numba.njit(**options)(function)
     with suppress(AttributeError):  # with the compiler switched off there is no cache
+        compiled.compile = _collector_paused()(compiled.compile)
         compiled._cache._cache_file = _CacheFiles(Path(compiled._cache.cache_path), function)
     return compiled
 
@@ -48,6 +50,18 @@ def helper(function: Kernel) -> Kernel:
     """A kernel that only other kernels call. It is stored within theirs, and compiles sooner."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return register_jitable(**options)(function)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage takes a quarter of its time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 class _CacheFiles:

@@ -56,7 +56,8 @@ def test_in_a_pipeline():
     pipeline = make_pipeline(scale, ILFClassifier()).set_output(transform="pandas").fit(X, Y)
     assert pipeline[-1].label_names_ == ("y0", "y1", "y2")
     assert pipeline[-1].feature_names_in_[0] == "standardscaler__x0"
-    assert pipeline.score(X, Y) == accuracy_score(Y, pipeline.predict(X)) > 0.45
+    assert pipeline.score(X, Y) == pytest.approx(accuracy_score(Y, pipeline.predict(X)))
+    assert pipeline.score(X, Y) > 0.45
 
 
 @pytest.mark.parametrize("decomposer", [None, ilf.ILFDecomposer(test="g")])
