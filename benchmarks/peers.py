@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.svm import SVC, LinearSVC
 
 from ilf.data.design import as_dense
 
@@ -88,12 +88,15 @@ def _standardised(X: Any, X_test: Any) -> tuple[Any, Any]:
 def svm_powerset(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray | None:
     """An RBF SVM over the sets, with C and the width tuned on a third of the rows.
 
-    It fits a model for each pair of sets, so it gives up on many sets or rows.
+    That fits a model for each pair of sets. So very many sets get a linear SVM, one against the
+    rest, and on very many rows it gives up.
     """
     X, Y = X[(Y >= 0).all(axis=1)], Y[(Y >= 0).all(axis=1)]
     sets, classes = np.unique(Y, axis=0, return_inverse=True)
-    if len(sets) > 700 or len(Y) > 5000:
+    if len(Y) > 5000:
         return None
+    if len(sets) > 700:
+        return sets[_linear_svm(*_standardised(X, X_test), classes.ravel())]
     X, X_test = _standardised(X, X_test)
     own, later = (euclidean_distances(rows, X, squared=True) for rows in (X, X_test))
     classes, unit = classes.ravel(), own.mean()
@@ -108,6 +111,17 @@ def svm_powerset(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray | None:
         key=lambda s: (predict(s, ~is_check, own[is_check]) == classes[is_check]).mean(),
     )
     return sets[predict(best, np.ones(len(Y), dtype=bool), later)]
+
+
+def _linear_svm(X: Any, X_test: Any, classes: np.ndarray) -> np.ndarray:
+    X, X_test = normalize(X), normalize(X_test)
+    is_check = np.random.default_rng(0).permutation(len(classes)) % 3 == 0
+
+    def fit(C: float, rows: np.ndarray | slice) -> LinearSVC:
+        return LinearSVC(C=C, tol=0.01, dual=True, random_state=0).fit(X[rows], classes[rows])
+
+    best = max((0.3, 1, 3), key=lambda C: fit(C, ~is_check).score(X[is_check], classes[is_check]))
+    return fit(best, slice(None)).predict(X_test)
 
 
 def tuned_chain_log_loss(X: Any, X_test: Any, Y: np.ndarray, Y_test: np.ndarray) -> float:

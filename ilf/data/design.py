@@ -206,6 +206,8 @@ def _number(nonzero: np.ndarray, n_known: int, n_rows: int) -> tuple[float, ...]
         return 0.0, 0.0, float(np.hypot(*_moments(nonzero))) / 2, len(nonzero) / n_rows
     values = np.concatenate([nonzero, np.zeros(n_known - len(nonzero))])
     low, high = values.min(), values.max()
+    if low == high:
+        return low, low, 0.0, 1.0
     if ((values == low) | (values == high)).all():
         mean = _moments(values)[0]
         return mean, mean, high / 2 - low / 2, 1.0

@@ -102,6 +102,7 @@ def fit_network(
     most_steps = int(np.clip(_WORK_PER_ROW * max(len(X), 4000) / ends[-1], 300, _MOST_STEPS))
     squares = np.empty(X.shape[1])
     batch_size = _BATCH // 2 if len(X) < _FEW_ROWS else _BATCH if len(X) < 15_000 else 2 * _BATCH
+    steps_per_check = _STEPS_PER_CHECK // 2 if len(X) < _FEW_ROWS else _STEPS_PER_CHECK
     inputs = network.room(batch_size)
     best, least, waited = Network(as_layers(state[0].copy())), np.inf, 0
     for step in range(1, most_steps + 1):
@@ -113,7 +114,7 @@ def fit_network(
         _adam_step(*state[:4], np.float32(rate), np.float32(1 - _RATE * caution * _WEIGHT_DECAY))
         _shrink_inputs(network.layers[0][:-1], _RATE * shrinkage, squares)
         state[4] += np.float32(min(1, 6 / step)) * (state[0] - state[4])
-        if step % _STEPS_PER_CHECK == 0:
+        if step % steps_per_check == 0:
             loss = summed_loss(Network(as_layers(state[4])).logits(check_X), check_Y, check_W)
             waited = 0 if loss < least * (1 - 2e-4) - _LEAST_GAIN else waited + 1
             if loss < least:

@@ -12,7 +12,7 @@ from ilf.data.indicators import column_labels, indicators, normalised
 from ilf.data.sample import Sample
 
 # Tuned on the benchmark sets.
-_SHARED_PRECISION, _OWN_PRECISION, _INTERCEPT_PRECISION = 4.0, 200.0, 4.0
+_SHARED_PRECISION, _OWN_PRECISION, _INTERCEPT_PRECISION = 1.0, 200.0, 4.0
 _MOST_SHARED_CELLS = 300_000
 
 

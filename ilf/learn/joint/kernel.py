@@ -21,7 +21,7 @@ from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_len
 # Bounds on time, and grids that were tuned on the ten benchmark sets.
 MOST_ROWS = 4000
 _MOST_TUNING_ROWS, _MOST_REFINING_ROWS = 500, 800
-_MOST_MIXED_COLUMNS = 640
+_ROWS_PER_MIXED_COLUMN, _MOST_MIXED_COLUMNS = 3, (128, 640)
 _LEAST_GAIN = 0.002
 _RIDGES = (0.05, 0.5, 4.0)
 _N_GRADIENT_ROWS, _N_DIRECTIONS = 400, 8
@@ -108,11 +108,9 @@ class KernelRecipe:
 
         best = best_of([replace(self, power=power) for power in (0.0, 0.25, 0.5)])
         best = best_of([replace(best, ridge=ridge) for ridge in _RIDGES])
-        if not (
-            self.by_axis
-            or sparse.issparse(train.features)
-            or train.features.shape[1] > _MOST_MIXED_COLUMNS
-        ):
+        most_columns = np.clip(train.n_rows / _ROWS_PER_MIXED_COLUMN, *_MOST_MIXED_COLUMNS)
+        can_mix = not sparse.issparse(train.features) and train.features.shape[1] <= most_columns
+        if can_mix and not self.by_axis:
             best = best_of([replace(best, whitening=power) for power in (0.0, 0.25, 0.5)])
             best = best_of([replace(best, n_refinements=n) for n in (0, 1, 3)])
         return best, best.fit(train)

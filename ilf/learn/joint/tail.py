@@ -32,7 +32,7 @@ _N_COMPARED = 8
 _FEW_ROWS = 500
 #: However few labels have no case, each is expected at most so often in as many rows again.
 _MOST_SURPRISES = 1.5
-_GATE_PRECISION = np.array([0.3, 30.0, 30.0])
+_GATE_PRECISION = np.array([1.0, 30.0, 30.0])
 #: The share's log-odds stays within these, so that neither part is ever ruled out.
 _GATE_LIMITS = (-9.0, 9.0)
 

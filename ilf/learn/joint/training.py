@@ -196,6 +196,8 @@ def _pool(
     least_gain = 0.2 + 2e-7 * sum(len(fold.weights) for fold in checked) ** 2 / 2
     least_gain += price * sum(log_loss(fold, weights) for fold in checked)
     for expert in reversed(range(len(sizes))):
+        if not (price or scores[0][expert].sets):
+            continue  # an expert of labels alone is there for the tail, which the pool cannot judge
         own, is_open = owner == expert, (owner < 0) | (weights > 0)
         if (own := own[is_open]).any():
             spread = np.linalg.inv(hessian[np.ix_(is_open, is_open)])[np.ix_(own, own)]
