@@ -46,9 +46,8 @@ class Centred:
         return scores
 
     def transposed_times(self, errors: np.ndarray) -> np.ndarray:
-        product = np.outer(
-            np.append(-self.means, np.float32(1)), np.ones(len(errors), "f") @ errors
-        )
+        totals = np.ones(len(errors), dtype=errors.dtype) @ errors
+        product = np.outer(np.append(-self.means, np.float32(1)), totals)
         product[:-1] += transposed_times(self.X, errors)
         return product
 

@@ -22,7 +22,8 @@ from ilf.learn.joint.training import fit_pooled
 
 # Bounds on time and memory, and thresholds that were tuned on the ten benchmark sets.
 MOST_ROWS = 200_000
-_MOST_SPARSE_KERNEL_ROWS = 20_000
+#: On sparse features, trees need many rows to add anything, and a kernel sees too few of very many.
+_FEWEST_SPARSE_TREE_ROWS, _MOST_SPARSE_KERNEL_ROWS = 9000, 20_000
 _FEWEST_FOR_NONLINEAR = 50
 
 
@@ -67,12 +68,12 @@ def recipes(seed: int, rows: Rows, is_tail_heavy: bool) -> list[Recipe]:
     """The costliest first, so that parallel jobs end together."""
     n_rows = len(rows.codes)
     is_rare = np.count_nonzero(rows.codes) < min(_FEWEST_FOR_NONLINEAR, n_rows / 20)
-    sees_too_few_words = sparse.issparse(rows.features) and n_rows > _MOST_SPARSE_KERNEL_ROWS
+    is_dense = not sparse.issparse(rows.features)
     wanted: list[tuple[Recipe, bool]] = [
         (LinearRecipe(by_set=True), rows.n_sets > 0),
-        (ForestRecipe(seed), not (is_rare or sparse.issparse(rows.features))),
-        (KernelRecipe(), not (is_rare or sees_too_few_words)),
-        (KernelRecipe(by_axis=True), not (is_rare or sparse.issparse(rows.features))),
+        (ForestRecipe(seed), not is_rare and (is_dense or n_rows > _FEWEST_SPARSE_TREE_ROWS)),
+        (KernelRecipe(), not is_rare and (is_dense or n_rows <= _MOST_SPARSE_KERNEL_ROWS)),
+        (KernelRecipe(by_axis=True), not is_rare and is_dense),
         (LinearRecipe(by_set=False), is_tail_heavy),
     ]
     return [recipe for recipe, is_wanted in wanted if is_wanted]

@@ -22,8 +22,8 @@ from ilf.learn.joint.experts import Committee, Expert, Rows, Scores, relevance
 
 # Bounds on time and size, tuned on the ten benchmark sets.
 _MOST_ROWS, _ROWS_PER_TREE = 40_000, 10_000
-_MOST_COLUMNS = 64
-_N_TREES = 24  # in each fold
+#: The most columns, and the trees of each fold. On sparse features a tree costs far more.
+_DENSE_SIZE, _SPARSE_SIZE = (64, 24), (400, 12)
 _N_BINS = 256
 _MOST_MEAN_DEPTH = 48  # rare columns peel off a few rows at a time
 
@@ -63,20 +63,17 @@ class ForestRecipe:
         return Committee(trials if len(trials) > 1 else [*trials, self.fit(rows)])
 
     def fit(self, train: Rows) -> ForestExpert:
-        train, rng = (
-            train.at_most(_MOST_ROWS),
-            np.random.default_rng([self.seed, *train.codes[:8] + 1]),
-        )
+        rng = np.random.default_rng([self.seed, *train.codes[:8] + 1])
+        train = train.at_most(_MOST_ROWS)
         n_rows, n_labels = train.labels.shape
-        columns = np.argsort(-relevance(train.features, train.targets), kind="stable")[
-            :_MOST_COLUMNS
-        ]
+        n_columns, n_trees = _SPARSE_SIZE if sparse.issparse(train.features) else _DENSE_SIZE
+        columns = np.argsort(-relevance(train.features, train.targets), kind="stable")[:n_columns]
         bins, edges = _binned(train.features[:, columns])
         n_tries = max(int(2 * np.sqrt(len(columns))), 1)
         fewest = 2 + min(n_rows, _ROWS_PER_TREE) // 1000
         members, trees = compact(sparse.csr_array(train.targets, dtype=np.float32)), []
         own_sets = label_sets(train.labels).codes
-        for _ in range(_N_TREES):
+        for _ in range(n_trees):
             # Splits are scored on a few random sums of the labels, which keep distances.
             sketch = (
                 np.eye(n_labels, LANES) if n_labels <= LANES else rng.normal(size=(n_labels, LANES))

@@ -18,6 +18,7 @@ from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 # Tuned on the ten benchmark sets.
 _STEP = 4
 _MOST_TRIES = 6
+#: Further steps of L-BFGS do not lower the held-out loss.
 _MOST_STEPS, _LAST_STEPS = 12, 5
 _MOST_SET_CELLS, _MOST_TUNING_CELLS = 3e7, 5e6
 _LABELS_AT_ONCE = 64
@@ -92,8 +93,10 @@ class LinearRecipe:
         usable = np.flatnonzero((rows.codes >= 0) & is_known[rows.codes])
         return rows.take(usable[: int(_MOST_SET_CELLS / rows.n_sets)])
 
-    def _fit(self, train: Rows, shape: Any, strength: float, start: Any, n_steps: int = 0) -> Any:
-        penalty, n_steps = strength * shape, n_steps or _MOST_STEPS
+    def _fit(
+        self, train: Rows, shape: Any, strength: float, start: Any, n_steps: int = _MOST_STEPS
+    ) -> Any:
+        penalty = strength * shape
         if self.by_set:
             return fit_set_softmax(
                 train.features, train.codes, train.members, train.weights, penalty, start, n_steps
