@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         save_model,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `ilf --help` does not wait for the numerical libraries.
 _HOMES = ("datasets", "decision", "boundaries", "factors", "learn")

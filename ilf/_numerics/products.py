@@ -81,7 +81,7 @@ def _add_rows(
     width = dense.shape[1]
     for row in range(len(starts) - 1):
         for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            target, source, value = row, np.intp(columns[entry]), values[entry]
+            target, source, value = np.intp(row), np.intp(columns[entry]), values[entry]
             if transposed:
                 target, source = source, target
             for k in range(0, width, LANES):
