@@ -1,29 +1,59 @@
 """What each part of `JointClassifier` adds, and what it costs.
 
-python benchmarks/ablation_learner.py [SET ...]
+python benchmarks/ablation_learner.py
 
-Each row leaves one part out. The figures are means over two folds of each set.
+Each row leaves one part out, or puts a library's in its place. The figures are means over two
+folds of each public set, and over two seeds of a synthetic table with skewed features.
 """
 
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, Self
 from unittest.mock import patch
 
 import numpy as np
 from common import cached, cpu_seconds, print_header, print_row
-from prediction_sets import splits
+from prediction_sets import Split, splits
+from scipy.special import expit
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics.pairwise import manhattan_distances
 
 import ilf
-from ilf.learn.joint import blend, classifier
+from ilf._numerics import products
+from ilf.learn.joint import blend, classifier, kernel, pool, tail
+from ilf.learn.joint.experts import Committee, Rows, Scores
 from ilf.learn.joint.forest import ForestRecipe
 from ilf.learn.joint.kernel import KernelRecipe
 from ilf.learn.joint.linear import LinearRecipe
 from ilf.learn.joint.links import LinkFitter, Links
 
-SETS = ("emotions", "image", "scene", "yeast", "medical", "enron")
+SETS = ("emotions", "image", "scene", "yeast", "slashdot", "medical", "enron")
+
+
+@dataclass
+class LibraryForest:
+    """scikit-learn's extremely randomised trees over the sets, as a recipe and as its expert."""
+
+    seed: int
+    trees: Any = None
+
+    def tune(self, train: Rows, check: Rows) -> tuple[Self, None]:
+        return self, None
+
+    def fit(self, train: Rows) -> "LibraryForest":
+        trees = ExtraTreesClassifier(24, random_state=self.seed)
+        return LibraryForest(self.seed, trees.fit(train.features, train.codes))
+
+    def finish(self, rows: Rows, trials: list[Any]) -> Committee:
+        return Committee(trials)
+
+    def scores(self, X: Any, members: Any) -> Scores:
+        shares = np.zeros((members.shape[0], X.shape[0]), dtype=np.float32)
+        shares[self.trees.classes_] = self.trees.predict_proba(X).T
+        return Scores([], [np.log(shares + 0.01)])
 
 
 def without(is_left_out: Callable[[Any], bool]) -> AbstractContextManager[Any]:
@@ -33,26 +63,44 @@ def without(is_left_out: Callable[[Any], bool]) -> AbstractContextManager[Any]:
     )
 
 
-PARTS: dict[str, Callable[[], AbstractContextManager[Any]]] = {
-    "nothing": nullcontext,
-    "the forest": lambda: without(lambda recipe: isinstance(recipe, ForestRecipe)),
-    "the Euclidean kernel": lambda: without(lambda recipe: recipe == KernelRecipe()),
-    "the kernel on absolute differences": lambda: without(
-        lambda r: r == KernelRecipe(by_axis=True)
-    ),
-    "the linear models": lambda: without(lambda recipe: isinstance(recipe, LinearRecipe)),
-    "each label's own blend": lambda: patch.object(blend, "_OWN_PRECISION", 1e9),
-    "the chain's links": lambda: patch.object(
-        LinkFitter, "fit", lambda f, _: Links.none(f.n_values)
-    ),
+def library_differences(rows: np.ndarray, columns: np.ndarray, sums: np.ndarray) -> None:
+    sums[:] = manhattan_distances(rows, columns.T)
+
+
+def library_product(X: Any, dense: np.ndarray, transposed: bool) -> np.ndarray:
+    return np.ascontiguousarray((X.T if transposed else X) @ dense, dtype=np.float32)
+
+
+CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
+    "none": nullcontext,
+    "no forest": lambda: without(lambda recipe: isinstance(recipe, ForestRecipe)),
+    "ExtraTreesClassifier": lambda: patch.object(classifier, "ForestRecipe", LibraryForest),
+    "no Euclidean kernel": lambda: without(lambda recipe: recipe == KernelRecipe()),
+    "no second kernel": lambda: without(lambda recipe: recipe == KernelRecipe(by_axis=True)),
+    "manhattan_distances": lambda: patch.object(kernel, "_sum_differences", library_differences),
+    "no linear models": lambda: without(lambda recipe: isinstance(recipe, LinearRecipe)),
+    "SciPy's sparse products": lambda: patch.object(products, "_sparse_product", library_product),
+    "equal weights in the pool": lambda: patch.object(pool, "_PRECISION", 1e9),
+    "one blend for all labels": lambda: patch.object(blend, "_OWN_PRECISION", 1e9),
+    "an even share for the chain": lambda: patch.object(tail, "_fit_gate", lambda *_: np.zeros(3)),
+    "no links": lambda: patch.object(LinkFitter, "fit", lambda f, _: Links.none(f.n_values)),
 }
 
 
-def measure(part: str, name: str) -> list[float]:
+def skewed_tables() -> Iterator[Split]:
+    """Synthetic: a label follows the ratio of two log-normal features where a third is large."""
+    for seed in 100, 101:
+        rng = np.random.default_rng(seed)
+        X = rng.lognormal(0, 2, size=(3000, 12))
+        Y = rng.random((3000, 4)) < expit(2 * np.log(X[:, :4] / X[:, 1:5]) * (X[:, 2:6] > 1))
+        yield Split(X[:1500], Y[:1500], X[1500:], Y[1500:])
+
+
+def measure(change: str, name: str) -> list[float]:
     results = []
-    for _, (X, Y, X_test, truth, _) in zip(range(2), splits(name), strict=False):
+    for X, Y, X_test, truth, _ in skewed_tables() if name == "skewed" else islice(splits(name), 2):
         model = ilf.JointClassifier(random_state=0)
-        with PARTS[part]():
+        with CHANGES[change]():
             seconds, _ = cpu_seconds(partial(model.fit, X, Y))
         loss = -model.predict_distribution(X_test).log_probability(truth).mean()
         results.append([100 * model.score(X_test, truth), loss, seconds])
@@ -60,14 +108,18 @@ def measure(part: str, name: str) -> list[float]:
 
 
 def main() -> None:
-    names = sys.argv[1:] or SETS
     for name in "emotions", "medical":  # load the kernels
         X, Y, *_ = next(splits(name))
         ilf.JointClassifier().fit(X[:150], Y[:150]).predict(X[:1])
-    print_header(["left out", "subset accuracy, %", "log loss", "CPU seconds"])
-    for part in PARTS:
-        results = [cached(f"ablation/{part}-{name}", measure, part, name) for name in names]
-        print_row([part, *np.mean(results, axis=0)], digits=3)
+    # Set by set, so that a change in the machine's speed falls on all rows alike.
+    results = np.array([
+        [cached(f"ablation/{change}-{name}", measure, change, name) for change in CHANGES]
+        for name in (*SETS, "skewed")
+    ])  # fmt: skip
+    public = results[:-1].mean(axis=0)
+    print_header(["change", "subset accuracy, %", "log loss", "on the skewed table", "CPU ratio"])
+    for change, own, skewed in zip(CHANGES, public, results[-1], strict=True):
+        print_row([change, own[0], own[1], skewed[1], own[2] / public[0, 2]], digits=3)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """CPU time beside an earlier release of ilf, in the same run and with the same libraries.
 
-python benchmarks/beside_release.py [fit] [labels] [first] [SET ...] --release FOLDER --real FOLDER
+python benchmarks/beside_release.py [fit] [labels] [first] [large] [SET ...]
+    --release FOLDER --real FOLDER
 
 ``--release`` names a checkout, such as the one that `git worktree add FOLDER 427c4f6` makes.
 """
@@ -49,6 +50,20 @@ data = ilf.datasets.sample()
 ilf.ILFClassifier().fit(data.X, data.Y).predict(data.X)
 print(time.process_time())
 """
+_LARGE = """
+import json, resource, sys, time, ilf
+kind, (n_rows, n_features, n_labels) = sys.argv[1], map(int, sys.argv[2:])
+small = ilf.datasets.make_factors(kind, 600, random_state=0)
+ilf.ILFClassifier().fit(small.X, small.Y).predict(small.X)
+sizes = (5,) * (n_labels // 5)
+data = ilf.datasets.make_factors(kind, n_rows, sizes, n_features=n_features, random_state=0)
+start = time.process_time()
+model = ilf.ILFClassifier().fit(data.X, data.Y)
+middle = time.process_time()
+model.predict(data.X)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+print(json.dumps([middle - start, time.process_time() - middle, peak]))
+"""
 
 
 def run_in(checkout: Path, program: str, *arguments: Any, **environment: str) -> Any:
@@ -81,8 +96,9 @@ def fit(names: list[str], release: Path, real: Path) -> None:
     ratios = []
     for name in names:
         old, new = fit_in([release, HERE], case_of(name, real))
+        accuracies = [None, None] if name == "sample" else [old[1], new[1]]  # it has no test rows
         ratios.append(old[0] / new[0])
-        print_row([name, old[0], new[0], ratios[-1], old[1], new[1]], 2)
+        print_row([name, old[0], new[0], ratios[-1], *accuracies], 2)
     print_row(["geometric mean", None, None, float(gmean(ratios)), None, None], 2)
 
 
@@ -107,6 +123,14 @@ def first_run(release: Path) -> None:
             print_row([title, old, new, new / old], 2)
 
 
+def large(release: Path) -> None:
+    """Synthetic, in chains of 5 labels. Prediction covers all rows."""
+    print_header(["rows x features x labels", "code", "fit, s", "predict, s", "peak GB"])
+    for kind, *shape in ("linear", "1000000", "100", "50"), ("sparse", "50000", "20000", "1000"):
+        for code, checkout in ("release", release), ("now", HERE):
+            print_row([" x ".join(shape), code, *run_in(checkout, _LARGE, kind, *shape)], 2)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["fit", "labels", "first"])
@@ -120,3 +144,5 @@ if __name__ == "__main__":
         many_labels(options.release)
     if "first" in options.parts:
         first_run(options.release)
+    if "large" in options.parts:
+        large(options.release)

@@ -1,9 +1,10 @@
 """CPU time beside R's bnlearn, one thread each, with ilf's compiled code warm.
 
-python benchmarks/speed.py [compile] [authors] [default] [fit]
+python benchmarks/speed.py [authors] [default]
 
 Needs Rscript with bnlearn, on the PATH or in RSCRIPT. bnlearn gets features already cut at their
-medians, and its time leaves out reading and cutting them. ilf's time starts from the matrices.
+medians, and its time leaves out reading and cutting them. ilf's time starts from the frames that
+`ilf.load` returns.
 """
 
 import os
@@ -21,13 +22,11 @@ from common import (
     TEN_SETS,
     arrays,
     cpu_seconds,
-    folds,
     in_own_process,
     peak_gb,
     print_header,
     print_row,
 )
-from peers import baseline
 
 import ilf
 from ilf.data.design import as_dense
@@ -69,32 +68,11 @@ def bnlearn_seconds(name: str, test: str) -> float:
         return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def compile_time() -> None:
-    program = """
-import time, ilf
-data, settings = ilf.datasets.sample(), {settings}
-run = lambda: {call}
-start = time.process_time(); run(); middle = time.process_time(); run()
-print(2 * middle - start - time.process_time())
-"""
-    print_header(["extra CPU seconds in the first call", "ever", "of a later process"])
-    for title, settings, call in (
-        ("sp-mi", AUTHORS_SETTINGS, "ilf.decompose(data.X, data.Y, **settings)"),
-        ("default decomposition", {}, "ilf.decompose(data.X, data.Y)"),
-        ("default fit", {}, "ilf.ILFClassifier().fit(data.X, data.Y).predict(data.X)"),
-    ):
-        with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, "-c", program.format(settings=settings, call=call)]
-            run = partial(
-                subprocess.check_output, command, env=os.environ | {"NUMBA_CACHE_DIR": folder}
-            )
-            print_row([title, float(run()), float(run())])
-
-
 def authors() -> None:
     print_header(["ILF-Compo, CPU seconds", "ilf", "bnlearn G", "ratio", "bnlearn sp-mi", "ratio"])
     for name in TEN_SETS:
-        run = partial(ilf.decompose, *arrays(ilf.datasets.fetch(name)), **AUTHORS_SETTINGS)
+        data = ilf.datasets.fetch(name)
+        run = partial(ilf.decompose, data.X, data.Y, **AUTHORS_SETTINGS)
         ours = float(np.median([cpu_seconds(run)[0] for _ in range(6)][1:]))
         cells = [name, ours]
         for test in ("mi", "sp-mi"):
@@ -105,7 +83,8 @@ def authors() -> None:
 
 def _default_cost(name: str) -> tuple[float, float]:
     ilf.decompose(*arrays(ilf.datasets.fetch("enron")))
-    seconds, _ = cpu_seconds(partial(ilf.decompose, *arrays(ilf.datasets.fetch(name))))
+    data = ilf.datasets.fetch(name)
+    seconds, _ = cpu_seconds(partial(ilf.decompose, data.X, data.Y))
     return seconds, peak_gb()
 
 
@@ -116,22 +95,7 @@ def default() -> None:
         print_row([name, ours, theirs, ours / theirs, memory], 2)
 
 
-def _fit_cost() -> list[float]:
-    ilf.ILFClassifier().fit(*arrays(ilf.datasets.fetch("medical")))
-    X, Y = arrays(ilf.datasets.fetch("bibtex"))
-    train, _ = folds(len(Y), 1)[0]
-    ours, _ = cpu_seconds(lambda: ilf.ILFClassifier().fit(X[train], Y[train]))
-    memory = peak_gb()
-    theirs, _ = cpu_seconds(lambda: baseline("powerset", "forest", X[train], Y[train], X[:1]))
-    return [ours, theirs, ours / theirs, memory]
-
-
-def fit() -> None:
-    print_header(["fit, CPU seconds", "ilf", "powerset forest", "ratio", "peak GB"])
-    print_row(["half of bibtex", *in_own_process(_fit_cost)], 2)
-
-
 if __name__ == "__main__":
-    parts = {"compile": compile_time, "authors": authors, "default": default, "fit": fit}
+    parts = {"authors": authors, "default": default}
     for part in sys.argv[1:] or parts:
         parts[part]()
