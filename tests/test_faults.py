@@ -1,5 +1,6 @@
 """A disk that fills up, an interrupt, and an install that cannot be written."""
 
+import gc
 import os
 import runpy
 import shutil
@@ -163,3 +164,16 @@ def test_only_a_terminal_is_told_of_compiling(compile_kernel, capsys, monkeypatc
         _say_compiling.cache_clear()
         assert compile_kernel()(1) == 2
         assert ("compiling" in capsys.readouterr().err) == (is_terminal and is_first)
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(compile_kernel, is_on):
+    if not is_on:
+        gc.disable()
+    try:
+        assert compile_kernel()(1) == 2
+        with pytest.raises(numba.TypingError):
+            compile_kernel()("text")
+        assert gc.isenabled() == is_on
+    finally:
+        gc.enable()

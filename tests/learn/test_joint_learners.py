@@ -7,7 +7,14 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multioutput import ClassifierChain
 
-from ilf import ChainClassifier, InputError, JointClassifier, PowersetClassifier
+from ilf import (
+    ChainClassifier,
+    InputError,
+    JointClassifier,
+    PowersetClassifier,
+    load_model,
+    save_model,
+)
 
 
 def chained(n_rows, n_labels, scale=1.0):
@@ -147,3 +154,25 @@ def test_groups_keep_the_learner_from_trusting_its_memory():
     Y, later = rng.integers(2, size=(100, 2))[subject], rng.normal(size=(200, 6))
     fooled, sober = (JointClassifier().fit(X, Y, groups=g) for g in (None, subject))
     assert sober.predict_proba(later).std() < 0.12 < 0.25 < fooled.predict_proba(later).std()
+
+
+def test_with_few_rows_a_chain_alone_is_a_distribution_that_gains_from_its_links(tmp_path):
+    X, Y, _ = chained(1100, 14, scale=0.3)
+    model = JointClassifier().fit(X[:100], Y[:100])
+    assert model.model_.tail.links.rates is not None
+    save_model(model, tmp_path / "few.ilf")
+    p = load_model(tmp_path / "few.ilf").predict_distribution(X[100:])
+    assert_array_equal(p.marginals(), model.predict_proba(X[100:]))
+    alone = np.log(np.where(Y[100:], p.marginals(), 1 - p.marginals())).sum(axis=1)
+    assert p.log_probability(Y[100:]).mean() > alone.mean() + 0.2
+    every = (np.arange(2**14)[:, None] >> np.arange(14)) & 1
+    total = model.predict_distribution(X[[100] * len(every)]).probability(every).sum()
+    assert total == pytest.approx(1, abs=1e-4)
+
+
+def test_many_labels_that_never_occur_cost_little():
+    """Good and Turing: where no label occurs just once, one that never did is not expected."""
+    X, Y, _ = chained(400, 3)
+    wide = np.c_[Y, np.zeros((400, 200), int)]
+    p = JointClassifier().fit(X[:200], wide[:200]).predict_proba(X[200:])
+    assert 0 < p[:, 3:].sum(axis=1).mean() < 0.1
