@@ -26,7 +26,6 @@ import ilf
 HERE = Path(__file__).parent.parent
 FIT_SETS = (*TEN_SETS, "sample", "goemotions")
 GOEMOTIONS_ROWS = 15_000
-_QUICK_SECONDS = 10
 
 #: A small fit of the same kind loads the kernels. A quick fit counts by its best of three.
 _FIT = """
@@ -77,10 +76,7 @@ def fit_in(checkouts: list[Path], case: tuple[Any, ...]) -> list[list[float]]:
     """For each checkout: the fit's seconds, its accuracy, and the seconds to predict one row."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "case.pickle")).write_bytes(pickle.dumps(case))
-        rounds = [[run_in(checkout, _FIT, path) for checkout in checkouts]]
-        if rounds[0][0][0] < _QUICK_SECONDS:  # a machine's speed drifts, so they take turns again
-            rounds.append([run_in(checkout, _FIT, path) for checkout in checkouts])
-        return np.min(rounds, axis=0).tolist()
+        return [run_in(checkout, _FIT, path) for checkout in checkouts]
 
 
 def case_of(name: str, real: Path) -> tuple[Any, ...]:

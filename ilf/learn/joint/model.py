@@ -1,5 +1,6 @@
 """A fitted joint learner: pooled experts for the seen sets, and a chain for all sets."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +37,11 @@ class PooledModel:
 
     @property
     def cells_per_row(self) -> int:
-        return 2 * len(self.sets) + (0 if self.tail is None else 32 * (16 + len(self.n_values)))
+        if self.tail is None:
+            return 2 * len(self.sets)
+        # A narrow block lists all its sets, and a wide one holds a beam of them.
+        listed, beam = 2 * math.prod(self.n_values.tolist()), 32 * (16 + len(self.n_values))
+        return 2 * len(self.sets) + min(listed, beam)
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         X = features if self.design is None else self.design.apply(features)
