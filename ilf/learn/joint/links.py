@@ -30,7 +30,8 @@ _MOST_PARENTS, _PARENTS_PER_CASE = 32, 8
 #: An input's prior variance is (1 + (z / _DIRECT_Z)⁴) / strength, and at most _WIDEST.
 _DIRECT_Z, _WIDEST = 3.5, 4.0
 #: The precisions of a and of b - 1: with inputs centred on their marginals, and on their rates.
-_OWN_PRECISIONS, _OWN_PRECISIONS_BY_RATE = (50.0, 150.0), (3.0, 5.0)
+#: A firmer prior keeps a from undoing the drift that strong links give the marginals.
+_OWN_PRECISIONS, _OWN_PRECISIONS_BY_RATE = (5.0, 50.0), (3.0, 5.0)
 #: The least probability of either answer to a step.
 _FLOOR = 1e-7
 
