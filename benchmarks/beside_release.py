@@ -110,7 +110,9 @@ def many_labels(release: Path) -> None:
         X = rng.normal(size=(400, 20))
         scores = X @ rng.normal(size=(20, n_labels)) / 4 + rng.logistic(size=(400, n_labels))
         Y = (scores > 3.4).astype(np.uint8)
-        *_, old, new = [None] * 3, *fit_in(checkouts, (X[:200], Y[:200], X[200:], Y[200:]))
+        results = fit_in(checkouts, (X[:200], Y[:200], X[200:], Y[200:]))
+        old = results[0] if release in checkouts else [None] * 3
+        new = results[-1]
         print_row([f"{n_labels} labels", old[0], new[0], old[2], new[2]], 3)
 
 

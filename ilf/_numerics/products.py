@@ -30,6 +30,10 @@ def mean_squares(X: Any) -> np.ndarray:
     return np.einsum("rc,rc->c", X, X) / np.float32(len(X))
 
 
+def column_variances(X: Any) -> np.ndarray:
+    return np.maximum(mean_squares(X) - np.asarray(X.mean(axis=0)).ravel() ** 2, 0)
+
+
 class Centred:
     """A design less its column means, and then a column of ones. A sparse one stays sparse.
 
@@ -38,7 +42,7 @@ class Centred:
 
     def __init__(self, X: Any) -> None:
         self.X, self.means = X, np.asarray(X.mean(axis=0), dtype=np.float32).ravel()
-        self.mean_squares = np.append(np.maximum(mean_squares(X) - self.means**2, 0), 1)
+        self.mean_squares = np.append(column_variances(X), 1)
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
         scores = times(self.X, coefficients[:-1])

@@ -101,8 +101,11 @@ def fit_network(
     network.layers[-1][-1] = base_logits(Y, W)
     most_steps = int(np.clip(_WORK_PER_ROW * max(len(X), 4000) / ends[-1], 300, _MOST_STEPS))
     squares = np.empty(X.shape[1])
-    batch_size = _BATCH // 2 if len(X) < _FEW_ROWS else _BATCH if len(X) < 15_000 else 2 * _BATCH
-    steps_per_check = _STEPS_PER_CHECK // 2 if len(X) < _FEW_ROWS else _STEPS_PER_CHECK
+    batch_size, steps_per_check = _BATCH, _STEPS_PER_CHECK
+    if len(X) < _FEW_ROWS:
+        batch_size, steps_per_check = _BATCH // 2, _STEPS_PER_CHECK // 2
+    elif len(X) >= 15_000:
+        batch_size = 2 * _BATCH
     inputs = network.room(batch_size)
     best, least, waited = Network(as_layers(state[0].copy())), np.inf, 0
     for step in range(1, most_steps + 1):

@@ -81,11 +81,12 @@ def fit_stepwise(
         values = np.vstack([values, offered[added]])
         start = np.pad(coefficients, (0, len(added)))
         coefficients, fitted, hessian = _fit(values, y, w, offset, start)
-    kept = _prune(chosen, coefficients, np.linalg.inv(hessian), entry_gain)
+    covariance = np.linalg.inv(hessian)
+    kept = _prune(chosen, coefficients, covariance, entry_gain)
     if len(kept) < len(values):
         chosen, values = [chosen[k - 1] for k in kept[1:]], values[kept]
         coefficients, fitted, hessian = _fit(values, y, w, offset, coefficients[kept])
-    covariance = np.linalg.inv(hessian)
+        covariance = np.linalg.inv(hessian)
     logits = np.empty(len(label), dtype=np.float32)
     if len(rows) < len(label):
         for chunk in row_chunks(len(label), 40):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from scipy import sparse
 
-from ilf._numerics.products import mean_squares, transposed_times
+from ilf._numerics.products import column_variances, transposed_times
 from ilf.data.features import Matrix
 from ilf.data.sample import Sample
 
@@ -86,10 +86,6 @@ def relevance(X: Matrix, labels: np.ndarray) -> np.ndarray:
     variances = column_variances(X) * len(labels) * (labels.var(axis=0).sum() + 1e-9)
     excess = np.maximum((associations(X, labels) ** 2).sum(axis=1) / (variances + 1e-9) - 1, 0.01)
     return (excess / excess.mean()).astype(np.float32)
-
-
-def column_variances(X: Matrix) -> np.ndarray:
-    return np.maximum(mean_squares(X) - np.asarray(X.mean(axis=0)).ravel() ** 2, 0)
 
 
 def scaled(X: Matrix, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> Matrix:

@@ -194,7 +194,8 @@ def _pool(
     kept = list(range(len(sizes)))
     # With many rows an expert must also repay its cost at prediction.
     least_gain = 0.2 + 2e-7 * sum(len(fold.weights) for fold in checked) ** 2 / 2
-    least_gain += price * sum(log_loss(fold, weights) for fold in checked)
+    if price:
+        least_gain += price * sum(log_loss(fold, weights) for fold in checked)
     for expert in reversed(range(len(sizes))):
         if not (price or scores[0][expert].sets):
             continue  # an expert of labels alone is there for the tail, which the pool cannot judge
