@@ -39,14 +39,14 @@ def is_named_id(column: pd.Series, name: str, unnamed: bool = False) -> bool:
     """Whether a column is called an id, or nothing at all, and most rows have their own value."""
     if not (unnamed or _ID_NAME.fullmatch(name) or _ROW_NAME.fullmatch(name)):
         return False
-    return _could_be_ids(column) and bool(2 * column.nunique() > len(column))
+    return bool(2 * column.nunique() > len(column)) and _could_be_ids(column)
 
 
 def is_repeating_id(column: pd.Series, name: str) -> bool:
     """Whether a column is called an id or a subject, has many values, and some of them repeat."""
     if not (_ID_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name)):
         return False
-    return _could_be_ids(column) and bool(FEW_VALUES <= column.nunique() < column.count())
+    return bool(FEW_VALUES <= column.nunique() < column.count()) and _could_be_ids(column)
 
 
 def _could_be_ids(column: pd.Series) -> bool:

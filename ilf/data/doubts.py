@@ -73,7 +73,7 @@ def _numbers_like_codes(sample: "Sample", skipped: list[int]) -> list[int]:
         is_open &= 2 * np.diff(sample.features.indptr) > sample.n_rows
     if not is_open.any():
         return []
-    some = np.nan_to_num(as_dense(sample.features[:: 1 + sample.n_rows // 500][:, is_open]))
+    some = np.nan_to_num(as_dense(sample.features[:: 1 + sample.n_rows // 500, is_open]))
     is_whole = (some == np.round(some)).all(axis=0) & (np.ptp(some, axis=0) >= _MOST_FITTED_VALUES)
     candidates = np.flatnonzero(is_open)[is_whole].tolist()
     if len(candidates) > _MOST_CODE_COLUMNS:

@@ -121,13 +121,15 @@ def read_features(X: Any, words: bool = False) -> tuple[Matrix, FeatureSchema]:
 
 def _frame_schema(frame: pd.DataFrame, arrays: list[Any], words: bool) -> FeatureSchema:
     names, named = column_names(frame, "feature")
+    if all(array.dtype.kind in "biuf" for array in arrays):
+        return FeatureSchema(names, named, (None,) * len(names))
     prose = frame.attrs.get(DECLARED_TEXT, ())
     readings = [
         reading_by_type(array.dtype)
         or choose_reading(frame.iloc[:, j], names[j], words, names[j] in prose)
         for j, array in enumerate(arrays)
     ]
-    categories, forms, vocabularies, notes = list(zip(*readings, strict=True)) or [()] * 4
+    categories, forms, vocabularies, notes = zip(*readings, strict=True)
     noted = defaultdict(list)
     for j, note in _by_position(notes):
         noted[note].append(names[j])

@@ -189,6 +189,10 @@ def _fill_levels(
                 n_levels += 1
                 n_below[j] += code < default
         first[j + 1] = n_levels
+        if default == zero_code and first[j + 1] == first[j] + 1 and sizes[default] == n_zeros:
+            for entry in range(start, end):  # an indicator is stored as it is
+                stored[row_start[n_levels - 1] + entry - start] = rows[entry]
+            continue
         stores_zeros = n_zeros > 0 and default != zero_code
         for row in range(n_rows if stores_zeros else 0):
             codes[row] = zero_code

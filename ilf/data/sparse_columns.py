@@ -29,7 +29,7 @@ def nonzeros(values: np.ndarray) -> Stored:
 
 
 def from_columns(columns: Sequence[Stored], n_rows: int) -> sparse.csc_array:
-    rows, values = zip(*columns, strict=True)
+    rows, values = [column[0] for column in columns], [column[1] for column in columns]
     starts = np.cumsum([0, *map(len, rows)])
     entries = np.concatenate(values, dtype=np.float64), np.concatenate(rows), starts
     return sparse.csc_array(entries, shape=(n_rows, len(columns)))

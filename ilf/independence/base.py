@@ -55,10 +55,15 @@ class Evidence(NamedTuple):
     @classmethod
     def stack(cls, results: Sequence["Evidence"]) -> "Evidence":
         """Join results, single or batched, into arrays."""
-        parts = [np.broadcast_arrays(*map(np.atleast_1d, result)) for result in results]
-        if not parts:
+        if not results:
             return cls(*np.empty((4, 0)), *np.empty((2, 0), dtype=int))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        sizes = [np.size(result.log_p) for result in results]
+
+        def joined(fields: tuple[Any, ...]) -> np.ndarray:
+            pairs = zip(fields, sizes, strict=True)
+            return np.concatenate([f if np.ndim(f) else np.full(size, f) for f, size in pairs])
+
+        return cls(*map(joined, zip(*results, strict=True)))
 
     @property
     def p_value(self) -> Any:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._jit import kernel
+from ilf._jit import helper, kernel
 from ilf._numerics.tails import chi2_log_tail
 from ilf.data.levels import Levels, joint_codes, levels_by_row
 
@@ -32,6 +32,8 @@ class Tables(NamedTuple):
     held: np.ndarray
     owner: np.ndarray
     n_log_n: np.ndarray
+    #: No variable has more than two levels.
+    is_binary: bool
 
 
 def make_tables(levels: Levels) -> Tables:
@@ -41,7 +43,8 @@ def make_tables(levels: Levels) -> Tables:
     owner = np.repeat(variables, np.diff(levels.first)).astype(np.uint32)
     n_log_n = counts * np.log(np.maximum(counts, 1))
     held_start, held = levels_by_row(levels, variables)
-    return Tables(levels, held_start, held, owner, n_log_n)
+    is_binary = bool((np.diff(levels.first) <= 1).all())
+    return Tables(levels, held_start, held, owner, n_log_n, is_binary)
 
 
 @kernel
@@ -58,8 +61,8 @@ def _sort_rows(rows: np.ndarray, keys: np.ndarray, n_keys: int) -> np.ndarray:
     return ordered
 
 
-@kernel
-def _hypergeometric_means(n: int, n_k: int, n_l: int, f: np.ndarray) -> tuple[float, ...]:
+@helper
+def hypergeometric_means(n: int, n_k: int, n_l: int, f: np.ndarray) -> tuple[float, ...]:
     """The mean of f, over permutations, of each cell of the 2 x 2 table with these margins."""
     lowest, highest = max(0, n_k + n_l - n), min(n_k, n_l)
     rest = n - n_k - n_l
@@ -68,16 +71,17 @@ def _hypergeometric_means(n: int, n_k: int, n_l: int, f: np.ndarray) -> tuple[fl
     for step in (1, -1):
         x, weight = mode, 1.0
         while weight > 1e-15:
-            if step == 1 or x != mode:
+            k_left, l_left, others = n_k - x, n_l - x, rest + x
+            if step == 1 or x != mode:  # unsigned indices spare a check for negative ones
                 total += weight
-                both += weight * f[x]
-                only_k += weight * f[n_k - x]
-                only_l += weight * f[n_l - x]
-                neither += weight * f[rest + x]
+                both += weight * f[np.uint64(x)]
+                only_k += weight * f[np.uint64(k_left)]
+                only_l += weight * f[np.uint64(l_left)]
+                neither += weight * f[np.uint64(others)]
             if step == 1:
-                weight *= (n_k - x) * (n_l - x) / ((x + 1) * (rest + x + 1))
+                weight *= k_left * l_left / ((x + 1) * (others + 1))
             else:
-                weight *= x * (rest + x) / ((n_k - x + 1) * (n_l - x + 1))
+                weight *= x * others / ((k_left + 1) * (l_left + 1))
             x += step
     return both / total, only_k / total, only_l / total, neither / total
 
@@ -89,7 +93,7 @@ def _fill_mean_g(mean_g: np.ndarray, n: int, cells: np.ndarray, n_l: int, f: np.
     for n_k in cells:
         spread -= f[n_k]
     for n_k in cells[: 1 if len(cells) == 2 else len(cells)]:
-        both, only_k, only_l, neither = _hypergeometric_means(n, n_k, n_l, f)
+        both, only_k, only_l, neither = hypergeometric_means(n, n_k, n_l, f)
         inside += both + only_l if len(cells) == 2 else both
         outside += only_k + neither if len(cells) == 2 else only_k
     mean_g[n_l] = inside + spread * n_l / n
@@ -106,7 +110,7 @@ def stratified_statistics(
     kind: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each candidate's statistic, df, and covariance with the target (both off their defaults)."""
-    levels, held_start, held, owner, f = tables
+    levels, held_start, held, owner, f, _ = tables
     first, row_start = levels.first, levels.row_start
     stratum, n_strata = joint_codes(levels, given)
     value, n_values = joint_codes(levels, target)
@@ -243,13 +247,16 @@ def log_p_values(statistic: np.ndarray, df: np.ndarray) -> np.ndarray:
 def least_p_value(statistic: np.ndarray, df: np.ndarray, log_alpha: float) -> int:
     """The first position of the least p-value, or -1 if it exceeds alpha.
 
-    Most tails need not be computed: with a = min(df / 2, 1) and x = statistic / 2, the tail is
-    at least a min(x, 1) exp(-x) / (x + 1), and it exceeds 0.3 at or below the mean.
+    Most tails need not be computed. A tail exceeds 0.3 at or below the mean; it grows with df and
+    falls with the statistic; and with a = min(df / 2, 1) and x = statistic / 2, it is at least
+    a min(x, 1) exp(-x) / (x + 1).
     """
     best, least = -1, log_alpha
     for i in range(len(df)):
         x = statistic[i] / 2
         if least < -1.3 and statistic[i] <= df[i]:
+            continue
+        if best >= 0 and statistic[i] <= statistic[best] and df[i] >= df[best]:
             continue
         if x > 0 and math.log(min(df[i] / 2, 1) * min(x, 1) / (x + 1)) - x > least:
             continue

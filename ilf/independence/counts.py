@@ -11,6 +11,7 @@ from ilf.data.levels import Levels, as_levels, cut_into_levels, join_levels, joi
 from ilf.data.sample import Sample
 from ilf.independence import count_kernels
 from ilf.independence.base import Evidence, IndependenceTest, Indices
+from ilf.independence.binary_counts import are_binary, binary_statistics
 
 _KINDS = {"sp-mi": count_kernels.SP_MI, "g": count_kernels.G, "chi2": count_kernels.CHI2}
 
@@ -108,7 +109,7 @@ class CountTest(IndependenceTest):
         return None if best < 0 else int(candidates[best])
 
     def _has_gaps(self, variables: Indices) -> bool:
-        return len(self._left_out(variables)) > 0
+        return self.variables.observed is not None and len(self._left_out(variables)) > 0
 
     def _left_out(self, *groups: Indices) -> Indices:
         """The rows that lack one of these variables."""
@@ -117,9 +118,11 @@ class CountTest(IndependenceTest):
         return np.flatnonzero(~self.variables.rows_with(np.concatenate([*map(as_indices, groups)])))
 
     def _count(self, tables: count_kernels.Tables, *query: Indices) -> tuple[np.ndarray, ...]:
-        return count_kernels.stratified_statistics(
-            tables, *map(as_indices, query), _KINDS[self.statistic]
-        )
+        a, candidates, given, left_out = map(as_indices, query)
+        count = count_kernels.stratified_statistics
+        if self.statistic != "chi2" and are_binary(tables, a, len(given)):
+            count = binary_statistics
+        return count(tables, a, candidates, given, left_out, _KINDS[self.statistic])
 
     def _evidence(
         self,

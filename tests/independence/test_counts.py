@@ -56,6 +56,27 @@ def test_kernels_equal_the_plain_version(statistic, seed):
     np.testing.assert_allclose((joint.statistic, joint.df), expected, atol=1e-8)
 
 
+@pytest.mark.parametrize("statistic", ["g", "sp-mi"])
+@pytest.mark.parametrize("seed", range(12))
+def test_two_level_tables_equal_the_plain_version(statistic, seed):
+    """Few and many candidates are counted differently. Some are constant, and some mostly 1."""
+    rng = np.random.default_rng(seed)
+    n_rows = rng.integers(4, 90)
+    table = (rng.random((n_rows, 40)) < rng.choice([0, 0.05, 0.5, 0.9, 1], 40)).astype(int)
+    label, is_seen = rng.integers(0, 2, n_rows), rng.random(n_rows) < (1, 0.8)[seed % 2]
+    is_seen[:2], label[:2] = True, (0, 1)
+    variables = Variables.from_data(table, np.where(is_seen, label, np.nan)[:, None])
+    test, given = CountTest(statistic).bind(variables), np.arange(1, 1 + seed % 5)
+    seen = np.column_stack([label, table])[is_seen]
+    for candidates in np.arange(5, 8), np.arange(5, 41):
+        many = test.test_many([0], candidates, given)
+        for i, candidate in enumerate(candidates):
+            expected = reference_statistics(seen, [0], [candidate], given)[statistic]
+            np.testing.assert_allclose((many.statistic[i], many.df[i]), expected, atol=1e-8)
+        signs = CountTest("chi2").bind(variables).test_many([0], candidates, given).sign
+        np.testing.assert_array_equal(many.sign, signs)
+
+
 @pytest.mark.parametrize("alpha", [1, 0.2, 1e-3])
 def test_the_pruned_search_finds_the_least_p_value(alpha):
     rng = np.random.default_rng(0)
