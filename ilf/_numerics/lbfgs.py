@@ -52,7 +52,8 @@ def minimise(
         better = np.atleast_1d(trial_loss <= loss)
         length = np.where(better, 1, length / 2).astype(np.float32)
         if not better.all():
-            trial[:, ~better], trial_gradient[:, ~better] = point[:, ~better], gradient[:, ~better]
+            np.copyto(trial, point, where=~better)
+            np.copyto(trial_gradient, gradient, where=~better)
         point, gradient, loss = trial, trial_gradient, np.where(better, trial_loss, loss)
     return point.reshape(start.shape)
 

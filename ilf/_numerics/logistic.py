@@ -1,5 +1,6 @@
 """Ridge logistic regression: for many labels on a wide design, or for one on a few columns."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,15 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 def log_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """-log P(y) = log(1 + exp(z)) - y z, for each logit z and label y in {0, 1}."""
-    return np.log(1 + np.exp(-np.abs(logits))) + np.maximum(logits, 0) - labels * logits
+    return np.log(1 + np.exp(-np.abs(logits))) + logits.clip(0, np.inf) - labels * logits
+
+
+def _tails_and_logs(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """t = exp(-|z|) and log(1 + t). Without AVX-512, numpy's ``log1p`` is seven times slower."""
+    tails = -np.abs(logits)
+    np.exp(tails.clip(-30, 0, out=tails), out=tails)
+    logs = tails + 1
+    return tails, np.log(logs, out=logs)
 
 
 def base_logits(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -69,10 +78,8 @@ def fit_ridge(
     row_weights = np.ones(n_rows, np.float32) if weights is None else weights.astype(np.float32)
 
     def objective(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits = design.times(coefficients)
-        tails = np.exp(-np.minimum(np.abs(logits), 30))
-        loss, logs = np.zeros(n_labels), np.log1p(tails)
-        _add_losses(loss, logits, tails, logs, targets, row_weights, cell_weights)
+        logits, loss = design.times(coefficients), np.zeros(n_labels)
+        _add_losses(loss, logits, *_tails_and_logs(logits), targets, row_weights, cell_weights)
         gradient = design.transposed_times(logits)
         _add_prior(loss, gradient, coefficients, centre, precision)
         return loss, gradient
@@ -135,28 +142,53 @@ def fit_newton(
     ``columns`` is (k, rows). Returns β, the fitted logits, and the Hessian, whose inverse is β's
     approximate covariance. It stops once another Newton step would gain under 0.01.
     """
+    coefficients, (logits, hessian, _) = _newton(columns, label, precision, offset, start, weights)
+    return coefficients, logits, hessian
+
+
+def newton_coefficients(
+    columns: np.ndarray,
+    label: np.ndarray,
+    precision: np.ndarray,
+    offset: np.ndarray | float,
+    weights: np.ndarray | None,
+) -> np.ndarray:
+    """The β of `fit_newton` alone. That spares a pass: a short last step is taken unchecked."""
+    coefficients, (_, _, move) = _newton(columns, label, precision, offset, None, weights, 1.0)
+    return np.asarray(coefficients - move)
+
+
+def _newton(
+    columns: np.ndarray,
+    label: np.ndarray,
+    precision: np.ndarray,
+    offset: np.ndarray | float,
+    start: np.ndarray | None,
+    weights: np.ndarray | None,
+    trusted_gain: float = 0.0,
+) -> tuple[np.ndarray, Any]:
     row_weights = np.ones(len(label), dtype=np.float32) if weights is None else weights
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, Any]:
         logits = offset + coefficients.astype(np.float32) @ columns
-        tails = np.exp(-np.minimum(np.abs(logits), 30))
-        errors, variances = np.empty((2, len(label)), dtype=logits.dtype)
-        loss = _newton_terms(label, row_weights, logits, tails, np.log1p(tails), errors, variances)
-        return loss + precision @ coefficients**2 / 2, (logits, errors, variances)
+        errors, spreads = np.empty((2, len(label)), dtype=logits.dtype)
+        loss = _newton_terms(label, row_weights, logits, *_tails_and_logs(logits), errors, spreads)
+        return loss + precision @ coefficients**2 / 2, (logits, errors, spreads)
 
     def solve(coefficients: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
-        logits, errors, variances = terms
-        gradient = columns @ errors + precision * coefficients
-        hessian = ((columns * variances) @ columns.T).astype(np.float64)
+        logits, errors, spreads = terms
+        gradient, weighted = columns @ errors + precision * coefficients, columns * spreads
+        hessian = (weighted @ weighted.T).astype(np.float64)
         # Rounding in single precision must not make the Hessian indefinite.
         hessian.flat[:: len(columns) + 1] += precision + 1e-5 * hessian.diagonal()
         move = lapack.dgesv(hessian, gradient)[2]
+        gain, longest = move @ gradient / 2, np.abs(move).max()
+        is_done = gain < 0.01 or (gain < trusted_gain and longest < 0.5)
         # No logit moves by much more than 3 at once: beyond that the quadratic model is useless.
-        return move * (3 / max(np.abs(move).max(), 3)), move @ gradient < 0.02, (logits, hessian)
+        move *= 3 / max(longest, 3)
+        return move, is_done, (logits, hessian, move * is_done)
 
-    begin = np.zeros(len(columns)) if start is None else start
-    coefficients, (logits, hessian) = damped_newton(evaluate, solve, begin, 40)
-    return coefficients, logits, hessian
+    return damped_newton(evaluate, solve, np.zeros(len(columns)) if start is None else start, 40)
 
 
 @fast_kernel
@@ -167,14 +199,14 @@ def _newton_terms(
     tails: np.ndarray,
     logs: np.ndarray,
     errors: np.ndarray,
-    variances: np.ndarray,
+    spreads: np.ndarray,
 ) -> float:
-    """The loss. Fills in each row's weighted error p - y, and its variance."""
+    """The loss. Fills in each row's weighted error p - y, and the root of its variance."""
     zero, one = np.float32(0), np.float32(1)
     loss = 0.0
     for row in range(len(logits)):
         logit, tail, on = logits[row], tails[row], np.float32(label[row])
         loss += weights[row] * (logs[row] + (logit if logit > zero else zero) - on * logit)
         errors[row] = weights[row] * ((one if logit > zero else tail) / (one + tail) - on)
-        variances[row] = weights[row] * tail / ((one + tail) * (one + tail))
+        spreads[row] = math.sqrt(weights[row] * tail) / (one + tail)
     return loss

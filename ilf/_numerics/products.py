@@ -30,8 +30,10 @@ def mean_squares(X: Any) -> np.ndarray:
     return np.einsum("rc,rc->c", X, X) / np.float32(len(X))
 
 
-def column_variances(X: Any) -> np.ndarray:
-    return np.maximum(mean_squares(X) - np.asarray(X.mean(axis=0)).ravel() ** 2, 0)
+def column_moments(X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance."""
+    means = np.ones(X.shape[0], dtype=np.float32) @ X / np.float32(X.shape[0])
+    return means, np.maximum(mean_squares(X) - means**2, 0)
 
 
 class Centred:
@@ -41,8 +43,8 @@ class Centred:
     """
 
     def __init__(self, X: Any) -> None:
-        self.X, self.means = X, np.asarray(X.mean(axis=0), dtype=np.float32).ravel()
-        self.mean_squares = np.append(column_variances(X), 1)
+        self.X, (self.means, variances) = X, column_moments(X)
+        self.mean_squares = np.append(variances, 1)
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
         scores = times(self.X, coefficients[:-1])
@@ -51,9 +53,7 @@ class Centred:
 
     def transposed_times(self, errors: np.ndarray) -> np.ndarray:
         totals = np.ones(len(errors), dtype=errors.dtype) @ errors
-        product = np.outer(np.append(-self.means, np.float32(1)), totals)
-        product[:-1] += transposed_times(self.X, errors)
-        return product
+        return np.vstack([transposed_times(self.X, errors - totals / len(errors)), totals])
 
     def from_plain(self, coefficients: np.ndarray) -> np.ndarray:
         """The same linear function of this design, from coefficients for the uncentred one."""

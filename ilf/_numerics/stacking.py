@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ilf._numerics.logistic import fit_newton, summed_loss
+from ilf._numerics.logistic import newton_coefficients, summed_loss
 
 #: A prior standard deviation of 0.5 around equal weights. Tuned on the benchmark sets.
 _PRECISION = 4.0
@@ -20,7 +20,7 @@ def stack_weights(
     is the intercept's precision.
     """
     precision = np.array([first] + [_PRECISION] * (len(centred) - 1))
-    return fit_newton(centred, y, precision, mean, weights=weights)[0]
+    return newton_coefficients(centred, y, precision, mean, weights)
 
 
 def blend(

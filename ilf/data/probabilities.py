@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import xlogy
-from scipy.stats import rankdata
 
 from ilf._errors import InputError
 from ilf.data.design import as_dense
@@ -93,4 +92,6 @@ def auc(scores: np.ndarray, y: np.ndarray) -> float:
     n_on = int(np.count_nonzero(y))
     if n_on in (0, len(y)):
         return np.nan
-    return float((rankdata(scores)[y != 0].mean() - (n_on + 1) / 2) / (len(y) - n_on))
+    off, on = np.sort(scores[y == 0]), np.sort(scores[y != 0])
+    below = off.searchsorted(on, "left") + off.searchsorted(on, "right")  # a tie counts half
+    return float(below.mean() / 2 / len(off))

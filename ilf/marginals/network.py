@@ -44,8 +44,8 @@ class Network(NamedTuple):
     def _forward(self, X: np.ndarray, inputs: list[np.ndarray]) -> np.ndarray:
         inputs[0][:-1] = X.T
         for layer, (given, output) in zip(self.layers, pairwise(inputs), strict=False):
-            np.matmul(layer.T, given, out=output[:-1])
-            output *= output > 0
+            sums = layer.T @ given
+            _where_on(sums, sums, output)
         return self.layers[-1].T @ inputs[-1]
 
     def fill_gradients(
@@ -63,8 +63,8 @@ class Network(NamedTuple):
         for depth in reversed(range(len(self.layers))):
             np.matmul(inputs[depth], errors.T, out=gradients[depth])
             if depth:
-                errors = self.layers[depth][:-1] @ errors
-                errors *= inputs[depth][:-1] > 0
+                passed = self.layers[depth][:-1] @ errors
+                _where_on(passed, inputs[depth], errors := np.empty_like(passed))
 
 
 def fit_network(
@@ -127,6 +127,14 @@ def fit_network(
             if expected_steps is not None and step > expected_steps and waited > step // 300:
                 break
     return best
+
+
+@fast_kernel
+def _where_on(values: np.ndarray, units: np.ndarray, kept: np.ndarray) -> None:
+    """Keep the values whose units are positive, and 0 for the others."""
+    for unit in range(values.shape[0]):
+        for row in range(values.shape[1]):
+            kept[unit, row] = values[unit, row] * (units[unit, row] > 0)
 
 
 @fast_kernel

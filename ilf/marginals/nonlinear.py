@@ -95,7 +95,10 @@ def _common_labels(training: Training) -> list[int]:
 
 
 def _network_data(columns: np.ndarray, training: Training) -> tuple[Any, ...]:
-    X = np.column_stack([_evened(training.terms.column(c), training.rows) for c in columns])
+    X = np.empty((len(training.labels), len(columns)), dtype=np.float32)
+    for first in range(0, len(columns), 16):
+        some = map(training.terms.column, columns[first : first + 16])
+        X[:, first : first + 16] = np.transpose([_evened(own, training.rows) for own in some])
     members = _common_labels(training)
     return (
         X,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logit, ndtri
 
-from ilf._numerics.logistic import base_logits, fit_newton
+from ilf._numerics.logistic import base_logits, newton_coefficients
 from ilf._parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals.protocol import Marginals
@@ -38,9 +38,9 @@ def _fit(label: int, given: np.ndarray, training: Training) -> LabelFit:
     offset, parts = float(base_logits(y[:, None], training.weights(slice(None), [label]))[0]), []
     for fold in training.folds:
         rows, weights = training.known(label, fold.train)
-        slopes = fit_newton(columns.take(rows, axis=1), y[rows], precision, offset, None, weights)[
-            0
-        ]
+        slopes = newton_coefficients(
+            columns.take(rows, axis=1), y[rows], precision, offset, weights
+        )
         parts.append((offset + slopes @ columns[:, fold.predict])[:, None])
     return LabelFit(training.gather(parts)[0], {})
 

@@ -7,7 +7,7 @@ the others.
 
 import numpy as np
 
-from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
+from ilf._numerics.logistic import base_logits, newton_coefficients, sigmoid
 from ilf.data.indicators import column_labels, indicators, normalised
 from ilf.data.sample import Sample
 
@@ -36,9 +36,7 @@ def fit_blends(scores: np.ndarray, sample: Sample) -> np.ndarray:
     for j, (start, slope) in enumerate(zip(starts, slopes, strict=True)):
         columns = np.vstack([np.ones(len(Y), np.float32), scores[:, :, j] - means[:, [j]]])
         offset = (start + slope @ columns[1:]).astype(np.float32)
-        own = fit_newton(columns, Y[:, j].copy(), precision, offset, weights=weights[:, j].copy())[
-            0
-        ]
+        own = newton_coefficients(columns, Y[:, j].copy(), precision, offset, weights[:, j].copy())
         blends[j] = start + own[0] - (slope + own[1:]) @ means[:, j], *(slope + own[1:])
     return blends
 
@@ -57,8 +55,8 @@ def _shared_blend(
     columns = np.concatenate([[ones, ones * (means - rates)], centred, centred * rarity])
     columns, offset = columns.reshape(len(columns), -1), (rates + centred.mean(axis=0)).ravel()
     precision = np.array([0.1, 0.1] + [_SHARED_PRECISION] * (2 * n_scores))
-    fitted = fit_newton(columns, Y[some].ravel(), precision, offset, weights=weights[some].ravel())
-    (shift, pull), common, by_rarity = np.split(fitted[0], [2, 2 + n_scores])
+    fitted = newton_coefficients(columns, Y[some].ravel(), precision, offset, weights[some].ravel())
+    (shift, pull), common, by_rarity = np.split(fitted, [2, 2 + n_scores])
     slopes = 1 / n_scores + common + np.outer(rarity, by_rarity)
     return rates + shift + pull * (means - rates), slopes
 

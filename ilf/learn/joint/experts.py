@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from scipy import sparse
 
-from ilf._numerics.products import column_variances, transposed_times
+from ilf._numerics.products import column_moments, transposed_times
 from ilf.data.features import Matrix
 from ilf.data.sample import Sample
 
@@ -83,7 +83,7 @@ def associations(X: Matrix, labels: np.ndarray) -> np.ndarray:
 
 def relevance(X: Matrix, labels: np.ndarray) -> np.ndarray:
     """How much label variance each column explains alone, beyond chance, relative to the mean."""
-    variances = column_variances(X) * len(labels) * (labels.var(axis=0).sum() + 1e-9)
+    variances = column_moments(X)[1] * len(labels) * (labels.var(axis=0).sum() + 1e-9)
     excess = np.maximum((associations(X, labels) ** 2).sum(axis=1) / (variances + 1e-9) - 1, 0.01)
     return (excess / excess.mean()).astype(np.float32)
 
@@ -100,4 +100,4 @@ def scaled(X: Matrix, rows: np.ndarray | None = None, columns: np.ndarray | None
 def squared_lengths(X: Matrix) -> np.ndarray:
     if not sparse.issparse(X):
         return np.einsum("rc,rc->r", X, X).astype(np.float32, copy=False)
-    return np.asarray((X * X).sum(axis=1), dtype=np.float32).ravel()
+    return np.asarray(X.power(2).sum(axis=1), dtype=np.float32).ravel()

@@ -72,7 +72,7 @@ class KernelExpert:
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
         labels, sets = np.hsplit(self.predict(X), [members.shape[1]])
         # A saved pool's weights belong to these constants: other values need a new kind of part.
-        return Scores([4 * labels - 2], [4 * sets.T, np.log(np.maximum(sets.T, 0) + 0.02)])
+        return Scores([4 * labels - 2], [4 * sets.T, np.log(sets.T.clip(0, np.inf) + 0.02)])
 
 
 @dataclass(frozen=True)
@@ -154,16 +154,27 @@ def _mean_metric(metrics: list[Metric]) -> Metric:
 
 def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> KernelExpert:
     anchors = metric.apply(train.features)
-    gram = metric.distances(anchors, anchors)
-    np.fill_diagonal(gram, 0)
-    width = float(gram.mean()) / (2.5 if metric.by_axis else 1) + 1e-6
-    gram *= -1 / width
-    np.exp(gram, out=gram)
+    gram, width = _upper_gram(metric, anchors)
     gram[np.diag_indices(len(gram))] += ridge / train.weights.clip(1e-6, 5)
     means = np.average(targets, axis=0, weights=train.weights).astype(np.float32)
     factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
     duals = linalg.cho_solve(factor, targets - means, check_finite=False)
     return KernelExpert(metric, anchors, width, np.ascontiguousarray(duals), means)
+
+
+def _upper_gram(metric: Metric, anchors: Matrix) -> tuple[np.ndarray, float]:
+    """The kernel matrix from its diagonal on, which is all that Cholesky reads; and the width."""
+    n_rows, total = anchors.shape[0], 0.0
+    gram, step = np.zeros((n_rows, n_rows), dtype=anchors.dtype), max(128, n_rows // 8)
+    strips = {k: gram[k : k + step, k:] for k in range(0, n_rows, step)}
+    for k, strip in strips.items():
+        strip[:] = metric.distances(anchors[k : k + step], anchors[k:])
+        np.fill_diagonal(strip, 0)
+        total += float(2 * strip.sum() - strip[:, :step].sum())
+    width = total / n_rows**2 / (2.5 if metric.by_axis else 1) + 1e-6
+    for strip in strips.values():
+        np.exp(strip * (-1 / width), out=strip)
+    return gram, width
 
 
 def _distances(A: Matrix, B: Matrix) -> np.ndarray:
@@ -177,7 +188,7 @@ def _distances(A: Matrix, B: Matrix) -> np.ndarray:
         squares = A @ (-2 * B.T)
     squares += squared_lengths(A)[:, None]
     squares += squared_lengths(B)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    return np.sqrt(squares.clip(0, np.inf, out=squares), out=squares)
 
 
 def _refined(expert: KernelExpert) -> Metric:
@@ -187,7 +198,7 @@ def _refined(expert: KernelExpert) -> Metric:
         duals = duals @ np.linalg.eigh(duals.T @ duals)[1][:, -_N_DIRECTIONS:]
     points = anchors[:_N_GRADIENT_ROWS]
     distances = _distances(points, anchors) / expert.width
-    slopes = np.exp(-distances) / np.maximum(distances, 0.05)
+    slopes = np.exp(-distances) / distances.clip(0.05, np.inf)
     np.fill_diagonal(slopes, 0)
     products = np.zeros((anchors.shape[1],) * 2, dtype=np.float32)
     for dual, pull in zip(duals.T, (slopes @ duals).T, strict=True):

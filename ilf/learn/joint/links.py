@@ -19,7 +19,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ilf._numerics.logistic import fit_newton
+from ilf._numerics.logistic import newton_coefficients
 from ilf.data.sample import Sample
 from ilf.decision.chain import Chain
 from ilf.decision.steps import Steps
@@ -99,7 +99,7 @@ class LinkFitter:
         errors, counted = given - expected, (given - expected) * _is_binary(steps)
         self.contrasts, self.n_before = _contrasts(steps, sample.ordered)
         self.is_asked, self.is_yes = is_asked.T.copy(), is_yes.T.astype(np.uint8, order="C")
-        self.logits, self.inputs, self.nones, self.counts = (
+        self.logits, self.inputs, nones, counts = (
             part.T.astype(np.float32, order="C")
             for part in (
                 logits,
@@ -108,6 +108,9 @@ class LinkFitter:
                 counted.cumsum(axis=1) - counted,
             )
         )
+        self.means, self.count_units = self.logits.mean(axis=1), counts.std(axis=1).clip(1)
+        centred, counts = self.logits - self.means[:, None], counts / self.count_units[:, None]
+        self.own_columns = np.stack([np.ones_like(nones), centred, nones, counts], axis=1)
         self.parents = self._choose_parents()
         self.z = [self._partial_z(step) for step in range(len(steps.label))]
 
@@ -115,33 +118,26 @@ class LinkFitter:
         n_steps = len(self.parents)
         own, effects = np.zeros((n_steps, 4), np.float32), np.zeros((n_steps, len(self.inputs)))
         for step, (parents, z) in enumerate(zip(self.parents, self.z, strict=True)):
-            columns, offset, rows, scale = self._columns(step)
+            columns, offset, rows = self._columns(step)
             variances = np.minimum((1 + (z / _DIRECT_Z) ** 4) / strength, _WIDEST)
             precision = np.concatenate([self.own_precisions, 1 / variances])
             weights = self.weights[rows].astype(np.float32)
-            fitted = fit_newton(
-                columns, self.is_yes[step, rows], precision, offset, weights=weights
+            fitted = newton_coefficients(
+                columns, self.is_yes[step, rows], precision, offset, weights
             )
-            shift, slope, opening, count, *others = fitted[0]
-            own[step] = shift - slope * self.logits[step].mean(), 1 + slope, opening, count / scale
-            effects[step, parents] = others
+            own[step], effects[step, parents] = fitted[:4], fitted[4:]
+        shift, slope, opening, count = own.T
+        own = np.c_[shift - slope * self.means, 1 + slope, opening, count / self.count_units]
         pairs = sparse.csr_array((effects @ self.contrasts).T.astype(np.float32))
         return Links(self.n_values, self.order, own, pairs, self.rates)
 
-    def _columns(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """A step's regressors and offset in the rows that ask it; those rows; the count's unit."""
+    def _columns(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A step's regressors and offset in the rows that ask it, and those rows."""
         rows, logits = np.flatnonzero(self.is_asked[step]), self.logits[step]
-        scale = max(float(self.counts[step].std()), 1.0)
-        own = (
-            np.ones_like(logits),
-            logits - logits.mean(),
-            self.nones[step],
-            self.counts[step] / scale,
-        )
-        columns = np.vstack([*own, self.inputs[self.parents[step]]])
+        columns = np.vstack([self.own_columns[step], self.inputs[self.parents[step]]])
         if len(rows) < len(logits):
             columns = columns.take(rows, axis=1)
-        return columns, logits[rows], rows, scale
+        return columns, logits[rows], rows
 
     def _choose_parents(self) -> list[np.ndarray]:
         """The earlier inputs that each step's errors follow most, by a cautious z-score."""
@@ -160,7 +156,7 @@ class LinkFitter:
 
     def _partial_z(self, step: int) -> np.ndarray:
         """Each input's z-score given the others, after one Newton step from independence."""
-        columns, logits, rows, _ = self._columns(step)
+        columns, logits, rows = self._columns(step)
         p = 1 / (1 + np.exp(-logits))
         errors = self.is_yes[step, rows] - p
         # The greater of two variances, so that one coincidence of rare labels makes no link.

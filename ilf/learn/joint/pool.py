@@ -41,11 +41,20 @@ def prior_terms(counts: np.ndarray, members: sparse.csr_array) -> list[np.ndarra
     return [column.astype(np.float32)[:, None] for column in columns]
 
 
-def pooled(terms: list[np.ndarray] | np.ndarray, weights: np.ndarray) -> np.ndarray:
+def pooled(terms: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
     """Probabilities, (sets, rows)."""
-    total = sum(np.float32(weight) * term for weight, term in zip(weights, terms, strict=True))
-    total = np.exp(np.maximum(total - np.max(total, axis=0), -40))
-    return np.asarray(total / total.sum(axis=0))
+    total = np.zeros(np.broadcast_shapes(*(term.shape for term in terms)), dtype=np.float32)
+    for weight, term in zip(weights.astype(np.float32), terms, strict=True):
+        total += weight * term
+    return _softmax(total)
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    """Of each column, in place."""
+    scores -= scores.max(axis=0)
+    np.exp(scores.clip(-40, 0, out=scores), out=scores)
+    scores /= scores.sum(axis=0)
+    return scores
 
 
 def fit_pool(
@@ -77,10 +86,11 @@ def log_loss(fold: HeldOut, weights: np.ndarray) -> float:
 
 def _terms(fold: HeldOut, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The loss, its gradient and its Hessian."""
-    p = pooled([fold.offsets, *fold.terms], np.append(1, weights))
+    p = _softmax(np.tensordot(weights.astype(np.float32), fold.terms, 1) + fold.offsets)
     loss = -float(fold.weights @ np.log(p[0]))
     means = np.einsum("ksr,sr->kr", fold.terms, p)
-    spread = ((fold.terms - means[:, None]) * np.sqrt(p * fold.weights)).reshape(len(weights), -1)
+    spread = (fold.terms - means[:, None]).reshape(len(weights), -1)
+    spread *= np.sqrt(p * fold.weights).ravel()
     return loss, (means @ fold.weights).astype(np.float64), (spread @ spread.T).astype(np.float64)
 
 
