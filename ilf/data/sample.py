@@ -176,7 +176,7 @@ class Sample:
             labels=np.ascontiguousarray(self.labels[:, list(labels)]),
             features=matrix,
             categorical=self.categorical[features],
-            names=tuple(self.names[v] for v in (*labels, *self.feature_indices[features])),
+            names=tuple(self.names[v] for v in (*labels, *self.feature_indices[features].tolist())),
             observed=None if observed is None or observed.all() else observed,
             probabilities=None
             if self.probabilities is None

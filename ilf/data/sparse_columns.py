@@ -19,7 +19,9 @@ def stored_values(array: Any) -> Stored | None:
     values, fill = array.sp_values, array.dtype.fill_value
     if values.dtype.kind not in "biuf":
         return None
-    omits_zeros = (_pandas_marks_zeros_as_gaps() and values.all()) if pd.isna(fill) else fill == 0
+    omits_zeros = fill is not pd.NA and fill == 0
+    if not omits_zeros and pd.isna(fill):
+        omits_zeros = _pandas_marks_zeros_as_gaps() and values.all()
     return (array.sp_index.indices, values) if omits_zeros else None
 
 
