@@ -23,7 +23,7 @@ from sklearn.metrics.pairwise import manhattan_distances
 
 import ilf
 from ilf._numerics import products
-from ilf.learn.joint import blend, classifier, kernel, pool, tail
+from ilf.learn.joint import blend, classifier, kernel, pool, set_softmax, tail
 from ilf.learn.joint.experts import Committee, Rows, Scores
 from ilf.learn.joint.forest import ForestRecipe
 from ilf.learn.joint.kernel import KernelRecipe
@@ -71,6 +71,12 @@ def library_product(X: Any, dense: np.ndarray, transposed: bool) -> np.ndarray:
     return np.ascontiguousarray((X.T if transposed else X) @ dense, dtype=np.float32)
 
 
+def library_odds(scores: np.ndarray, biases: np.ndarray, truth: np.ndarray) -> None:
+    scores += biases[:, None]
+    scores -= truth
+    np.exp(scores.clip(-60, 60, out=scores), out=scores)
+
+
 CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "none": nullcontext,
     "no forest": lambda: without(lambda recipe: isinstance(recipe, ForestRecipe)),
@@ -80,6 +86,7 @@ CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "manhattan_distances": lambda: patch.object(kernel, "_sum_differences", library_differences),
     "no linear models": lambda: without(lambda recipe: isinstance(recipe, LinearRecipe)),
     "SciPy's sparse products": lambda: patch.object(products, "_sparse_product", library_product),
+    "numpy's exp": lambda: patch.object(set_softmax, "_to_odds", library_odds),
     "equal weights in the pool": lambda: patch.object(pool, "_PRECISION", 1e9),
     "one blend for all labels": lambda: patch.object(blend, "_OWN_PRECISION", 1e9),
     "an even share for the chain": lambda: patch.object(tail, "_fit_gate", lambda *_: np.zeros(3)),

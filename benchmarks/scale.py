@@ -1,6 +1,6 @@
-"""Large synthetic problems, the growth of cost with size, and what a second job buys.
+"""The growth of cost with size on synthetic problems, and what a second job buys.
 
-python benchmarks/scale.py [dense] [sparse] [growth] [jobs]
+python benchmarks/scale.py [growth] [jobs]
 """
 
 import sys
@@ -39,11 +39,6 @@ def row(*shape: Any) -> list[float]:
     return cells
 
 
-def large(*shape: Any) -> None:
-    print_header(["rows x features x labels", *COLUMNS])
-    row(*shape)
-
-
 def growth() -> None:
     print_header(["rows x features x labels", *COLUMNS])
     base = row("linear", 10_000, 50, 10)
@@ -67,11 +62,6 @@ def jobs() -> None:
 
 
 if __name__ == "__main__":
-    parts = {
-        "dense": partial(large, "linear", 1_000_000, 100, 50),
-        "sparse": partial(large, "sparse", 50_000, 20_000, 1000),
-        "growth": growth,
-        "jobs": jobs,
-    }
+    parts = {"growth": growth, "jobs": jobs}
     for part in sys.argv[1:] or parts:
         parts[part]()

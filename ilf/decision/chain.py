@@ -56,9 +56,14 @@ class Chain:
             is_asked, is_yes = self.steps.answers(own)
             pushes = (is_yes.reshape(-1, len(self.links)) @ self.links).reshape(is_yes.shape)
             pushes += self.opening * (is_yes.cumsum(axis=2, dtype=np.int32) == is_yes)
-            logits = (self.base[rows, None] + pushes).clip(-SUREST, SUREST)
-            losses = np.log1p(np.exp(logits * np.where(is_yes, -1.0, 1.0)))
-            result[rows] = -(losses * is_asked).sum(axis=2)
+            against = self.base[rows, None] + pushes
+            against *= np.where(is_yes, -1.0, 1.0)
+            np.exp(against.clip(-SUREST, SUREST, out=against), out=against)
+            against *= is_asked
+            against += 1
+            # One logarithm serves as many steps as can be multiplied without overflow.
+            starts = np.arange(0, len(self.links), int(700 / SUREST))
+            result[rows] = -np.log(np.multiply.reduceat(against, starts, axis=2)).sum(axis=2)
             if ((known := self.known[rows, None]) != UNKNOWN).any():
                 result[rows][((own != known) & (known != UNKNOWN)).any(axis=2)] = -np.inf
         return result

@@ -30,7 +30,7 @@ def read_positions(labels: Any) -> tuple[int, ...]:
 
 def read_n_values(given: Any, n_labels: int) -> np.ndarray:
     n_values = np.full(n_labels, 2) if given is None else np.asarray(given)
-    if n_values.shape != (n_labels,) or not np.isin(n_values, range(2, 256)).all():
+    if n_values.shape != (n_labels,) or not np.isin(n_values, np.arange(2, 256)).all():
         raise InputError(f"n_values needs a number from 2 to 255 for each label, not {given!r}.")
     return n_values.astype(np.int64)
 

@@ -41,7 +41,9 @@ class BlockModel:
 
     @property
     def cells_per_row(self) -> int:
-        return sum(model.cells_per_row for model in self.models)
+        # The blocks take turns, and each keeps about a quarter of what it worked with.
+        *others, largest = sorted(model.cells_per_row for model in self.models)
+        return largest + sum(others) // 4
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         return [

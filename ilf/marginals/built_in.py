@@ -17,7 +17,7 @@ from ilf.marginals.ridge import choose_penalty, ridge_logits
 from ilf.marginals.stepwise import fit_stepwise
 from ilf.marginals.training import LabelFit, Training
 
-_LABELS_PER_TASK = 32
+_LABELS_PER_TASK, _BLENDS_AT_ONCE = 32, 200
 
 Task = Callable[[Training], Any]
 
@@ -30,8 +30,10 @@ class BuiltIn:
         if training.is_trivial:
             return training.marginals(training.base_rates())
         tasks, probe = _first_fits(training, workers)
-        fits = workers.map("Blending label models", blend_with_stepwise, tasks, training)
-        del tasks
+        fits: list[LabelFit] = []
+        while tasks:  # some at a time, so that the blends take the memory of the models before them
+            fits += workers.map("Blending", blend_with_stepwise, tasks[:_BLENDS_AT_ONCE], training)
+            del tasks[:_BLENDS_AT_ONCE]
         improve(fits, probe, training, workers)
         return training.marginals(fits)
 

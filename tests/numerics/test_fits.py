@@ -5,7 +5,14 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 
 from ilf._numerics.lbfgs import minimise
-from ilf._numerics.logistic import fit_newton, fit_ridge, linear_scores, log_losses, sigmoid
+from ilf._numerics.logistic import (
+    fit_newton,
+    fit_ridge,
+    linear_scores,
+    log_losses,
+    newton_coefficients,
+    sigmoid,
+)
 from ilf.data.design import compact
 
 
@@ -95,3 +102,12 @@ def test_separable_and_repeated_columns_give_finite_fits():
     labels = np.c_[y, 0 * y, 1 + 0 * y]
     scores = linear_scores(np.c_[x, x], fit_ridge(np.c_[x, x], labels, 0.01))
     assert ((scores > 0) == labels).mean() > 0.99
+
+
+@pytest.mark.parametrize("precision", [0.5, 30.0, 3000.0])
+def test_coefficients_alone_match_scikit_learn(problem, precision):
+    X, Y, weights = problem
+    y = Y[:, 0].copy()
+    found = newton_coefficients(X.T.copy(), y, np.full(8, precision), 0.0, weights)
+    peer = LogisticRegression(C=1 / precision, fit_intercept=False, tol=1e-8).fit(X, y, weights)
+    np.testing.assert_allclose(found, peer.coef_[0], atol=0.01)

@@ -7,10 +7,12 @@ depends on the features at most, however the labels' gaps go together.
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
+from ilf.data.chunks import row_chunks
 from ilf.data.label_sets import with_gaps
 from ilf.data.levels import as_levels
 from ilf.data.sample import Sample
@@ -54,8 +56,9 @@ class LabelPairs:
             np.ones(sample.n_rows, np.float32) if self.design is None else self.design.weights
         )
         self._adjuster = Adjuster(self.questions, self.residuals, self._weights)
-        variances = self.residuals.p[:, self._rows] * (1 - self.residuals.p[:, self._rows])
-        self._informative = variances @ variances.T >= _LEAST_INFORMATION
+        p = self.residuals.p
+        chances = (p[:, self._rows[rows]] for rows in row_chunks(len(self._rows), len(p)))
+        self._informative = _gram(own * (1 - own) for own in chances) >= _LEAST_INFORMATION
         uses = Counter(feature for found in models.features for feature in found)
         by_use = np.argsort([-uses[v] for v in models.strata.variables.tolist()], kind="stable")
         entries = _MODIFIER_WORK / max(np.triu(self._informative, 1).sum(), 100)
@@ -116,8 +119,11 @@ class LabelPairs:
 
     def fading(self) -> np.ndarray:
         """For each two labels, 1 - their covariance / that under the quarter's models, from 0."""
-        weighted = (values * self._weights @ values.T for values in self.residuals[::2])
-        full, quarter = weighted
+        roots = np.sqrt(self._weights)
+        full, quarter = (
+            _gram(values[:, rows] * roots[rows] for rows in row_chunks(len(roots), len(values)))
+            for values in self.residuals[::2]
+        )
         scale, starts = (
             np.sqrt(np.outer(full.diagonal(), full.diagonal())) + 1,
             self.questions.first[:-1],
@@ -199,3 +205,8 @@ class LabelPairs:
     def _label_strata(self) -> Strata:
         levels = as_levels(with_gaps(self._sample.labels, self._sample.observed)[self._rows])
         return Strata(self._rows, np.arange(self._sample.n_labels), levels)
+
+
+def _gram(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """A @ A.T, from the columns of A in parts, so that no copy of the whole is needed."""
+    return np.asarray(sum(part @ part.T for part in parts))

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy import optimize, sparse
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax, softmax
+from sklearn.kernel_ridge import KernelRidge
+
+from ilf.data.design import as_dense, compact
+from ilf.data.label_sets import label_sets
+from ilf.learn.joint.experts import Rows
+from ilf.learn.joint.kernel import KernelRecipe
+from ilf.learn.joint.set_softmax import fit_set_softmax, set_members
+
+
+@pytest.fixture(scope="module")
+def problem():
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(400, 6)) * (rng.random((400, 6)) < 0.8)).astype(np.float32)
+    return X, (2 * X[:, :3] + rng.logistic(size=(400, 3)) > 0).astype(np.uint8)
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", "by axis"])
+def test_kernel_expert_matches_scikit_learn(problem, kind):
+    X, Y = problem
+    X = compact(sparse.csr_array(X)) if kind == "sparse" else X
+    (sets, _, codes), Y = label_sets(Y[:300]), Y[:300]
+    given = {"weights": np.ones(300, np.float32), "codes": codes, "members": set_members(sets)}
+    train = Rows(Y, X[:300], np.zeros(6, bool), tuple(range(9)), targets=Y, **given)
+    expert = KernelRecipe(by_axis=kind == "by axis", ridge=0.5).fit(train)
+
+    mapped = as_dense(expert.metric.apply(X))
+    distances = cdist(mapped, mapped[:300], "cityblock" if kind == "by axis" else "euclidean")
+    width = distances[:300].mean() / (2.5 if kind == "by axis" else 1)
+    gram, means = np.exp(-distances / width), Y.mean(axis=0)
+    peer = KernelRidge(0.5, kernel="precomputed").fit(gram[:300], Y - means)
+    assert expert.width == pytest.approx(width, rel=1e-4)
+    np.testing.assert_allclose(
+        expert.predict(X[300:])[:, :3], peer.predict(gram[300:]) + means, atol=2e-3
+    )
+
+
+def test_set_softmax_matches_a_plain_optimiser(problem):
+    X, Y = problem
+    sets, counts, codes = label_sets(Y)
+
+    def scores(flat):
+        return (X @ flat[:18].reshape(6, 3) + flat[18:21]) @ sets.T + np.log(counts) + flat[21:]
+
+    def loss(flat):
+        prior = np.repeat([2, 0.01, 0.3], [18, 3, len(sets)]) @ flat**2 / 2
+        return prior - log_softmax(scores(flat), axis=1)[np.arange(len(X)), codes].sum()
+
+    peer = softmax(scores(optimize.minimize(loss, np.zeros(21 + len(sets))).x), axis=1)
+    model = fit_set_softmax(X, codes, set_members(sets), np.ones(len(X), np.float32), 2.0)
+    found = softmax(model.set_scores(X, set_members(sets)).T, axis=1)
+    assert np.abs(found - peer).max() < 0.03
