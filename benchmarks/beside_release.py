@@ -116,13 +116,18 @@ def many_labels(release: Path) -> None:
         print_row([f"{n_labels} labels", old[0], new[0], old[2], new[2]], 3)
 
 
+def first_two_processes(checkout: Path) -> list[float]:
+    with tempfile.TemporaryDirectory() as cache:
+        return [run_in(checkout, _FIRST, NUMBA_CACHE_DIR=cache) for _ in range(2)]
+
+
 def first_run(release: Path) -> None:
+    """The median of five rounds, in which the two versions take turns."""
     print_header(["import, fit and predict the sample", "release, s", "now, s", "share"])
-    with tempfile.TemporaryDirectory() as old_cache, tempfile.TemporaryDirectory() as new_cache:
-        for title in "with an empty kernel cache", "in a later process":
-            old = run_in(release, _FIRST, NUMBA_CACHE_DIR=old_cache)
-            new = run_in(HERE, _FIRST, NUMBA_CACHE_DIR=new_cache)
-            print_row([title, old, new, new / old], 2)
+    rounds = [[first_two_processes(checkout) for checkout in (release, HERE)] for _ in range(5)]
+    titles = "with an empty kernel cache", "in a later process"
+    for title, old, new in zip(titles, *np.median(rounds, axis=0), strict=True):
+        print_row([title, old, new, new / old], 2)
 
 
 def large(release: Path) -> None:
