@@ -4,6 +4,7 @@ python benchmarks/ablation_learner.py
 
 Each row leaves one part out, or puts a library's in its place. The figures are means over two
 folds of each public set, and over two seeds of a synthetic table with skewed features.
+The parts that are there only for speed are also timed on bibtex, where a fit is long.
 """
 
 from collections.abc import Callable, Iterator
@@ -114,6 +115,21 @@ def measure(change: str, name: str) -> list[float]:
     return np.mean(results, axis=0).tolist()
 
 
+def print_large_fit() -> None:
+    """Medians of three rounds, taken in turns."""
+    changes = "none", "SciPy's sparse products", "numpy's exp"
+    X, Y, *_ = next(splits("bibtex"))
+
+    def seconds(change: str) -> float:
+        with CHANGES[change]():
+            return cpu_seconds(partial(ilf.JointClassifier(random_state=0).fit, X, Y))[0]
+
+    medians = np.median([[seconds(change) for change in changes] for _ in range(3)], axis=0)
+    print_header(["change, on bibtex", "CPU ratio"])
+    for change, median in zip(changes, medians, strict=True):
+        print_row([change, median / medians[0]], digits=2)
+
+
 def main() -> None:
     for name in "emotions", "medical":  # load the kernels
         X, Y, *_ = next(splits(name))
@@ -127,6 +143,7 @@ def main() -> None:
     print_header(["change", "subset accuracy, %", "log loss", "on the skewed table", "CPU ratio"])
     for change, own, skewed in zip(CHANGES, public, results[-1], strict=True):
         print_row([change, own[0], own[1], skewed[1], own[2] / public[0, 2]], digits=3)
+    print_large_fit()
 
 
 if __name__ == "__main__":
