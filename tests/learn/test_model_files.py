@@ -29,7 +29,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 DATA = ilf.datasets.make_factors("discrete", 200, (2, 1), n_features=7, random_state=0)
 X, Y = DATA.X, DATA.Y
 BASE = LogisticRegression()
-RELEASED = json.loads((SAMPLES / "release" / "expected-models.json").read_bytes())
+RELEASED = json.loads((SAMPLES / "release-0.1" / "expected-models.json").read_bytes())
 OWN = ["tests.samples.own_learner.Frequencies"]
 ARCS = [("x0", "y0"), ("y0", "y1"), ("x0", "y2")]
 
@@ -222,7 +222,7 @@ def class_paths(skops_file):
 
 
 def test_the_samples_of_format_1_cover_every_class():
-    files = [SAMPLES / "model-1.ilf", *SAMPLES.glob("release/*.ilf")]
+    files = [SAMPLES / "model-1.ilf", *SAMPLES.glob("release-0.1/*.ilf")]
     held = set().union(*(class_paths(members(path)["model.skops"]) for path in files))
     assert KINDS_OF_CLASSES.keys() - held == {"ilf.boundaries.selection.MarkovBoundarySelector"}
 
@@ -230,7 +230,7 @@ def test_the_samples_of_format_1_cover_every_class():
 @pytest.mark.filterwarnings("ignore:.*was saved with scikit-learn")
 @pytest.mark.parametrize("name", RELEASED["models"])
 def test_format_1_predicts_prints_clones_and_saves_again(name, path):
-    old = SAMPLES / "release" / f"{name}.ilf"
+    old = SAMPLES / "release-0.1" / f"{name}.ilf"
     rows, (predictions, probabilities) = pd.DataFrame(RELEASED["rows"]), RELEASED["models"][name]
     try:
         model = load_model(old, trusted=OWN)

@@ -1,10 +1,12 @@
-"""Write the files in release/: what version 0.1.0 (commit 427c4f6) saved, gave and offered.
+"""Write the files in release-0.1/: what version 0.1.0 (commit 427c4f6) saved, gave and offered.
 
-Run it with that commit installed, from the repository's root: python -m tests.samples.pin_release
+Run it with that commit installed, from the repository's root:
+
+    python -m tests.samples.pin_release_0_1
+
 All data are synthetic. The files never change: they show that the release's promises hold.
 """
 
-import inspect
 import json
 from pathlib import Path
 
@@ -13,43 +15,15 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from typer.main import get_command
 
 import ilf
 from ilf import ILFClassifier, ILFDecomposer, SurrogateClassifier, consistency, independence
-from ilf.cli.app import app
 from ilf.cli.running import run
 from tests.samples.own_learner import Frequencies
+from tests.samples.surface import public_surface
 
-FOLDER = Path(__file__).parent / "release"
-MODULES = ("", ".consistency", ".datasets", ".decision", ".independence", ".learn", ".report")
+FOLDER = Path(__file__).parent / "release-0.1"
 RULES = ("composition", "intersection", "dag", "sequential", "exhaustive")
-
-
-def public_surface():
-    """Each public name with its arguments, as [name, kind, has a default]; each command's flags."""
-
-    def arguments(value):
-        if not inspect.isfunction(getattr(value, "__init__", None)) and inspect.isclass(value):
-            return [[name, "POSITIONAL_OR_KEYWORD", True] for name in getattr(value, "_fields", ())]
-        if not callable(value):
-            return []
-        found = inspect.signature(value).parameters.values()
-        return [[p.name, p.kind.name, p.default is not p.empty] for p in found]
-
-    surface = {}
-    for module in (__import__(f"ilf{suffix}", fromlist=["_"]) for suffix in MODULES):
-        for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__}.{name}"
-            surface[path] = arguments(value)
-            for owner in value.__mro__ if inspect.isclass(value) else ():
-                for member in vars(owner) if owner.__module__.startswith("ilf") else ():
-                    if not member.startswith(("_", "set_")):
-                        surface[f"{path}.{member}"] = arguments(getattr(value, member))
-    for name, command in get_command(app).commands.items():
-        flags = [flag for p in command.params for flag in (*p.opts, *p.secondary_opts)]
-        surface[f"ilf {name}"] = [[flag, "FLAG", True] for flag in flags if flag[0] == "-"]
-    return surface
 
 
 def models():
