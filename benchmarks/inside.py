@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score, log_loss
 
 import ilf
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.factors.context import Settings
 from ilf.factors.pipeline import find_factors

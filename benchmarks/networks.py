@@ -27,7 +27,7 @@ from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
 import ilf
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.independence import DSeparationTest, Evidence, IndependenceTest
 from ilf.independence.backends import make_backend
 from ilf.independence.base import Indices

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ilf._errors import InputError
+from ilf._utils.errors import ILFWarning, InputError
 
 if TYPE_CHECKING:
     from ilf.boundaries import MarkovBoundarySelector, markov_boundary
@@ -35,6 +35,7 @@ __all__ = [
     "FactoredDistribution",
     "ILFClassifier",
     "ILFDecomposer",
+    "ILFWarning",
     "InputError",
     "JointCalibrator",
     "JointClassifier",

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ilf
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 
 distributed = pytest.importorskip("distributed")
 

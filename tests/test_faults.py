@@ -18,9 +18,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import ilf
-from ilf._files import replacing
-from ilf._jit import _say_compiling
-from ilf._parallel import Workers
+from ilf._utils.files import replacing
+from ilf._utils.jit import _say_compiling
+from ilf._utils.parallel import Workers
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
 
@@ -34,7 +34,7 @@ WRITERS = {
     "d.pdf": lambda model, path: model.decomposition_.plot(path=path),
 }
 KERNEL = """
-from ilf._jit import kernel
+from ilf._utils.jit import kernel
 
 @kernel
 def successor(x):
@@ -145,8 +145,11 @@ def test_a_damaged_cache_is_compiled_anew(compile_kernel, tmp_path, damage):
 def test_an_upgrade_of_another_file_recompiles_a_kernel(tmp_path):
     package = tmp_path / "ilf"
     package.mkdir()
-    for name in ("_errors.py", "_files.py", "_jit.py"):
-        shutil.copy(Path(ilf.__file__).parent / name, package)
+    shutil.copytree(
+        Path(ilf.__file__).parent / "_utils",
+        package / "_utils",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     (package / "__init__.py").touch()
     (package / "outer.py").write_text("from ilf.inner import STEP" + KERNEL.replace("1", "STEP"))
     command = [sys.executable, "-B", "-c", "from ilf.outer import successor; print(successor(0))"]
@@ -177,3 +180,15 @@ def test_compiling_leaves_the_garbage_collector_as_it_was(compile_kernel, is_on)
         assert gc.isenabled() == is_on
     finally:
         gc.enable()
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(ilf.ILFWarning, match="has no effect") as caught:
+        ilf.decompose(None, [[0, 0], [1, 1]] * 10, bins=4)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_ilf_warns_in_one_way_only():
+    sources = Path(ilf.__file__).parent.rglob("*.py")
+    users = [path.name for path in sources if "warnings.warn(" in path.read_text("utf-8")]
+    assert users == ["errors.py"]

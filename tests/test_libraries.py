@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ilf
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 
 
 @pytest.fixture(scope="module")

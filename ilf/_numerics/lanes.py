@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ilf._jit import Kernel
+from ilf._utils.jit import Kernel
 
 LANES = 16
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ilf._jit import fast_kernel
+from ilf._utils.jit import fast_kernel
 
 _MEMORY = 3
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ilf._jit import fast_kernel
 from ilf._numerics.descent import damped_newton
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.products import Centred, times
+from ilf._utils.jit import fast_kernel
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

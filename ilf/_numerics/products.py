@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import kernel
 from ilf._numerics.lanes import LANES, add_lanes, as_lanes, lane_zeros
+from ilf._utils.jit import kernel
 
 
 def times(X: Any, W: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 
-from ilf._jit import helper, kernel
+from ilf._utils.jit import helper, kernel
 
 
 @kernel

@@ -11,9 +11,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ilf._errors import InputError, check_choice, listing
-from ilf._parallel import Workers
-from ilf._settings import check_level, seed_from
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import check_level, seed_from
+from ilf._utils.text import listing
 from ilf.boundaries.searches import BOUNDARY_SEARCHES, complete, label_boundary
 from ilf.data.features import check_same_rows, read_features
 from ilf.data.levels import cut_into_levels

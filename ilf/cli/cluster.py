@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.cli.flags import Running
 
 _TIMEOUT_SECONDS = 10

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import ilf
-from ilf._errors import InputError, check_choice
-from ilf._files import replacing
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.files import replacing
 from ilf.cli import flags, inputs, respelling
 from ilf.cli.cluster import workers
 from ilf.cli.flag_groups import given
@@ -44,7 +44,7 @@ def encode(
     as_json: flags.AsJson = False,
 ) -> None:
     """Turn the labels into one multi-class target per factor, to train on in any other tool."""
-    from ilf.factors.wording import counted
+    from ilf._utils.text import counted
 
     if codebook is None and factors is None:
         if output is None or (output.exists() and not output.is_file()):
@@ -95,7 +95,7 @@ def decode(
     as_json: flags.AsJson = False,
 ) -> None:
     """Turn another tool's predicted targets back into labels. Other columns pass through."""
-    from ilf.datasets.formats import naming, read_cells
+    from ilf.io.formats import naming, read_cells
 
     check_outputs([output], [codebook, file])
     check_table_path(output)

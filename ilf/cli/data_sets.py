@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 import ilf
-from ilf._errors import InputError, check_choice
+from ilf._utils.errors import InputError, check_choice
 from ilf.cli import flags
 from ilf.cli.output import busy, check_outputs, say, say_json
 from ilf.cli.tables import beside, check_table_path, write_table

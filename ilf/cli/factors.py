@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import ilf
-from ilf._errors import InputError, check_choice, listing
-from ilf._files import write_text
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.files import write_text
+from ilf._utils.text import listing
 from ilf.cli import flags, inputs, respelling
 from ilf.cli.cluster import workers
 from ilf.cli.flag_groups import given

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 
 DataFile = Annotated[
     Path,

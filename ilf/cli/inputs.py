@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import ilf
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.cli.flag_groups import given
 from ilf.cli.flags import Columns, Finding, Layout
 from ilf.cli.output import busy, in_flags, tell
@@ -69,7 +69,7 @@ def read_labelled(
 
 
 def _in_own_words(Y: "pd.DataFrame") -> "pd.DataFrame":
-    from ilf.datasets.dataset import ON_OFF_WORDS
+    from ilf.io.dataset import ON_OFF_WORDS
 
     words = Y.attrs.get(ON_OFF_WORDS, {})
     spelled = Y.copy() if words else Y
@@ -129,7 +129,7 @@ def read_probabilities(
     path: Path, labels: Sequence[Hashable] | None = None, rows: "ilf.Dataset | None" = None
 ) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
     """A model's probabilities, in the order of ``rows`` if given, and the file's other columns."""
-    from ilf.datasets import probabilities
+    from ilf.io import probabilities
 
     notes, names = list[str](), None if labels is None else list(map(str, labels))
     P, ids = probabilities.read_probabilities(path, names, rows, notes)

@@ -11,8 +11,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from ilf._errors import InputError
-from ilf._files import replacing
+from ilf._utils.errors import InputError
+from ilf._utils.files import replacing
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ARGUMENT = re.compile(

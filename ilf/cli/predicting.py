@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import ilf
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.cli import flags, inputs, respelling
 from ilf.cli.advice import explain_empty_sets, share_empty
 from ilf.cli.flag_groups import given

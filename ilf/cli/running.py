@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.cli.output import in_flags, tell
 
 _GRACE_SECONDS = 2.0

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.cli.output import tell, write
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _chunks(table: "pd.DataFrame") -> "Iterator[pd.DataFrame]":
 
 
 def _csv_pieces(table: "pd.DataFrame") -> Iterator[str]:
-    from ilf.datasets.csv_text import to_csv_text
+    from ilf.io.csv_text import to_csv_text
 
     header = to_csv_text(table.iloc[:0])
     yield header

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import ilf
-from ilf._errors import InputError, check_choice
+from ilf._utils.errors import InputError, check_choice
 from ilf.cli import flags, inputs, respelling
 from ilf.cli.advice import explain_empty_sets, share_empty
 from ilf.cli.cluster import workers

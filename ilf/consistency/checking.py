@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError
+from ilf._utils.text import listing
 from ilf.consistency import bounding, closed_forms
 from ilf.consistency.margin import Margins
 from ilf.consistency.network import Network

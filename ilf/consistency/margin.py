@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.consistency.flows import Term, minimise
 from ilf.consistency.network import Bound
 from ilf.consistency.surrogates import LabelSetMargin, distance_of

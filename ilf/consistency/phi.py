@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 
 Number = Fraction | float
 Line = tuple[Fraction, Fraction]  # (u, h) says that φ(t) ≥ h - u·t for every t

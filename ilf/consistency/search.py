@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ilf._errors import InputError
-from ilf._settings import check_whole, seed_from
+from ilf._utils.errors import InputError
+from ilf._utils.settings import check_whole, seed_from
 from ilf.consistency.bounding import looks_bayes
 from ilf.consistency.checking import Result, describe, prove
 from ilf.consistency.network import Network

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from ilf._errors import InputError, check_choice
+from ilf._utils.errors import InputError, check_choice
 from ilf.consistency.phi import PHIS, OwnPhi, Phi
 from ilf.decision.losses import LOSSES, RANKING_LOSSES
 

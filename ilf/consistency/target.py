@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations, permutations, product
 from typing import Any, NamedTuple
 
-from ilf._errors import InputError, check_choice
+from ilf._utils.errors import InputError, check_choice
 from ilf.decision.losses import LOSSES, RANKING_LOSSES, check_loss, pair_penalty
 from ilf.decision.weights import LabelSet, read_weights
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ilf._errors import check_choice
+from ilf._utils.errors import check_choice
 from ilf.consistency.checking import Result, check, check_fit
 from ilf.consistency.phi import Hinge, Phi, Sigmoid, Smooth
 from ilf.consistency.proof import CONSISTENT, UNDECIDED

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import listing
+from ilf._utils.text import listing
 from ilf.data.chunks import row_chunks
 from ilf.data.column_kinds import LEFT_OUT, has_id_name, names_rows
 from ilf.data.features import Matrix

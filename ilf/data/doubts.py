@@ -1,13 +1,13 @@
 """Notes on a sample whose features or groups will not do what its owner expects."""
 
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import listing
+from ilf._utils.errors import warn
+from ilf._utils.text import listing
 from ilf.data.column_kinds import is_named_id, is_repeating_id
 from ilf.data.copies import features_named_like_ids, without_copies
 from ilf.data.design import as_dense
@@ -59,7 +59,7 @@ def _too_few_groups(groups: np.ndarray | None) -> tuple[str, ...]:
         f"There are only {n_groups} groups. With fewer than {FEWEST_GROUPS}, the tests have little "
         "power and their p-values are rough. For a few sites or batches, use a category in X."
     )
-    warnings.warn(message, stacklevel=5)
+    warn(message)
     return (message,)
 
 

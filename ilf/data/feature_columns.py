@@ -1,13 +1,13 @@
 """One column of a frame: decide how to read it, and read it as numbers."""
 
-import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError, warn
+from ilf._utils.text import listing
 from ilf.data import column_kinds, times
 from ilf.data.cells import TEXT, is_filled, read_numbers
 from ilf.data.words import Vocabulary, learn_vocabulary
@@ -191,10 +191,9 @@ def warn_of_unread(column: pd.Series, name: Hashable, reading: Reading, read: np
         what = f"values that were not among its categories ({listing(reading.categories, 3)})"
     else:
         what = "text that cannot be read"
-    warnings.warn(
+    warn(
         f"Feature {name!r} has {what} in {len(lost):,} of {len(column):,} rows: "
         f"{listing(lost.unique(), 3)}. They are taken as missing.",
-        stacklevel=2,
     )
 
 

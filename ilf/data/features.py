@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError
+from ilf._utils.text import listing
 from ilf.data.feature_columns import (
     Categories,
     Reading,

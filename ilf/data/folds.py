@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import GroupKFold, RepeatedKFold
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.data.sample import Sample
 
 #: More rows than this add time to judging a model, but little certainty.

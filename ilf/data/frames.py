@@ -1,12 +1,13 @@
 """Other libraries' tables become pandas', and pandas' indexes show rows that are out of step."""
 
-import warnings
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
+from ilf._utils.errors import warn
 
 
 def as_pandas(table: Any) -> Any:
@@ -45,7 +46,7 @@ def check_same_order(**tables: Any) -> tuple[str, ...]:
                 f"The index of {other_name} is in another order than that of {name}, but rows are "
                 f"paired by position. To pair them by index, pass {other_name}.loc[{name}.index]."
             )
-            warnings.warn(message, stacklevel=4)
+            warn(message)
             return (message,)
     return ()
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 
 #: The code of a missing label, in `LabelColumn.codes`.
 MISSING = -1

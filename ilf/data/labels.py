@@ -1,6 +1,5 @@
 """A table of labels, however it is spelled, becomes codes, and goes back again."""
 
-import warnings
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError, warn
+from ilf._utils.text import listing
 from ilf.data.frames import as_pandas
 from ilf.data.label_values import (
     MISSING,
@@ -69,7 +69,7 @@ class LabelSchema:
         if holds_tags(Y):
             Y = tag_table(Y)
             if new := [tag for tag in Y if tag not in self.names]:
-                warnings.warn(f"These tags are new, and left out: {listing(new)}.", stacklevel=3)
+                warn(f"These tags are new, and left out: {listing(new)}.")
             none = 0 * Y.sum(axis=1, skipna=False)
             Y = pd.DataFrame({name: Y.get(name, none) for name in self.names})
         table = _as_table(align_columns(Y, self.names, "label"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import helper, kernel
+from ilf._utils.jit import helper, kernel
 from ilf.data.features import Matrix
 
 DEFAULT_BINS = 3

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import Any
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError
+from ilf._utils.text import listing
 
 
 def read_partition(

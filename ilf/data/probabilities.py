@@ -1,6 +1,5 @@
 """A user's own model's probabilities for each label."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError, warn
 from ilf.data.design import as_dense
 from ilf.data.labels import LabelSchema, check_binary
 from ilf.data.names import align_columns
@@ -83,7 +82,7 @@ def doubt_if_trained_on(P: np.ndarray, labels: np.ndarray, observed: np.ndarray 
         f"The probabilities fit these rows so well (median AUC {typical:.3f}) that they may come "
         "from the model's training rows. Use held-out ones, as from cross_val_predict."
     )
-    warnings.warn(message, stacklevel=3)
+    warn(message)
     return message
 
 

@@ -1,6 +1,5 @@
 """The one container of rows that tests, label models and learners work on."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError, warn
 from ilf.data.design import as_dense
 from ilf.data.doubts import doubts_about
 from ilf.data.features import FeatureSchema, Matrix, check_same_rows, read_features
@@ -223,7 +222,7 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     codes, distinct = pd.factorize(ids.ravel())
     if n_unknown := np.count_nonzero(codes < 0):
         message = f"{n_unknown:,} rows have no group, so each is taken as a group of its own."
-        warnings.warn(message, stacklevel=2)
+        warn(message)
         codes[codes < 0] = len(distinct) + np.arange(n_unknown)
     if len(distinct) + n_unknown == n_rows:
         return None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 

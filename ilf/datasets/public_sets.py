@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pooch
 
-from ilf._errors import InputError, check_choice
-from ilf.datasets.dataset import Dataset
-from ilf.datasets.loading import load
+from ilf._utils.errors import InputError, check_choice
+from ilf.io.dataset import Dataset
+from ilf.io.loading import load
 
 _TIMEOUT_SECONDS = 30
 

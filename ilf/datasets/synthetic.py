@@ -11,10 +11,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from ilf._errors import InputError, check_choice
-from ilf._settings import check_whole
-from ilf.datasets.dataset import Dataset
-from ilf.datasets.table import sparse_columns
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.settings import check_whole
+from ilf.io.dataset import Dataset
+from ilf.io.table import sparse_columns
 
 #: For each kind: the features in all, and how many of them matter.
 _WIDTHS = {

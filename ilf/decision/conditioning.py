@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError
+from ilf._utils.text import listing
 from ilf.data.label_values import recode_column
 from ilf.data.labels import LabelSchema
 from ilf.decision.product import Tables

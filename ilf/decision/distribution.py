@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._errors import InputError, listing
-from ilf._settings import check_whole
+from ilf._utils.errors import InputError
+from ilf._utils.settings import check_whole
+from ilf._utils.text import listing
 from ilf.data.indicators import by_label
 from ilf.data.label_values import is_on_off
 from ilf.data.labels import LabelSchema, check_binary

@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from ilf._errors import InputError, check_choice
+from ilf._utils.errors import InputError, check_choice
 from ilf.data.labels import check_binary
 
 LOSSES = ("subset_zero_one", "hamming", "ranking", "partial_ranking", "f1", "jaccard")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.data.labels import LabelSchema, check_complete, read_labels
 from ilf.data.names import align_columns
 from ilf.data.sample import read_weights

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.data.label_sets import set_keys
 
 # Wide enough for probabilities that were normalised in single precision.

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from ilf._jit import kernel
+from ilf._utils.jit import kernel
 
 #: Log-odds are clipped here, so that no set is impossible.
 SUREST = 30.0

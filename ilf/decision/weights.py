@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 
 LabelSet = tuple[int, ...]
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilf._errors import InputError, listing
-from ilf._parallel import Workers, one_thread
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers, one_thread
+from ilf._utils.text import counted, listing
 from ilf.data.names import align_columns, columns_behind
 from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
@@ -17,7 +18,6 @@ from ilf.factors.decomposition import Decomposition, Names
 from ilf.factors.findings import Findings, Group, pair_index
 from ilf.factors.pipeline import check_settings, rows_to_test
 from ilf.factors.sequential import sequential
-from ilf.factors.wording import counted
 from ilf.independence.base import IndependenceTest
 
 _ASSUMPTIONS = {

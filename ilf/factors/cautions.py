@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ilf._errors import listing
+from ilf._utils.text import listing
 from ilf.factors.doubts import without_borderline
 from ilf.factors.findings import pair_index
 from ilf.factors.label_counts import FEWEST_ROWS, FEWEST_TOGETHER

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.data.label_sets import GAP, find_sets
 
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ilf._parallel import Workers, one_thread
-from ilf._settings import seed_from
+from ilf._utils.parallel import Workers, one_thread
+from ilf._utils.settings import seed_from
 from ilf.boundaries.searches import find_boundary, label_boundary
 from ilf.data.sample import Sample
 from ilf.factors.findings import Group

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
 from ilf.factors.context import Settings

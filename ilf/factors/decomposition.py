@@ -10,9 +10,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError, listing
-from ilf._files import PathLike, write_text
-from ilf._settings import check_effect, check_level
+from ilf._utils.errors import InputError
+from ilf._utils.files import PathLike, write_text
+from ilf._utils.settings import check_effect, check_level
+from ilf._utils.text import listing
 from ilf.data.label_sets import GAP, LabelSets, label_sets, with_gaps
 from ilf.data.labels import check_complete
 from ilf.data.names import align_columns

@@ -5,7 +5,7 @@ from math import comb, log
 
 import numpy as np
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.factors.blankets import features_for_all, label_blankets, with_factor_features
 from ilf.factors.composition import given_features
 from ilf.factors.context import RuleContext

@@ -5,7 +5,7 @@ from itertools import product
 import networkx as nx
 import numpy as np
 
-from ilf._settings import check_pgmpy
+from ilf._utils.settings import check_pgmpy
 from ilf.boundaries.hpc import find_separators
 from ilf.data.labels import check_complete
 from ilf.factors.context import RuleContext

@@ -1,15 +1,14 @@
 """From a `Sample` to a `Decomposition`: bind the backend, apply the rule, and record the result."""
 
-import warnings
 from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ilf._errors import InputError, check_choice
-from ilf._parallel import Workers, one_thread
-from ilf._settings import check_effect, check_level, check_whole
+from ilf._utils.errors import InputError, check_choice, warn
+from ilf._utils.parallel import Workers, one_thread
+from ilf._utils.settings import check_effect, check_level, check_whole
 from ilf.boundaries.searches import BOUNDARY_SEARCHES
 from ilf.data.copies import without_copies
 from ilf.data.folds import shuffled_rows
@@ -167,7 +166,7 @@ def _warn_of_unused(given: Settings, used: dict[str, Any]) -> None:
             message = (
                 f"{name}={value!r} has no effect with this method and the {used['test']} test."
             )
-            warnings.warn(message, stacklevel=4)
+            warn(message)
 
 
 def _resample(number: int, settings: Settings, sample: Sample, original: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ilf._errors import InputError, listing
-from ilf._settings import check_effect, check_level
+from ilf._utils.errors import InputError
+from ilf._utils.settings import check_effect, check_level
+from ilf._utils.text import listing
 from ilf.data.label_sets import GAP
 from ilf.data.labels import LabelSchema
 from ilf.factors.findings import Findings, GroupEdge, PairTests

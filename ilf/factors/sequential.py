@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilf._parallel import progress_bar
+from ilf._utils.parallel import progress_bar
 from ilf.factors.blankets import features_for_all, label_blankets, with_factor_features
 from ilf.factors.composition import composition
 from ilf.factors.context import RuleContext

@@ -1,6 +1,6 @@
 """Keep the factors of a small table from hanging on how its rows were split into folds."""
 
-from ilf._parallel import one_thread
+from ilf._utils.parallel import one_thread
 from ilf.factors.context import RuleContext
 from ilf.factors.findings import Findings
 from ilf.independence import ResidualTest

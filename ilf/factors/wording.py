@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
-from ilf._errors import listing
+from ilf._utils.text import counted, listing
 from ilf.data.label_values import is_on_off
 from ilf.data.labels import LabelSchema
 from ilf.factors import cautions
@@ -19,11 +19,6 @@ if TYPE_CHECKING:
 
 #: The summary describes the inside of this many factors, and lists names up to so many characters.
 _MOST_DESCRIBED, _LONGEST_LIST = 3, 300
-
-
-def counted(number: int, noun: str) -> str:
-    """``1 label``, ``2 labels``."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def spell_set(schema: LabelSchema, labels: list[int], codes: list[int]) -> tuple[Hashable, ...]:

@@ -3,7 +3,8 @@
 import copy
 from typing import Any
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError
+from ilf._utils.text import listing
 from ilf.independence.base import IndependenceTest
 from ilf.independence.counts import CountTest
 from ilf.independence.exact import ExactTest

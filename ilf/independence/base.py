@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ilf._errors import InputError
-from ilf._parallel import Workers
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers
 from ilf.data.labels import check_binary, check_complete
 from ilf.data.sample import Sample
 

@@ -7,7 +7,7 @@ no visit.
 
 import numpy as np
 
-from ilf._jit import helper, kernel
+from ilf._utils.jit import helper, kernel
 from ilf.data.levels import Levels, joint_codes
 from ilf.independence.count_kernels import SP_MI, Tables, hypergeometric_means
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._jit import helper, kernel
 from ilf._numerics.tails import chi2_log_tail
+from ilf._utils.jit import helper, kernel
 from ilf.data.levels import Levels, joint_codes, levels_by_row
 
 G, CHI2, SP_MI = 0, 1, 2

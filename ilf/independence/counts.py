@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ilf._errors import check_choice
-from ilf._parallel import Workers
-from ilf._settings import check_whole
+from ilf._utils.errors import check_choice
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import check_whole
 from ilf.data.levels import Levels, as_levels, cut_into_levels, join_levels, joint_codes
 from ilf.data.sample import Sample
 from ilf.independence import count_kernels

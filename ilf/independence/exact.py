@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ilf._errors import InputError
-from ilf._parallel import Workers
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers
 from ilf.data.levels import as_levels, join_levels, joint_codes
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.counts import as_indices

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError, check_choice
-from ilf._parallel import Workers
-from ilf._settings import check_pgmpy
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import check_pgmpy
 from ilf.data.levels import joint_codes
 from ilf.independence.base import Evidence, IndependenceTest, Indices, by_chain_rule
 from ilf.independence.counts import as_indices, variable_levels

@@ -7,10 +7,11 @@ from typing import Any
 
 import networkx as nx
 
-from ilf._errors import InputError, listing
-from ilf._settings import check_pgmpy
+from ilf._utils.errors import InputError
+from ilf._utils.settings import check_pgmpy
+from ilf._utils.text import listing
 from ilf.data.sample import Sample
-from ilf.datasets.source import decode, read_bytes, split_lines
+from ilf.io.source import decode, read_bytes, split_lines
 
 
 def numbered_dag(dag: Any, variables: Sample) -> nx.DiGraph:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
-from ilf._jit import kernel
-from ilf._parallel import Workers
-from ilf._settings import check_whole, seed_from
+from ilf._utils.jit import kernel
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import check_whole, seed_from
 from ilf.data.levels import joint_codes
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.counts import CountTest, as_indices

@@ -5,7 +5,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.independence.base import Evidence, IndependenceTest, Indices
 from ilf.independence.graphs import numbered_dag
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ilf._errors import InputError, listing
-from ilf._settings import seed_from
+from ilf._utils.errors import InputError
+from ilf._utils.settings import seed_from
+from ilf._utils.text import listing
 from ilf.data.design import as_dense
 from ilf.data.features import read_features
 from ilf.data.sample import Sample

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ilf._errors import InputError
-from ilf._parallel import Workers, one_thread, progress_bar
-from ilf._settings import seed_from
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers, one_thread, progress_bar
+from ilf._utils.settings import seed_from
 from ilf.data.chunks import row_parts
 from ilf.data.features import Matrix, as_table, check_same_rows
 from ilf.data.frames import as_pandas, check_same_order

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from ilf._parallel import Workers
-from ilf._settings import seed_from
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import seed_from
 from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.labels import check_binary

@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ilf._errors import InputError
-from ilf._parallel import Workers
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers
 from ilf.data.folds import shuffled_rows
 from ilf.data.frames import as_pandas, check_same_order
 from ilf.data.names import align_columns

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ilf._errors import InputError
-from ilf._parallel import Workers
-from ilf._settings import check_whole
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import check_whole
 from ilf.data.design import Design, compact
 from ilf.data.features import Matrix
 from ilf.data.indicators import indicators

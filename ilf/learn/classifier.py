@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ilf._errors import InputError, check_choice
-from ilf._parallel import Workers
-from ilf._settings import seed_from
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import seed_from
+from ilf._utils.text import counted
 from ilf.data.copies import grouped_by_copies
 from ilf.data.names import known_as
 from ilf.data.partitions import read_partition
 from ilf.data.sample import Sample
 from ilf.factors import Decomposition, ILFDecomposer
 from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
-from ilf.factors.wording import counted
 from ilf.learn.base import LossClassifier, Model
 from ilf.learn.blocks import Block, fit_blocks
 from ilf.learn.grouping import AS_FOUND, choose_partition, needs_few_features

@@ -1,7 +1,6 @@
 """Did decomposing help? ilf beside per-label, powerset and chain training, on the same folds."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
@@ -13,9 +12,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
 
-from ilf._errors import InputError, check_choice, listing
-from ilf._parallel import progress_bar
-from ilf._settings import check_whole, seed_from
+from ilf._utils.errors import InputError, check_choice, warn
+from ilf._utils.parallel import progress_bar
+from ilf._utils.settings import check_whole, seed_from
+from ilf._utils.text import listing
 from ilf.data.features import as_table
 from ilf.data.folds import Fold, repeated_folds
 from ilf.data.label_sets import label_sets
@@ -146,7 +146,7 @@ def _given_folds(cv: Any, table: Any, sample: Sample, groups: Any) -> list[Fold]
     if any(np.isin(subjects[test], subjects[train]).any() for train, test, _ in folds):
         unit = "rows" if sample.groups is None else "groups"
         message = f"cv puts some {unit} in both training and test, so the scores are too good."
-        warnings.warn(message, stacklevel=3)
+        warn(message)
     return folds
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf._numerics.logistic import sigmoid
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.folds import Fold, k_folds, shuffled_rows
 from ilf.data.indicators import by_label, column_labels, indicators
 from ilf.data.label_sets import label_sets, rarer_counts

@@ -15,8 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from ilf._errors import InputError
-from ilf._settings import seeded_clone
+from ilf._utils.errors import InputError
+from ilf._utils.settings import seeded_clone
 from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.sample import Sample

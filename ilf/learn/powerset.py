@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.label_sets import label_sets

@@ -1,7 +1,6 @@
 """A linear classifier that minimises any of the surrogate losses."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,9 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from ilf._errors import InputError, check_choice
-from ilf._parallel import Workers
-from ilf._settings import check_whole
+from ilf._utils.errors import ILFWarning, InputError, check_choice, warn
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import check_whole
 from ilf.consistency.surrogates import (
     LabelSetMargin,
     PerLabel,
@@ -38,6 +37,10 @@ from ilf.learn.surrogate_losses import Pair, has_kinks, row_losses
 
 _KINK_WIDTHS = (1.0, 0.1, 0.01)
 _CALIBRATION_CELLS = 2**22
+
+
+class _NotConverged(ILFWarning, ConvergenceWarning):
+    """Either class filters it."""
 
 
 def _scores_labels(estimator: "SurrogateClassifier") -> bool:
@@ -131,7 +134,7 @@ class SurrogateClassifier(LabelSetClassifier):
             raise InputError(f"{surrogate.name} is not finite on these rows. Is it bounded below?")
         if found.nit >= self.max_iter:
             message = f"{surrogate.name} did not converge. Raise max_iter, or lower C."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, _NotConverged)
         model = SurrogateModel(design, coef, sets, 1.0)
         return _calibrated(model, X, Y, weights, ranks=not isinstance(surrogate, PerLabel))
 

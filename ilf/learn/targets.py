@@ -1,6 +1,5 @@
 """Read what scikit-learn passes to ``fit``: labels or one ordinary target."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 
-from ilf._errors import InputError, listing
+from ilf._utils.errors import InputError, warn
+from ilf._utils.text import listing
 from ilf.data.frames import as_pandas
 from ilf.data.label_values import MOST_DECLARED_VALUES
 from ilf.data.labels import LabelSchema, read_labels
@@ -36,7 +36,7 @@ def read_target(Y: Any) -> Target:
             raise InputError("Every label is missing (NaN), so there is nothing to learn from.")
         if never := [target.schema.names[j] for j in np.flatnonzero(~target.observed.any(axis=0))]:
             message = f"No row has a value for {listing(never)}, so predictions are a guess there."
-            warnings.warn(message, stacklevel=3)
+            warn(message)
     return target
 
 

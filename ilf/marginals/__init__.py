@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.marginals.built_in import BuiltIn
 from ilf.marginals.from_estimator import FromEstimator
 from ilf.marginals.protocol import Marginals, MarginalSource

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.logistic import sigmoid, summed_loss
+from ilf._utils.jit import fast_kernel, helper, kernel
 from ilf.data.binning import even_cuts
 from ilf.data.folds import MOST_CHECK_ROWS, Fold
 from ilf.marginals.training import Training

@@ -9,7 +9,7 @@ import numpy as np
 
 from ilf._numerics.logistic import summed_loss
 from ilf._numerics.stacking import blend
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals.nonlinear import Probe, improve, probe_network
 from ilf.marginals.protocol import Marginals

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import logit
 from sklearn.utils.validation import has_fit_parameter
 
-from ilf._errors import InputError
 from ilf._numerics.logistic import base_logits
-from ilf._parallel import Workers
-from ilf._settings import seeded_clone
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import seeded_clone
 from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.folds import Fold

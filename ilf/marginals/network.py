@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilf._jit import fast_kernel
 from ilf._numerics.logistic import base_logits, sigmoid, summed_loss
+from ilf._utils.jit import fast_kernel
 from ilf.data.folds import Fold
 
 # All tuned on the synthetic generators and the ten benchmark sets.

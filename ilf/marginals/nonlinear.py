@@ -13,7 +13,7 @@ from ilf._numerics.lanes import LANES
 from ilf._numerics.logistic import base_logits, log_losses
 from ilf._numerics.stacking import gain_from
 from ilf._numerics.tails import normal_log_tail
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.binning import quantiles
 from ilf.data.folds import MOST_CHECK_ROWS
 from ilf.marginals.boosting import boost, quantile_bins

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 
 from ilf._numerics.logistic import sigmoid
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.dichotomies import Dichotomies
 from ilf.data.sample import Sample
 from ilf.data.strata import Strata

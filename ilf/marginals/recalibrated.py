@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from ilf._numerics.logistic import base_logits, newton_coefficients
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals.protocol import Marginals
 from ilf.marginals.training import LabelFit, Training

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ilf._jit import fast_kernel, kernel
 from ilf._numerics.tails import skewed_deviance
+from ilf._utils.jit import fast_kernel, kernel
 
 #: A ridge that keeps separable labels finite: a prior deviation of about 3 per coefficient.
 PRECISION = 0.1

@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import fast_kernel
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
 from ilf._numerics.tails import chi2_log_tail, rough_log_tail, skewed_deviance
+from ilf._utils.jit import fast_kernel
 from ilf.data.chunks import row_chunks
 from ilf.data.folds import Fold
 from ilf.data.levels import Levels

@@ -10,10 +10,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError, check_choice
-from ilf._files import PathLike, write_text
-from ilf.datasets.csv_text import to_csv_text
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.files import PathLike, write_text
 from ilf.factors import Decomposition
+from ilf.io.csv_text import to_csv_text
 from ilf.report import key, style
 from ilf.report.scene import edge_lines
 from ilf.report.selection import select, subgroups_of

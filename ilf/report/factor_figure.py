@@ -5,8 +5,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from ilf._utils.text import counted
 from ilf.factors import Decomposition
-from ilf.factors.wording import counted
 from ilf.report import key, style
 from ilf.report.canvas import KEY_SIZE, Canvas, tint
 from ilf.report.lettering import shown, widest, wrapped_names

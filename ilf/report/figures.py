@@ -1,7 +1,6 @@
 """``plot``: choose a figure, give it axes, and save it."""
 
 import io
-import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from ilf._errors import InputError, check_choice, listing
-from ilf._files import PathLike, replacing
-from ilf._settings import check_whole
+from ilf._utils.errors import InputError, check_choice, warn
+from ilf._utils.files import PathLike, replacing
+from ilf._utils.settings import check_whole
+from ilf._utils.text import listing
 from ilf.factors import Decomposition
 from ilf.report.canvas import Canvas
 from ilf.report.factor_figure import draw_factor_graph
@@ -115,10 +115,9 @@ def plot(
         if path is not None:
             _save(figure, path)
     if missing := undrawable("".join(text.get_text() for text in axes.texts)):
-        warnings.warn(
+        warn(
             f"No installed font has {listing(missing)}, so these are drawn as boxes. Install a "
             "font that has them, such as Noto Sans CJK, or save as SVG, where names stay text.",
-            stacklevel=2,
         )
     return axes
 

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
+from ilf._utils.text import counted
 from ilf.data.label_values import is_on_off
 from ilf.factors import Decomposition
 from ilf.factors.cautions import open_pairs
-from ilf.factors.wording import counted
 from ilf.report import style
 from ilf.report.lettering import shown
 from ilf.report.scene import Scene, is_dense, n_edges, within

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from ilf.datasets.csv_text import FORMULA_START
 from ilf.factors import Decomposition, cautions
+from ilf.io.csv_text import FORMULA_START
 from ilf.report import key, page_tables, style
 from ilf.report.layout import lay_out
 from ilf.report.page_tables import plain, positions

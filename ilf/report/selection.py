@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import NamedTuple
 
-from ilf._errors import InputError
+from ilf._utils.errors import InputError
 from ilf.factors import Decomposition
 from ilf.report.style import factor_colour
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import ilf
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals import BuiltIn
 

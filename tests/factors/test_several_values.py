@@ -8,7 +8,7 @@ import pytest
 from scipy.special import softmax
 
 import ilf
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.independence import ExactTest
 from ilf.marginals import BuiltIn

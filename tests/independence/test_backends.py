@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse, stats
 
 import ilf
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.independence import (
     DSeparationTest,
     ExactTest,

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import ilf
 from ilf._numerics.logistic import log_losses
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals import BuiltIn
 from ilf.marginals.network import Network

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import ilf
-from ilf.datasets.formats import read_cells
+from ilf.io.formats import read_cells
 from tests.report.made_up import AWKWARD, awkward, decomposition
 
 

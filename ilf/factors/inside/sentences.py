@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ilf._errors import listing
+from ilf._utils.text import listing
 from ilf.data.label_values import is_on_off
 from ilf.factors.findings import Group, pair_index
 from ilf.factors.inside.description import Description, Link

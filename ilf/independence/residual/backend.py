@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ilf._errors import InputError
-from ilf._parallel import Workers
-from ilf._settings import seed_from
+from ilf._utils.errors import InputError
+from ilf._utils.parallel import Workers
+from ilf._utils.settings import seed_from
 from ilf.data.label_sets import label_sets, with_gaps
 from ilf.independence.base import Evidence, IndependenceTest, Indices, by_chain_rule
 from ilf.independence.counts import CountTest, as_indices

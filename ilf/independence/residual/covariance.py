@@ -19,8 +19,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.tails import normal_log_tail, skewed_deviance
+from ilf._utils.jit import fast_kernel, helper, kernel
 from ilf.data.sample import Sample
 from ilf.marginals import Marginals
 from ilf.marginals.protocol import WithinLevels

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ilf._jit import fast_kernel
 from ilf._numerics.tails import normal_log_tail
+from ilf._utils.jit import fast_kernel
 from ilf.independence.base import Evidence
 from ilf.independence.residual.covariance import Residuals, bernoulli_log_p, dot, less_bias
 from ilf.independence.residual.design_effects import RowDesign

@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.tails import chi2_log_tail, rough_log_tail
+from ilf._utils.jit import fast_kernel, helper, kernel
 from ilf.data.levels import Levels, as_levels, join_levels
 from ilf.data.strata import Strata
 from ilf.independence.residual.covariance import Residuals, less_bias

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.copies import grouped_by_copies
 from ilf.data.design import Design
 from ilf.data.folds import shuffled_rows

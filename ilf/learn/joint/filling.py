@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.folds import shuffled_rows
 from ilf.data.indicators import by_column, column_labels, indicators
 from ilf.data.sample import Sample

@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import fast_kernel, helper, kernel
 from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.products import times
+from ilf._utils.jit import fast_kernel, helper, kernel
 from ilf.data.binning import even_cuts
 from ilf.data.design import as_dense, compact
 from ilf.data.features import Matrix

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from ilf._jit import fast_kernel
 from ilf._numerics.products import times
+from ilf._utils.jit import fast_kernel
 from ilf.data.design import as_dense
 from ilf.data.features import Matrix
 from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_lengths

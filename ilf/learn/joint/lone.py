@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.label_sets import rarer_counts

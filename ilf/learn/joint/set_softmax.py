@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import fast_kernel
 from ilf._numerics.lanes import LANES
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.products import Centred, times, transposed_times
+from ilf._utils.jit import fast_kernel
 from ilf.data.design import compact
 from ilf.data.features import Matrix
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilf._parallel import Workers
+from ilf._utils.parallel import Workers
 from ilf.data.design import Design
 from ilf.data.folds import Fold, hold_out, k_folds
 from ilf.data.indicators import indicators

@@ -16,8 +16,9 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.utils.validation import check_is_fitted
 
 import ilf
-from ilf._errors import InputError, listing
-from ilf._files import PathLike, replacing
+from ilf._utils.errors import InputError, warn
+from ilf._utils.files import PathLike, replacing
+from ilf._utils.text import listing
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.saving import parts
 from ilf.learn.saving.format_1 import read_format_1
@@ -117,9 +118,7 @@ def load_model(path: PathLike, *, trusted: Iterable[str] = ()) -> Any:
             model = parts.read(json.loads(archive.read("model.json")), archive, foreign.load)
         if foreign.has_scikit_learn and saved_with != sklearn.__version__:
             _try_out(model)
-            warnings.warn(
-                f"{versions}. Its estimators run, but check its predictions.", stacklevel=2
-            )
+            warn(f"{versions}. Its estimators run, but check its predictions.")
     except Exception as error:  # other libraries have no one error type for what they cannot build
         if isinstance(error, InputError | Warning):
             raise

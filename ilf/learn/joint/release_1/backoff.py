@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilf._jit import kernel
 from ilf._numerics.logistic import sigmoid
+from ilf._utils.jit import kernel
 
 # Saved models rely on these.
 _BEAM, _N_DRAWS = 16, 28

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ilf._jit import kernel
+from ilf._utils.jit import kernel
 from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.decision import FactorTable

@@ -1,0 +1,1 @@
+"""Plumbing: errors and warnings, text, compiling, threads and files."""

@@ -1,0 +1,1 @@
+"""A file becomes frames: its format, its header and its tags."""

@@ -1,0 +1,123 @@
+"""Tell a file's format, and hand the file to that format's reader."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ilf._utils.errors import InputError, check_choice
+from ilf._utils.files import PathLike
+from ilf.data.cells import as_text
+from ilf.io.arff import read_arff
+from ilf.io.delimited import read_delimited
+from ilf.io.headers import HeaderHint
+from ilf.io.parquet import read_parquet
+from ilf.io.records import looks_like_fasttext, read_fasttext, read_json_lines
+from ilf.io.source import decode, read_bytes, unpacked_name
+from ilf.io.svmlight import looks_like_svmlight, read_svmlight
+from ilf.io.table import Table
+from ilf.io.workbook import read_workbook
+
+_FORMATS = ("arff", "csv", "fasttext", "jsonl", "parquet", "svmlight", "xlsx")
+_SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
+_SUFFIXES = (
+    {".arff": "arff", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
+    | dict.fromkeys((".svm", ".svmlight", ".libsvm"), "svmlight")
+    | dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
+    | dict.fromkeys((".ft", ".fasttext"), "fasttext")
+)
+_OTHER_SUFFIXES = (".ods", ".numbers", ".xlsb", ".xml", ".zip", ".xz", ".zst")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_LABELLED_LINES = re.compile(rb'(?:"?__label__.*\n){2}')
+_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
+
+
+def read_cells(path: PathLike, **options: Any) -> pd.DataFrame:
+    """Any table as text cells, NA where empty. The options are those of ``read_table``."""
+    with naming(path):
+        table = read_table(Path(path).expanduser(), [], **options)
+    return pd.DataFrame({name: as_text(column) for name, column in table.columns.items()})
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name before the message of any ``InputError``."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__
+
+
+def read_table(
+    path: Path,
+    notes: list[str],
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+    expected: Sequence[str] = (),
+    keeps_empty_rows: bool = False,
+) -> Table:
+    """Read a file's columns, and add to ``notes`` what was guessed on the way.
+
+    ``expected`` names columns that the file should have, which helps to find its header.
+    """
+    check_choice("format", format, (None, *_FORMATS))
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise InputError(f"separator must be one character or 'tab', not {separator!r}.")
+    if header_row is not None and (type(header_row) is not int or header_row < 0):
+        raise InputError(f"header_row counts from 1, or is 0 for none; it is not {header_row!r}.")
+    hint = HeaderHint(header_row, expected, keeps_empty_rows)
+    data = read_bytes(path)
+    format = format or _format_of(data, unpacked_name(path).suffix.lower())
+    if format == "parquet":
+        table = read_parquet(data, notes)
+    elif format == "xlsx":
+        table = read_workbook(data, sheet, hint, notes)
+    else:
+        text = decode(data, encoding, notes)
+        del data  # a large file should not be held twice
+        format = format or _format_of_text(text, notes)
+        if format == "arff":
+            table = read_arff(text)
+        elif format == "svmlight":
+            table = read_svmlight(text, notes)
+        elif format == "jsonl":
+            table = read_json_lines(text)
+        elif format == "fasttext":
+            table = read_fasttext(text, notes)
+        else:
+            table = read_delimited(text, separator, hint, notes)
+    if not table.rows:
+        raise InputError("It has no rows of data.")
+    return table
+
+
+def _format_of(data: bytes, suffix: str) -> str | None:
+    if suffix in _OTHER_SUFFIXES or data.startswith(_OLD_OR_LOCKED_WORKBOOK):
+        kind = f"{suffix} files" if suffix in _OTHER_SUFFIXES else "xls or locked workbooks"
+        raise InputError(f"ilf does not read {kind}. Its formats are {', '.join(_FORMATS)}.")
+    if suffix in (".csv", ".tsv") and _LABELLED_LINES.match(data):
+        return "fasttext"
+    signed = (format for start, format in _SIGNATURES.items() if data.startswith(start))
+    return next(signed, _SUFFIXES.get(suffix))
+
+
+def _format_of_text(text: str, notes: list[str]) -> str:
+    if _ARFF_START.match(text):
+        return "arff"
+    if _JSON_START.match(text):
+        return "jsonl"
+    if looks_like_fasttext(text[:100_000]):
+        return "fasttext"
+    if looks_like_svmlight(text[:100_000]):
+        notes.append("Read it as svmlight.")
+        return "svmlight"
+    return "csv"

@@ -1,0 +1,150 @@
+"""A label's cells become its values. What a label may hold is ruled by `ilf.data.label_values`."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ilf._utils.errors import InputError
+from ilf._utils.text import listing
+from ilf.data.cells import GAPS, TEXT, read_numbers
+from ilf.data.label_values import binary_column, meaning_of
+from ilf.io.selection import loose
+from ilf.io.table import canonical, is_sparse
+
+Values: TypeAlias = np.ndarray | pd.Categorical
+
+_GAPS = GAPS | {"", "."}
+_ABSENT = ("", "-", "\u2013", "no", "false")
+
+
+@dataclass
+class LabelCells:
+    """One column, as each row's position among the distinct ``values``. The last is a blank."""
+
+    name: str
+    rows: np.ndarray
+    values: list[Any]
+    declared: pd.CategoricalDtype | None
+
+    @classmethod
+    def of(cls, column: pd.Series, name: str, blank: str = "") -> "LabelCells":
+        if column.dtype == object:
+            raise InputError(
+                f"Label {name!r} holds lists or records. For a list of tags, set tags."
+            )
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            rows, values, declared = column.array.codes, column.array.categories, column.dtype
+        else:
+            rows, values = pd.factorize(column.sparse.to_dense() if is_sparse(column) else column)
+            declared = None
+        return cls(name, rows, [*map(tidy, values.tolist()), blank], declared)
+
+    def series(self, values: list[Any]) -> pd.Series:
+        return pd.Series(np.array(values, dtype=object)[self.rows], dtype=object)
+
+    def error(self, position: int, advice: str) -> InputError:
+        row = int(np.argmax(self.rows % len(self.values) == position)) + 1
+        value = self.values[position]
+        return InputError(f"Label {self.name!r} has the value {value!r} in row {row}. {advice}")
+
+
+def is_binary(column: pd.Series) -> bool:
+    """Whether a column holds on and off values, and perhaps gaps."""
+    try:
+        cells = LabelCells.of(column, "")
+        values = [None if is_gap(value) else value for value in cells.values]
+        return bool((binary_column(cells.series(values), "")[0] >= 0).any())
+    except InputError:
+        return False
+
+
+def tidy(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"^(-?\d+),00?$", r"\1", canonical(value).replace("\u2212", "-"))
+
+
+def is_gap(value: Any) -> bool:
+    return isinstance(value, str) and value.lower() in _GAPS
+
+
+def is_word(value: Any) -> bool:
+    return isinstance(meaning_of(value), str)
+
+
+def as_flags(values: list[Any]) -> dict[str, int]:
+    """0 or 1 for each word among the values, if they are all of one pair such as no and yes."""
+    words = [value for value in values if is_word(value) and not is_gap(value)]
+    try:
+        codes = binary_column(pd.Series(words, dtype=object), "")[0]
+    except InputError:
+        return {}
+    return dict(zip(words, codes.tolist(), strict=True))
+
+
+def as_numbers(values: np.ndarray) -> np.ndarray:
+    """Whole numbers, or floats if some are missing. 0 and 1 take the least room."""
+    is_small = not (np.abs(values) > 1).any()
+    if np.isnan(values).any():
+        return values.astype(np.float32 if is_small else np.float64)
+    return values.astype(np.int8 if is_small else np.int64)
+
+
+def as_declared(cells: LabelCells, dtype: pd.CategoricalDtype, allow_new: bool = False) -> Values:
+    """Categories in their declared spelling and order. A declared word for a gap is a value."""
+    categories = dtype.categories.tolist()
+    exact = {value: code for code, value in enumerate(categories)}
+    alike = {meaning_of(tidy(value)): code for value, code in exact.items()}
+    codes = [exact.get(value, alike.get(meaning_of(value), -1)) for value in cells.values]
+    for k in np.unique(cells.rows % len(codes)).tolist():
+        if codes[k] < 0 and not is_gap(cells.values[k]):
+            if not allow_new:
+                raise cells.error(k, f"Its declared values are {listing(categories, 20)}.")
+            if cells.values[k] not in categories:
+                categories.append(cells.values[k])
+            codes[k] = categories.index(cells.values[k])
+    return pd.Categorical.from_codes(np.array(codes)[cells.rows], categories, dtype.ordered)
+
+
+def option_texts(labels: Collection[LabelCells]) -> set[str]:
+    """The words that are each a column's own text, even if that is "None" or "Inactive".
+
+    They are so if the column's name ends in its word, or most columns have a word of their own.
+    """
+    named, sole = set(), Counter[str]()
+    for cells in labels:
+        filled = [value for value in cells.values if value not in ("", "?")]
+        if len(filled) == 1 and is_word(word := filled[0]):
+            if re.search(rf"(^|\W){re.escape(loose(word))}\W*$", loose(cells.name)):
+                named.add(word)
+            sole[word] += bool((cells.rows < 0).any())
+    own = {word for word, count in sole.items() if count == 1}
+    return named | (own if 2 * len(own) > len(labels) and not as_flags(list(own)) else set())
+
+
+def as_presence(cells: LabelCells, options: Collection[str]) -> np.ndarray:
+    """A count above 0, or any text but a word for no, is 1. A word for a gap stays one."""
+    texts = pd.Series(list(map(str, cells.values)), dtype=TEXT)
+    counts = np.fmax(read_numbers(texts, "."), read_numbers(texts, ","))
+    filled = [text for text in texts if text and text != "?"]
+    flags = as_flags(cells.values)
+    if len(filled) == 2 and not flags:  # the option's text, or "Not selected"
+        flags = as_flags(filled[:1]) | as_flags(filled[1:])
+    values = []
+    for k, (text, count) in enumerate(zip(texts, counts, strict=True)):
+        if count < 0:
+            raise cells.error(k, "No count is negative. To say what it means, set label_map.")
+        if not np.isnan(count):
+            values.append(float(count > 0))
+        elif filled == [text] and text in options:
+            values.append(1)
+        elif text.lower() in _ABSENT:
+            values.append(0)
+        else:
+            values.append(np.nan if is_gap(text) else flags.get(text, 1))
+    return as_numbers(np.array(values, dtype=float)[cells.rows])

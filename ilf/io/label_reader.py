@@ -1,0 +1,243 @@
+"""Apply the arguments of `ilf.load` that say how labels are spelled."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ilf._utils.errors import InputError
+from ilf._utils.text import listing
+from ilf.data.label_values import binary_column, is_on_off, meaning_of, read_label_column
+from ilf.io.label_cells import (
+    LabelCells,
+    Values,
+    as_declared,
+    as_flags,
+    as_numbers,
+    as_presence,
+    is_gap,
+    is_word,
+    option_texts,
+    tidy,
+)
+from ilf.io.number_text import PlainNumbers, read_plain
+from ilf.io.selection import expand, find, require
+from ilf.io.table import Cells, Columns
+from ilf.io.tags import common_spellings
+
+_MOST_VALUE_SETS_NOTED = 6
+_CODE = re.compile(r".{1,2}|((.)\2)+", re.IGNORECASE)
+
+
+@dataclass
+class LabelReader:
+    """The arguments of `ilf.load` that say how labels are spelled.
+
+    ``like`` holds the training labels. Unless ``is_strict``, a column that is no valid label is
+    passed on as it is: in rows to predict it may never be used, and a few rows prove little.
+    """
+
+    presence: bool = False
+    label_map: Mapping[Any, Any] | None = None
+    ordinal: Mapping[str, Iterable[Any]] | None = None
+    like: pd.DataFrame | None = None
+    is_strict: bool = True
+    #: The off and on words of the labels that were read as 0 and 1.
+    words: dict[str, tuple[str, str]] = field(default_factory=dict)
+    _mapped: set[Any] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        for argument in ("label_map", "ordinal"):
+            if not isinstance(getattr(self, argument), Mapping | None):
+                raise InputError(f"{argument} must be a dict, not {getattr(self, argument)!r}.")
+        if not all(map(pd.api.types.is_scalar, (self.label_map or {}).values())):
+            raise InputError("label_map maps each old value to one new value, for all labels.")
+
+    def read(self, columns: Columns, blank: str, notes: list[str]) -> dict[str, Values]:
+        """Each label's values. ``blank`` is what the format means by a cell without a value."""
+        orders, labels, signed = self._orders(columns), dict[str, Values](), []
+        plain, ticked = read_plain(columns), dict[str, LabelCells]()
+        for name in columns:
+            known = self._known(name)
+            is_plain = not (self.presence or self.label_map or name in orders) and known is None
+            if (
+                is_plain
+                and (values := _zeros_and_ones(columns.cells[name], plain.get(name))) is not None
+            ):
+                labels[name] = values
+                continue
+            cells = LabelCells.of(columns[name], name, blank)
+            self._respell(cells)
+            if name in orders:
+                labels[name] = as_declared(cells, pd.CategoricalDtype(orders[name], ordered=True))
+            elif known is not None:
+                labels[name] = as_declared(cells, known, allow_new=True)
+            elif self.presence:
+                ticked[name] = cells
+            else:
+                labels[name] = self._as_found(cells, notes)
+                if -1 in map(meaning_of, cells.values):
+                    signed.append(name)
+        labels |= self._as_present(ticked, notes)
+        if any(_distinct(labels[name]) == (-1, 0, 1) for name in signed):
+            # Then -1 means the same in a column that happens to have no 0.
+            for name in signed:
+                if set(_distinct(labels[name])) <= {0, 1}:
+                    labels[name] = 2 * np.asarray(labels[name]) - 1
+        if self.is_strict:
+            if unused := [old for old in self.label_map or () if old not in self._mapped]:
+                notes.append(f"No label cell holds {listing(unused)}, which label_map names.")
+            _note_values({n: values for n, values in labels.items() if n not in orders}, notes)
+        return labels
+
+    def _as_present(self, ticked: dict[str, LabelCells], notes: list[str]) -> dict[str, Values]:
+        options = option_texts(ticked.values())
+        labels = {name: as_presence(cells, options) for name, cells in ticked.items()}
+        if self.is_strict and not any((values == 0).any() for values in labels.values()):
+            words = {v for cells in ticked.values() for v in cells.values if is_gap(v)}
+            if words - {"", "?", *options}:  # R writes NA where a survey tool left a blank
+                notes.append("No label cell is blank or 0, so those without a value count as 0.")
+                return {name: as_numbers(np.nan_to_num(values)) for name, values in labels.items()}
+        return dict(labels)
+
+    def _orders(self, columns: Columns) -> dict[str, list[Any]]:
+        orders: dict[str, list[Any]] = {}
+        for pattern, given in (self.ordinal or {}).items():
+            values = [] if isinstance(given, str) or not isinstance(given, Iterable) else [*given]
+            if len(set(values)) < max(len(values), 2) or pd.isna(values).any():
+                raise InputError(f"ordinal needs a list of different values for {pattern!r}.")
+            found = find(expand(str(pattern), columns), columns)
+            if self.is_strict:
+                require(found, columns, "ordinal label")
+            orders |= dict.fromkeys(filter(None, found.values()), values)
+        return orders
+
+    def _known(self, name: str) -> pd.CategoricalDtype | None:
+        """The training label's values, unless it was on or off."""
+        if self.like is None or name not in self.like:
+            return None
+        if isinstance(dtype := self.like[name].dtype, pd.CategoricalDtype):
+            return dtype
+        values = _distinct(self.like[name].to_numpy())
+        return None if set(values) <= {0, 1} else pd.CategoricalDtype(values, ordered=True)
+
+    def _respell(self, cells: LabelCells) -> None:
+        if not self.label_map:
+            return
+        exact = {"" if pd.isna(old) else old: old for old in self.label_map}
+        alike = {meaning_of(tidy(key)): old for key, old in exact.items()}
+        used = set(np.unique(cells.rows % len(cells.values)).tolist())
+        for k, value in enumerate(cells.values):
+            if value in exact or meaning_of(value) in alike:
+                old = exact[value] if value in exact else alike[meaning_of(value)]
+                new = self.label_map[old]
+                cells.values[k] = "?" if pd.isna(new) else new
+                if k in used:
+                    self._mapped.add(old)
+        if any(meaning_of(value) in (0, 1) for value in cells.values):
+            flags = as_flags(cells.values)  # a new 0 may now stand beside yes and no
+            cells.values = [flags.get(value, value) for value in cells.values]
+
+    def _as_found(self, cells: LabelCells, notes: list[str]) -> Values:
+        values = [None if is_gap(value) else value for value in cells.values]
+        try:
+            codes, spelling = binary_column(cells.series(values), cells.name)
+        except InputError:
+            pass
+        else:
+            if is_word(spelling[1]):
+                self.words[cells.name] = spelling
+            return as_numbers(np.where(codes < 0, np.nan, codes))
+        if any(map(is_word, values)):  # among words, as in none, mild and severe, it is one
+            values = [
+                v if meaning_of(v) == "none" else w
+                for v, w in zip(cells.values, values, strict=True)
+            ]
+        distinct = [value for value in dict.fromkeys(values) if value is not None]
+        if cells.declared is not None or not self.is_strict:
+            is_ordered = cells.declared is not None and bool(cells.declared.ordered)
+            if not any(map(is_word, distinct)):
+                numbers = list(dict.fromkeys(_whole(meaning_of(value)) for value in distinct))
+                distinct, is_ordered = numbers if is_ordered else sorted(numbers), True
+            return as_declared(cells, pd.CategoricalDtype(distinct, is_ordered))
+        column = _one_spelling(cells.series(values), notes)
+        if column.nunique() == 1:
+            raise cells.error(
+                int(cells.rows[column.notna().argmax()] % len(values)),
+                "It has no other. If a filled cell means yes and a blank means no, set presence.",
+            )
+        try:
+            label = read_label_column(column, cells.name)
+        except InputError as error:
+            if 0 not in map(meaning_of, distinct) and any(map(is_word, distinct)):
+                raise
+            raise InputError(
+                f"{error} If all but 0 means present, as with counts, set presence."
+            ) from None
+        if is_on_off(label.values):  # once its spellings are merged
+            return as_numbers(np.array([0, 1, np.nan])[label.codes])
+        if any(map(is_word, label.values)):
+            return pd.Categorical.from_codes(label.codes, label.values)
+        return as_numbers(np.array([*map(meaning_of, label.values), np.nan])[label.codes])
+
+
+def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
+    """``Good`` and ``good`` are one value. Codes, as the genotypes ``Aa`` and ``aa``, are not."""
+    counts = column.value_counts()
+    if not all(map(is_word, counts.index)) or all(map(_CODE.fullmatch, counts.index)):
+        return column
+    return column.map(common_spellings(counts.to_dict(), notes))
+
+
+def _whole(number: Any) -> Any:
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def _distinct(values: Values) -> tuple[Any, ...]:
+    if isinstance(values, pd.Categorical):
+        return tuple(values.categories.tolist())
+    return tuple(_whole(value) for value in np.unique(values).tolist() if not pd.isna(value))
+
+
+def _zeros_and_ones(cells: Cells, plain: PlainNumbers | None) -> np.ndarray | None:
+    """The quick way through the usual label."""
+    if isinstance(cells, pd.Series) and cells.dtype.kind in "iuf":
+        values = cells.to_numpy(np.float64, na_value=np.nan)
+    elif plain is not None:
+        values = plain.values
+    else:
+        return None
+    return as_numbers(values) if ((values == 0) | (values == 1) | np.isnan(values)).all() else None
+
+
+def _note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
+    """Say which labels are more than on or off, since a stray code would make one so."""
+    by_values, only_on = defaultdict(list), []
+    for name, column in labels.items():
+        if column.dtype != np.int8 or column.min(initial=0) < 0:
+            values = _distinct(column)
+            if values == (1,):
+                only_on.append(name)
+            elif not (set(values) <= {0, 1} or is_on_off(values)):
+                by_values[values].append(name)
+    if only_on:
+        notes.append(
+            f"Only 1 and gaps occur in {listing(only_on)}. If a blank means no, set presence."
+        )
+    if not by_values:
+        return
+    described = [f"{listing(names, 4)} ({listing(values)})" for values, names in by_values.items()]
+    if (n_more := len(described) - _MOST_VALUE_SETS_NOTED) > 0:
+        described[_MOST_VALUE_SETS_NOTED:] = [f"and {n_more} more sets of values"]
+    advice = ["To merge values, or to make one missing, set label_map."]
+    if any(len(values) > 2 and is_word(values[0]) for values in by_values):
+        advice.append("To give words an order, set ordinal.")
+    if any(re.search("[;|,]", str(value)) for values in by_values for value in values):
+        advice.append("If the cells list several answers, set tags to those columns.")
+    if any(values[0] == 0 for values in by_values):
+        advice.append("For counts, set presence.")
+    notes.append(f"Labels with values of their own: {'; '.join(described)}. {' '.join(advice)}")
