@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ilf.boundaries import MarkovBoundarySelector, markov_boundary
     from ilf.datasets import Dataset, load
     from ilf.decision import FactoredDistribution
-    from ilf.factors import Decomposition, ILFDecomposer, check_assumptions, decompose
+    from ilf.decomposition import Decomposition, ILFDecomposer, check_assumptions, decompose
     from ilf.learn import (
         ChainClassifier,
         ILFClassifier,
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 # Names load on first use, so that `ilf --help` does not wait for the numerical libraries.
-_HOMES = ("datasets", "decision", "boundaries", "factors", "learn")
+_HOMES = ("datasets", "decision", "boundaries", "decomposition", "learn")
 _SUBPACKAGES = ("consistency", "datasets", "decision", "independence", "learn", "report")
 
 __all__ = [

@@ -152,7 +152,7 @@ def _code_book(d: "ilf.Decomposition", targets: "pd.DataFrame", partition: str) 
 
 def _spelled(d: "ilf.Decomposition", Y: "pd.DataFrame", factor: Any) -> list[list[Any]]:
     """Each row's labels in one factor, as `Decomposition.label_sets` lists them, or ``name=?``."""
-    from ilf.factors.wording import spell_set
+    from ilf.describe.wording import spell_set
 
     schema, sets = d._record.labels, []
     values, observed = schema.encode(Y)

@@ -1,4 +1,4 @@
-"""From a `Sample` to a `Decomposition`: bind the backend, apply the rule, and record the result."""
+"""From a `Sample` to a `Record`: bind the backend, apply the rule, and record the result."""
 
 from dataclasses import fields, replace
 from numbers import Integral
@@ -16,7 +16,6 @@ from ilf.data.label_sets import label_sets, with_gaps
 from ilf.data.sample import Sample
 from ilf.factors.context import RuleContext, Settings
 from ilf.factors.corrections import CORRECTIONS
-from ilf.factors.decomposition import Decomposition
 from ilf.factors.doubts import label_fit
 from ilf.factors.exhaustive import check_search_size
 from ilf.factors.findings import Findings, pair_index
@@ -37,7 +36,7 @@ def find_factors(
     workers: Workers,
     marginals: Marginals | None = None,
     inside: bool = True,
-) -> Decomposition:
+) -> Record:
     """Decompose a sample.
 
     ``marginals``, of its columns in name order, spare the default a fit. The sample must then be
@@ -76,7 +75,7 @@ def find_factors(
     assert sample.label_schema is not None
     columns = sample.label_schema, sample.names[sample.n_labels :]
     is_exact = context.test.is_oracle or settings.dag is not None
-    record = Record(
+    return Record(
         findings,
         *columns,
         sets,
@@ -91,7 +90,6 @@ def find_factors(
         notes=sample.notes,
         inside=measured,
     )
-    return Decomposition(record)
 
 
 def rows_to_test(sample: Sample, settings: Settings) -> Sample:

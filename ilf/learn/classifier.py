@@ -16,7 +16,7 @@ from ilf.data.copies import grouped_by_copies
 from ilf.data.names import known_as
 from ilf.data.partitions import read_partition
 from ilf.data.sample import Sample
-from ilf.factors import Decomposition, ILFDecomposer
+from ilf.decomposition import Decomposition, ILFDecomposer
 from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
 from ilf.learn.base import LossClassifier, Model
 from ilf.learn.blocks import Block, fit_blocks
@@ -180,9 +180,8 @@ class ILFClassifier(LossClassifier):
             ordered, original = sample.in_name_order()
             models = BuiltIn().held_out(ordered, seed, workers)
         if isinstance(given, ILFDecomposer):
-            given = find_factors(
-                sample, clone(given).set_params(random_state=seed), workers, models, inside=False
-            )
+            settings = clone(given).set_params(random_state=seed)
+            given = Decomposition(find_factors(sample, settings, workers, models, inside=False))
         return given, None if models is None else models.renumbered(original)
 
     def _restricted(

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report.selection import Factor, subgroups_of
 
 #: A factor with more labels has a row for each subgroup, not for each label.

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ilf._utils.errors import InputError, check_choice
 from ilf._utils.files import PathLike, write_text
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.io.csv_text import to_csv_text
 from ilf.report import key, style
 from ilf.report.scene import edge_lines

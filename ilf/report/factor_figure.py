@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from ilf._utils.text import counted
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report import key, style
 from ilf.report.canvas import KEY_SIZE, Canvas, tint
 from ilf.report.lettering import shown, widest, wrapped_names

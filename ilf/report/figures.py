@@ -14,7 +14,7 @@ from ilf._utils.errors import InputError, check_choice, warn
 from ilf._utils.files import PathLike, replacing
 from ilf._utils.settings import check_whole
 from ilf._utils.text import listing
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report.canvas import Canvas
 from ilf.report.factor_figure import draw_factor_graph
 from ilf.report.graph_figure import draw_graph, draw_links

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report import key, style
 from ilf.report.canvas import Canvas, KeyEntry, tint
 from ilf.report.layout import CAPTION_HEIGHT, PADDING, Layout, lay_out

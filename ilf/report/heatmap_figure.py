@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report import key, style
 from ilf.report.branches import tree_order
 from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ilf._utils.text import counted
 from ilf.data.label_values import is_on_off
-from ilf.factors import Decomposition
-from ilf.factors.cautions import open_pairs
+from ilf.decomposition import Decomposition
+from ilf.describe.cautions import open_pairs
 from ilf.report import style
 from ilf.report.lettering import shown
 from ilf.report.scene import Scene, is_dense, n_edges, within

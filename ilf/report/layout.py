@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report import tiling
 from ilf.report.lettering import shown, text_width
 from ilf.report.parts_placement import place_components, place_in_boxes

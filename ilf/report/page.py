@@ -9,7 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ilf import __version__
 from ilf._utils.files import PathLike, write_text
 from ilf._utils.text import counted
-from ilf.factors import Decomposition, cautions
+from ilf.decomposition import Decomposition
+from ilf.describe import cautions
 from ilf.report import style
 from ilf.report.key import given
 from ilf.report.lettering import without_glyph_warnings

@@ -9,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from ilf.factors import Decomposition, cautions
+from ilf.decomposition import Decomposition
+from ilf.describe import cautions
 from ilf.io.csv_text import FORMULA_START
 from ilf.report import key, page_tables, style
 from ilf.report.layout import lay_out

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ilf.data.label_values import is_on_off
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report import style
 from ilf.report.branches import tree_of
 from ilf.report.lettering import shown, text_width

@@ -5,9 +5,9 @@ from typing import Any
 
 from ilf._utils.text import counted
 from ilf.data.label_values import is_on_off
-from ilf.factors import Decomposition
-from ilf.factors.inside.sentences import strongest_links
-from ilf.factors.wording import rows_in_words
+from ilf.decomposition import Decomposition
+from ilf.describe.inside import strongest_links
+from ilf.describe.wording import rows_in_words
 from ilf.report import key
 from ilf.report.scene import Scene, n_edges, within
 from ilf.report.selection import Factor, subgroups_of

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report import style
 from ilf.report.selection import Factor, leading_lone, subgroups_of
 

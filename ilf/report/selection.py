@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import NamedTuple
 
 from ilf._utils.errors import InputError
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report.style import factor_colour
 
 _FEW_LONE = 12

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.report import key, style
 from ilf.report.branches import MOST_LEAVES, Tree, tree_of
 from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry, tint

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.collections import EllipseCollection, LineCollection
 
 import ilf
-from ilf.factors import cautions
+from ilf.describe import cautions
 from tests.report.made_up import decomposition
 from tests.report.reading import answers, drawn, slide_to, texts, words
 

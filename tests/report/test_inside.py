@@ -127,7 +127,7 @@ def test_lone_labels_never_crowd_out_the_result(kind):
 
 @pytest.mark.parametrize("kind", ["links", "tree"])
 def test_a_result_without_an_inside_is_drawn_and_says_what_it_lacks(kind):
-    d = ilf.Decomposition.load(SAMPLES / "release" / "composition.json")
+    d = ilf.Decomposition.load(SAMPLES / "release-0.1" / "composition.json")
     text = " ".join(words(drawn(d, kind)))
     assert "format version 1" in text and all(label in text for label in d.labels)
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ilf.describe.inside import describe_pattern
 from ilf.factors.findings import pair_index
 from ilf.factors.inside.description import Description
-from ilf.factors.inside.sentences import describe_pattern
 
 _LINKS = {
     **{"source": object, "target": object, "p_value": float, "p_adjusted": float},

@@ -16,6 +16,37 @@ import numpy as np
 from ilf.data.clusters import Clusters
 from ilf.data.sample import Sample
 
+_TINY = 1e-12
+
+
+def design_effect(
+    terms: np.ndarray,
+    variances: np.ndarray,
+    weights: np.ndarray,
+    clusters: Clusters | None = None,
+    correlation: float = 0.0,
+) -> np.ndarray:
+    """φ for Σ_i w_i t_i, from the terms t and their modelled variances s², each (..., rows).
+
+        sandwich = Σ_groups (Σ_i w_i t_i)² / Σ_i w_i t_i²
+        modelled = Σ_groups [r (Σ_i w_i s_i)² + (1 - r) Σ_i w_i² s_i²] / Σ_i w_i s_i²
+
+    where r is the terms' ``correlation`` within a group. The sandwich's terms are centred first,
+    so that true dependence does not count as variance.
+    """
+    weighted = weights * terms
+    weighted_variances = weights * variances
+    total_variance = weighted_variances.sum(axis=-1) + _TINY
+    apart = (weights * weighted_variances).sum(axis=-1) + _TINY
+    plain = (weighted * terms).sum(axis=-1) + _TINY
+    if clusters is None:
+        return np.asarray(np.maximum((weighted**2).sum(axis=-1) / plain, apart / total_variance))
+    slope = weighted.sum(axis=-1) / total_variance
+    sums = clusters.sums(weighted - slope[..., None] * weighted_variances)
+    together = (clusters.sums(weights * np.sqrt(variances)) ** 2).sum(axis=-1)
+    modelled = (correlation * together + (1 - correlation) * apart) / total_variance
+    return np.asarray(np.maximum((sums**2).sum(axis=-1) / plain, modelled))
+
 
 class Side(NamedTuple):
     """One side of a product: errors, their standard deviations and intraclass correlation."""

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable
 from typing import Any
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.factors.record import from_json
 from ilf.learn.saving.parts import build, substituted
 

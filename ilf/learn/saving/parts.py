@@ -19,7 +19,7 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from ilf.factors import Decomposition
+from ilf.decomposition import Decomposition
 from ilf.factors.record import from_json
 
 KINDS = {
@@ -34,7 +34,7 @@ KINDS = {
     "committee": "learn.joint.experts:Committee",
     "count test": "independence:CountTest",
     "d-separation test": "independence:DSeparationTest",
-    "decomposer": "factors:ILFDecomposer",
+    "decomposer": "decomposition:ILFDecomposer",
     "design": "data.design:Design",
     "exact test": "independence:ExactTest",
     "feature schema": "data.features:FeatureSchema",

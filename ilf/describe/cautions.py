@@ -11,7 +11,7 @@ from ilf.factors.findings import pair_index
 from ilf.factors.label_counts import FEWEST_ROWS, FEWEST_TOGETHER
 
 if TYPE_CHECKING:
-    from ilf.factors.decomposition import Decomposition
+    from ilf.decomposition import Decomposition
 
 _COUNT_TESTS = ("sp-mi", "g", "chi2", "permutation")
 #: Features that explain less than this share of a label's log-loss say next to nothing.

@@ -10,12 +10,12 @@ import numpy as np
 from ilf._utils.text import counted, listing
 from ilf.data.label_values import is_on_off
 from ilf.data.labels import LabelSchema
-from ilf.factors import cautions
-from ilf.factors.inside import sentences
+from ilf.describe import cautions
+from ilf.describe import inside as sentences
 from ilf.factors.record import Record
 
 if TYPE_CHECKING:
-    from ilf.factors.decomposition import Decomposition
+    from ilf.decomposition import Decomposition
 
 #: The summary describes the inside of this many factors, and lists names up to so many characters.
 _MOST_DESCRIBED, _LONGEST_LIST = 3, 300

@@ -1,29 +1,41 @@
 """The result of decomposing: the factors, the graph and the evidence."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from ilf._utils.errors import InputError
 from ilf._utils.files import PathLike, write_text
+from ilf._utils.parallel import Workers, one_thread
 from ilf._utils.settings import check_effect, check_level
-from ilf._utils.text import listing
+from ilf._utils.text import counted, listing
 from ilf.data.label_sets import GAP, LabelSets, label_sets, with_gaps
 from ilf.data.labels import check_complete
-from ilf.data.names import align_columns
+from ilf.data.names import align_columns, columns_behind
 from ilf.data.partitions import read_partition
-from ilf.factors import cautions, codes, doubts, tables, wording
+from ilf.data.probabilities import with_probabilities
+from ilf.data.sample import Sample
+from ilf.describe import cautions, wording
+from ilf.factors import codes, doubts, tables
+from ilf.factors.assumptions import links_between
+from ilf.factors.context import RuleContext, Settings
 from ilf.factors.findings import pair_index
 from ilf.factors.inside import frames
 from ilf.factors.inside.description import Description
 from ilf.factors.label_counts import FEWEST_ROWS
+from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
 from ilf.factors.record import Record, from_json, to_json
+from ilf.factors.sequential import sequential
+from ilf.independence.base import IndependenceTest
+
+__all__ = ["Decomposition", "ILFDecomposer", "check_assumptions", "decompose"]
 
 Names = tuple[Hashable, ...]
 
@@ -445,3 +457,286 @@ def _report() -> Any:
     from ilf import report
 
     return report
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ILFDecomposer(Settings, BaseEstimator):
+    """Find the irreducible label factors: the groups of labels that stay dependent given X.
+
+    Parameters
+    ----------
+    method : {"composition", "intersection", "dag", "sequential", "exhaustive"}
+        The rule that says which tests make the graph.
+    test : str or IndependenceTest, default "auto"
+        ``"auto"``, ``"residual"``, ``"sp-mi"``, ``"g"``, ``"chi2"``, ``"permutation"``, or
+        ``"exact"`` if the rows are the whole population.
+    boundary : {"iamb", "kiamb", "inter-iamb", "hpc"}
+        The Markov boundary search. The default test replaces IAMB by its own stepwise models.
+    alpha : float, default 0.05
+        The chance of any false edge; with ``"fdr"``, the expected share of false edges.
+    correction : {"holm", "fdr", None}
+        The correction over the label pairs.
+    boundary_alpha : float, optional
+        The boundary search's level. By default 0.05 over the number of features.
+    bins : int, optional
+        Quantile bins for count tests. By default 3, and up to 32 whole numbers stay as they are.
+    rule : {"and", "or"}
+        How to join a pair's two directions, for tests that have two.
+    min_effect : float, default 0
+        Ignore dependence weaker than this, on the scale of a correlation.
+    n_resamples : int, default 0
+        Repeat on this many samples of 80% of the rows, for each pair's stability.
+    dag : pgmpy or networkx graph, or path of a BIF file, optional
+        For ``method="dag"``. By default one is learned.
+    intersection_form : {"full", "boundary"}
+        For ``method="intersection"``.
+    max_witness_size : int, optional
+        For ``method="exhaustive"``, the most other labels that a test is given.
+    n_jobs, random_state : int, optional
+        As in scikit-learn, except that None is a fixed seed.
+    progress : bool, default False
+        Show progress bars.
+
+    Attributes
+    ----------
+    decomposition_ : Decomposition
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> ILFDecomposer(test="exact").fit(None, [[0, 0, 1], [1, 1, 1]]).decomposition_
+    <Decomposition: 3 labels in 2 factors>
+    """
+
+    n_jobs: int | None = None
+    progress: bool = False
+
+    def fit(
+        self,
+        X: Any,
+        Y: Any = None,
+        *,
+        y: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
+        probabilities: Any = None,
+    ) -> Self:
+        """Decompose the labels, passed as ``Y`` or ``y``, as `decompose` does.
+
+        Returns
+        -------
+        self
+        """
+        sample = Sample.from_data(X, y if Y is None else Y, sample_weight, groups)
+        if probabilities is not None:
+            sample = with_probabilities(sample, probabilities)
+        self.decomposition_ = Decomposition(
+            find_factors(sample, self, Workers(self.n_jobs, self.progress))
+        )
+        assert sample.feature_schema is not None
+        self.n_features_in_ = len(sample.feature_schema.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if sample.feature_schema.named:
+            self.feature_names_in_ = np.array(sample.feature_schema.names, dtype=object)
+        return self
+
+
+def decompose(
+    X: Any,
+    Y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    probabilities: Any = None,
+    **settings: Any,
+) -> Decomposition:
+    """The irreducible factors of the labels Y given the features X.
+
+    These are the finest groups F with p(y | x) = Π p(y_F | x).
+
+    Parameters
+    ----------
+    X : DataFrame, ndarray, sparse matrix or None
+        The features, which may hold categories, text and gaps.
+    Y : DataFrame, ndarray, sparse matrix or lists of tags
+        One column per label: binary, whole numbers (ordered) or text (unordered). NaN or None is a
+        missing label; being missing may depend on the features, but not on the labels.
+    groups : array-like of shape (rows,), optional
+        Each row's subject. The rows of one subject may depend on each other in any way.
+    sample_weight : array-like of shape (rows,), optional
+        Sampling weights. The result then speaks of the weighted population.
+    probabilities : DataFrame or array-like of shape (rows, labels), optional
+        Your own model's held-out probabilities, in place of ilf's label models. An edge is then
+        dependence that this model misses.
+    **settings
+        Those of `ILFDecomposer`.
+
+    Returns
+    -------
+    Decomposition
+
+    Examples
+    --------
+    >>> decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact").factors
+    ((0, 1), (2,))
+    """
+    return (
+        ILFDecomposer(**settings)
+        .fit(X, Y, groups=groups, sample_weight=sample_weight, probabilities=probabilities)
+        .decomposition_
+    )
+
+
+_ASSUMPTIONS = {
+    "composition": "Composition",
+    "intersection": "Intersection",
+    "dag": "faithfulness to its DAG",
+}
+
+
+class Violation(NamedTuple):
+    """Two labels of different factors that are dependent given X and the labels ``given``."""
+
+    pair: tuple[Hashable, Hashable]
+    given: Names
+    p_adjusted: float
+
+    @property
+    def labels(self) -> Names:
+        """All the labels involved."""
+        return (*self.pair, *self.given)
+
+
+@dataclass(frozen=True, repr=False)
+class AssumptionCheck:
+    """What `check_assumptions` found. It is true if nothing is wrong, and prints in plain words.
+
+    Attributes
+    ----------
+    method : the rule that was checked.
+    violations : the dependence found between its factors, strongest evidence first.
+    other_test : the test that found it, if that is not the one that the decomposition used.
+    """
+
+    method: str
+    violations: tuple[Violation, ...]
+    other_test: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def ok(self) -> bool:
+        """No dependence was found between the factors."""
+        return not self.violations
+
+    @property
+    def labels(self) -> Names:
+        """Every label that takes part in a violation."""
+        return tuple(dict.fromkeys(label for found in self.violations for label in found.labels))
+
+    @property
+    def suggested_method(self) -> str | None:
+        """The rule to use instead, or None."""
+        return None if self.ok else "sequential"
+
+    def __repr__(self) -> str:
+        if self.ok:
+            return f"No dependence was found between the factors of the {self.method} rule."
+        lines = [f"The {self.method} rule missed {counted(len(self.violations), 'link')}:"]
+        for (a, b), given, p in self.violations:
+            known = f"the features and {listing(given)} are" if given else "the features are"
+            lines.append(
+                f"- {a!r} and {b!r} are in different factors, but depend on each other once "
+                f"{known} known (adjusted p {f'= {p:.2g}' if p > 1e-300 else '< 1e-300'})."
+            )
+        if self.method in _ASSUMPTIONS:
+            lines.append(
+                f"Either its assumption, {_ASSUMPTIONS[self.method]}, fails here, or its tests "
+                "were too weak."
+            )
+        test = f", with the {self.other_test} test" if self.other_test else ""
+        return "\n".join([*lines, f"Use method='sequential', which assumes nothing{test}."])
+
+
+def check_assumptions(
+    X: Any,
+    Y: Any,
+    decomposition: Decomposition,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    probabilities: Any = None,
+    test: str | IndependenceTest | None = None,
+    alpha: float = 0.05,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> AssumptionCheck:
+    """Look for dependence between factors that a rule's assumption would hide, such as a parity.
+
+    This runs the sequential rule on the pairs that the decomposition left apart. It finds wrong
+    splits, not needless merges.
+
+    Parameters
+    ----------
+    X, Y, groups, sample_weight, probabilities
+        As they were given to `decompose`.
+    decomposition : Decomposition
+    test : str or IndependenceTest, optional
+        By default ``"exact"`` if the decomposition used it, and otherwise ``"auto"``.
+    alpha : float, default 0.05
+        The chance of reporting any violation where the factors are right.
+    n_jobs, progress
+        As in `ILFDecomposer`.
+
+    Returns
+    -------
+    AssumptionCheck
+        True if nothing is wrong. It prints in plain words.
+
+    Examples
+    --------
+    >>> from ilf import decompose
+    >>> parity = [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    >>> check_assumptions(None, parity, decompose(None, parity, test="exact")).labels
+    (0, 2, 1)
+    """
+    if not isinstance(decomposition, Decomposition):
+        kind = type(decomposition).__name__
+        raise InputError(f"The third argument must be a Decomposition, not {kind}.")
+    settings, names = decomposition.settings, decomposition.labels
+    test = test or ("exact" if settings["test"] == "exact" else "auto")
+    shared = {name: settings[name] for name in ("min_effect", "bins", "random_state")}
+    check_settings(checking := Settings("sequential", test=test, alpha=alpha, **shared))
+    if X is None and decomposition.feature_names:
+        raise InputError("X is None, but the decomposition was made with features.")
+    record = decomposition._record
+    for name, was_used, value in (
+        ("groups", record.n_groups > 0, groups),
+        ("sample_weight", record.is_weighted, sample_weight),
+        ("probabilities", record.is_given_probabilities, probabilities),
+    ):
+        if was_used and value is None:
+            raise InputError(f"The decomposition was made with {name}, so pass {name} here too.")
+    X = columns_behind(X, decomposition.feature_names)
+    sample = Sample.from_data(X, align_columns(Y, names, "label"), sample_weight, groups)
+    if probabilities is not None:
+        sample = with_probabilities(sample, probabilities)
+    sample, original = rows_to_test(sample, checking).in_name_order()
+    if sample.n_labels != len(names):
+        raise InputError(f"Y has {sample.n_labels} labels, but the decomposition has {len(names)}.")
+    sorted_names = [names[v] for v in original[: len(names)]]
+    number = {name: v for v, name in enumerate(sorted_names)}
+    factors = [tuple(number[name] for name in factor) for factor in decomposition.factors]
+    if len(factors) == 1:
+        return AssumptionCheck(settings["method"], ())
+    context = RuleContext.bind(checking, sample, Workers(n_jobs, progress))
+    with one_thread():
+        links = links_between(factors, sequential(context, factors), context)
+    violations = (
+        Violation((sorted_names[i], sorted_names[j]), tuple(sorted_names[v] for v in given), p)
+        for (i, j), given, p in links
+    )
+    other_test = None if context.test.name == settings["test"] else context.test.name
+    return AssumptionCheck(settings["method"], tuple(violations), other_test)

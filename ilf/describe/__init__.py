@@ -1,0 +1,1 @@
+"""Every sentence about a result, for the terminal and the page alike."""
