@@ -1,10 +1,9 @@
-"""The result of decomposing: the factors, the graph and the evidence."""
+"""The public face of decomposing: thin shells over `factors`, `describe` and `report`."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import networkx as nx
 import numpy as np
@@ -13,31 +12,23 @@ from sklearn.base import BaseEstimator
 
 from ilf._utils.errors import InputError
 from ilf._utils.files import PathLike, write_text
-from ilf._utils.parallel import Workers, one_thread
-from ilf._utils.settings import check_effect, check_level
-from ilf._utils.text import counted, listing
-from ilf.data.label_sets import GAP, LabelSets, label_sets, with_gaps
-from ilf.data.labels import check_complete
-from ilf.data.names import align_columns, columns_behind
-from ilf.data.partitions import read_partition
+from ilf._utils.notes import Note
+from ilf._utils.parallel import Workers
 from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
 from ilf.describe import cautions, wording
-from ilf.factors import codes, doubts, tables
-from ilf.factors.assumptions import links_between
-from ilf.factors.context import RuleContext, Settings
-from ilf.factors.findings import pair_index
-from ilf.factors.inside import frames
-from ilf.factors.inside.description import Description
-from ilf.factors.label_counts import FEWEST_ROWS
-from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
-from ilf.factors.record import Record, from_json, to_json
-from ilf.factors.sequential import sequential
+from ilf.describe.assumptions import AssumptionCheck
+from ilf.describe.inside import pattern_table
+from ilf.factors import codes
+from ilf.factors.assumptions import find_violations
+from ilf.factors.context import Settings
+from ilf.factors.doubts import BetweenFactors
+from ilf.factors.pipeline import find_factors
+from ilf.factors.record import Record, from_json, read_record, to_json
+from ilf.factors.result import Names, Result
 from ilf.independence.base import IndependenceTest
 
 __all__ = ["Decomposition", "ILFDecomposer", "check_assumptions", "decompose"]
-
-Names = tuple[Hashable, ...]
 
 
 class Decomposition:
@@ -55,6 +46,8 @@ class Decomposition:
         The decomposer's arguments as they were used. One that the test had no use for is None.
     n_rows : int
         The number of rows tested.
+    result : object
+        The read-only numbers that `ilf.report` draws from. Its members may change in any release.
 
     Examples
     --------
@@ -74,16 +67,13 @@ class Decomposition:
     """
 
     def __init__(self, record: Record) -> None:
-        self._record = record
+        self.result = Result(record)
         self.settings = dict(record.settings)
-        self._cut = record.findings.cut(self.settings["alpha"], self.settings["min_effect"])
-        self.labels: Names = record.labels.names
-        self.feature_names: Names = record.features
-        self.n_rows = int(record.counts.sum())
-        self.factors = tuple(map(self._names, self._cut.factors))
-        self.boundaries = dict(
-            zip(self.labels, map(self._names, record.findings.boundaries), strict=True)
-        )
+        self.labels = self.result.labels
+        self.feature_names = self.result.feature_names
+        self.n_rows = self.result.n_rows
+        self.factors = self.result.factors
+        self.boundaries = self.result.boundaries
 
     def __repr__(self) -> str:
         return f"<Decomposition: {len(self.labels)} labels in {len(self.factors)} factors>"
@@ -94,7 +84,7 @@ class Decomposition:
     def __setstate__(self, state: dict[str, str]) -> None:
         Decomposition.__init__(self, from_json(state["json"], "The stored decomposition"))
 
-    @cached_property
+    @property
     def pairs(self) -> pd.DataFrame:
         """The test of every pair of labels, edge or not.
 
@@ -102,9 +92,9 @@ class Decomposition:
         it is seldom observed together, a label hardly varies there, or the test had no degrees of
         freedom. Its p-value then says nothing.
         """
-        return tables.pair_table(self._record, self._cut, self._inside)
+        return self.result.pairs
 
-    @cached_property
+    @property
     def edges(self) -> pd.DataFrame:
         """One row per edge, strongest evidence first.
 
@@ -119,9 +109,9 @@ class Decomposition:
         ``odds_ratio_high``, and the rows with both on: ``observed``, and ``expected`` from the
         features alone.
         """
-        return tables.edge_table(self._record, self._cut, self._inside)
+        return self.result.edges
 
-    @cached_property
+    @property
     def links(self) -> pd.DataFrame:
         """The pairs that still depend once the other labels are known too, surest first.
 
@@ -129,14 +119,14 @@ class Decomposition:
         correlation), ``sign`` and ``kind``: ``"test"``, or ``"rule"`` for a copy or a label that
         means "none of the others". Like `subgroups` and `splits`, it needs the default test.
         """
-        return frames.link_table(self._measured())
+        return self._measured().links
 
-    @cached_property
+    @property
     def subgroups(self) -> tuple[Names, ...]:
         """The factors cut into nearly independent groups, largest first. `splits` has the cost."""
-        return tuple(map(self._names, self._measured().subgroups))
+        return self._measured().subgroups
 
-    @cached_property
+    @property
     def splits(self) -> pd.DataFrame:
         """Each factor's tree, a split a row and parents first.
 
@@ -144,7 +134,7 @@ class Decomposition:
         ``left`` and ``right``, ``loss`` (in held-out log-likelihood, in nats a row, if the sides
         are taken as independent), ``height`` (for drawing) and ``cut`` (`subgroups` makes it).
         """
-        return frames.split_table(self._measured())
+        return self._measured().splits
 
     @cached_property
     def patterns(self) -> pd.DataFrame:
@@ -154,65 +144,54 @@ class Decomposition:
         ``"implies"``, ``"exclusive"`` or ``"same"``. A pattern of a ``factor`` (its position) ties
         one ``label``, or None, to some ``labels``, and holds in a ``share`` of ``n_rows`` rows.
         """
-        return frames.pattern_table(self._inside)
+        return pattern_table(self.result)
 
-    @cached_property
+    @property
     def graph(self) -> nx.Graph:
         """Nodes carry ``factor`` and ``frequency``, and edges the columns of `edges`."""
-        graph = nx.Graph()
-        factor = {label: k for k, labels in enumerate(self.factors) for label in labels}
-        for label, frequency in self.frequencies.items():
-            graph.add_node(label, factor=factor[label], frequency=frequency)
-        for edge in self.edges.to_dict("records"):
-            graph.add_edge(edge.pop("source"), edge.pop("target"), **tables.flat_attributes(edge))
-        return graph
+        return self.result.graph
 
-    @cached_property
+    @property
     def frequencies(self) -> pd.Series:
         """The share of its observed rows in which each label is on, without weights.
 
         For a label of several values, the share in which it is off its commonest.
         """
-        return pd.Series(self._record.label_counts.frequencies, pd.Index(self.labels, dtype=object))
+        return self.result.frequencies
 
-    @cached_property
+    @property
     def correlations(self) -> pd.DataFrame:
         """The labels' plain correlations, with the features ignored."""
-        names = pd.Index(self.labels, dtype=object)
-        return pd.DataFrame(self._record.label_counts.correlations(), names, names)
+        return self.result.correlations
 
-    @cached_property
+    @property
     def label_fit(self) -> pd.DataFrame:
         """How well the features predict each label, on held-out rows and without weights.
 
         ``auc`` is 0.5 and ``explained``, the share of log-loss removed, is 0 where they say
         nothing. Both are NaN for a test without label models. ``n_rows`` counts the observed rows.
         """
-        return tables.fit_table(self._record)
-
-    @cached_property
-    def between_factors(self) -> doubts.BetweenFactors:
-        """One test of all the pairs that the factors keep apart, with its ``p_value``."""
-        record = self._record
-        return doubts.between_factors(record.findings.pairs, self._cut, record.label_counts)
-
-    @cached_property
-    def too_rare(self) -> Names:
-        """Lone labels that vary in so few rows that no test could have joined them reliably."""
-        rarer = self._record.label_counts.rarer
-        lone = [factor[0] for factor in self._cut.factors if len(factor) == 1]
-        rare = [label for label in lone if rarer[label] < FEWEST_ROWS]
-        return () if self._record.is_exact else self._names(rare)
+        return self.result.label_fit
 
     @property
-    def warnings(self) -> tuple[str, ...]:
+    def between_factors(self) -> BetweenFactors:
+        """One test of all the pairs that the factors keep apart, with its ``p_value``."""
+        return self.result.between_factors
+
+    @property
+    def too_rare(self) -> Names:
+        """Lone labels that vary in so few rows that no test could have joined them reliably."""
+        return self.result.too_rare
+
+    @property
+    def warnings(self) -> tuple[Note, ...]:
         """Reasons to read this result with care, one sentence each."""
-        return cautions.warnings(self)
+        return cautions.warnings(self.result)
 
     @property
     def recuttable(self) -> bool:
         """Whether `cut` can apply another level."""
-        return self._record.findings.recuttable
+        return self.result.record.findings.recuttable
 
     def features(self, factor: Iterable[Hashable] | Hashable) -> Names:
         """The relevant features of a factor, or of any labels, and those that change its edges.
@@ -226,14 +205,7 @@ class Decomposition:
         tuple
             The features' names.
         """
-        members, findings = self._positions(factor), self._record.findings
-        union = dict.fromkeys(v for label in members for v in findings.boundaries[label])
-        distinct = np.unique(np.array(members, dtype=int))
-        first, second = np.triu_indices(len(distinct), 1)
-        pairs = pair_index(distinct[first], distinct[second], len(self.labels))
-        modifiers = findings.pairs.modifier[pairs[self._cut.joined[pairs]]]
-        union |= dict.fromkeys(modifiers[modifiers >= len(self.labels)].tolist())
-        return self._names(findings.factor_boundaries.get(tuple(sorted(members)), union))
+        return self.result.features(factor)
 
     def label_sets(self, factor: Iterable[Hashable] | Hashable) -> pd.DataFrame:
         """A factor's code book: by code, each seen set's ``labels`` and its number of ``rows``.
@@ -249,10 +221,7 @@ class Decomposition:
         -------
         DataFrame
         """
-        members = self._positions(factor)
-        sets, counts, _ = self._complete_sets(members)
-        on = [wording.spell_set(self._record.labels, members, values) for values in sets.tolist()]
-        return pd.DataFrame({"labels": on, "rows": counts.astype(int)}).rename_axis("code")
+        return wording.label_set_table(self.result, factor)
 
     def explain(self, a: Hashable, b: Hashable) -> str:
         """Say in plain words why two labels are in one factor, or why not.
@@ -265,7 +234,7 @@ class Decomposition:
         -------
         str
         """
-        return wording.explain(self, *self._names(self._positions([a, b])))
+        return wording.explain(self.result, a, b)
 
     def summary(self) -> str:
         """The factors, what holds them together, and the warnings, as text.
@@ -274,7 +243,7 @@ class Decomposition:
         -------
         str
         """
-        return wording.summary(self)
+        return wording.summary(self.result)
 
     def cut(self, alpha: float | None = None, min_effect: float | None = None) -> Self:
         """The result at another level or least effect, from the stored tests.
@@ -291,16 +260,7 @@ class Decomposition:
         -------
         Decomposition
         """
-        if not self.recuttable:
-            raise InputError(
-                f"The {self.settings['method']} rule chose its tests by earlier outcomes, so its "
-                "result cannot be cut again. Decompose anew with the other alpha."
-            )
-        changes = {"alpha": alpha, "min_effect": min_effect}
-        settings = self.settings | {k: value for k, value in changes.items() if value is not None}
-        check_level("alpha", settings["alpha"])
-        check_effect(settings["min_effect"])
-        return type(self)(replace(self._record, settings=settings, stability=None))
+        return type(self)(self.result.recut(alpha, min_effect).record)
 
     def encode(self, Y: Any, partition: Any = "factors") -> Any:
         """One multi-class column per factor: a frame for a frame, else an array.
@@ -318,16 +278,7 @@ class Decomposition:
         -------
         DataFrame or ndarray of shape (rows, factors)
         """
-        values, observed = self._record.labels.encode(Y)
-        if not self._record.label_counts.has_gaps:
-            check_complete(observed, self.labels, "A code book made from complete labels")
-        values = with_gaps(values, observed)
-        columns = {
-            name: codes.encode_sets(values[:, members], *self._code_book(members))
-            for name, members in self._code_columns(partition).items()
-        }
-        table = pd.DataFrame(columns, index=Y.index if isinstance(Y, pd.DataFrame) else None)
-        return table if isinstance(Y, pd.DataFrame) else table.to_numpy()
+        return codes.encode(self.result, Y, self._groups(partition))
 
     def decode(self, codes_table: Any, /, partition: Any = "factors") -> Any:
         """Turn `encode`'s columns back into labels, spelled as the decomposed ones were.
@@ -342,29 +293,11 @@ class Decomposition:
         -------
         DataFrame or ndarray of shape (rows, labels)
         """
-        columns = self._code_columns(partition)
-        is_frame = isinstance(codes_table, pd.DataFrame)
-        table = align_columns(pd.DataFrame(codes_table), tuple(columns), "code")
-        if table.shape[1] != len(columns):
-            raise InputError(
-                f"There are {len(columns)} {next(iter(columns)).partition('_')[0]}s, "
-                f"but {table.shape[1]} code columns."
-            )
-        values = np.empty((len(table), len(self.labels)), dtype=np.uint8)
-        has_gaps = self._record.label_counts.has_gaps
-        for (name, members), (_, column) in zip(columns.items(), table.items(), strict=True):
-            values[:, members] = codes.decode_sets(
-                column, name, *self._code_book(members), has_gaps
-            )
-        observed = values != GAP
-        spelled = self._record.labels.spell(values * observed, None if observed.all() else observed)
-        if not is_frame:
-            return spelled
-        return pd.DataFrame(spelled, table.index, list(self.labels)).infer_objects()
+        return codes.decode(self.result, codes_table, self._groups(partition))
 
     def to_json(self) -> str:
         """The text that `save` writes."""
-        return to_json(self._record, self.factors)
+        return to_json(self.result.record, self.factors)
 
     def save(self, path: PathLike) -> None:
         """Write a versioned JSON file. It holds the distinct label sets, but no feature values."""
@@ -382,11 +315,7 @@ class Decomposition:
         -------
         Decomposition
         """
-        try:
-            text = Path(path).expanduser().read_bytes()
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-        return cls(from_json(text, str(path)))
+        return cls(read_record(path))
 
     def plot(self, kind: str = "graph", *, ax: Any = None, **options: Any) -> Any:
         """Draw the result with matplotlib: see `ilf.report.plot`."""
@@ -403,57 +332,26 @@ class Decomposition:
     def _repr_html_(self) -> str:
         return str(_report().notebook_view(self))
 
-    def _names(self, variables: Iterable[int]) -> Names:
-        n = len(self.labels)
-        return tuple(self.labels[v] if v < n else self.feature_names[v - n] for v in variables)
-
-    def _positions(self, labels: Any) -> list[int]:
-        position = {label: j for j, label in enumerate(self.labels)}
-        is_one = isinstance(labels, str) or not isinstance(labels, Iterable)
-        wanted = [labels] if is_one else list(labels)
-        if unknown := [label for label in wanted if label not in position]:
-            raise InputError(
-                f"No label is named {listing(unknown)}. The labels are {listing(self.labels)}."
-            )
-        return [position[label] for label in wanted]
-
-    @cached_property
-    def _inside(self) -> Description:
-        record = self._record
-        parts = record.inside, record.seen, record.findings.pairs
-        return Description(*parts, self._cut, record.settings, record.labels)
-
     @property
-    def _lacks_inside(self) -> str | None:
-        return wording.what_is_lacking(self._record)
-
-    def _measured(self) -> Description:
-        if self._lacks_inside:
-            raise InputError(self._lacks_inside)
-        return self._inside
+    def _record(self) -> Record:
+        return self.result.record
 
     def _through(self, a: Hashable, b: Hashable) -> Names | None:
-        between = self._measured().through(*self._positions([a, b]))
-        return between and self._names(between)
+        between = self.result.inside.through(*self.result.positions([a, b]))
+        return between and self.result.names(between)
 
-    def _code_columns(self, partition: Any) -> dict[str, list[int]]:
-        if isinstance(partition, str) and partition in ("factors", "subgroups"):
-            partition = getattr(self, partition)
-        groups = read_partition(partition, self.labels, "partition must be 'factors', 'subgroups'")
-        kind = "factor" if groups == self._cut.factors else "group"
-        return {f"{kind}_{k}": list(group) for k, group in enumerate(groups, 1)}
+    def _measured(self) -> Result:
+        if not self.result.has_inside:
+            raise InputError(wording.what_is_lacking(self.result))
+        return self.result
 
-    def _complete_sets(self, members: list[int]) -> LabelSets:
-        sets = self._record.sets[:, members]
-        is_complete = (sets != GAP).all(axis=1)
-        return label_sets(sets[is_complete], self._record.counts[is_complete])
-
-    def _code_book(self, members: list[int]) -> tuple[np.ndarray, list[int]]:
-        seen = self._complete_sets(members).sets
-        return seen, [len(self._record.labels.spellings[label]) for label in members]
+    def _groups(self, partition: Any) -> Any:
+        is_own = isinstance(partition, str) and partition in ("factors", "subgroups")
+        return getattr(self, partition) if is_own else partition
 
 
 def _report() -> Any:
+    """Imported late, so that decomposing does not wait for matplotlib."""
     from ilf import report
 
     return report
@@ -588,78 +486,6 @@ def decompose(
     )
 
 
-_ASSUMPTIONS = {
-    "composition": "Composition",
-    "intersection": "Intersection",
-    "dag": "faithfulness to its DAG",
-}
-
-
-class Violation(NamedTuple):
-    """Two labels of different factors that are dependent given X and the labels ``given``."""
-
-    pair: tuple[Hashable, Hashable]
-    given: Names
-    p_adjusted: float
-
-    @property
-    def labels(self) -> Names:
-        """All the labels involved."""
-        return (*self.pair, *self.given)
-
-
-@dataclass(frozen=True, repr=False)
-class AssumptionCheck:
-    """What `check_assumptions` found. It is true if nothing is wrong, and prints in plain words.
-
-    Attributes
-    ----------
-    method : the rule that was checked.
-    violations : the dependence found between its factors, strongest evidence first.
-    other_test : the test that found it, if that is not the one that the decomposition used.
-    """
-
-    method: str
-    violations: tuple[Violation, ...]
-    other_test: str | None = None
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    @property
-    def ok(self) -> bool:
-        """No dependence was found between the factors."""
-        return not self.violations
-
-    @property
-    def labels(self) -> Names:
-        """Every label that takes part in a violation."""
-        return tuple(dict.fromkeys(label for found in self.violations for label in found.labels))
-
-    @property
-    def suggested_method(self) -> str | None:
-        """The rule to use instead, or None."""
-        return None if self.ok else "sequential"
-
-    def __repr__(self) -> str:
-        if self.ok:
-            return f"No dependence was found between the factors of the {self.method} rule."
-        lines = [f"The {self.method} rule missed {counted(len(self.violations), 'link')}:"]
-        for (a, b), given, p in self.violations:
-            known = f"the features and {listing(given)} are" if given else "the features are"
-            lines.append(
-                f"- {a!r} and {b!r} are in different factors, but depend on each other once "
-                f"{known} known (adjusted p {f'= {p:.2g}' if p > 1e-300 else '< 1e-300'})."
-            )
-        if self.method in _ASSUMPTIONS:
-            lines.append(
-                f"Either its assumption, {_ASSUMPTIONS[self.method]}, fails here, or its tests "
-                "were too weak."
-            )
-        test = f", with the {self.other_test} test" if self.other_test else ""
-        return "\n".join([*lines, f"Use method='sequential', which assumes nothing{test}."])
-
-
 def check_assumptions(
     X: Any,
     Y: Any,
@@ -705,38 +531,15 @@ def check_assumptions(
     if not isinstance(decomposition, Decomposition):
         kind = type(decomposition).__name__
         raise InputError(f"The third argument must be a Decomposition, not {kind}.")
-    settings, names = decomposition.settings, decomposition.labels
-    test = test or ("exact" if settings["test"] == "exact" else "auto")
-    shared = {name: settings[name] for name in ("min_effect", "bins", "random_state")}
-    check_settings(checking := Settings("sequential", test=test, alpha=alpha, **shared))
-    if X is None and decomposition.feature_names:
-        raise InputError("X is None, but the decomposition was made with features.")
-    record = decomposition._record
-    for name, was_used, value in (
-        ("groups", record.n_groups > 0, groups),
-        ("sample_weight", record.is_weighted, sample_weight),
-        ("probabilities", record.is_given_probabilities, probabilities),
-    ):
-        if was_used and value is None:
-            raise InputError(f"The decomposition was made with {name}, so pass {name} here too.")
-    X = columns_behind(X, decomposition.feature_names)
-    sample = Sample.from_data(X, align_columns(Y, names, "label"), sample_weight, groups)
-    if probabilities is not None:
-        sample = with_probabilities(sample, probabilities)
-    sample, original = rows_to_test(sample, checking).in_name_order()
-    if sample.n_labels != len(names):
-        raise InputError(f"Y has {sample.n_labels} labels, but the decomposition has {len(names)}.")
-    sorted_names = [names[v] for v in original[: len(names)]]
-    number = {name: v for v, name in enumerate(sorted_names)}
-    factors = [tuple(number[name] for name in factor) for factor in decomposition.factors]
-    if len(factors) == 1:
-        return AssumptionCheck(settings["method"], ())
-    context = RuleContext.bind(checking, sample, Workers(n_jobs, progress))
-    with one_thread():
-        links = links_between(factors, sequential(context, factors), context)
-    violations = (
-        Violation((sorted_names[i], sorted_names[j]), tuple(sorted_names[v] for v in given), p)
-        for (i, j), given, p in links
+    found = find_violations(
+        decomposition.result,
+        X,
+        Y,
+        groups=groups,
+        sample_weight=sample_weight,
+        probabilities=probabilities,
+        test=test,
+        alpha=alpha,
+        workers=Workers(n_jobs, progress),
     )
-    other_test = None if context.test.name == settings["test"] else context.test.name
-    return AssumptionCheck(settings["method"], tuple(violations), other_test)
+    return AssumptionCheck(decomposition.settings["method"], found.violations, found.other_test)

@@ -15,14 +15,18 @@ def workers(running: Running) -> Iterator[dict[str, Any]]:
     """Connect if asked to, and yield the arguments that the library's estimators share."""
     if running.n_jobs == 0:
         raise InputError("--n-jobs must be a number of cores, or -1 for all; it cannot be 0.")
-    shared = {"random_state": running.random_state, "progress": running.progress}
+    shared = {
+        "n_jobs": running.n_jobs,
+        "random_state": running.random_state,
+        "progress": running.progress,
+    }
     if running.scheduler is None:
-        yield shared | {"n_jobs": running.n_jobs}
+        yield shared
         return
     from joblib import parallel_config
 
     with _connect(running.scheduler), parallel_config(backend="dask"):
-        yield shared | {"n_jobs": running.n_jobs or -1}
+        yield shared
 
 
 def _connect(address: str) -> Any:

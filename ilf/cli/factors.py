@@ -132,7 +132,7 @@ def plot(
         "all_edges": all_edges,
     }
     if suffix in figures.SUFFIXES:
-        figures.check_kind(kind or "graph", limits)
+        figures.check_kind(kind or figures.DEFAULT_KIND, limits)
     else:
         drawing = limits | {"kind": kind, "factor": factor, "no_lone": no_lone}
         drawing["title"] = suffix != ".html" and title
@@ -154,7 +154,7 @@ def plot(
             d.export(output)
         else:
             chosen = {"factors": factor or None, "lone": not no_lone}
-            d.plot(kind or "graph", path=output, title=title, **chosen, **limits)
+            d.plot(kind or figures.DEFAULT_KIND, path=output, title=title, **chosen, **limits)
     for warning in d.warnings:
         tell(f"Warning: {warning}")
     tell(f"Wrote {output}.")

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from ilf._utils.text import listing
 from ilf.data.label_values import is_on_off
@@ -13,6 +14,7 @@ from ilf.factors.inside.measuring import pairs_among
 from ilf.factors.inside.patterns import closeness
 from ilf.factors.inside.rules import EXACT, Pattern
 from ilf.factors.inside.strengths import are_crowded
+from ilf.factors.result import Result
 
 #: The summary stays a few lines: it names at most this many of each kind of thing.
 _FEW, _MOST_SUBGROUPS, _MOST_NAMES = 3, 8, 8
@@ -50,6 +52,12 @@ def strongest_links(inside: Description) -> list[str]:
     return [
         f"{_names(inside, link[:2], ' and ')} {_size(inside, link)}." for link in strongest[:_FEW]
     ]
+
+
+def pattern_table(result: Result) -> pd.DataFrame:
+    """The patterns, each with its sentence in ``text``."""
+    texts = [describe_pattern(result.inside, pattern) for _, pattern in result.inside.patterns]
+    return result.patterns.assign(text=pd.Series(texts, dtype=str))
 
 
 def describe_pattern(inside: Description, pattern: Pattern) -> str:

@@ -14,7 +14,56 @@ import numpy as np
 import pandas as pd
 
 from ilf._utils.errors import InputError
-from ilf.data.label_sets import GAP, find_sets
+from ilf.data.label_sets import GAP, find_sets, with_gaps
+from ilf.data.labels import check_complete
+from ilf.data.names import align_columns
+from ilf.data.partitions import read_partition
+from ilf.factors.result import Result
+
+
+def encode(result: Result, Y: Any, partition: Any) -> Any:
+    """A column of codes for each group of the partition: a frame for a frame, else an array."""
+    values, observed = result.record.labels.encode(Y)
+    if not result.record.label_counts.has_gaps:
+        check_complete(observed, result.labels, "A code book made from complete labels")
+    values = with_gaps(values, observed)
+    columns = {}
+    for name, members in _code_columns(result, partition).items():
+        seen = result.complete_sets(members).sets
+        columns[name] = encode_sets(values[:, members], seen, _radices(result, members))
+    if isinstance(Y, pd.DataFrame):
+        return pd.DataFrame(columns, index=Y.index)
+    return pd.DataFrame(columns).to_numpy()
+
+
+def decode(result: Result, codes: Any, partition: Any) -> Any:
+    """The inverse of `encode`, with the labels spelled as the decomposed ones were."""
+    columns = _code_columns(result, partition)
+    table = align_columns(pd.DataFrame(codes), tuple(columns), "code")
+    if table.shape[1] != len(columns):
+        kind = next(iter(columns)).partition("_")[0]
+        raise InputError(f"There are {len(columns)} {kind}s, but {table.shape[1]} code columns.")
+    values = np.empty((len(table), len(result.labels)), dtype=np.uint8)
+    has_gaps = result.record.label_counts.has_gaps
+    for k, (name, members) in enumerate(columns.items()):
+        seen = result.complete_sets(members).sets
+        radices = _radices(result, members)
+        values[:, members] = decode_sets(table.iloc[:, k], name, seen, radices, has_gaps)
+    observed = values != GAP
+    spelled = result.record.labels.spell(values * observed, None if observed.all() else observed)
+    if not isinstance(codes, pd.DataFrame):
+        return spelled
+    return pd.DataFrame(spelled, table.index, list(result.labels)).infer_objects()
+
+
+def _code_columns(result: Result, partition: Any) -> dict[str, list[int]]:
+    groups = read_partition(partition, result.labels, "partition must be 'factors', 'subgroups'")
+    kind = "factor" if groups == result.cut.factors else "group"
+    return {f"{kind}_{k}": list(group) for k, group in enumerate(groups, 1)}
+
+
+def _radices(result: Result, members: list[int]) -> list[int]:
+    return [len(result.record.labels.spellings[label]) for label in members]
 
 
 def encode_sets(values: np.ndarray, seen: np.ndarray, radices: Sequence[int]) -> np.ndarray:

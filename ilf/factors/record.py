@@ -5,11 +5,13 @@ import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ilf._utils.errors import InputError
+from ilf._utils.files import PathLike
 from ilf._utils.settings import check_effect, check_level
 from ilf._utils.text import listing
 from ilf.data.label_sets import GAP
@@ -125,6 +127,15 @@ def to_json(record: Record, factors: Any) -> str:
         for key, value in document.items()
     )
     return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def read_record(path: PathLike) -> Record:
+    """Read a saved decomposition's file."""
+    try:
+        text = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    return from_json(text, str(path))
 
 
 def from_json(text: str | bytes, source: str) -> Record:

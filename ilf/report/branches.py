@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.report.selection import Factor, subgroups_of
 
 #: A factor with more labels has a row for each subgroup, not for each label.
@@ -29,22 +29,24 @@ class Tree(NamedTuple):
     brackets: list[Bracket]
 
 
-def tree_order(d: Decomposition, factor: Factor) -> Names:
+def tree_order(result: Result, factor: Factor) -> Names:
     """A factor's labels as the leaves of its tree."""
-    root = d.splits[d.splits["factor"] == factor.number - 1].iloc[0]
+    root = result.splits[result.splits["factor"] == factor.number - 1].iloc[0]
     return (*root["left"], *root["right"])
 
 
-def tree_of(d: Decomposition, factor: Factor) -> Tree:
+def tree_of(result: Result, factor: Factor) -> Tree:
     """The tree of a factor with several labels. A result without trees gives one row."""
-    if d._lacks_inside:
+    if not result.has_inside:
         return Tree([factor.labels], [""], [])
-    splits = d.splits[d.splits["factor"] == factor.number - 1]
-    home = {label: group for group in subgroups_of(d, factor) for label in group.labels}
-    rows: list[Names] = [(label,) for label in tree_order(d, factor)]
+    splits = result.splits[result.splits["factor"] == factor.number - 1]
+    home = {label: group for group in subgroups_of(result, factor) for label in group.labels}
+    rows: list[Names] = [(label,) for label in tree_order(result, factor)]
     if len(rows) > MOST_LEAVES:
         splits, leaves = splits[splits["cut"]], dict.fromkeys(home[row[0]].labels for row in rows)
-        rows = [tuple(sorted(labels, key=d.frequencies.get, reverse=True)) for labels in leaves]
+        rows = [
+            tuple(sorted(labels, key=result.frequencies.get, reverse=True)) for labels in leaves
+        ]
     row_of = {label: k for k, labels in enumerate(rows) for label in labels}
     tips = {frozenset(labels): (0.0, float(k)) for k, labels in enumerate(rows)}
     brackets = []

@@ -12,16 +12,16 @@ import pandas as pd
 
 from ilf._utils.errors import InputError, check_choice
 from ilf._utils.files import PathLike, write_text
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.io.csv_text import to_csv_text
 from ilf.report import key, style
 from ilf.report.scene import edge_lines
-from ilf.report.selection import select, subgroups_of
+from ilf.report.selection import Decomposed, select, subgroups_of
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def export(d: Decomposition, path: PathLike) -> None:
+def export(d: Decomposed, path: PathLike) -> None:
     """Write the graph as ``.graphml``, ``.dot`` (or ``.gv``) or an edge ``.csv``, by the suffix.
 
     Nodes carry ``factor``, counted from 1, ``frequency``, the columns of ``d.label_fit``, any
@@ -42,7 +42,7 @@ def export(d: Decomposition, path: PathLike) -> None:
     ...     export(d, f"{folder}/labels.graphml")
     """
     check_export_path(path)
-    write_text(path, _WRITERS[Path(path).suffix.lower()](d))
+    write_text(path, _WRITERS[Path(path).suffix.lower()](d.result))
 
 
 def check_export_path(path: PathLike) -> None:
@@ -50,9 +50,9 @@ def check_export_path(path: PathLike) -> None:
     check_choice("An export's suffix", Path(path).suffix.lower(), SUFFIXES)
 
 
-def _flat_edges(d: Decomposition) -> pd.DataFrame:
+def _flat_edges(result: Result) -> pd.DataFrame:
     """The edges with one number or text in each cell."""
-    edges = d.edges.copy()
+    edges = result.edges.copy()
     for column in ("witness", "blocks"):
         edges[column] = edges[column].map(
             lambda names: json.dumps(names, ensure_ascii=False), na_action="ignore"
@@ -61,18 +61,23 @@ def _flat_edges(d: Decomposition) -> pd.DataFrame:
     return edges
 
 
-def _flat_graph(d: Decomposition) -> nx.Graph:
-    graph, hollow, subgroup = nx.Graph(), key.hollow_labels(d), {}
-    if not d._lacks_inside:
-        groups = [group for factor in select(d) for group in subgroups_of(d, factor) if group.name]
+def _flat_graph(result: Result) -> nx.Graph:
+    graph, hollow, subgroup = nx.Graph(), key.hollow_labels(result), {}
+    if result.has_inside:
+        groups = [
+            group
+            for factor in select(result)
+            for group in subgroups_of(result, factor)
+            if group.name
+        ]
         subgroup = {label: group.name for group in groups for label in group.labels}
     for (label, node), fit in zip(
-        d.graph.nodes.items(), d.label_fit.to_dict("records"), strict=True
+        result.graph.nodes.items(), result.label_fit.to_dict("records"), strict=True
     ):
         about = {"factor": node["factor"] + 1, "frequency": float(node["frequency"]), **fit}
         about |= {"subgroup": subgroup.get(label), "doubt": hollow.get(label)}
         graph.add_node(label, label=str(label), **_storable(about))
-    for edge in _flat_edges(d).to_dict("records"):
+    for edge in _flat_edges(result).to_dict("records"):
         graph.add_edge(edge.pop("source"), edge.pop("target"), **_storable(edge))
     return graph
 
@@ -82,23 +87,25 @@ def _storable(values: dict[Any, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if pd.notna(value) and value != np.inf}
 
 
-def _csv(d: Decomposition) -> str:
-    edges = _flat_edges(d)
-    edges.insert(2, "factor", [d.graph.nodes[label]["factor"] + 1 for label in edges["source"]])
+def _csv(result: Result) -> str:
+    edges = _flat_edges(result)
+    edges.insert(
+        2, "factor", [result.graph.nodes[label]["factor"] + 1 for label in edges["source"]]
+    )
     return to_csv_text(edges)
 
 
-def _graphml(d: Decomposition) -> str:
-    text = "\n".join(nx.generate_graphml(_flat_graph(d), named_key_ids=True))
+def _graphml(result: Result) -> str:
+    text = "\n".join(nx.generate_graphml(_flat_graph(result), named_key_ids=True))
     if found := _NOT_IN_XML.search(text):
         raise InputError(f"A name holds the character {found[0]!r}, which GraphML cannot store.")
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
-def _dot(d: Decomposition) -> str:
-    graph = _flat_graph(d)
+def _dot(result: Result) -> str:
+    graph = _flat_graph(result)
     lines = ["graph ilf {", "  overlap=false;", '  node [shape=box, style="rounded"];']
-    for number, labels in enumerate(d.factors, 1):
+    for number, labels in enumerate(result.factors, 1):
         colour = style.factor_colour(number, len(labels))
         nodes = [
             # Graphviz reads entities in a label, so its ampersands are written as one.
@@ -110,7 +117,7 @@ def _dot(d: Decomposition) -> str:
             inside = [f'label="Factor {number}";', f'color="{colour}";', *nodes]
             nodes = [f"subgraph cluster_{number} {{", *(f"  {line}" for line in inside), "}"]
         lines += [f"  {line}" for line in nodes]
-    for line in edge_lines(d).to_dict("records"):
+    for line in edge_lines(result).to_dict("records"):
         a, b, stroke = line["source"], line["target"], line["stroke"]
         look = {
             "color": style.STROKES[stroke].colour,
@@ -130,7 +137,7 @@ def _quoted(value: Any) -> str:
     return f'"{escaped}"'
 
 
-_WRITERS: dict[str, Callable[[Decomposition], str]] = {
+_WRITERS: dict[str, Callable[[Result], str]] = {
     ".graphml": _graphml,
     ".dot": _dot,
     ".gv": _dot,

@@ -6,24 +6,24 @@ from collections.abc import Hashable
 import numpy as np
 
 from ilf._utils.text import counted
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.canvas import KEY_SIZE, Canvas, tint
 from ilf.report.lettering import shown, widest, wrapped_names
-from ilf.report.selection import Factor, leading_features
+from ilf.report.selection import Factor
 
 _MOST_FACTORS, _MOST_FEATURES, _MOST_LINES = 24, 60, 4
 _LINE, _TOP, _LINK_WIDTH, _TEXT_WIDTH, _PADDING = 11.0, 16.0, 110.0, 260.0, 6.0
 
 
 def draw_factor_graph(
-    canvas: Canvas, d: Decomposition, factors: list[Factor], max_features: int | None = None
+    canvas: Canvas, result: Result, factors: list[Factor], max_features: int | None = None
 ) -> style.Size:
     """The largest factors, each with its labels and its leading features. Returns the size."""
-    by_size = sorted(factors, key=lambda f: (-len(f.labels), -d.frequencies[f.labels[0]]))
+    by_size = sorted(factors, key=lambda f: (-len(f.labels), -result.frequencies[f.labels[0]]))
     drawn = sorted(by_size[:_MOST_FACTORS])
     most = max_features or min(12, _MOST_FEATURES // len(drawn))
-    features = [leading_features(d, factor.labels) for factor in drawn]
+    features = [result.leading_features(factor.labels) for factor in drawn]
     users: dict[Hashable, list[int]] = defaultdict(list)
     for feature in dict.fromkeys(feature for own in features for feature in own[:most]):
         users[feature] = [k for k, own in enumerate(features) if feature in own]
@@ -50,7 +50,7 @@ def draw_factor_graph(
         _draw_factor(canvas, factor, box, [_caption(factor, n_drawn, len(features[k])), *texts[k]])
     rest = len(factors) - len(drawn)
     note = [f"Not shown: {counted(rest, 'more factor')}."] if rest else []
-    return left + width, canvas.remarks(note + key.doubts(d), _TOP + height, left + width)
+    return left + width, canvas.remarks(note + key.doubts(result), _TOP + height, left + width)
 
 
 def _draw_factor(canvas: Canvas, factor: Factor, box: style.Box, lines: list[str]) -> None:

@@ -14,13 +14,12 @@ from ilf._utils.errors import InputError, check_choice, warn
 from ilf._utils.files import PathLike, replacing
 from ilf._utils.settings import check_whole
 from ilf._utils.text import listing
-from ilf.decomposition import Decomposition
 from ilf.report.canvas import Canvas
 from ilf.report.factor_figure import draw_factor_graph
 from ilf.report.graph_figure import draw_graph, draw_links
 from ilf.report.heatmap_figure import draw_comparison, draw_heatmap
 from ilf.report.lettering import shown, undrawable, without_glyph_warnings
-from ilf.report.selection import select
+from ilf.report.selection import Decomposed, select
 from ilf.report.tree_figure import draw_tree
 
 # Each kind's function, and the options that it takes.
@@ -32,6 +31,7 @@ _KINDS: dict[str, tuple[Callable[..., tuple[float, float]], set[str]]] = {
     "heatmap": (draw_heatmap, {"max_labels"}),
     "comparison": (draw_comparison, {"max_labels"}),
 }
+DEFAULT_KIND = "graph"
 # Without a date, the same result gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
     ".png": {},
@@ -48,8 +48,8 @@ _DPI, _MOST_PIXELS = 300, 6000
 
 
 def plot(
-    d: Decomposition,
-    kind: str = "graph",
+    d: Decomposed,
+    kind: str = DEFAULT_KIND,
     *,
     ax: Axes | None = None,
     path: PathLike | None = None,
@@ -104,12 +104,12 @@ def plot(
     draw, limits = _KINDS[kind][0], {name: value for name, value in given.items() if value}
     if path is not None:
         check_figure_path(path)
-    chosen = select(d, factors, lone)
+    chosen = select(d.result, factors, lone)
     axes = _new_axes(on_screen=path is None) if ax is None else ax
     canvas = Canvas(axes)
     figure = axes.figure.figure  # the root, where the axes belong to a subfigure
     with without_glyph_warnings():
-        size = canvas.frame(*draw(canvas, d, chosen, **limits), title and shown(title, 200))
+        size = canvas.frame(*draw(canvas, d.result, chosen, **limits), title and shown(title, 200))
         if ax is None:
             figure.set_size_inches(size[0] / 72, size[1] / 72)
         if path is not None:

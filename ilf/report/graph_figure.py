@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.canvas import Canvas, KeyEntry, tint
 from ilf.report.layout import CAPTION_HEIGHT, PADDING, Layout, lay_out
@@ -17,27 +17,27 @@ from ilf.report.selection import Factor
 
 def draw_graph(
     canvas: Canvas,
-    d: Decomposition,
+    result: Result,
     factors: list[Factor],
     max_labels: int | None = None,
     all_edges: bool = False,
 ) -> style.Size:
     """Each factor in a panel of its own, above the lone labels and a key. Returns the size."""
-    scene = compose(d, factors, "none" if all_edges else "dense", max_labels)
-    return _draw(canvas, d, scene, key.omissions(d, scene))
+    scene = compose(result, factors, "none" if all_edges else "dense", max_labels)
+    return _draw(canvas, result, scene, key.omissions(result, scene))
 
 
 def draw_links(
-    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int | None = None
+    canvas: Canvas, result: Result, factors: list[Factor], max_labels: int | None = None
 ) -> style.Size:
     """The graph with every factor drawn by its direct links and subgroups. Returns the size."""
-    scene = compose(d, factors, "all", max_labels)
-    return _draw(canvas, d, scene, key.omissions(d, scene, wants_links=True))
+    scene = compose(result, factors, "all", max_labels)
+    return _draw(canvas, result, scene, key.omissions(result, scene, wants_links=True))
 
 
-def _draw(canvas: Canvas, d: Decomposition, scene: Scene, omissions: list[str]) -> style.Size:
+def _draw(canvas: Canvas, result: Result, scene: Scene, omissions: list[str]) -> style.Size:
     aspect = 1.4 if len(scene.labels) < 80 else 0.8  # many labels need a whole page
-    layout = lay_out(d, scene, aspect)
+    layout = lay_out(result, scene, aspect)
     caption: dict[str, Any] = {"size": style.CAPTION_SIZE, "color": style.MUTED}
     for words, colour, _, box in layout.panels:
         canvas.box(box, tint(colour))
@@ -46,7 +46,7 @@ def _draw(canvas: Canvas, d: Decomposition, scene: Scene, omissions: list[str]) 
         canvas.box(box, "white")
         canvas.text(box[0] + 6, box[1] + 9, words, backing="white", **caption)
     _draw_lines(canvas, layout, scene)
-    hollow = key.hollow_labels(d)
+    hollow = key.hollow_labels(result)
     colours = [factor.colour for factor in scene.factors for _ in factor.labels]
     is_hollow = [label in hollow for label in layout.labels]
     fills = np.where(is_hollow, "white", colours)
@@ -60,9 +60,11 @@ def _draw(canvas: Canvas, d: Decomposition, scene: Scene, omissions: list[str]) 
     for label, (x, y), ground in zip(layout.labels, layout.names, grounds, strict=True):
         canvas.text(x, y, shown(label), ha="center", backing=ground)
     width, height = layout.size
-    entries = _line_key(canvas, d, scene.lines) + _node_key(canvas, d, layout.labels, hollow)
-    height = canvas.remarks(key.causes(d, scene), height + 4, width, style.INK)
-    height = canvas.remarks([key.lines_remark(d, scene)], height, width)
+    entries = _line_key(canvas, result, scene.lines) + _node_key(
+        canvas, result, layout.labels, hollow
+    )
+    height = canvas.remarks(key.causes(result, scene), height + 4, width, style.INK)
+    height = canvas.remarks([key.lines_remark(result, scene)], height, width)
     return width, canvas.remarks(omissions, canvas.key(entries, height - 6, width), width)
 
 
@@ -87,7 +89,7 @@ def _crossbars(segments: np.ndarray) -> np.ndarray:
     return np.asarray(segments.mean(axis=1)[:, None] + np.stack([-across, across], axis=1))
 
 
-def _line_key(canvas: Canvas, d: Decomposition, lines: pd.DataFrame) -> list[KeyEntry]:
+def _line_key(canvas: Canvas, result: Result, lines: pd.DataFrame) -> list[KeyEntry]:
     def entry(words: str, stroke: style.Stroke, width: Any = 1.3, barred: bool = False) -> KeyEntry:
         def draw(x: float, y: float) -> None:
             segment = np.array([[(x - 9, y), (x + 9, y)]])
@@ -97,7 +99,7 @@ def _line_key(canvas: Canvas, d: Decomposition, lines: pd.DataFrame) -> list[Key
 
         return 18, draw, words
 
-    words, plain = key.stroke_words(d), style.Stroke("", style.LONE)
+    words, plain = key.stroke_words(result), style.Stroke("", style.LONE)
     entries = [entry(words[name], style.STROKES[name]) for name in key.strokes_drawn(lines)]
     if (strongest := lines["effect"].max()) > 0:
         entries.append(
@@ -109,15 +111,15 @@ def _line_key(canvas: Canvas, d: Decomposition, lines: pd.DataFrame) -> list[Key
 
 
 def _node_key(
-    canvas: Canvas, d: Decomposition, labels: list[Hashable], hollow: dict[Hashable, str]
+    canvas: Canvas, result: Result, labels: list[Hashable], hollow: dict[Hashable, str]
 ) -> list[KeyEntry]:
     def entry(words: str, radius: float, fill: str, outline: str) -> KeyEntry:
         return 2 * radius, lambda x, y: canvas.discs([(x, y)], [radius], fill, outline), words
 
-    largest = d.frequencies.max()
+    largest = result.frequencies.max()
     share = float(f"{largest / 2:.1g}")
     radius = float(style.node_radius(np.array(share), largest))
-    how = "off its commonest value " if d._record.labels.n_values.max() > 2 else ""
+    how = "off its commonest value " if result.record.labels.n_values.max() > 2 else ""
     entries = [entry(f"{how}in {100 * share:g}% of rows", radius, style.LONE, "white")]
     if reasons := dict.fromkeys(hollow[label] for label in labels if label in hollow):
         entries.append(entry(", or ".join(reasons), 2.2, "white", style.MUTED))

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.branches import tree_order
 from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry
@@ -39,32 +39,34 @@ class _Matrix(NamedTuple):
 
 
 def draw_heatmap(
-    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 60
+    canvas: Canvas, result: Result, factors: list[Factor], max_labels: int = 60
 ) -> style.Size:
     """Each pair's dependence given the features. Returns the size."""
-    chosen = _cut_down(d, factors, d.edges[["source", "target"]].to_numpy().ravel(), max_labels)
-    matrices = [_given_features(d, _labels_of(chosen))]
-    return _draw(canvas, d, matrices, chosen, _omission(chosen, factors, "evidence"))
+    chosen = _cut_down(
+        result, factors, result.edges[["source", "target"]].to_numpy().ravel(), max_labels
+    )
+    matrices = [_given_features(result, _labels_of(chosen))]
+    return _draw(canvas, result, matrices, chosen, _omission(chosen, factors, "evidence"))
 
 
 def draw_comparison(
-    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int = 40
+    canvas: Canvas, result: Result, factors: list[Factor], max_labels: int = 40
 ) -> style.Size:
     """Plain correlation beside dependence given the features, on one scale. Returns the size."""
     # Choosing by edges would leave out just the correlations that the features explain away.
     labels = _labels_of(factors)
-    strengths = np.abs(np.triu(d.correlations.loc[labels, labels], 1))
+    strengths = np.abs(np.triu(result.correlations.loc[labels, labels], 1))
     peaks = (strengths + strengths.T).max(axis=0)
     ranked = [labels[j] for j in np.argsort(-peaks, kind="stable")]
-    chosen = _cut_down(d, factors, ranked, max_labels)
+    chosen = _cut_down(result, factors, ranked, max_labels)
     labels = _labels_of(chosen)
     nothing = np.zeros((len(labels),) * 2, dtype=bool)
-    plain = d.correlations.loc[labels, labels].to_numpy()
-    given = _given_features(d, labels)
+    plain = result.correlations.loc[labels, labels].to_numpy()
+    given = _given_features(result, labels)
     plain = np.where(given.unjudged, np.nan, plain)
     raw = _Matrix("Correlation, features ignored", plain, nothing, nothing, nothing, given.unjudged)
     matrices = [raw, given]
-    return _draw(canvas, d, matrices, chosen, _omission(chosen, factors, "correlations"))
+    return _draw(canvas, result, matrices, chosen, _omission(chosen, factors, "correlations"))
 
 
 def _labels_of(factors: list[Factor]) -> list[Hashable]:
@@ -78,19 +80,23 @@ def _omission(chosen: list[Factor], factors: list[Factor], measure: str) -> list
 
 
 def _cut_down(
-    d: Decomposition, factors: list[Factor], ranked: Iterable[Hashable], most: int
+    result: Result, factors: list[Factor], ranked: Iterable[Hashable], most: int
 ) -> list[Factor]:
     """The factors with only the leading labels, then the commonest. Alike labels are adjacent."""
-    commonest = d.frequencies.loc[_labels_of(factors)].sort_values(ascending=False, kind="stable")
+    commonest = result.frequencies.loc[_labels_of(factors)].sort_values(
+        ascending=False, kind="stable"
+    )
     in_order = dict.fromkeys([*ranked, *commonest.index])
     kept = set([label for label in in_order if label in commonest.index][:most])
     chosen = []
     for factor in factors:
         members = [label for label in factor.labels if label in kept]
-        if len(members) > 2 and not d._lacks_inside:
-            members = [label for label in tree_order(d, factor) if label in kept]
+        if len(members) > 2 and result.has_inside:
+            members = [label for label in tree_order(result, factor) if label in kept]
         elif len(members) > 2:
-            distances = 1 - np.abs(np.nan_to_num(_given_features(d, members).values)).clip(0, 1)
+            distances = 1 - np.abs(np.nan_to_num(_given_features(result, members).values)).clip(
+                0, 1
+            )
             tree = hierarchy.linkage(squareform(distances, checks=False), "average", "", True)
             members = [members[leaf] for leaf in hierarchy.leaves_list(tree)]
         if members:
@@ -98,9 +104,9 @@ def _cut_down(
     return chosen
 
 
-def _given_features(d: Decomposition, labels: list[Hashable]) -> _Matrix:
+def _given_features(result: Result, labels: list[Hashable]) -> _Matrix:
     index = pd.Index(labels, dtype=object)
-    pairs = d.pairs[d.pairs["source"].isin(labels) & d.pairs["target"].isin(labels)]
+    pairs = result.pairs[result.pairs["source"].isin(labels) & result.pairs["target"].isin(labels)]
     first, second = (index.get_indexer(pairs[end]) for end in ("source", "target"))
 
     def square(column: pd.Series) -> np.ndarray:
@@ -110,15 +116,15 @@ def _given_features(d: Decomposition, labels: list[Hashable]) -> _Matrix:
 
     unsigned = pairs["sign"] == 0
     values = square((pairs["effect"] * pairs["sign"].mask(unsigned, 1)).where(pairs["judged"]))
-    doubted = d.edges[d.edges["borderline"]].set_index(["source", "target"]).index
+    doubted = result.edges[result.edges["borderline"]].set_index(["source", "target"]).index
     borderline = pd.Series(pd.MultiIndex.from_frame(pairs[["source", "target"]]).isin(doubted))
     marks = map(square, (unsigned, pairs["edge"], borderline, ~pairs["judged"]))
-    return _Matrix(f"Dependence, {key.given_phrase(d)}", values, *marks)
+    return _Matrix(f"Dependence, {key.given_phrase(result)}", values, *marks)
 
 
 def _draw(
     canvas: Canvas,
-    d: Decomposition,
+    result: Result,
     matrices: list[_Matrix],
     chosen: list[Factor],
     remarks: list[str],
@@ -133,7 +139,7 @@ def _draw(
     for factor, (start, length) in zip(chosen, spans, strict=True):
         x, top = margin - _STRIP / 2 - 2, _HEADING + start
         canvas.lines([[(x, top + 0.7), (x, top + length - 0.7)]], _STRIP, factor.colour)
-    subgroups = _subgroup_spans(d, chosen) * cell
+    subgroups = _subgroup_spans(result, chosen) * cell
     off_diagonal = ~np.eye(len(names), dtype=bool)
     largest = max(np.abs(np.nan_to_num(m.values))[off_diagonal].max(initial=0) for m in matrices)
     limit = max(0.1, np.ceil(10 * largest - 1e-9) / 10)
@@ -152,16 +158,16 @@ def _draw(
         for column, name in enumerate(names):
             canvas.text(left + (column + 0.5) * cell, _HEADING + side + 4, name, **upright)
     width = max(margin + len(matrices) * pitch - 12, _LEAST_WIDTH)
-    entries = _key(canvas, d, matrices[-1], limit) + _outline_key(canvas, sizes, subgroups)
+    entries = _key(canvas, result, matrices[-1], limit) + _outline_key(canvas, sizes, subgroups)
     bottom = canvas.key(entries, _HEADING + side + margin - _STRIP - 4, width)
-    return width, canvas.remarks(remarks + key.doubts(d), bottom, width)
+    return width, canvas.remarks(remarks + key.doubts(result), bottom, width)
 
 
-def _subgroup_spans(d: Decomposition, chosen: list[Factor]) -> np.ndarray:
+def _subgroup_spans(result: Result, chosen: list[Factor]) -> np.ndarray:
     """The first row and the number of rows of each subgroup that is part of a larger factor."""
     spans, start = [], 0
-    if not d._lacks_inside:
-        home = {label: labels for labels in d.subgroups for label in labels}
+    if result.has_inside:
+        home = {label: labels for labels in result.subgroups for label in labels}
         for factor in chosen:
             for _, run in groupby(factor.labels, home.get):
                 length = len(list(run))
@@ -197,12 +203,12 @@ def _square(left: float, top: float, side: float) -> np.ndarray:
     return np.array([left, top]) + side * np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (1, 0)])
 
 
-def _key(canvas: Canvas, d: Decomposition, matrix: _Matrix, limit: float) -> list[KeyEntry]:
+def _key(canvas: Canvas, result: Result, matrix: _Matrix, limit: float) -> list[KeyEntry]:
     def swatch(colours: np.ndarray, width: float, words: str) -> KeyEntry:
         return width, lambda x, y: canvas.image(colours, (x - width / 2, y - 4, width, 8)), words
 
     ramp = np.linspace(0, 1, 64)[None]
-    meanings = key.stroke_words(d)
+    meanings = key.stroke_words(result)
     low = f"{meanings['less']}, \N{MINUS SIGN}{limit:g}"
     lead = text_width(low, KEY_SIZE) + 8
 

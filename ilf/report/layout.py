@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.report import tiling
 from ilf.report.lettering import shown, text_width
 from ilf.report.parts_placement import place_components, place_in_boxes
@@ -44,7 +44,7 @@ class Layout:
     size: Size
 
 
-def lay_out(d: Decomposition, scene: Scene, aspect: float) -> Layout:
+def lay_out(result: Result, scene: Scene, aspect: float) -> Layout:
     """Arrange the factors in a picture about ``aspect`` times as wide as it is high."""
     labels = scene.labels
     position = {label: j for j, label in enumerate(labels)}
@@ -52,7 +52,7 @@ def lay_out(d: Decomposition, scene: Scene, aspect: float) -> Layout:
     network = Network(
         np.column_stack(ends),
         scene.lines["effect"].to_numpy(),
-        node_radius(d.frequencies.loc[labels].to_numpy(), d.frequencies.max()),
+        node_radius(result.frequencies.loc[labels].to_numpy(), result.frequencies.max()),
         np.array([text_width(shown(label)) for label in labels]),
     )
     joined = [factor for factor in scene.factors if not factor.is_lone]

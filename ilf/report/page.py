@@ -2,25 +2,25 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib import resources
+from importlib import metadata, resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ilf import __version__
 from ilf._utils.files import PathLike, write_text
 from ilf._utils.text import counted
-from ilf.decomposition import Decomposition
 from ilf.describe import cautions
+from ilf.describe.wording import summary
+from ilf.factors.result import Result
 from ilf.report import style
 from ilf.report.key import given
 from ilf.report.lettering import without_glyph_warnings
 from ilf.report.page_data import page_data
 from ilf.report.page_words import about_data, headline
-from ilf.report.selection import select
+from ilf.report.selection import Decomposed, select
 
 
 def to_html(
-    d: Decomposition,
+    d: Decomposed,
     path: PathLike | None = None,
     *,
     title: str = "Label factors",
@@ -48,15 +48,17 @@ def to_html(
     >>> "Three labels" in to_html(d, title="Three labels")
     True
     """
+    result = d.result
     with without_glyph_warnings():  # the reader's browser brings its own fonts
-        data = page_data(d)
+        data = page_data(result)
     plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
     page = _render(
         "page.html",
-        d,
+        result,
         title=title,
-        about=about_data(d),
-        given=given(d) or "the features",
+        summary=summary(result),
+        about=about_data(result),
+        given=given(result) or "the features",
         notes=[notes] if isinstance(notes, str) else list(notes),
         data=data,
         plotly=plotly.read_text(encoding="utf-8"),
@@ -66,7 +68,7 @@ def to_html(
     return page
 
 
-def notebook_view(d: Decomposition) -> str:
+def notebook_view(d: Decomposed) -> str:
     """The factors, doubts and warnings as a small piece of HTML, with no script.
 
     Parameters
@@ -84,11 +86,22 @@ def notebook_view(d: Decomposition) -> str:
     >>> "<script" in notebook_view(d)
     False
     """
-    return _render("notebook.html", d, factors=select(d), doubts=cautions.doubts(d))
+    result = d.result
+    return _render(
+        "notebook.html",
+        result,
+        warnings=cautions.warnings(result),
+        factors=select(result),
+        doubts=cautions.doubts(result),
+    )
 
 
-def _render(template: str, d: Decomposition, **values: object) -> str:
-    return _templates().get_template(template).render(d=d, headline=headline(d), **values)
+def _render(template: str, result: Result, **values: object) -> str:
+    return (
+        _templates()
+        .get_template(template)
+        .render(result=result, headline=headline(result), **values)
+    )
 
 
 @cache
@@ -100,6 +113,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(counted=counted, style=style, version=__version__)
+    templates.globals.update(counted=counted, style=style, version=metadata.version("ilf"))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates

@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from ilf.decomposition import Decomposition
 from ilf.describe import cautions
+from ilf.describe.wording import what_is_lacking
+from ilf.factors.result import Result
 from ilf.io.csv_text import FORMULA_START
 from ilf.report import key, page_tables, style
 from ilf.report.layout import lay_out
@@ -24,25 +25,25 @@ _MOST_ADDED_EDGES, _MOST_MISSES = 5000, 200
 _LINE_KEY = ["source", "target", "is_link", "kind", "borderline"]
 
 
-def page_data(d: Decomposition) -> dict[str, Any]:
+def page_data(result: Result) -> dict[str, Any]:
     """Labels, factors, lines and pictures, each listed once, and the stops that refer to them."""
-    cuts = _cuts(d)
+    cuts = _cuts(result)
     group_edges = pd.concat([cut.edges[cut.edges["kind"] == "block"] for cut in cuts])
-    shared = _Shared(d, group_edges.drop_duplicates(["source", "target"]))
-    words = key.stroke_words(d)
+    shared = _Shared(result, group_edges.drop_duplicates(["source", "target"]))
+    words = key.stroke_words(result)
     return {
         "stops": [shared.stop(cut) for cut in cuts],
-        "own": cuts.index(d),
+        "own": cuts.index(result),
         "factors": shared.factors,
         "lines": shared.lines,
         "pictures": shared.pictures,
-        "labels": page_tables.labels_table(d),
-        "pairs": page_tables.pairs_table(d),
-        "rows": d.n_rows,
-        "given": key.given_phrase(d),
-        "givenLabels": d.settings["method"] == "intersection",
-        "isExact": d._record.is_exact,
-        "minEffect": d.settings["min_effect"],
+        "labels": page_tables.labels_table(result),
+        "pairs": page_tables.pairs_table(result),
+        "rows": result.n_rows,
+        "given": key.given_phrase(result),
+        "givenLabels": result.settings["method"] == "intersection",
+        "isExact": result.record.is_exact,
+        "minEffect": result.settings["min_effect"],
         "strokes": {
             name: stroke._asdict() | {"words": words[name], "onOffWords": stroke.words}
             for name, stroke in style.STROKES.items()
@@ -53,27 +54,27 @@ def page_data(d: Decomposition) -> dict[str, Any]:
     }
 
 
-def _cuts(d: Decomposition) -> list[Decomposition]:
-    if not d.recuttable or d.settings["test"] == "exact":
-        return [d]
-    own = d.settings["alpha"]
-    cuts = [d if alpha == own else d.cut(alpha) for alpha in sorted({*_LEVELS, own})]
-    return [cut for cut in cuts if len(cut.edges) <= len(d.edges) + _MOST_ADDED_EDGES]
+def _cuts(result: Result) -> list[Result]:
+    if not result.record.findings.recuttable or result.settings["test"] == "exact":
+        return [result]
+    own = result.settings["alpha"]
+    cuts = [result if alpha == own else result.recut(alpha) for alpha in sorted({*_LEVELS, own})]
+    return [cut for cut in cuts if len(cut.edges) <= len(result.edges) + _MOST_ADDED_EDGES]
 
 
 class _Shared:
     """Makes the stops, and lists once what several of them have in common."""
 
-    def __init__(self, d: Decomposition, group_edges: pd.DataFrame) -> None:
+    def __init__(self, result: Result, group_edges: pd.DataFrame) -> None:
         self.factors: list[dict[str, Any]] = []
         self.lines: list[dict[str, Any]] = []
         self.pictures: list[dict[str, Any]] = []
         self._numbers: dict[Hashable, int] = {}
-        self._position = {label: j for j, label in enumerate(d.labels)}
-        self._values = dict(zip(d.labels, d._record.labels.spellings, strict=True))
+        self._position = {label: j for j, label in enumerate(result.labels)}
+        self._values = dict(zip(result.labels, result.record.labels.spellings, strict=True))
         self._group_edges = group_edges.to_dict("records")
 
-    def stop(self, cut: Decomposition) -> dict[str, Any]:
+    def stop(self, cut: Result) -> dict[str, Any]:
         factors, edges = select(cut), edge_lines(cut)
         scene = compose(cut, factors)
         views = [self._view(cut, scene, key.omissions(cut, scene))]
@@ -86,21 +87,21 @@ class _Shared:
             "headline": headline(cut),
             "findings": list(findings(cut, scene).items()),
             "doubts": cautions.doubts(cut),
-            "warnings": cut.warnings,
+            "warnings": cautions.warnings(cut),
             "tooRare": positions(cut.too_rare, self._position),
-            "lacks": cut._lacks_inside,
+            "lacks": what_is_lacking(cut),
             "gone": [why_gone(e, cut) for e in self._group_edges if e["blocks"] not in blocks],
             "hollow": [[self._position[j], why] for j, why in key.hollow_labels(cut).items()],
             "patterns": page_tables.patterns_table(cut, self._position),
             "factors": [self._factor(cut, factor) for factor in factors],
             "edges": self._lines(edges),
-            "links": [] if cut._lacks_inside else self._lines(link_lines(cut)),
-            "misses": key.nearest_misses(cut, _MOST_MISSES).tolist(),
+            "links": [] if not cut.has_inside else self._lines(link_lines(cut)),
+            "misses": cut.nearest_misses[:_MOST_MISSES].tolist(),
             "picture": self._picture(cut, scene),
             "views": views,
         }
 
-    def _view(self, cut: Decomposition, scene: Scene, omissions: list[str]) -> dict[str, Any]:
+    def _view(self, cut: Result, scene: Scene, omissions: list[str]) -> dict[str, Any]:
         widths, opacities = looks(scene)
         n_left_out = len(scene.left_out)  # these appear only when their label is chosen
         return {
@@ -114,7 +115,7 @@ class _Shared:
             "omissions": omissions,
         }
 
-    def _factor(self, cut: Decomposition, factor: Factor) -> dict[str, Any]:
+    def _factor(self, cut: Result, factor: Factor) -> dict[str, Any]:
         if (name := ("factor", factor.labels)) not in self._numbers:
             self._numbers[name] = len(self.factors)
             self.factors.append(page_tables.factor_facts(cut, factor, self._position))
@@ -129,7 +130,7 @@ class _Shared:
             self.lines.append(page_tables.line_row(line, self._position, self._values))
         return [self._numbers[name] for name in names]
 
-    def _picture(self, cut: Decomposition, scene: Scene) -> int:
+    def _picture(self, cut: Result, scene: Scene) -> int:
         parts = tuple(tuple(labels) for boxes in scene.boxes.values() for labels in boxes.values())
         name = "picture", cut.factors, parts, tuple(self._lines(scene.lines))
         if name not in self._numbers:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from ilf.data.label_values import is_on_off
-from ilf.decomposition import Decomposition
+from ilf.describe.inside import pattern_table
+from ilf.describe.wording import label_set_table
+from ilf.factors.result import Result
 from ilf.report import style
 from ilf.report.branches import tree_of
 from ilf.report.lettering import shown, text_width
 from ilf.report.page_words import line_remarks
-from ilf.report.selection import Factor, leading_features, subgroups_of
+from ilf.report.selection import Factor, subgroups_of
 
 Positions = dict[Hashable, int]
 
@@ -32,31 +34,31 @@ def plain(number: float, digits: int = 3) -> float | str | None:
     return "Infinity" if number == np.inf else float(f"{number:.{digits}g}")
 
 
-def labels_table(d: Decomposition) -> list[dict[str, Any]]:
-    radii = style.node_radius(d.frequencies.to_numpy(), d.frequencies.max())
-    fits, spellings = d.label_fit, d._record.labels.spellings
+def labels_table(result: Result) -> list[dict[str, Any]]:
+    radii = style.node_radius(result.frequencies.to_numpy(), result.frequencies.max())
+    fits, spellings = result.label_fit, result.record.labels.spellings
     return [
         {
             "name": str(label),
             "short": shown(label),
             "width": round(text_width(shown(label)), 1),
             "radius": round(radii[j], 2),
-            "frequency": plain(d.frequencies.iloc[j], 9),
+            "frequency": plain(result.frequencies.iloc[j], 9),
             "values": None if is_on_off(spellings[j]) else list(map(str, spellings[j])),
-            "features": list(map(str, d.boundaries[label])),
+            "features": list(map(str, result.boundaries[label])),
             "auc": plain(fit.auc),
             "explained": plain(fit.explained),
             "rows": plain(fit.n_rows, 12),
         }
-        for j, (label, fit) in enumerate(zip(d.labels, fits.itertuples(), strict=True))
+        for j, (label, fit) in enumerate(zip(result.labels, fits.itertuples(), strict=True))
     ]
 
 
-def pairs_table(d: Decomposition) -> dict[str, Any]:
+def pairs_table(result: Result) -> dict[str, Any]:
     """The tests by column, in the order of ``d.pairs``. ``kept`` lists them, if not all are."""
-    pairs = d.pairs
+    pairs = result.pairs
     kept = np.sort(np.argsort(pairs["p_value"].to_numpy(), kind="stable")[:MOST_PAIRS])
-    correlations = d.correlations.to_numpy()[np.triu_indices(len(d.labels), 1)]
+    correlations = result.correlations.to_numpy()[np.triu_indices(len(result.labels), 1)]
     columns: dict[str, list[Any]] = {"correlation": list(map(plain, correlations[kept].round(2)))}
     for name in pairs.columns.intersection(list(_ROUNDED)):
         columns[name] = list(map(plain, pairs[name].iloc[kept].tolist()))
@@ -71,9 +73,9 @@ def pairs_table(d: Decomposition) -> dict[str, Any]:
     }
 
 
-def factor_facts(d: Decomposition, factor: Factor, position: Positions) -> dict[str, Any]:
+def factor_facts(result: Result, factor: Factor, position: Positions) -> dict[str, Any]:
     """What a factor is at any level: its commonest label sets and its leading features."""
-    sets, features = d.label_sets(factor.labels), leading_features(d, factor.labels)
+    sets, features = label_set_table(result, factor.labels), result.leading_features(factor.labels)
     return {
         "labels": positions(factor.labels, position),
         "sets": [
@@ -87,15 +89,15 @@ def factor_facts(d: Decomposition, factor: Factor, position: Positions) -> dict[
     }
 
 
-def factor_inside(d: Decomposition, factor: Factor, position: Positions) -> dict[str, Any]:
+def factor_inside(result: Result, factor: Factor, position: Positions) -> dict[str, Any]:
     """A factor's named subgroups and its tree, where it has them."""
-    if d._lacks_inside or len(factor.labels) < 3:
+    if not result.has_inside or len(factor.labels) < 3:
         return {}
-    tree = tree_of(d, factor)
+    tree = tree_of(result, factor)
     return {
         "subgroups": [
             {"name": name, "labels": positions(labels, position)}
-            for name, labels in subgroups_of(d, factor)
+            for name, labels in subgroups_of(result, factor)
             if name
         ],
         "tree": {
@@ -114,10 +116,12 @@ def factor_inside(d: Decomposition, factor: Factor, position: Positions) -> dict
     }
 
 
-def patterns_table(d: Decomposition, position: Positions) -> list[dict[str, Any]]:
+def patterns_table(result: Result, position: Positions) -> list[dict[str, Any]]:
     return [
         {"text": text, "labels": positions([label] * (label is not None) + [*labels], position)}
-        for label, labels, text in d.patterns[["label", "labels", "text"]].itertuples(index=False)
+        for label, labels, text in pattern_table(result)[["label", "labels", "text"]].itertuples(
+            index=False
+        )
     ]
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from ilf._utils.text import counted
 from ilf.data.label_values import is_on_off
-from ilf.decomposition import Decomposition
 from ilf.describe.inside import strongest_links
 from ilf.describe.wording import rows_in_words
+from ilf.factors.result import Result
 from ilf.report import key
 from ilf.report.scene import Scene, n_edges, within
 from ilf.report.selection import Factor, subgroups_of
@@ -15,20 +15,22 @@ from ilf.report.selection import Factor, subgroups_of
 _MOST_IN_AN_EXAMPLE = 10
 
 
-def about_data(d: Decomposition) -> str:
+def about_data(result: Result) -> str:
     """What the result was found from."""
-    record = d._record
-    features = counted(len(d.feature_names), "feature")
+    record = result.record
+    features = counted(len(result.feature_names), "feature")
     if record.is_given_probabilities:
         features = "a model's probabilities"
-    return f"{rows_in_words(d)}, {counted(len(d.labels), 'label')} and {features}."
+    return f"{rows_in_words(result)}, {counted(len(result.labels), 'label')} and {features}."
 
 
-def headline(d: Decomposition) -> str:
+def headline(result: Result) -> str:
     """The result in a sentence or two, for a reader who does not know the theory."""
-    sizes = [len(factor) for factor in d.factors if len(factor) > 1]
-    n_labels, n_lone = len(d.labels), len(d.factors) - len(sizes)
-    given = f"Once {key.given(d)} are known" if key.given(d) else "With no features to go by"
+    sizes = [len(factor) for factor in result.factors if len(factor) > 1]
+    n_labels, n_lone = len(result.labels), len(result.factors) - len(sizes)
+    given = (
+        f"Once {key.given(result)} are known" if key.given(result) else "With no features to go by"
+    )
     if n_labels == 1:
         return "There is only one label, so there is nothing for it to depend on."
     if not sizes:
@@ -40,36 +42,36 @@ def headline(d: Decomposition) -> str:
     return f"{given}, {who} labels still depend on others. They form {groups}.{rest}"
 
 
-def findings(d: Decomposition, scene: Scene) -> dict[str, str]:
+def findings(result: Result, scene: Scene) -> dict[str, str]:
     """What a reader should see first, under short headings."""
     largest = scene.factors[0]
     found = {
-        "What holds it together": " ".join(key.causes(d, scene)[:2]),
-        f"Inside factor {largest.number}": _inside(d, largest),
-        "Strongest direct link": "".join(strongest_links(d._inside)[:1]),
+        "What holds it together": " ".join(key.causes(result, scene)[:2]),
+        f"Inside factor {largest.number}": _inside(result, largest),
+        "Strongest direct link": "".join(strongest_links(result.inside)[:1]),
     }
-    if key.has_weak_dependence(d):
+    if result.has_weak_dependence:
         found["Apart, but nearest to an edge"] = (
-            f"{key.pairs_in_words(d, key.nearest_misses(d, 3))}."
+            f"{key.pairs_in_words(result, result.nearest_misses[:3])}."
         )
     return {heading: text for heading, text in found.items() if text}
 
 
-def _inside(d: Decomposition, factor: Factor) -> str:
-    if d._lacks_inside or factor.is_lone:
+def _inside(result: Result, factor: Factor) -> str:
+    if not result.has_inside or factor.is_lone:
         return ""
-    edges, links = n_edges(d, factor), len(within(d.links, [factor]))
+    edges, links = n_edges(result, factor), len(within(result.links, [factor]))
     text = f"Its {edges:,} edges come down to {counted(links, 'direct link')}." * (
         links < 0.7 * edges
     )
-    if groups := [labels for name, labels in subgroups_of(d, factor) if name]:
+    if groups := [labels for name, labels in subgroups_of(result, factor) if name]:
         small = [labels for labels in groups if len(labels) <= _MOST_IN_AN_EXAMPLE] or groups
         examples = " and ".join(f"({_names(labels, 5)})" for labels in small[:2])
         text += f" It has {counted(len(groups), 'subgroup')}, such as {examples}."
     return text.strip()
 
 
-def why_gone(edge: dict[Any, Any], cut: Decomposition) -> str:
+def why_gone(edge: dict[Any, Any], cut: Result) -> str:
     """Why an edge between two groups, which another level has, is not an edge at this one."""
     homes = [{cut.graph.nodes[label]["factor"] for label in group} for group in edge["blocks"]]
     if len(homes[0] | homes[1]) == 1:

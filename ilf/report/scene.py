@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.report import style
 from ilf.report.selection import Factor, leading_lone, subgroups_of
 
@@ -43,7 +43,7 @@ class Scene:
 
 
 def compose(
-    d: Decomposition,
+    result: Result,
     factors: list[Factor],
     inside: Literal["none", "dense", "all"] = "dense",
     most_lone: int | None = None,
@@ -51,33 +51,37 @@ def compose(
     """Choose the lines and boxes. ``inside`` says which factors show their links and subgroups."""
     joined = [factor for factor in factors if not factor.is_lone]
     opened = []
-    if inside != "none" and not d._lacks_inside:
-        opened = [factor for factor in joined if inside == "all" or is_dense(d, factor)]
+    if inside != "none" and result.has_inside:
+        opened = [factor for factor in joined if inside == "all" or is_dense(result, factor)]
     # Where most rows have one label, all pairs repel once the others are known: edges say more.
-    linked = [f for f in opened if inside == "all" or len(within(d.links, [f])) <= n_edges(d, f)]
-    lines = within(edge_lines(d), [factor for factor in joined if factor not in linked])
+    linked = [
+        f for f in opened if inside == "all" or len(within(result.links, [f])) <= n_edges(result, f)
+    ]
+    lines = within(edge_lines(result), [factor for factor in joined if factor not in linked])
     if linked:
-        lines = pd.concat([lines, within(link_lines(d), linked)], ignore_index=True)
-    nones = [label for factor in opened if is_dense(d, factor) for label in _nones(d, factor)]
+        lines = pd.concat([lines, within(link_lines(result), linked)], ignore_index=True)
+    nones = [
+        label for factor in opened if is_dense(result, factor) for label in _nones(result, factor)
+    ]
     is_left_out = lines["source"].isin(nones) | lines["target"].isin(nones)
     return Scene(
-        joined + leading_lone(d, factors, most_lone),
+        joined + leading_lone(result, factors, most_lone),
         len(factors) - len(joined),
-        {factor.number: _boxes(d, factor, nones) for factor in opened},
+        {factor.number: _boxes(result, factor, nones) for factor in opened},
         linked,
         lines[~is_left_out],
         lines[is_left_out],
     )
 
 
-def _nones(d: Decomposition, factor: Factor) -> list[Hashable]:
-    patterns = d.patterns[d.patterns["factor"] == factor.number - 1]
+def _nones(result: Result, factor: Factor) -> list[Hashable]:
+    patterns = result.patterns[result.patterns["factor"] == factor.number - 1]
     return patterns["label"][patterns["kind"] == "none_of_the_others"].tolist()
 
 
-def _boxes(d: Decomposition, factor: Factor, nones: list[Hashable]) -> dict[str, list[Hashable]]:
+def _boxes(result: Result, factor: Factor, nones: list[Hashable]) -> dict[str, list[Hashable]]:
     boxes: dict[str, list[Hashable]] = {}
-    subgroups = subgroups_of(d, factor)
+    subgroups = subgroups_of(result, factor)
     rest = "In no subgroup" if len(subgroups) > 1 else "The others"
     for name, labels in subgroups:
         for label in labels:
@@ -87,28 +91,31 @@ def _boxes(d: Decomposition, factor: Factor, nones: list[Hashable]) -> dict[str,
     return boxes | ({_NONE_CAPTION: own} if own else {})
 
 
-def n_edges(d: Decomposition, factor: Factor) -> int:
-    return int(d.edges["source"].isin(factor.labels).sum())
+def n_edges(result: Result, factor: Factor) -> int:
+    return int(result.edges["source"].isin(factor.labels).sum())
 
 
-def is_dense(d: Decomposition, factor: Factor) -> bool:
+def is_dense(result: Result, factor: Factor) -> bool:
     """Whether a factor has too many edges for the eye to follow."""
     n_labels = len(factor.labels)
-    return n_labels >= _FEWEST_DENSE_LABELS and n_edges(d, factor) > _MOST_EDGES_A_LABEL * n_labels
+    return (
+        n_labels >= _FEWEST_DENSE_LABELS
+        and n_edges(result, factor) > _MOST_EDGES_A_LABEL * n_labels
+    )
 
 
-def edge_lines(d: Decomposition) -> pd.DataFrame:
+def edge_lines(result: Result) -> pd.DataFrame:
     """The edges, each with the name of its ``stroke`` in `style.STROKES`."""
-    edges = d.edges.assign(is_link=False)
+    edges = result.edges.assign(is_link=False)
     return edges.assign(stroke=np.where(edges["kind"] == "block", "block", _by_sign(edges)))
 
 
-def link_lines(d: Decomposition) -> pd.DataFrame:
+def link_lines(result: Result) -> pd.DataFrame:
     """The direct links, likewise. One is borderline if the edge of its pair is."""
-    edges = edge_lines(d)
+    edges = edge_lines(result)
     doubted = set(_ends(edges[edges["borderline"]]))
-    borderline = np.array([ends in doubted for ends in _ends(d.links)]).astype(bool)
-    return d.links.assign(is_link=True, borderline=borderline, stroke=_by_sign(d.links))
+    borderline = np.array([ends in doubted for ends in _ends(result.links)]).astype(bool)
+    return result.links.assign(is_link=True, borderline=borderline, stroke=_by_sign(result.links))
 
 
 def _by_sign(lines: pd.DataFrame) -> np.ndarray:

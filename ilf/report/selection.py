@@ -2,13 +2,19 @@
 
 from collections.abc import Hashable, Iterable
 from numbers import Integral
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ilf._utils.errors import InputError
-from ilf.decomposition import Decomposition
+from ilf.factors.result import Result
 from ilf.report.style import factor_colour
 
 _FEW_LONE = 12
+
+
+class Decomposed(Protocol):
+    """An `ilf.Decomposition`, of which a drawing needs only the read-only numbers."""
+
+    result: Result
 
 
 class Factor(NamedTuple):
@@ -31,12 +37,12 @@ class Subgroup(NamedTuple):
 
 
 def select(
-    d: Decomposition, numbers: Iterable[int] | int | None = None, lone: bool = True
+    result: Result, numbers: Iterable[int] | int | None = None, lone: bool = True
 ) -> list[Factor]:
     """The factors with these numbers, or all, with or without the labels that stand alone."""
     factors = [
         Factor(number, labels, factor_colour(number, len(labels)))
-        for number, labels in enumerate(d.factors, 1)
+        for number, labels in enumerate(result.factors, 1)
     ]
     if numbers is not None:
         wanted = list(numbers) if isinstance(numbers, Iterable) else [numbers]
@@ -50,20 +56,20 @@ def select(
     return factors
 
 
-def subgroups_of(d: Decomposition, factor: Factor) -> list[Subgroup]:
+def subgroups_of(result: Result, factor: Factor) -> list[Subgroup]:
     """A factor's subgroups, largest first. Those of factor 2 are named 2.1, 2.2 and so on."""
     members = set(factor.labels)
-    parts = [labels for labels in d.subgroups if labels[0] in members]
+    parts = [labels for labels in result.subgroups if labels[0] in members]
     return [
         Subgroup(f"{factor.number}.{rank}" if 1 < len(labels) < len(members) else "", labels)
         for rank, labels in enumerate(parts, 1)
     ]
 
 
-def leading_lone(d: Decomposition, factors: list[Factor], most: int | None) -> list[Factor]:
+def leading_lone(result: Result, factors: list[Factor], most: int | None) -> list[Factor]:
     """The commonest lone labels, in their order. By default all of a short list, or a dozen."""
     lone = [factor for factor in factors if factor.is_lone]
-    commonest = sorted(lone, key=lambda factor: -d.frequencies[factor.labels[0]])
+    commonest = sorted(lone, key=lambda factor: -result.frequencies[factor.labels[0]])
     return sorted(commonest[: most or (_FEW_LONE if len(lone) > 2 * _FEW_LONE else None)])
 
 
@@ -71,13 +77,3 @@ def lone_caption(n_named: int, n_lone: int) -> str:
     if n_named == n_lone:
         return "On their own"
     return f"On their own: the {n_named} commonest of {n_lone:,}"
-
-
-def leading_features(d: Decomposition, labels: tuple[Hashable, ...]) -> list[Hashable]:
-    """A factor's features, with those first that most of its labels picked early."""
-    score = dict.fromkeys(d.features(labels), 0.0)
-    for label in labels:
-        for rank, feature in enumerate(d.boundaries[label], 1):
-            if feature in score:
-                score[feature] += 1 / rank
-    return sorted(score, key=score.__getitem__, reverse=True)

@@ -4,7 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
-from ilf.decomposition import Decomposition
+from ilf.describe.wording import what_is_lacking
+from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.branches import MOST_LEAVES, Tree, tree_of
 from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry, tint
@@ -17,11 +18,11 @@ _CUT = style.Stroke("split by the default cut", style.MUTED, (3, 2))
 
 
 def draw_tree(
-    canvas: Canvas, d: Decomposition, factors: list[Factor], max_labels: int | None = None
+    canvas: Canvas, result: Result, factors: list[Factor], max_labels: int | None = None
 ) -> style.Size:
     """The trees one under another, then the lone labels and a key. Returns the size."""
     joined = [factor for factor in factors if not factor.is_lone]
-    trees = [tree_of(d, factor) for factor in joined]
+    trees = [tree_of(result, factor) for factor in joined]
     texts = [[wrapped_names(row, _TEXT_WIDTH, _MOST_LINES) for row in tree.rows] for tree in trees]
     names_width = widest(line for rows in texts for lines in rows for line in lines)
     width = max(_MARGIN + names_width + 5 + _TREE_WIDTH + _LOSS_WIDTH, _LEAST_WIDTH)
@@ -34,14 +35,14 @@ def draw_tree(
         _draw_rows(canvas, factor, tree, rows, bounds, _MARGIN + names_width, width)
         _draw_brackets(canvas, factor, tree, bounds, _MARGIN + names_width + 5, width)
         top = bounds[-1] + 4
-    if lone := [factor.labels[0] for factor in leading_lone(d, factors, max_labels)]:
+    if lone := [factor.labels[0] for factor in leading_lone(result, factors, max_labels)]:
         canvas.text(0, top + 7, lone_caption(len(lone), len(factors) - len(joined)), bold=True)
         top += _HEADING
         for line in wrapped_names(lone, width - 5, len(lone)):
             canvas.text(0, top + _LINE / 2, line)
             top += _LINE
     top = canvas.key(_key(canvas, trees), top, width)
-    return width, canvas.remarks(_remarks(d, joined, trees), top, width)
+    return width, canvas.remarks(_remarks(result, joined, trees), top, width)
 
 
 def _draw_rows(
@@ -95,14 +96,14 @@ def _key(canvas: Canvas, trees: list[Tree]) -> list[KeyEntry]:
     return [entry(stroke) for cut, stroke in strokes.items() if cut in drawn]
 
 
-def _remarks(d: Decomposition, joined: list[Factor], trees: list[Tree]) -> list[str]:
-    found = [d._lacks_inside or ""]
+def _remarks(result: Result, joined: list[Factor], trees: list[Tree]) -> list[str]:
+    found = [what_is_lacking(result) or ""]
     if any(tree.brackets for tree in trees):
         found.append(
             "Within a factor, labels that join further left depend more. A loss stands between the "
             "two sides of its split: the held-out log-likelihood, in nats a row, that parting "
             "them gives up."
         )
-    if not d._lacks_inside and any(len(factor.labels) > MOST_LEAVES for factor in joined):
+    if result.has_inside and any(len(factor.labels) > MOST_LEAVES for factor in joined):
         found.append(f"A factor of over {MOST_LEAVES} labels has a row for each subgroup.")
-    return found + key.doubts(d)
+    return found + key.doubts(result)

@@ -107,12 +107,12 @@ def test_the_page_tells_could_not_judge_from_independent(show):
 def test_the_doubts_on_the_page_follow_the_slider(show):
     d = weakly_tied()
     page = show(d)
-    assert texts(page, "#doubts li") == list(cautions.doubts(d)) != []
+    assert texts(page, "#doubts li") == list(cautions.doubts(d.result)) != []
     assert texts(page, "#edges tbody td:last-child") == ["", "borderline"]
     assert page.evaluate("graph.data.filter((trace) => trace.name === 'crossbars').length") == 1
     assert texts(page, "#misses .link")[0] == "a and d"
     slide_to(page, 0.5)
-    assert texts(page, "#doubts li") == list(cautions.doubts(d.cut(0.5)))
+    assert texts(page, "#doubts li") == list(cautions.doubts(d.cut(0.5).result))
     assert "Weak dependence" in d._repr_html_()
 
 

@@ -31,12 +31,12 @@ def test_no_two_texts_collide_or_leave_the_axes(kind, n_labels):
 @pytest.mark.parametrize("aspect", [0.8, 1.4])
 def test_each_factor_lies_in_a_panel_of_its_own(seed, aspect):
     d = tangled(12 + 20 * seed, 10 + 25 * seed, seed)
-    layout = lay_out(d, compose(d, select(d), most_lone=999), aspect)
+    layout = lay_out(d.result, compose(d.result, select(d.result), most_lone=999), aspect)
     assert sorted(layout.labels) == sorted(d.labels)
     boxes = {panel.number: np.reshape(panel.box, (2, 2)) for panel in layout.panels}
     for (a, size_a), (b, size_b) in combinations(boxes.values(), 2):
         assert (a + size_a <= b).any() or (b + size_b <= a).any()
-    for factor in select(d):
+    for factor in select(d.result):
         corner, size = boxes[None if factor.is_lone else factor.number]
         nodes = layout.nodes[[layout.labels.index(label) for label in factor.labels]]
         assert (corner < nodes).all() and (nodes < corner + size).all()

@@ -79,7 +79,7 @@ def test_no_two_texts_collide(kind):
 
 def test_each_subgroup_lies_in_its_own_box():
     d = chains()
-    layout = lay_out(d, compose(d, select(d)), 1.4)
+    layout = lay_out(d.result, compose(d.result, select(d.result)), 1.4)
     for panel, subgroup in zip(layout.subgroups, d.subgroups[:4], strict=True):
         corner, size = np.reshape(panel.box, (2, 2))
         is_inside = ((corner < layout.nodes) & (layout.nodes < corner + size)).all(axis=1)
@@ -110,7 +110,7 @@ def test_the_tree_and_the_heatmap_follow_the_splits():
 def test_a_large_tree_has_a_row_for_each_subgroup(monkeypatch):
     monkeypatch.setattr(branches, "MOST_LEAVES", 10)
     d = chains()
-    tree = branches.tree_of(d, select(d)[0])
+    tree = branches.tree_of(d.result, select(d.result)[0])
     assert set(map(frozenset, tree.rows)) == set(map(frozenset, d.subgroups[:4]))
     assert sorted(bracket.gap for bracket in tree.brackets) == [1, 2, 3]
     assert {bracket.loss for bracket in tree.brackets} == set(d.splits["loss"][d.splits["cut"]])
@@ -162,7 +162,7 @@ def test_the_page_says_what_a_pair_is_linked_through_and_how_strongly(show):
     d = chains()
     direct, indirect = answers(show(d), d, ["uv", "uy"])
     assert "Direct: they still depend" in direct
-    assert d._through("u", "y") == tuple("vwx") and "linked through v, w and x." in indirect
+    assert "linked through v, w and x." in indirect
     pair = d.graph.edges["u", "y"]
     shown = re.search(r"([\d.]+) \(([\d.]+) to ([\d.]+)\)", indirect).groups()
     ratios = [pair[name] for name in ("odds_ratio", "odds_ratio_low", "odds_ratio_high")]

@@ -28,8 +28,10 @@ def animals():
     edges = {(0, 1): (0.02, 0.1, 1), (1, 2): (1e-30, 0.9, -1), (2, 3): (1e-30, 0.5, 1)}
     edges |= {(4, 5): (1e-30, 0.5, 1), (6, 7): (1e-5, 0.5, 1), (5, 6): (0.15, 0.1, 1)}
     d = decomposition(names, edges, ties=[((4, 5), (6, 7), 1e-12)])
-    counts = np.where(d._record.sets[:, -1], 1, 30) * d._record.counts  # "bay" is very rare
-    return ilf.Decomposition(replace(d._record, counts=counts))
+    counts = (
+        np.where(d.result.record.sets[:, -1], 1, 30) * d.result.record.counts
+    )  # "bay" is very rare
+    return ilf.Decomposition(replace(d.result.record, counts=counts))
 
 
 ANIMALS = animals()
@@ -50,7 +52,7 @@ def test_the_whole_page_follows_the_slider(odd):
         assert texts(page, ".factor .muted") == joined
         assert texts(page, "#choices .chip") == [f[0] for f in cut.factors if len(f) == 1]
         assert page.evaluate(DRAWN_LINES) == len(texts(page, "#edges tbody tr")) == len(cut.edges)
-        assert page.text_content("#headline").endswith(headline(cut))
+        assert page.text_content("#headline").endswith(headline(cut.result))
         assert float(page.text_content("#setting-alpha").split()[0]) == alpha
         seen.add(tuple(sorted(cut.edges["kind"])))
         page.keyboard.press("ArrowRight")
@@ -320,9 +322,9 @@ def test_the_notebook_view_is_short_and_escaped():
 
 
 def test_the_headline_counts_factors_and_lone_labels():
-    assert headline(ODD) == (
+    assert headline(ODD.result) == (
         "Once the features are known, 6 of the 8 labels still depend on others. They form 2 "
         "separate factors of 2 to 4 labels. That leaves 2 labels standing alone."
     )
-    assert "each stands alone" in headline(decomposition("ab", {}))
-    assert "all 2 labels" in headline(ilf.decompose(None, [[0, 0], [1, 1]], test="exact"))
+    assert "each stands alone" in headline(decomposition("ab", {}).result)
+    assert "all 2 labels" in headline(ilf.decompose(None, [[0, 0], [1, 1]], test="exact").result)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilf.describe.inside import describe_pattern
 from ilf.factors.findings import pair_index
 from ilf.factors.inside.description import Description
 
@@ -20,7 +19,7 @@ _SPLITS = {
 }
 _PATTERNS = {
     **{"kind": str, "factor": int, "label": object, "labels": object},
-    **{"share": float, "n_rows": int, "text": str},
+    **{"share": float, "n_rows": int},
 }
 
 
@@ -54,8 +53,7 @@ def pattern_table(inside: Description) -> pd.DataFrame:
     for factor, pattern in inside.patterns:
         label = None if pattern.label is None else inside.names[pattern.label]
         labels = tuple(inside.names[label] for label in pattern.labels)
-        text = describe_pattern(inside, pattern)
-        rows.append((pattern.kind, factor, label, labels, pattern.share, pattern.n_rows, text))
+        rows.append((pattern.kind, factor, label, labels, pattern.share, pattern.n_rows))
     return _frame(rows, _PATTERNS)
 
 
