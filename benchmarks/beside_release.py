@@ -1,9 +1,9 @@
 """CPU time beside an earlier release of ilf, in the same run and with the same libraries.
 
-python benchmarks/beside_release.py [fit] [labels] [first] [large] [SET ...]
+python benchmarks/beside_release.py [graph] [fit] [labels] [first] [large] [SET ...]
     --release FOLDER --real FOLDER
 
-``--release`` names a checkout, such as the one that `git worktree add FOLDER 427c4f6` makes.
+``--release`` names a checkout, such as the one that `git worktree add FOLDER b2b1639` makes.
 """
 
 import argparse
@@ -19,13 +19,52 @@ from typing import Any
 import numpy as np
 from common import TEN_SETS, print_header, print_row
 from prediction_sets import splits
+from real_sets import read_real
 from scipy.stats import gmean
 
 import ilf
 
 HERE = Path(__file__).parent.parent
 FIT_SETS = (*TEN_SETS, "sample", "goemotions")
+GRAPH_SETS = (
+    *TEN_SETS,
+    "sample",
+    "nhanes",
+    "bfi",
+    "tox21",
+    "sider",
+    "swiss_birds",
+    "fungi",
+    "nih_xrays",
+)
 GOEMOTIONS_ROWS = 15_000
+
+#: A small run loads the kernels. A quick one counts by its best of three.
+_GRAPH = """
+import json, pickle, sys, time, warnings, ilf
+warnings.simplefilter("ignore")
+X, Y, groups, weights = pickle.load(open(sys.argv[1], "rb"))
+def timed(**settings):
+    times = []
+    while len(times) < 3 and sum(times) < 3:
+        start = time.process_time()
+        d = ilf.decompose(X, Y, **settings)
+        times.append(time.process_time() - start)
+    return min(times), d
+ilf.decompose(X[:300], Y.iloc[:300, :20])
+ilf.decompose(X[:300], Y.iloc[:300, :20], test="sp-mi")
+seconds, d = timed(groups=groups, sample_weight=weights)
+compo = dict(test="sp-mi", bins=2, alpha=1e-4, boundary_alpha=1e-4, correction=None)
+def sets(groups):
+    return sorted(sorted(group) for group in groups)
+print(json.dumps({
+    "seconds": seconds,
+    "count_seconds": timed(**compo)[0],
+    "factors": sets(d.factors),
+    "subgroups": sets(d.subgroups),
+    "edges": {f"{e.source} ~ {e.target}": e.borderline for e in d.edges.itertuples()},
+}))
+"""
 
 #: A small fit of the same kind loads the kernels. A quick fit counts by its best of three.
 _FIT = """
@@ -102,6 +141,34 @@ def fit(names: list[str], release: Path, real: Path) -> None:
     print_row(["geometric mean", None, None, float(gmean(ratios)), None, None], 2)
 
 
+def graph_case(name: str, real: Path) -> tuple[Any, ...]:
+    if name in TEN_SETS or name == "sample":
+        data = ilf.datasets.sample() if name == "sample" else ilf.datasets.fetch(name)
+        return data.X, data.Y, None, None
+    return tuple(read_real(real, name))
+
+
+def graph(names: list[str], release: Path, real: Path) -> None:
+    """The default decomposition, and the CPU of ILF-Compo. A firm edge is not borderline."""
+    header = ["decompose", "CPU ratio", "ILF-Compo's", "same factors", "same subgroups"]
+    print_header([*header, "edges", "lost", "lost, firm", "gained", "gained, firm"])
+    ratios = []
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "case.pickle")
+            path.write_bytes(pickle.dumps(graph_case(name, real)))
+            old, new = (run_in(checkout, _GRAPH, path) for checkout in (release, HERE))
+        ratios.append(new["seconds"] / old["seconds"])
+        row = [name, ratios[-1], new["count_seconds"] / old["count_seconds"]]
+        row += [old[part] == new[part] for part in ("factors", "subgroups")]
+        row.append(len(old["edges"]))
+        for before, after in (old["edges"], new["edges"]), (new["edges"], old["edges"]):
+            marks = [before[edge] for edge in before.keys() - after.keys()]
+            row += [len(marks), marks.count(False)]
+        print_row(row, 2)
+    print_row(["geometric mean", float(gmean(ratios))], 2)
+
+
 def many_labels(release: Path) -> None:
     """Synthetic: each label is about 5% positive, by a linear score of 20 features."""
     print_header(["200 rows", "release fits, s", "now", "release predicts a row, s", "now"])
@@ -144,6 +211,9 @@ if __name__ == "__main__":
     parser.add_argument("--release", type=Path, required=True)
     parser.add_argument("--real", type=Path, help="the folder of the real sets")
     options = parser.parse_args()
+    if "graph" in options.parts:
+        chosen = [name for name in options.parts if name in GRAPH_SETS]
+        graph(chosen or list(GRAPH_SETS), options.release, options.real)
     if "fit" in options.parts:
         chosen = [name for name in options.parts if name in FIT_SETS]
         fit(chosen or list(FIT_SETS), options.release, options.real)

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ilf._utils.errors import ILFWarning, InputError
+from ilf._utils.version import VERSION
 
 if TYPE_CHECKING:
     from ilf.boundaries import MarkovBoundarySelector, markov_boundary
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
         save_model,
     )
 
-__version__ = "0.2.0"
+__version__ = VERSION
 
 # Names load on first use, so that `ilf --help` does not wait for the numerical libraries.
 _HOMES = ("datasets", "decision", "boundaries", "decomposition", "learn")

@@ -21,14 +21,17 @@ def damped_newton(
     ``evaluate(point)`` gives the loss and its terms. ``solve(point, terms)`` gives the step to
     subtract, whether the point is good enough, and details that are returned with the point.
     """
-    point, move, least = start, np.zeros(len(start)), np.inf
+    point = start
+    move = np.zeros(len(start))
+    least = np.inf
     for _ in range(most_steps):
         trial = np.maximum(point - move, lowest)
         loss, terms = evaluate(trial)
         if loss > least + _ROUNDING:
             move /= 2
             continue
-        point, least = trial, loss
+        point = trial
+        least = loss
         move, is_done, details = solve(point, terms)
         if is_done:
             break
@@ -54,5 +57,7 @@ def weaken_penalty(
         trial = fit(penalty / step, best)
         if (found := loss(trial)) > least * (1 - least_gain[1]) - least_gain[0]:
             break
-        best, least, penalty = trial, found, penalty / step
+        best = trial
+        least = found
+        penalty = penalty / step
     return penalty, best

@@ -28,7 +28,8 @@ def minimise(
     """
     loss, gradient = objective(start)
     shape = (-1, np.size(loss))
-    point, gradient = start.reshape(shape), gradient.reshape(shape)
+    point = start.reshape(shape)
+    gradient = gradient.reshape(shape)
     scaling = np.broadcast_to(1 / curvature, start.shape).astype(np.float32).reshape(shape)
     moves, changes = np.zeros((2, _MEMORY, *point.shape), dtype=np.float32)
     inverse_products = np.zeros((_MEMORY, shape[1]), dtype=np.float32)
@@ -43,7 +44,8 @@ def minimise(
         trial_loss, trial_gradient = objective(trial.reshape(start.shape))
         trial_gradient = trial_gradient.reshape(shape)
         slot = step % _MEMORY
-        moves[slot], changes[slot] = move, trial_gradient - gradient
+        moves[slot] = move
+        changes[slot] = trial_gradient - gradient
         product = _dots(move, changes[slot])
         usable = product > 1e-12
         inverse_products[slot] = usable / np.maximum(product, 1e-12)
@@ -54,7 +56,9 @@ def minimise(
         if not better.all():
             np.copyto(trial, point, where=~better)
             np.copyto(trial_gradient, gradient, where=~better)
-        point, gradient, loss = trial, trial_gradient, np.where(better, trial_loss, loss)
+        point = trial
+        gradient = trial_gradient
+        loss = np.where(better, trial_loss, loss)
     return point.reshape(start.shape)
 
 

@@ -66,10 +66,12 @@ def fit_ridge(
     ``penalty`` is λ: one, or one per coefficient. The intercept b has a weak prior around the
     label's base rate. ``weights`` are per row, or per cell. The result is for `linear_scores`.
     """
-    (n_rows, n_labels), design = labels.shape, Centred(X)
+    (n_rows, n_labels) = labels.shape
+    design = Centred(X)
     cell_weights = None
     if weights is not None and weights.ndim == 2:
-        cell_weights, weights = np.ascontiguousarray(weights, dtype=np.float32), None
+        cell_weights = np.ascontiguousarray(weights, dtype=np.float32)
+        weights = None
     centre = np.zeros((X.shape[1] + 1, n_labels), dtype=np.float32)
     centre[-1] = base_logits(labels, cell_weights)
     precision = np.full_like(centre, 0.05)
@@ -78,7 +80,8 @@ def fit_ridge(
     row_weights = np.ones(n_rows, np.float32) if weights is None else weights.astype(np.float32)
 
     def objective(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits, loss = design.times(coefficients), np.zeros(n_labels)
+        logits = design.times(coefficients)
+        loss = np.zeros(n_labels)
         _add_losses(loss, logits, *_tails_and_logs(logits), targets, row_weights, cell_weights)
         gradient = design.transposed_times(logits)
         _add_prior(loss, gradient, coefficients, centre, precision)
@@ -103,13 +106,16 @@ def _add_losses(
     cell_weights: np.ndarray | None,
 ) -> None:
     """Sum each label's loss, and overwrite the logits with the weighted errors p - y."""
-    zero, one = np.float32(0), np.float32(1)
+    zero = np.float32(0)
+    one = np.float32(1)
     for row in range(logits.shape[0]):
         weight = weights[row]
         for k in range(logits.shape[1]):
             if cell_weights is not None:
                 weight = cell_weights[row, k]
-            logit, tail, label = logits[row, k], tails[row, k], labels[row, k]
+            logit = logits[row, k]
+            tail = tails[row, k]
+            label = labels[row, k]
             loss[k] += weight * (logs[row, k] + (logit if logit > zero else zero) - label * logit)
             logits[row, k] = weight * ((one if logit > zero else tail) / (one + tail) - label)
 
@@ -177,12 +183,14 @@ def _newton(
 
     def solve(coefficients: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
         logits, errors, spreads = terms
-        gradient, weighted = columns @ errors + precision * coefficients, columns * spreads
+        gradient = columns @ errors + precision * coefficients
+        weighted = columns * spreads
         hessian = (weighted @ weighted.T).astype(np.float64)
         # Rounding in single precision must not make the Hessian indefinite.
         hessian.flat[:: len(columns) + 1] += precision + 1e-5 * hessian.diagonal()
         move = lapack.dgesv(hessian, gradient)[2]
-        gain, longest = move @ gradient / 2, np.abs(move).max()
+        gain = move @ gradient / 2
+        longest = np.abs(move).max()
         is_done = gain < 0.01 or (gain < trusted_gain and longest < 0.5)
         # No logit moves by much more than 3 at once: beyond that the quadratic model is useless.
         move *= 3 / max(longest, 3)
@@ -202,10 +210,13 @@ def _newton_terms(
     spreads: np.ndarray,
 ) -> float:
     """The loss. Fills in each row's weighted error p - y, and the root of its variance."""
-    zero, one = np.float32(0), np.float32(1)
+    zero = np.float32(0)
+    one = np.float32(1)
     loss = 0.0
     for row in range(len(logits)):
-        logit, tail, on = logits[row], tails[row], np.float32(label[row])
+        logit = logits[row]
+        tail = tails[row]
+        on = np.float32(label[row])
         loss += weights[row] * (logs[row] + (logit if logit > zero else zero) - on * logit)
         errors[row] = weights[row] * ((one if logit > zero else tail) / (one + tail) - on)
         spreads[row] = math.sqrt(weights[row] * tail) / (one + tail)

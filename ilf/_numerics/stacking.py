@@ -23,7 +23,7 @@ def stack_weights(
     return newton_coefficients(centred, y, precision, mean, weights)
 
 
-def blend(
+def stack_logits(
     logits: Sequence[np.ndarray], y: np.ndarray, rows: np.ndarray, weights: Any = None
 ) -> np.ndarray:
     """One calibrated logit for every row, learned from ``rows``, which ``weights`` weighs."""
@@ -39,7 +39,8 @@ def blend(
 def gain_from(
     extra: np.ndarray, logits: Sequence[np.ndarray], y: np.ndarray, weights: Any = None
 ) -> float:
-    """The log-likelihood that one more model adds to the blend, less the 1/2 that chance adds."""
+    """The log-likelihood that one more model adds to the stack, less the 1/2 that chance adds."""
     rows = np.arange(len(y))
-    without, with_it = blend(logits, y, rows, weights), blend([*logits, extra], y, rows, weights)
+    without = stack_logits(logits, y, rows, weights)
+    with_it = stack_logits([*logits, extra], y, rows, weights)
     return summed_loss(without, y, weights) - summed_loss(with_it, y, weights) - 0.5

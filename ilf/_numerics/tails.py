@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ilf._utils.jit import helper, kernel
 
 
@@ -12,7 +14,8 @@ def chi2_log_tail(statistic: float, df: float) -> float:
     This is log Q(df / 2, statistic / 2), by its series below the mean and its continued
     fraction above.
     """
-    a, x = df / 2, statistic / 2
+    a = df / 2
+    x = statistic / 2
     if a <= 0 or x <= 0:
         return 0.0
     log_front = a * math.log(x) - x - math.lgamma(a)
@@ -25,7 +28,8 @@ def chi2_log_tail(statistic: float, df: float) -> float:
             total += term
         return math.log1p(-total * math.exp(log_front) * (1 - 1e-16))
     b = x + 1 - a
-    c, d = 1e300, 1 / b
+    c = 1e300
+    d = 1 / b
     fraction = d
     for i in range(1, 100_000):
         numerator = -i * (i - a)
@@ -36,6 +40,20 @@ def chi2_log_tail(statistic: float, df: float) -> float:
         if abs(d * c - 1) < 1e-15:
             break
     return log_front + math.log(fraction)
+
+
+def chi2_log_tails(statistics: np.ndarray, df: np.ndarray | float) -> np.ndarray:
+    """`chi2_log_tail` of each entry."""
+    statistics, df = np.broadcast_arrays(statistics, df)
+    tails = np.empty(statistics.shape)
+    _fill_chi2_log_tails(tails.ravel(), statistics.astype(float).ravel(), df.astype(float).ravel())
+    return tails
+
+
+@kernel
+def _fill_chi2_log_tails(tails: np.ndarray, statistics: np.ndarray, df: np.ndarray) -> None:
+    for k in range(len(tails)):
+        tails[k] = chi2_log_tail(statistics[k], df[k])
 
 
 @kernel

@@ -86,7 +86,9 @@ class _BlasLimit:
     """BLAS has one setting per process, so the first to enter sets it and the last restores it."""
 
     def __init__(self) -> None:
-        self._lock, self._n_inside, self._restore = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._n_inside = 0
+        self._restore = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:

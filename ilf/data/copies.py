@@ -28,7 +28,8 @@ _FEWEST_ORIGINALS = 100
 _MOST_CONFUSED = 0.25
 #: Cohen's kappa between the label sets of tied rows, from which they are copies.
 _LEAST_AGREEMENT = 0.8
-_FEWEST_SUBJECTS, _LEAST_SHARE_TIED = 30, 0.2
+_FEWEST_SUBJECTS = 30
+_LEAST_SHARE_TIED = 0.2
 _FIRST_COLUMNS = 8
 
 
@@ -84,14 +85,16 @@ def _find_originals(sample: "Sample") -> tuple[np.ndarray | None, list[str]]:
         return None, []
     by_labels = _label_numbers(sample)
     by_both = pd.factorize(by_features * sample.n_rows + by_labels)[0]
-    first, notes = _first_rows(by_both), []
+    first = _first_rows(by_both)
+    notes = []
     counts = _undo_repeats(np.bincount(by_both), sample.labels[first])
     tied = np.bincount(by_features[first], counts).astype(int)
     if tied.max() > 1:
         are_copies = _agreement(by_features[first], by_labels[first], counts) >= _LEAST_AGREEMENT
         doubts = [] if are_copies else _repeated_measures(tied)
         if (are_copies or doubts) and _are_rich(features, _first_rows(by_features)):
-            counts, notes = np.ones_like(counts) if are_copies else counts, doubts
+            counts = np.ones_like(counts) if are_copies else counts
+            notes = doubts
     if counts.sum() == sample.n_rows:
         return None, notes
     turn = pd.Series(by_both).groupby(by_both).cumcount().to_numpy() % counts[by_both]
@@ -113,7 +116,8 @@ def _undo_repeats(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def features_named_like_ids(sample: "Sample") -> list[int]:
     """Their positions. An id is seldom 0, which spares a look at the names of sparse columns."""
-    names, is_filled = sample.names[sample.n_labels :], np.ones_like(sample.categorical)
+    names = sample.names[sample.n_labels :]
+    is_filled = np.ones_like(sample.categorical)
     if sparse.issparse(sample.features):
         is_filled = 2 * np.diff(sample.features.indptr) > sample.n_rows
     return [j for j in np.flatnonzero(is_filled).tolist() if has_id_name(str(names[j]))]

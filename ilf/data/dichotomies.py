@@ -1,9 +1,9 @@
-"""A label of K values as K - 1 yes-or-no questions, so that binary models and tests serve it.
+"""A label of K values as K - 1 dichotomies, so that binary models and tests serve it.
 
-These are nested dichotomies (Frank and Kramer, 2004). The first question splits the values into two
-halves of like frequency, and each later one splits a half again. A question is observed only in
-the rows that reach it. The label's probability is the product of its answers' probabilities, and
-under a correct model the questions' residuals are uncorrelated.
+These are nested dichotomies (Frank and Kramer, 2004). The first dichotomy splits the values into
+two halves of like frequency, and each later one splits a half again. A dichotomy is observed only
+in the rows that reach it. The label's probability is the product of its answers' probabilities, and
+under a correct model the dichotomies' residuals are uncorrelated.
 """
 
 from collections.abc import Iterator
@@ -19,14 +19,15 @@ _NOT_ASKED = -1
 
 @dataclass(frozen=True, eq=False)
 class Dichotomies:
-    """A sample's labels as questions. A binary label is its own question.
+    """A sample's labels as dichotomies. A binary label is its own dichotomy.
 
     Attributes
     ----------
-    sample : the same rows without their features, with the questions as labels.
-    first : label j has the questions ``first[j]:first[j + 1]``.
-    answers : for each question, and each of its label's values: 0, 1, or -1 if it is not asked.
-    steps : for each question, by how much a yes raises the label's mean rank, on a scale of 0 to 1.
+    sample : the same rows without their features, with the dichotomies as labels.
+    first : label j has the dichotomies ``first[j]:first[j + 1]``.
+    answers : for each dichotomy, and each of its label's values: 0, 1, or -1 if it is not asked.
+    steps : for each dichotomy, by how much a yes raises the label's mean rank, on a scale of 0 to
+        1.
     """
 
     sample: Sample
@@ -41,7 +42,9 @@ class Dichotomies:
         if sample.is_binary:
             answers = [np.array([0, 1], dtype=np.int8)] * n_labels
             return cls(sample, np.arange(n_labels + 1), answers, np.full(n_labels, 0.5))
-        answers, steps, owner = [], [], []
+        answers = []
+        steps = []
+        owner = []
         for label in range(n_labels):
             codes = sample.labels[sample.rows_with([label]), label]
             counts = np.bincount(codes, minlength=sample.n_values[label])
@@ -53,7 +56,8 @@ class Dichotomies:
             ranks = (np.cumsum(counts) - counts / 2) / max(len(codes), 1)
             for no, yes in _splits(values, counts):
                 answer = np.full(len(counts), _NOT_ASKED, dtype=np.int8)
-                answer[no], answer[yes] = 0, 1
+                answer[no] = 0
+                answer[yes] = 1
                 low, high = (np.average(ranks[s], weights=counts[s] + 1e-9) for s in (no, yes))
                 answers.append(answer)
                 steps.append(high - low)
@@ -64,22 +68,24 @@ class Dichotomies:
         observed = given != _NOT_ASKED
         if sample.observed is not None:
             observed &= sample.observed[:, owner]
-        questions = replace(
+        dichotomies = replace(
             sample.select(owner),
             labels=((given == 1) & observed).astype(np.uint8),
             observed=observed,
             n_values=np.full(len(owner), 2),
             ordered=np.ones(len(owner), dtype=bool),
         )
-        return cls(questions, np.searchsorted(owner, range(n_labels + 1)), answers, np.array(steps))
+        return cls(
+            dichotomies, np.searchsorted(owner, range(n_labels + 1)), answers, np.array(steps)
+        )
 
     @property
     def owner(self) -> np.ndarray:
-        """Each question's label."""
+        """Each dichotomy's label."""
         return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
 
     def of_labels(self, labels: np.ndarray | list[int] | tuple[int, ...]) -> np.ndarray:
-        """The questions of some labels, label by label."""
+        """The dichotomies of some labels, label by label."""
         labels = np.asarray(labels, dtype=np.int64)
         sizes = self.first[labels + 1] - self.first[labels]
         return np.arange(sizes.sum()) + np.repeat(
@@ -87,19 +93,20 @@ class Dichotomies:
         )
 
     def select(self, labels: np.ndarray) -> Self:
-        """The questions of some labels."""
-        own, first = self.of_labels(labels), np.cumsum([0, *np.diff(self.first)[labels]])
-        answers = [self.answers[question] for question in own]
+        """The dichotomies of some labels."""
+        own = self.of_labels(labels)
+        first = np.cumsum([0, *np.diff(self.first)[labels]])
+        answers = [self.answers[dichotomy] for dichotomy in own]
         return type(self)(self.sample.select(own), first, answers, self.steps[own])
 
     def value_probabilities(self, label: int, p: np.ndarray) -> np.ndarray:
-        """From each question's P(yes), (questions, rows), to one label's (values, rows)."""
+        """From each dichotomy's P(yes), (dichotomies, rows), to one label's (values, rows)."""
         own = self.of_labels([label])
-        is_asked = np.any([self.answers[question] != _NOT_ASKED for question in own], axis=0)
+        is_asked = np.any([self.answers[dichotomy] != _NOT_ASKED for dichotomy in own], axis=0)
         result = np.repeat(is_asked[:, None], p.shape[1], axis=1).astype(p.dtype)
-        for question in own:
-            result[self.answers[question] == 1] *= p[question]
-            result[self.answers[question] == 0] *= 1 - p[question]
+        for dichotomy in own:
+            result[self.answers[dichotomy] == 1] *= p[dichotomy]
+            result[self.answers[dichotomy] == 0] *= 1 - p[dichotomy]
         return result
 
 

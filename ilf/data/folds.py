@@ -16,13 +16,17 @@ class Fold(NamedTuple):
     """Rows to learn from, rows to judge by, and any further rows to predict."""
 
     train: np.ndarray
-    check: np.ndarray
+    validation: np.ndarray
     others: np.ndarray = np.empty(0, dtype=np.int64)
+
+    @property
+    def check(self) -> np.ndarray:
+        return self.validation
 
     @property
     def predict(self) -> np.ndarray:
         """All the rows to predict, with those to judge by first."""
-        return np.concatenate([self.check, self.others])
+        return np.concatenate([self.validation, self.others])
 
 
 def shuffled_rows(sample: Sample, seed: Any, most: int) -> np.ndarray:
@@ -106,6 +110,6 @@ def _fold_by_group(sample: Sample, rows: np.ndarray, n_folds: int, seed: Any) ->
         groups = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
     fold = np.empty(len(rows), dtype=np.int64)
     splitter = GroupKFold(min(n_folds, _count_groups(sample, rows)))
-    for k, (_, check) in enumerate(splitter.split(rows, groups=groups)):
-        fold[check] = k
+    for k, (_, validation) in enumerate(splitter.split(rows, groups=groups)):
+        fold[validation] = k
     return fold

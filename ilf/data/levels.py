@@ -40,7 +40,8 @@ class Levels(NamedTuple):
 
     def above_median(self, variable: int) -> np.ndarray:
         """Which rows are in the variable's upper levels, with the cut as even as can be."""
-        codes, n_below = self.codes(variable), self.n_below[variable]
+        codes = self.codes(variable)
+        n_below = self.n_below[variable]
         ranks = np.where(codes == 0, n_below, codes - (codes <= n_below))
         below = np.cumsum(np.bincount(ranks))
         return ranks > np.abs(below - self.n_rows / 2).argmin()
@@ -62,7 +63,8 @@ def cut_into_levels(
         block = matrix if step >= width else matrix[:, start : start + step]
         if sparse.issparse(block):
             block = sparse.csc_array(block)
-            starts, rows = block.indptr.astype(np.int64), block.indices.astype(np.int32)
+            starts = block.indptr.astype(np.int64)
+            rows = block.indices.astype(np.int32)
             values = ordered = block.data
             if not (values == values[:1]).all():
                 ordered = values[
@@ -130,10 +132,12 @@ def _cut_columns(
 ) -> Levels:
     """From the columns' non-zero entries, and their values sorted within each column."""
     width = len(starts) - 1
-    first, n_below = np.zeros(width + 1, dtype=np.int64), np.zeros(width, dtype=np.int64)
+    first = np.zeros(width + 1, dtype=np.int64)
+    n_below = np.zeros(width, dtype=np.int64)
     binned = np.zeros(width, dtype=bool)
     # Dropping the commonest level never leaves more entries than dropping the zeros did.
-    row_start, stored = np.zeros(len(rows) + 1, dtype=np.int64), np.empty(len(rows), dtype=np.int32)
+    row_start = np.zeros(len(rows) + 1, dtype=np.int64)
+    stored = np.empty(len(rows), dtype=np.int32)
     room = max(n_rows, bins) + 2
     work = np.empty(room), *np.empty((3, room), dtype=np.int64)
     most_levels = np.where(categorical, n_rows, bins)
@@ -165,7 +169,8 @@ def _fill_levels(
 ) -> None:
     n_levels = 0
     for j in range(len(starts) - 1):
-        start, end = starts[j], starts[j + 1]
+        start = starts[j]
+        end = starts[j + 1]
         n_zeros = n_rows - (end - start)
         n_edges, binned[j] = _upper_edges(
             ordered, start, end, n_zeros, most_levels[j], most_whole, edges
@@ -220,7 +225,8 @@ def _upper_edges(
     Gives the number of levels, and whether there are more values than levels.
     """
     n_known = n_negative = n_distinct = 0
-    is_whole, lacks_zero = True, n_zeros > 0
+    is_whole = True
+    lacks_zero = n_zeros > 0
     for entry in range(start, end):
         value = ordered[entry]
         if value != value:
@@ -228,7 +234,8 @@ def _upper_edges(
         n_known += 1
         n_negative += value < 0
         if lacks_zero and value > 0:
-            edges[n_distinct], lacks_zero = 0, False
+            edges[n_distinct] = 0
+            lacks_zero = False
             n_distinct += 1
         if n_distinct == 0 or value > edges[n_distinct - 1]:
             edges[n_distinct] = value
@@ -257,7 +264,8 @@ def _upper_edges(
 @helper
 def _level_code(edges: np.ndarray, n_edges: int, value: float) -> int:
     """How many edges lie below the value: all of them for NaN."""
-    low, high = 0, n_edges
+    low = 0
+    high = n_edges
     while high - low > 16:
         middle = (low + high) // 2
         if value <= edges[middle]:

@@ -42,7 +42,8 @@ def _distinct_columns(matrix: Matrix) -> np.ndarray:
             values = matrix[rows, j]
         else:
             stored = slice(*columns.indptr[j : j + 2])
-            rows, values = columns.indices[stored], columns.data[stored]
+            rows = columns.indices[stored]
+            values = columns.data[stored]
         values = np.fmin(values, np.inf, dtype=np.float64)  # every NaN becomes infinity
         if len(rows) and (len(rows) < matrix.shape[0] or values.min() < values.max()):
             content = rows.astype(np.int32).tobytes() + values.tobytes()

@@ -32,16 +32,11 @@ def composition(context: RuleContext, boundaries: tuple[Group, ...] | None = Non
 
 def given_features(context: RuleContext, boundaries: tuple[Group, ...]) -> Evidence:
     """The test of each pair given X alone."""
-    labels, run = range(context.n_labels), context.workers.map
     if context.test.takes_all_features:
-        return Evidence.stack(run("Testing pairs", _against_later, labels, context.test))
-    ordered = run("Testing pairs", _against_all, labels, context.test, boundaries)
+        return context.test.test_pairs(context.workers)
+    labels = range(context.n_labels)
+    ordered = context.workers.map("Testing pairs", _against_all, labels, context.test, boundaries)
     return one_per_pair(Evidence.stack(ordered), context)
-
-
-def _against_later(label: int, test: IndependenceTest) -> Evidence:
-    later = np.arange(label + 1, test.variables.n_labels)
-    return test.test_many([label], later, test.variables.feature_indices)
 
 
 def _against_all(label: int, test: IndependenceTest, boundaries: tuple[Group, ...]) -> Evidence:
@@ -52,7 +47,8 @@ def _against_all(label: int, test: IndependenceTest, boundaries: tuple[Group, ..
 def one_per_pair(ordered: Evidence, context: RuleContext) -> Evidence:
     """From each label against all others: the weaker direction for "and", else the stronger."""
     i, j = np.triu_indices(context.n_labels, 1)
-    forward, backward = i * (context.n_labels - 1) + j - 1, j * (context.n_labels - 1) + i
+    forward = i * (context.n_labels - 1) + j - 1
+    backward = j * (context.n_labels - 1) + i
     is_weaker = ordered.log_p[forward] >= ordered.log_p[backward]
     is_chosen = is_weaker if context.rule == "and" else ~is_weaker
     chosen = ordered.take(np.where(is_chosen, forward, backward))

@@ -17,8 +17,10 @@ def dag(context: RuleContext) -> Findings:
     Correct if the data are faithful to it. If they only factorise over it, factors can merge but
     never split. A factor's features are its parents, its children and their other parents.
     """
-    n, variables = context.n_labels, context.test.variables
-    labels, everything = range(n), range(len(variables.names))
+    n = context.n_labels
+    variables = context.test.variables
+    labels = range(n)
+    everything = range(len(variables.names))
     if context.dag is None and context.test.is_oracle:
         # An oracle has no rows to score, but knows each label's neighbours and co-parents.
         blankets = [context.find_boundary([i], context.all_but(i)) for i in labels]
@@ -48,7 +50,8 @@ def boundary_in(graph: nx.DiGraph, node: int, observed: Collection[int]) -> Grou
             return True
         return any(v == node or v in observed for v in nx.descendants(graph, child))
 
-    reached, frontier = {node}, [node]
+    reached = {node}
+    frontier = [node]
     while frontier:
         v = frontier.pop()
         families = ([c, *graph.pred[c]] for c in (v, *filter(matters, graph.succ[v])))

@@ -48,14 +48,16 @@ class BetweenFactors(NamedTuple):
 def label_fit(models: Marginals) -> np.ndarray:
     """Each label's held-out AUC, and the share of its log-loss that X removes: (labels, 2).
 
-    The share is McFadden's pseudo-R². A label of several values gets the mean AUC of its questions,
-    weighted by their rows.
+    The share is McFadden's pseudo-R². A label of several values gets the mean AUC of its
+    dichotomies, weighted by their rows.
     """
-    answers, rows = models.questions.sample, models.strata.rows
+    answers = models.dichotomies.sample
+    rows = models.strata.rows
     sums = np.zeros((len(models.features), 4))
-    for question, label in enumerate(models.questions.owner):
-        seen = rows[answers.rows_with([question])[rows]]
-        y, p = answers.labels[seen, question], models.p[question, seen]
+    for dichotomy, label in enumerate(models.dichotomies.owner):
+        seen = rows[answers.rows_with([dichotomy])[rows]]
+        y = answers.labels[seen, dichotomy]
+        p = models.p[dichotomy, seen]
         if not np.isnan(area := auc(p, y)):
             base = np.full(len(y), base_logits(y[:, None])[0])
             losses = [summed_loss(logits, y, None) for logits in (np.log(p / (1 - p)), base)]
@@ -96,7 +98,8 @@ def between_factors(pairs: PairTests, cut: Cut, counts: LabelCounts) -> BetweenF
     is_used = is_apart & pairs.judged & (coincidences >= _FEWEST_COINCIDENCES)
     is_used &= ~np.isnan(pairs.log_p)
     excess = np.maximum(math.log(_TRUNCATION) - pairs.log_p[is_used], 0)
-    n_expected, p_value = _TRUNCATION * len(excess), 1.0
+    n_expected = _TRUNCATION * len(excess)
+    p_value = 1.0
     if excess.any():
         # The squares of two z-scores that share a label correlate by the others' squared effect.
         squares = np.where(is_apart, 0, np.nan_to_num(pairs.effect)) ** 2

@@ -25,7 +25,9 @@ def exhaustive(context: RuleContext) -> Findings:
     for the sets tried: each size gets an equal share of the level. With an oracle, the witness
     is a smallest one.
     """
-    n, test, boundaries = context.n_labels, context.test, label_blankets(context)
+    n = context.n_labels
+    test = context.test
+    boundaries = label_blankets(context)
     features = features_for_all(context, boundaries)
     rows = context.workers.map("Trying witnesses", _search_label, range(n - 1), context, features)
     best = [witnessed for row in rows for witnessed in row]
@@ -65,7 +67,8 @@ def _n_sizes(n_labels: int, max_witness_size: int | None) -> int:
 def _search_label(label: int, context: RuleContext, features: Group) -> list[Witnessed]:
     """The best evidence between one label and each later one."""
     n = context.n_labels
-    n_sizes, others = _n_sizes(n, context.max_witness_size), [v for v in range(n) if v != label]
+    n_sizes = _n_sizes(n, context.max_witness_size)
+    others = [v for v in range(n) if v != label]
     best: dict[int, Witnessed] = {}
     unsettled = others[label:]
     for size in range(n_sizes):

@@ -159,7 +159,8 @@ def passes(tests: PairTests | GroupEdge, alpha: float, min_effect: float) -> np.
 
 def pair_index(i: int | np.ndarray, j: int | np.ndarray, n_labels: int) -> np.ndarray:
     """Where the pair of labels i and j, in either order, stands in `PairTests`."""
-    low, high = np.minimum(i, j).astype(np.int64), np.maximum(i, j)
+    low = np.minimum(i, j).astype(np.int64)
+    high = np.maximum(i, j)
     return low * (2 * n_labels - low - 3) // 2 + high - 1
 
 

@@ -78,7 +78,8 @@ class _SkeletonClimb(HillClimbSearch):
         gains = {v: self._gains(v, frozenset(model.pred[v])) for v in model}
         moves = []
         for child in model:
-            parents, children = set(model.pred[child]), set(model.succ[child])
+            parents = set(model.pred[child])
+            children = set(model.succ[child])
             for v, gain in gains[child].items():
                 if v in children:
                     moves.append((gain + gains[v][child], "flip", (child, v)))

@@ -35,7 +35,8 @@ def intersection(context: RuleContext) -> Findings:
 
 def _full_form(context: RuleContext, boundaries: tuple[Group, ...]) -> tuple[Evidence, list[Group]]:
     """Each pair's test, and the labels that each label's tests were given."""
-    labels, run = tuple(range(context.n_labels)), context.workers.map
+    labels = tuple(range(context.n_labels))
+    run = context.workers.map
     if context.test.is_oracle or context.test.takes_all_features:
         features = features_for_all(context, boundaries)
         rows = run("Testing pairs", _against_later, labels, context, features)
@@ -76,7 +77,8 @@ def _given_boundary(label: int, context: RuleContext) -> tuple[Evidence, Group]:
         boundary = (*context.find_boundary([label], others, context.features), *context.features)
     else:
         boundary = context.find_boundary([label], context.all_but(label))
-    inside, outside = others[np.isin(others, boundary)], without(others, boundary)
+    inside = others[np.isin(others, boundary)]
+    outside = without(others, boundary)
     evidence = Evidence.stack(
         [
             _each_given_rest(context, label, inside, list(boundary)),

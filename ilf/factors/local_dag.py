@@ -45,7 +45,8 @@ def _surroundings(label: int, context: RuleContext) -> tuple[Arcs, Arcs]:
 
     A greedy climb from no arcs guesses its first directions, and can then miss a collider for good.
     """
-    test, alpha = context.test, context.boundary_alpha
+    test = context.test
+    alpha = context.boundary_alpha
     boundary = context.find_boundary([label], context.all_but(label))
     spouses = find_separators(test, label, boundary, boundary, alpha)
     near = [v for v in boundary if v not in spouses]

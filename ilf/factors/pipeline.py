@@ -54,12 +54,16 @@ def find_factors(
     context = RuleContext.bind(settings, ordered, workers, marginals)
     used = _settings_used(context)
     _warn_of_unused(settings, used)
-    findings, stability, fit, measured = _apply_rule(context), None, None, None
+    findings = _apply_rule(context)
+    stability = None
+    fit = None
+    measured = None
     if isinstance(context.test, ResidualTest):
         test = context.test
         has_own_models = marginals is None and getattr(settings.test, "estimator", None) is None
         if has_own_models and (steadier := steadied(test, findings, context)) is not None:
-            test, findings = steadier, _apply_rule(replace(context, test=steadier))
+            test = steadier
+            findings = _apply_rule(replace(context, test=steadier))
         findings, fit = _with_doubts(findings, test, original)
         if inside:
             with one_thread():
@@ -142,7 +146,8 @@ def _with_doubts(
 
 def _settings_used(context: RuleContext) -> dict[str, Any]:
     """The settings as plain values, as they took effect."""
-    test, names = context.test, sorted(field.name for field in fields(Settings))
+    test = context.test
+    names = sorted(field.name for field in fields(Settings))
     used = {name: getattr(context, name) for name in names}
     used |= {"test": test.name, "dag": None if context.dag is None else "given"}
     used |= {"bins": getattr(test, "bins", None), "binned_features": test.n_binned_features}

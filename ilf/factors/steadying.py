@@ -9,7 +9,8 @@ from ilf.marginals.protocol import average
 
 #: Label models are refitted only up to these rows, and rows times features times labels. With more
 #: rows the split hardly matters, and with more cells the wait does.
-_MOST_ROWS, _MOST_CELLS = 2000, 1_000_000
+_MOST_ROWS = 2000
+_MOST_CELLS = 1_000_000
 #: The factors are unsettled if a level this many times stricter or looser changes them.
 _MARGIN = 5
 _N_REFITS = 6
@@ -17,7 +18,8 @@ _N_REFITS = 6
 
 def steadied(test: ResidualTest, findings: Findings, context: RuleContext) -> ResidualTest | None:
     """The test from the average of several cross-fits; None if that is needless or too slow."""
-    sample, first = test.variables, test.label_models()
+    sample = test.variables
+    first = test.label_models()
     n_cells = first.p.size * len(first.strata.variables)
     if sample.n_rows > _MOST_ROWS or not 0 < n_cells <= _MOST_CELLS or first.within is not None:
         return None

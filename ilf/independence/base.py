@@ -78,7 +78,7 @@ class IndependenceTest:
     """Answers "is A independent of B given Z?" about one data set.
 
     A backend implements `test`, and `prepare` if it has work to do once. The constructor only
-    stores settings. `test_many` and `strongest` exist to be made faster.
+    stores settings. `test_many`, `test_pairs` and `strongest` exist to be made faster.
 
     Attributes
     ----------
@@ -140,7 +140,8 @@ class IndependenceTest:
         return bound
 
     def _check_takes(self, sample: Sample) -> None:
-        who, instead = f"The {self.name} test", "The default test takes them."
+        who = f"The {self.name} test"
+        instead = "The default test takes them."
         if self.needs_binary_labels:
             check_binary(sample.n_values, sample.names, who, instead)
         if not self.takes_missing_labels:
@@ -181,6 +182,11 @@ class IndependenceTest:
             return None
         return int(candidates[int(log_p.argmin())])
 
+    def test_pairs(self, workers: Workers) -> Evidence:
+        """Test each two labels given all features, in ``np.triu_indices`` order."""
+        labels = range(self.variables.n_labels)
+        return Evidence.stack(workers.map("Testing pairs", _against_later, labels, self))
+
     def test_groups(self, groups: Sequence[Sequence[int]]) -> Evidence:
         """Test each two groups of labels given all features, in ``np.triu_indices`` order."""
         raise NotImplementedError
@@ -188,6 +194,11 @@ class IndependenceTest:
     def relevant_features(self, label: int, alpha: float) -> list[int] | None:
         """A label's boundary among the features, if there is a faster way than IAMB's queries."""
         return None
+
+
+def _against_later(label: int, test: IndependenceTest) -> Evidence:
+    later = np.arange(label + 1, test.variables.n_labels)
+    return test.test_many([label], later, test.variables.feature_indices)
 
 
 def by_chain_rule(

@@ -9,8 +9,10 @@ class Conditioned(IndependenceTest):
     """Add ``always`` to what every query of a bound test is given."""
 
     def __init__(self, test: IndependenceTest, always: Indices) -> None:
-        self._test, self._always = test, np.asarray(always, dtype=np.int64)
-        self.variables, self.is_oracle = test.variables, test.is_oracle
+        self._test = test
+        self._always = np.asarray(always, dtype=np.int64)
+        self.variables = test.variables
+        self.is_oracle = test.is_oracle
 
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
         return self._test.test(a, b, self._with(given))

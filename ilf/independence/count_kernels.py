@@ -21,7 +21,9 @@ from ilf._numerics.tails import chi2_log_tail
 from ilf._utils.jit import helper, kernel
 from ilf.data.levels import Levels, joint_codes, levels_by_row
 
-G, CHI2, SP_MI = 0, 1, 2
+G = 0
+CHI2 = 1
+SP_MI = 2
 
 
 class Tables(NamedTuple):
@@ -32,8 +34,6 @@ class Tables(NamedTuple):
     held: np.ndarray
     owner: np.ndarray
     n_log_n: np.ndarray
-    #: No variable has more than two levels.
-    is_binary: bool
 
 
 def make_tables(levels: Levels) -> Tables:
@@ -43,8 +43,7 @@ def make_tables(levels: Levels) -> Tables:
     owner = np.repeat(variables, np.diff(levels.first)).astype(np.uint32)
     n_log_n = counts * np.log(np.maximum(counts, 1))
     held_start, held = levels_by_row(levels, variables)
-    is_binary = bool((np.diff(levels.first) <= 1).all())
-    return Tables(levels, held_start, held, owner, n_log_n, is_binary)
+    return Tables(levels, held_start, held, owner, n_log_n)
 
 
 @kernel
@@ -64,14 +63,18 @@ def _sort_rows(rows: np.ndarray, keys: np.ndarray, n_keys: int) -> np.ndarray:
 @helper
 def hypergeometric_means(n: int, n_k: int, n_l: int, f: np.ndarray) -> tuple[float, ...]:
     """The mean of f, over permutations, of each cell of the 2 x 2 table with these margins."""
-    lowest, highest = max(0, n_k + n_l - n), min(n_k, n_l)
+    lowest = max(0, n_k + n_l - n)
+    highest = min(n_k, n_l)
     rest = n - n_k - n_l
     mode = min(max(int((n_k + 1) * (n_l + 1) / (n + 2)), lowest), highest)
     total = both = only_k = only_l = neither = 0.0
     for step in (1, -1):
-        x, weight = mode, 1.0
+        x = mode
+        weight = 1.0
         while weight > 1e-15:
-            k_left, l_left, others = n_k - x, n_l - x, rest + x
+            k_left = n_k - x
+            l_left = n_l - x
+            others = rest + x
             if step == 1 or x != mode:  # unsigned indices spare a check for negative ones
                 total += weight
                 both += weight * f[np.uint64(x)]
@@ -89,7 +92,9 @@ def hypergeometric_means(n: int, n_k: int, n_l: int, f: np.ndarray) -> tuple[flo
 @kernel
 def _fill_mean_g(mean_g: np.ndarray, n: int, cells: np.ndarray, n_l: int, f: np.ndarray) -> None:
     """What a level of n_l rows, and one of n - n_l, add to the mean of G / 2 over permutations."""
-    inside, outside, spread = -f[n_l], -f[n - n_l], f[n]
+    inside = -f[n_l]
+    outside = -f[n - n_l]
+    spread = f[n]
     for n_k in cells:
         spread -= f[n_k]
     for n_k in cells[: 1 if len(cells) == 2 else len(cells)]:
@@ -110,12 +115,18 @@ def stratified_statistics(
     kind: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each candidate's statistic, df, and covariance with the target (both off their defaults)."""
-    levels, held_start, held, owner, f, _ = tables
-    first, row_start = levels.first, levels.row_start
+    levels = tables.levels
+    held_start = tables.held_start
+    held = tables.held
+    owner = tables.owner
+    f = tables.n_log_n
+    first = levels.first
+    row_start = levels.row_start
     stratum, n_strata = joint_codes(levels, given)
     value, n_values = joint_codes(levels, target)
     for row in left_out:  # a stratum in which the target is constant adds nothing
-        stratum[row], value[row] = n_strata, 0
+        stratum[row] = n_strata
+        value[row] = 0
     n_strata += 1
     rows = np.empty(levels.n_rows, dtype=np.int32)
     n_active = 0
@@ -124,7 +135,8 @@ def stratified_statistics(
         n_active += (stratum[row] | value[row]) != 0
     rows = _sort_rows(_sort_rows(rows[:n_active], value, n_values), stratum, n_strata)
 
-    n_levels, n_variables = len(owner), len(first) - 1
+    n_levels = len(owner)
+    n_variables = len(first) - 1
     unvisited = np.zeros(n_levels, dtype=np.int32)
     n_entries = 0
     for v in candidates:
@@ -134,16 +146,22 @@ def stratified_statistics(
     if 4 * n_entries + levels.n_rows < len(held) * (n_active / levels.n_rows):
         held_start, held = levels_by_row(levels, candidates)
 
-    statistic, df, covariance = np.zeros(n_variables), np.zeros(n_variables), np.zeros(n_variables)
-    in_cell, in_stratum = np.zeros(n_levels, np.int32), np.zeros(n_levels, np.int32)
-    cell_levels, stratum_levels = np.empty(n_levels + 1, np.uint32), np.empty(n_levels, np.uint32)
+    statistic = np.zeros(n_variables)
+    df = np.zeros(n_variables)
+    covariance = np.zeros(n_variables)
+    in_cell = np.zeros(n_levels, np.int32)
+    in_stratum = np.zeros(n_levels, np.int32)
+    cell_levels = np.empty(n_levels + 1, np.uint32)
+    stratum_levels = np.empty(n_levels, np.uint32)
     off_default = np.zeros(n_variables, dtype=np.int32)
-    squares, default_squares = np.zeros(n_levels), np.zeros(n_variables)
+    squares = np.zeros(n_levels)
+    default_squares = np.zeros(n_variables)
     cells = np.empty(n_values, dtype=np.int64)
     mean_g = np.empty(levels.n_rows + 1)
 
     # Strata go from last to first, so that the unvisited rows' cell comes at the very end.
-    end, n_background = n_active, levels.n_rows - n_active
+    end = n_active
+    n_background = levels.n_rows - n_active
     while end or n_background:
         current = stratum[rows[end - 1]] if end else 0
         n = n_cells = n_met = n_on = 0
@@ -159,13 +177,15 @@ def stratified_statistics(
                         n_touched += in_cell[level] == 0
                         in_cell[level] += 1
             else:
-                n_k, n_background = n_background, 0
+                n_k = n_background
+                n_background = 0
                 for level in range(n_levels):
                     in_cell[level] = unvisited[level]
                     cell_levels[n_touched] = level
                     n_touched += unvisited[level] > 0
             for level in cell_levels[:n_touched]:
-                count, v = in_cell[level], owner[level]
+                count = in_cell[level]
+                v = owner[level]
                 in_cell[level] = 0
                 if unvisited[level] == 0:
                     continue  # not a candidate
@@ -192,7 +212,8 @@ def stratified_statistics(
         if kind == SP_MI and n_cells > 1:
             mean_g[: n + 1] = np.nan
         for level in stratum_levels[:n_met]:
-            count, v = in_stratum[level], owner[level]
+            count = in_stratum[level]
+            v = owner[level]
             before = n - off_default[v]
             off_default[v] += count
             in_stratum[level] = 0
@@ -212,7 +233,8 @@ def stratified_statistics(
             v = owner[level]
             if off_default[v] == 0:
                 continue
-            count, off_default[v] = n - off_default[v], 0
+            count = n - off_default[v]
+            off_default[v] = 0
             if kind == CHI2:
                 statistic[v] += (n * (n + default_squares[v]) / count if count else 0) - n
                 default_squares[v] = 0
@@ -221,7 +243,8 @@ def stratified_statistics(
                     _fill_mean_g(mean_g, n, cells[:n_cells], count, f)
                 df[v] += 2 * mean_g[count]
 
-    statistic, df = statistic[candidates] * (1 if kind == CHI2 else 2), df[candidates]
+    statistic = statistic[candidates] * (1 if kind == CHI2 else 2)
+    df = df[candidates]
     for i in range(len(candidates)):
         if df[i] == 0 or statistic[i] < 0:
             statistic[i] = 0  # all that is left is rounding
@@ -251,7 +274,8 @@ def least_p_value(statistic: np.ndarray, df: np.ndarray, log_alpha: float) -> in
     falls with the statistic; and with a = min(df / 2, 1) and x = statistic / 2, it is at least
     a min(x, 1) exp(-x) / (x + 1).
     """
-    best, least = -1, log_alpha
+    best = -1
+    least = log_alpha
     for i in range(len(df)):
         x = statistic[i] / 2
         if least < -1.3 and statistic[i] <= df[i]:
@@ -263,5 +287,6 @@ def least_p_value(statistic: np.ndarray, df: np.ndarray, log_alpha: float) -> in
         log_p = _log_p(statistic[i], df[i])
         # Copies of a feature differ by rounding alone, and the first one must win.
         if log_p < least * (1 + 1e-9) or (best < 0 and log_p <= least):
-            best, least = i, log_p
+            best = i
+            least = log_p
     return best

@@ -11,7 +11,6 @@ from ilf.data.levels import Levels, as_levels, cut_into_levels, join_levels, joi
 from ilf.data.sample import Sample
 from ilf.independence import count_kernels
 from ilf.independence.base import Evidence, IndependenceTest, Indices
-from ilf.independence.binary_counts import are_binary, binary_statistics
 
 _KINDS = {"sp-mi": count_kernels.SP_MI, "g": count_kernels.G, "chi2": count_kernels.CHI2}
 
@@ -89,7 +88,8 @@ class CountTest(IndependenceTest):
             return self.test_many(b, a, given).take(0)
         groups = [joint_codes(self._tables.levels, as_indices(group))[0] for group in (a, b, given)]
         joint = as_levels(np.column_stack(groups))
-        tables, left_out = count_kernels.make_tables(joint), self._left_out(a, b, given)
+        tables = count_kernels.make_tables(joint)
+        left_out = self._left_out(a, b, given)
         return self._evidence(tables, [0], [1], [2], left_out).take(0)
 
     def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
@@ -119,10 +119,8 @@ class CountTest(IndependenceTest):
 
     def _count(self, tables: count_kernels.Tables, *query: Indices) -> tuple[np.ndarray, ...]:
         a, candidates, given, left_out = map(as_indices, query)
-        count = count_kernels.stratified_statistics
-        if self.statistic != "chi2" and are_binary(tables, a, len(given)):
-            count = binary_statistics
-        return count(tables, a, candidates, given, left_out, _KINDS[self.statistic])
+        kind = _KINDS[self.statistic]
+        return count_kernels.stratified_statistics(tables, a, candidates, given, left_out, kind)
 
     def _evidence(
         self,

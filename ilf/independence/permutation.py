@@ -66,7 +66,8 @@ class PermutationTest(IndependenceTest):
         rows = self.variables.rows_with([*a, *b, *given])
         codes = [joint_codes(self._counts.levels, as_indices(group))[0][rows] for group in groups]
         log_tail = max(evidence.log_p, _log_table_probability(*codes))
-        hits, tries = 0, self.n_permutations
+        hits = 0
+        tries = self.n_permutations
         if log_tail > math.log(_NO_CHANCE / tries):
             rng = np.random.default_rng([self._seed, *(v for group in groups for v in group)])
             order = np.lexsort((codes[0], codes[2]))
@@ -97,9 +98,11 @@ def _count_hits(
     counts = np.arange(len(a) + 1)
     n_log_n: np.ndarray = counts * np.log(np.maximum(counts, 1))
     in_cell = np.zeros(b.max() + 1, dtype=np.int64)
-    observed, hits = 0.0, 0
+    observed = 0.0
+    hits = 0
     for attempt in range(most_tries + 1):
-        total, start = 0.0, 0
+        total = 0.0
+        start = 0
         for row in range(len(a)):
             in_cell[b[row]] += 1
             if row + 1 == len(a) or a[row + 1] != a[row] or stratum[row + 1] != stratum[row]:

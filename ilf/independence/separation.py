@@ -38,6 +38,7 @@ class DSeparationTest(IndependenceTest):
 
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
         known = set(map(int, given))
-        first, second = set(map(int, a)) - known, set(map(int, b)) - known
+        first = set(map(int, a)) - known
+        second = set(map(int, b)) - known
         apart = not first & second and nx.is_d_separator(self._graph, first, second, known)
         return Evidence(0.0 if apart else -np.inf)

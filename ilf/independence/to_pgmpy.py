@@ -32,7 +32,8 @@ class TestForPgmpy:
         a, b, *given = (self._number[name] for name in names)
         evidence = self._test.test([min(a, b)], [max(a, b)], sorted(given))
         # PC reads these two when it orients by p-value or by effect.
-        self.p_value_, self.effect_size_ = float(evidence.p_value), float(evidence.effect)
+        self.p_value_ = float(evidence.p_value)
+        self.effect_size_ = float(evidence.effect)
         return bool(evidence.p_value > significance_level)
 
 
@@ -68,7 +69,8 @@ def as_pgmpy_test(
     if backend.needs_binary_labels and not is_bit.any():
         raise InputError(f"The {backend.name} test needs a binary column. Use test='sp-mi'.")
     # Binary columns go in as labels, which is what the residual test can model.
-    bits, rest = np.flatnonzero(is_bit), np.flatnonzero(~is_bit)
+    bits = np.flatnonzero(is_bit)
+    rest = np.flatnonzero(~is_bit)
     labels = as_dense(features[:, bits]).astype(np.uint8)
     names = tuple(schema.names[j] for j in (*bits, *rest))
     variables = Sample(labels, features[:, rest], schema.categorical[rest], names)

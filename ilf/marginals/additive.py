@@ -1,6 +1,7 @@
 """An additive logistic model of a label in a few variables, and the scores of further ones."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,30 +12,42 @@ from ilf.data.sample import Sample
 from ilf.marginals.scores import PRECISION, score_system
 
 #: A candidate gets few curves, which keeps its test's power. What is given must be fitted closely.
-_CANDIDATE_CURVES, _GIVEN_CURVES = 3, 9
+#: Both are tuned. The limits below them bound the time.
+_CANDIDATE_CURVES = 3
+_GIVEN_CURVES = 9
 _MOST_PAIRED = 6
 _MOST_CATEGORIES = 32
 _CANDIDATES_AT_ONCE = 32
 
 
+class EfficientScores(NamedTuple):
+    """One candidate's columns, net of what is given. A skew is a third cumulant over a variance."""
+
+    information: np.ndarray
+    scores: np.ndarray
+    skews: np.ndarray
+
+
 class AdditiveModels:
     """logit P(y) = Σ_v f_v(x_v) + Σ_uv b_uv x_u x_v, with linear splines f, on some rows."""
 
-    def __init__(self, sample: Sample, questions: Sample, rows: np.ndarray) -> None:
-        self.sample, self.questions, self.rows = sample, questions, rows
+    def __init__(self, sample: Sample, dichotomies: Sample, rows: np.ndarray) -> None:
+        self.sample = sample
+        self.dichotomies = dichotomies
+        self.rows = rows
         self._bases: dict[tuple[int, int], np.ndarray] = {}
 
     def efficient_scores(
-        self, question: int, candidates: Sequence[int], given: Sequence[int]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        self, dichotomy: int, candidates: Sequence[int], given: Sequence[int]
+    ) -> Iterator[EfficientScores]:
         """For each candidate's columns: their information, scores and skews, net of the given.
 
         With g for the given columns and c for a candidate's, the information is
         I_cc - I_cg I_gg⁻¹ I_gc and the scores are U_c - I_cg I_gg⁻¹ U_g. A row in which any of
         these labels is missing has no weight.
         """
-        y = self.questions.labels[self.rows, question]
-        is_complete = self.questions.rows_with([question]) & self.sample.rows_with(
+        y = self.dichotomies.labels[self.rows, dichotomy]
+        is_complete = self.dichotomies.rows_with([dichotomy]) & self.sample.rows_with(
             [*candidates, *given]
         )
         weights = is_complete[self.rows].astype(np.float32)
@@ -42,21 +55,22 @@ class AdditiveModels:
         straight = [basis[0] for basis in bases[:_MOST_PAIRED] if len(basis)]
         products = [a * b for k, a in enumerate(straight) for b in straight[:k]]
         present = np.vstack([np.ones(len(y), np.float32), *bases, *products])
-        k, offset = len(present), float(base_logits(y[:, None], weights[:, None])[0])
+        k = len(present)
+        offset = float(base_logits(y[:, None], weights[:, None])[0])
         coefficients, logits, _ = fit_newton(
             present, y, np.full(k, PRECISION), offset, weights=weights
         )
         for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
             some = candidates[start : start + _CANDIDATES_AT_ONCE]
-            offered = [self._basis(v, _CANDIDATE_CURVES) for v in some]
-            columns = np.vstack([present, *offered])
+            added = [self._basis(v, _CANDIDATE_CURVES) for v in some]
+            columns = np.vstack([present, *added])
             information, scores, skews = score_system(columns, y, sigmoid(logits), weights)
             shares = np.linalg.solve(information[:k, :k], information[:k, k:]).T
             scores = scores[k:] - shares @ (scores[:k] - PRECISION * coefficients)
             information = information[k:, k:] - shares @ information[:k, k:]
-            ends = np.cumsum([0, *map(len, offered)])
+            ends = np.cumsum([0, *map(len, added)])
             for own in map(slice, ends[:-1], ends[1:]):
-                yield information[own, own], scores[own], skews[k:][own]
+                yield EfficientScores(information[own, own], scores[own], skews[k:][own])
 
     def _basis(self, variable: int, n_curves: int) -> np.ndarray:
         """(columns, rows): the variable itself, first, and curves of a number with many values."""

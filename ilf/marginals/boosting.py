@@ -1,4 +1,4 @@
-"""Boosted trees that up to `LANES` labels share: steps, and interactions with sharp edges.
+"""Boosted trees that up to `MOST_LABELS` labels share: steps, and interactions with sharp edges.
 
 This is gradient boosting (Friedman, 2001) with Newton leaves, as in XGBoost (Chen and Guestrin,
 2016). With G the sum of y - p and H the sum of p (1 - p) in a node, a leaf adds
@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._numerics.lanes import LANES, add_lanes, lane_zeros
 from ilf._numerics.logistic import sigmoid, summed_loss
 from ilf._utils.jit import fast_kernel, helper, kernel
 from ilf.data.binning import even_cuts
 from ilf.data.folds import MOST_CHECK_ROWS, Fold
 from ilf.marginals.training import Training
+
+#: The labels of one tree. Arrays are padded to this width, so that their loops vectorise.
+MOST_LABELS = 16
 
 # All tuned on the synthetic generators and the ten benchmark sets.
 _DEPTH = 5
@@ -24,6 +26,15 @@ _LEAF_PRECISION = 3.0
 _TREES_PER_ROUND = 4
 _MOST_ROUNDS = 30
 _FEWEST_TO_SPLIT = 20
+#: The first trees must lower the held-out log-loss by this much, and later ones by half of it.
+_LEAST_GAIN = 1.0
+#: By chance a split's gain is chi-square on the labels. It must pass that mean by so many standard
+#: deviations, and so much more.
+_SPLIT_DEVIATIONS = 3
+_SPLIT_MARGIN = 4
+#: Columns get all of a byte's bins from this many rows, and a quarter of them below.
+_MOST_BINS = 256
+_ROWS_FOR_MOST_BINS = 2000
 
 
 class Tree(NamedTuple):
@@ -38,12 +49,13 @@ class Tree(NamedTuple):
 
 def quantile_bins(training: Training, columns: np.ndarray) -> np.ndarray:
     """Some columns of the model matrix as up to 256 ordered bins: (columns, rows)."""
-    n_bins = 64 if len(training.rows) < 2000 else 256
+    n_bins = _MOST_BINS if len(training.rows) >= _ROWS_FOR_MOST_BINS else _MOST_BINS // 4
     bins = np.empty((len(columns), len(training.labels)), dtype=np.uint8)
     for own, column in zip(bins, columns, strict=True):
         values = training.terms.column(column)
         ordered = np.sort(values[training.rows])
-        if len(edges := np.unique(ordered)[1:]) >= n_bins:
+        edges = np.unique(ordered)[1:]
+        if len(edges) >= n_bins:
             edges = np.unique(even_cuts(ordered, n_bins))
         own[:] = np.searchsorted(edges, values, "right")
     return bins
@@ -60,54 +72,89 @@ def boost(
 
     Returns the logits of the rows that the fold predicts, or None if no tree helped.
     """
-    n_labels, check = Y.shape[1], fold.check[:MOST_CHECK_ROWS]
-    (train_bins, targets, margins), (check_bins, truth, checked) = (
-        (bins.take(rows, axis=1), _widened(Y[rows]), _widened(logits[rows]))
-        for rows in (fold.train, check)
-    )
+    n_labels = Y.shape[1]
     weights = np.ones(Y.shape, dtype=np.float32) if weights is None else weights
-    train_weights, check_weights = _widened(weights[fold.train]), _widened(weights[check])
-    n_bins = train_bins.max(axis=1).astype(np.int64) + 1
+    train = _Rows.of(fold.train, bins, Y, logits, weights)
+    validation = _Rows.of(fold.validation[:MOST_CHECK_ROWS], bins, Y, logits, weights)
+    n_bins = train.bins.max(axis=1).astype(np.int64) + 1
+    slopes = np.empty((len(fold.train), 2 * MOST_LABELS), dtype=np.float32)
     trees: list[Tree] = []
-    slopes = lane_zeros(len(targets), 2 * LANES)  # errors, then variances
-    least, n_useful = summed_loss(checked, truth, check_weights) - 1, 0
+    n_useful = 0
+    loss_to_beat = validation.loss() - _LEAST_GAIN
     for _ in range(_MOST_ROUNDS):
         for _ in range(_TREES_PER_ROUND):
-            p = sigmoid(margins)
-            slopes[:, :LANES], slopes[:, LANES:] = (
-                train_weights * (targets - p),
-                train_weights * p * (1 - p),
-            )
-            trees.append(_new_tree(train_bins, n_bins, slopes, n_labels))
-            _add_tree(train_bins, *trees[-1], margins)
-            _add_tree(check_bins, *trees[-1], checked)
-        if (loss := summed_loss(checked, truth, check_weights)) < least:
-            least, n_useful = loss - 0.5, len(trees)
+            p = sigmoid(train.logits)
+            slopes[:, :MOST_LABELS] = train.weights * (train.Y - p)
+            slopes[:, MOST_LABELS:] = train.weights * p * (1 - p)
+            tree = _new_tree(train.bins, n_bins, slopes, n_labels)
+            trees.append(tree)
+            _add_tree(train.bins, tree.cuts, tree.values, train.logits)
+            _add_tree(validation.bins, tree.cuts, tree.values, validation.logits)
+        loss = validation.loss()
+        if loss < loss_to_beat:
+            loss_to_beat = loss - _LEAST_GAIN / 2
+            n_useful = len(trees)
         elif n_useful == 0 or len(trees) > n_useful + _TREES_PER_ROUND:
             break
     if n_useful == 0:
         return None
-    predicted, wanted_bins = _widened(logits[fold.predict]), bins.take(fold.predict, axis=1)
+    predicted = _Rows.of(fold.predict, bins, Y, logits, weights)
     for tree in trees[:n_useful]:
-        _add_tree(wanted_bins, *tree, predicted)
-    return predicted[:, :n_labels]
+        _add_tree(predicted.bins, tree.cuts, tree.values, predicted.logits)
+    return predicted.logits[:, :n_labels]
+
+
+class _Rows(NamedTuple):
+    """Some rows' bins, and their labels, running logits and weights, each padded."""
+
+    bins: np.ndarray
+    Y: np.ndarray
+    logits: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        rows: np.ndarray,
+        bins: np.ndarray,
+        Y: np.ndarray,
+        logits: np.ndarray,
+        weights: np.ndarray,
+    ) -> "_Rows":
+        return cls(
+            bins.take(rows, axis=1),
+            _widened(Y[rows]),
+            _widened(logits[rows]),
+            _widened(weights[rows]),
+        )
+
+    def loss(self) -> float:
+        return summed_loss(self.logits, self.Y, self.weights)
 
 
 def _widened(values: np.ndarray) -> np.ndarray:
-    wide = np.zeros((len(values), LANES), dtype=np.float32)
+    wide = np.zeros((len(values), MOST_LABELS), dtype=np.float32)
     wide[:, : values.shape[1]] = values
     return wide
 
 
 def _new_tree(bins: np.ndarray, n_bins: np.ndarray, slopes: np.ndarray, n_labels: int) -> Tree:
     n_nodes = 2 ** (_DEPTH + 1)
-    tree = Tree(np.full((n_nodes, 2), -1), np.zeros((n_nodes, LANES), dtype=np.float32))
+    tree = Tree(np.full((n_nodes, 2), -1), np.zeros((n_nodes, MOST_LABELS), dtype=np.float32))
     spans = np.zeros((n_nodes, 2), dtype=np.int64)
     spans[1, 1] = len(slopes)
-    order, moved = np.arange(len(slopes), dtype=np.uint32), np.empty(len(slopes), dtype=np.uint32)
-    # By chance a split's gain is chi-square on n_labels: ask for its mean, 3 deviations and 4 more.
-    chance = n_labels + 3 * np.sqrt(2 * n_labels) + 4
-    _grow(bins, n_bins, slopes, chance, *tree, spans, order, moved, lane_zeros(257, 2 * LANES))
+    _grow(
+        bins,
+        n_bins,
+        slopes,
+        least_gain=n_labels + _SPLIT_DEVIATIONS * np.sqrt(2 * n_labels) + _SPLIT_MARGIN,
+        cuts=tree.cuts,
+        values=tree.values,
+        spans=spans,
+        order=np.arange(len(slopes), dtype=np.uint32),
+        moved=np.empty(len(slopes), dtype=np.uint32),
+        sums=np.zeros((_MOST_BINS + 1, 2 * MOST_LABELS), dtype=np.float32),
+    )
     return tree
 
 
@@ -116,7 +163,7 @@ def _grow(
     bins: np.ndarray,
     n_bins: np.ndarray,
     slopes: np.ndarray,
-    chance: float,
+    least_gain: float,
     cuts: np.ndarray,
     values: np.ndarray,
     spans: np.ndarray,
@@ -126,17 +173,20 @@ def _grow(
 ) -> None:
     """Fill a tree, breadth first. Node k has the rows ``order[spans[k, 0]:spans[k, 1]]``.
 
-    ``sums`` has room for the slopes of each bin, and last for those of the node.
+    ``slopes`` has each row's y - p and then its p (1 - p). ``sums`` has room
+    for the slopes of each bin, and last for those of the node.
     """
-    precision, whole = np.float32(_LEAF_PRECISION), len(sums) - 1
+    precision = np.float32(_LEAF_PRECISION)
+    whole = len(sums) - 1
     for node in range(1, len(cuts)):
-        start, end = spans[node, 0], spans[node, 1]
+        start = spans[node, 0]
+        end = spans[node, 1]
         _clear(sums, whole, whole + 1)
         for place in range(start, end):
             _add_row(sums, whole, slopes, np.intp(order[place]))
-        most = chance
-        for k in range(LANES):
-            leaf = sums[whole, k] / (sums[whole, LANES + k] + precision)
+        most = least_gain
+        for k in range(MOST_LABELS):
+            leaf = sums[whole, k] / (sums[whole, MOST_LABELS + k] + precision)
             most += leaf * sums[whole, k]
             values[node, k] = _RATE * leaf
         if 2 * node >= len(cuts) or end - start < _FEWEST_TO_SPLIT:
@@ -147,16 +197,20 @@ def _grow(
                 _add_row(sums, np.intp(bins[column, order[place]]), slopes, np.intp(order[place]))
             for cut in range(n_bins[column] - 1):
                 gain = np.float32(0)
-                for k in range(LANES):
-                    left, spread = sums[cut, k], sums[cut, LANES + k]
+                for k in range(MOST_LABELS):
+                    left = sums[cut, k]
+                    spread = sums[cut, MOST_LABELS + k]
                     right = sums[whole, k] - left
                     gain += left * left / (spread + precision)
-                    gain += right * right / (sums[whole, LANES + k] - spread + precision)
+                    gain += right * right / (sums[whole, MOST_LABELS + k] - spread + precision)
                 _add_row(sums, cut + 1, sums, cut)
                 if gain > most:
-                    most, cuts[node, 0], cuts[node, 1] = np.float64(gain), column, cut
+                    most = np.float64(gain)
+                    cuts[node, 0] = column
+                    cuts[node, 1] = cut
         if cuts[node, 0] >= 0:
-            middle, n_moved = start, 0
+            middle = start
+            n_moved = 0
             for place in range(start, end):
                 if bins[cuts[node, 0], order[place]] > cuts[node, 1]:
                     moved[n_moved] = order[place]
@@ -166,14 +220,15 @@ def _grow(
                     middle += 1
             for k in range(n_moved):
                 order[middle + k] = moved[k]
-            spans[2 * node, 0], spans[2 * node + 1, 1] = start, end
+            spans[2 * node, 0] = start
+            spans[2 * node + 1, 1] = end
             spans[2 * node, 1] = spans[2 * node + 1, 0] = middle
 
 
 @helper
 def _clear(sums: np.ndarray, start: int, end: int) -> None:
     for row in range(start, end):
-        for k in range(2 * LANES):
+        for k in range(2 * MOST_LABELS):
             sums[row, k] = 0
 
 
@@ -183,10 +238,10 @@ def _add_tree(bins: np.ndarray, cuts: np.ndarray, values: np.ndarray, logits: np
         node = 1
         while cuts[node, 0] >= 0:
             node = 2 * node + (bins[cuts[node, 0], row] > cuts[node, 1])
-        add_lanes(logits, row * LANES, values, node * LANES, 1)
+        _add_row(logits, row, values, np.intp(node))
 
 
 @helper
 def _add_row(target: np.ndarray, at: int, source: np.ndarray, row: int) -> None:
-    for half in (0, LANES):
-        add_lanes(target, at * 2 * LANES + half, source, row * 2 * LANES + half, 1)
+    for k in range(target.shape[1]):
+        target[np.uintp(at), k] += source[np.uintp(row), k]

@@ -3,23 +3,33 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilf._numerics.logistic import summed_loss
-from ilf._numerics.stacking import blend
+from ilf._numerics.stacking import stack_logits
 from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals.nonlinear import Probe, improve, probe_network
 from ilf.marginals.protocol import Marginals
 from ilf.marginals.ridge import choose_penalty, ridge_logits
 from ilf.marginals.stepwise import fit_stepwise
-from ilf.marginals.training import LabelFit, Training
+from ilf.marginals.training import FULL, LabelFit, Training
 
-_LABELS_PER_TASK, _BLENDS_AT_ONCE = 32, 200
+#: Labels that share a ridge penalty and a task; and how many are stacked before memory is freed.
+_LABELS_PER_TASK = 32
+_STACKS_AT_ONCE = 200
 
 Task = Callable[[Training], Any]
+
+
+class TwoModels(NamedTuple):
+    """A label's paired logits from a model of all features, and its stepwise model."""
+
+    label: int
+    logits: np.ndarray
+    stepwise: LabelFit
 
 
 class BuiltIn:
@@ -31,31 +41,31 @@ class BuiltIn:
             return training.marginals(training.base_rates())
         tasks, probe = _first_fits(training, workers)
         fits: list[LabelFit] = []
-        while tasks:  # some at a time, so that the blends take the memory of the models before them
-            fits += workers.map("Blending", blend_with_stepwise, tasks[:_BLENDS_AT_ONCE], training)
-            del tasks[:_BLENDS_AT_ONCE]
+        while tasks:  # some at a time, so that the stacks take the memory of the models before them
+            fits += workers.map("Stacking", stack_with_stepwise, tasks[:_STACKS_AT_ONCE], training)
+            del tasks[:_STACKS_AT_ONCE]
         improve(fits, probe, training, workers)
         return training.marginals(fits)
 
 
 def stepwise_fit(label: int, training: Training) -> LabelFit:
     """One label's stepwise models."""
-    y, terms = training.labels[:, label], training.terms
+    y = training.labels[:, label]
+    terms = training.terms
     rows, weights = training.known(label, training.rows)
     folds = training.folds[:-1] if training.has_groups else ()
-    full = fit_stepwise(y, terms, rows, training.levels(rows, False), weights, folds)
+    full = fit_stepwise(y, terms, rows, training.levels(rows, in_quarter=False), weights, folds)
     some, their_weights = training.known(label, training.quarter.train)
-    quarter = fit_stepwise(y, terms, some, training.levels(some, True), their_weights)
-    loss = _loss(blend([full.logits], y, rows, weights), label, training)
-    return LabelFit(np.stack([full.logits, quarter.logits]), full.log_p, (0.0, loss))
+    quarter = fit_stepwise(y, terms, some, training.levels(some, in_quarter=True), their_weights)
+    loss = _loss(stack_logits([full.logits], y, rows, weights), label, training)
+    return LabelFit(np.stack([full.logits, quarter.logits]), full.log_p, loss)
 
 
-def blend_with_stepwise(task: tuple[int, np.ndarray, LabelFit], training: Training) -> LabelFit:
+def stack_with_stepwise(models: TwoModels, training: Training) -> LabelFit:
     """Stack a model of all features with a label's stepwise one, and note what that gains."""
-    label, logits, stepwise = task
-    blended = training.blend(label, [logits, stepwise.logits])
-    loss = _loss(blended[0], label, training)
-    return LabelFit(blended, stepwise.features, (stepwise.gains[1] - loss, loss))
+    stacked = training.stack(models.label, [models.logits, models.stepwise.logits])
+    loss = _loss(stacked[FULL], models.label, training)
+    return LabelFit(stacked, models.stepwise.features, loss, gain=models.stepwise.loss - loss)
 
 
 def _loss(logits: np.ndarray, label: int, training: Training) -> float:
@@ -63,9 +73,7 @@ def _loss(logits: np.ndarray, label: int, training: Training) -> float:
     return summed_loss(logits[rows], training.labels[rows, label], weights)
 
 
-def _first_fits(
-    training: Training, workers: Workers
-) -> tuple[list[tuple[int, np.ndarray, LabelFit]], Probe | None]:
+def _first_fits(training: Training, workers: Workers) -> tuple[list[TwoModels], Probe | None]:
     """Each label's ridge and stepwise models, and a first network.
 
     For ridge, labels of like frequency are fitted together and share a penalty.
@@ -87,7 +95,7 @@ def _first_fits(
     for batch, (_, on_first_fold) in zip(batches, chosen, strict=True):
         gathered = training.gather([on_first_fold, *(parts.pop(0) for _ in others)])
         ridge |= zip(batch.tolist(), gathered, strict=True)
-    return [(label, ridge[label], own) for label, own in enumerate(stepwise)], probe
+    return [TwoModels(label, ridge[label], own) for label, own in enumerate(stepwise)], probe
 
 
 def _alternate(

@@ -14,7 +14,7 @@ from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.folds import Fold
 from ilf.data.sample import Sample
-from ilf.marginals.built_in import blend_with_stepwise, stepwise_fit
+from ilf.marginals.built_in import TwoModels, stack_with_stepwise, stepwise_fit
 from ilf.marginals.protocol import Marginals
 from ilf.marginals.training import LabelFit, Training
 
@@ -45,15 +45,16 @@ class FromEstimator:
     def _fit(self, label: int, X: Matrix, training: Training) -> LabelFit:
         parts = [self._logits(X, label, fold, training)[:, None] for fold in training.folds]
         logits = training.gather(parts)[0]
-        fit = blend_with_stepwise((label, logits, stepwise_fit(label, training)), training)
-        return fit._replace(logits=training.blend(label, [logits]))
+        fit = stack_with_stepwise(TwoModels(label, logits, stepwise_fit(label, training)), training)
+        return fit._replace(logits=training.stack(label, [logits]))
 
     def _logits(self, X: Matrix, label: int, fold: Fold, training: Training) -> np.ndarray:
         rows, weights = training.known(label, fold.train)
         seen = training.labels[rows, label]
         if len(np.unique(seen)) < 2:
             return np.full(len(fold.predict), base_logits(seen[:, None])[0])
-        model, options = seeded_clone(self.estimator, training.seed), {}
+        model = seeded_clone(self.estimator, training.seed)
+        options = {}
         # An estimator that takes no weights is still recalibrated with them.
         if weights is not None and np.ptp(weights) and has_fit_parameter(model, "sample_weight"):
             options["sample_weight"] = weights / weights.mean()

@@ -16,15 +16,35 @@ from ilf._utils.jit import fast_kernel
 from ilf.data.folds import Fold
 
 # All tuned on the synthetic generators and the ten benchmark sets.
-_BATCH, _FEW_ROWS = 256, 512
+_HIDDEN_UNITS = (48, 32, 16)
+_HIDDEN_UNITS_IF_WIDE = (64, 48, 32)
+_MANY_LABELS = 20
 _RATE = 0.02
 _INPUT_SHRINKAGE = 2.5
 _WEIGHT_DECAY = 0.15
+#: Both penalties have full force up to this many rows, and fall with their root beyond.
+_ROWS_OF_FULL_PENALTY = 4000
+#: A batch has this many rows: half as many below the first size, and twice from the second.
+_BATCH = 256
+_FEW_ROWS = 512
+_MANY_ROWS = 15_000
+#: Inputs that matter only jointly need some steps to show it, before the lasso has full force.
+_SHORTEST_RAMP = 50
+_LONGEST_RAMP = 600
+_ROWS_PER_RAMP_STEP = 8
+#: Training stops after so many checks without a gain, and one more for each so many steps.
 _STEPS_PER_CHECK = 50
-_PATIENCE, _LEAST_GAIN = 3, 0.2
-_MOST_STEPS = 4000
+_PATIENCE = 3
+_STEPS_PER_PATIENCE = 300
+_LEAST_GAIN = 0.2
+_LEAST_RELATIVE_GAIN = 2e-4
+#: The running average is of about the last sixth of the steps.
+_AVERAGING = 6
+#: These bound the time: the steps times the weights may reach so many for each row.
 _WORK_PER_ROW = 2000
-_MOST_CHECK_ROWS = 8000
+_FEWEST_STEPS = 300
+_MOST_STEPS = 4000
+_MOST_VALIDATION_ROWS = 8000
 
 
 class Network(NamedTuple):
@@ -57,14 +77,15 @@ class Network(NamedTuple):
         gradients: list[np.ndarray],
     ) -> None:
         """Backpropagation: the gradient of the summed log-loss in each layer."""
-        errors = sigmoid(self._forward(X, inputs)) - Y.T
+        deltas = sigmoid(self._forward(X, inputs)) - Y.T
         if weights is not None:
-            errors *= weights.T
+            deltas *= weights.T
         for depth in reversed(range(len(self.layers))):
-            np.matmul(inputs[depth], errors.T, out=gradients[depth])
+            np.matmul(inputs[depth], deltas.T, out=gradients[depth])
             if depth:
-                passed = self.layers[depth][:-1] @ errors
-                _where_on(passed, inputs[depth], errors := np.empty_like(passed))
+                passed = self.layers[depth][:-1] @ deltas
+                deltas = np.empty_like(passed)
+                _where_on(passed, inputs[depth], deltas)
 
 
 def fit_network(
@@ -79,53 +100,74 @@ def fit_network(
 
     Past the ``expected_steps`` that another fold needed, it waits less long for a gain.
     """
-    check = fold.check[:_MOST_CHECK_ROWS]
-    X, Y, check_X, check_Y = all_X[fold.train], all_Y[fold.train], all_X[check], all_Y[check]
-    W, check_W = (None, None) if weights is None else (weights[fold.train], weights[check])
+    validation = fold.validation[:_MOST_VALIDATION_ROWS]
+    X = all_X[fold.train]
+    Y = all_Y[fold.train]
+    W = None if weights is None else weights[fold.train]
+    validation_X = all_X[validation]
+    validation_Y = all_Y[validation]
+    validation_W = None if weights is None else weights[validation]
     rng = np.random.default_rng([seed, 3])
-    hidden = (48, 32, 16) if Y.shape[1] <= 20 else (64, 48, 32)
+
+    # 1. The parameters, as one vector of which the layers are views.
+    hidden = _HIDDEN_UNITS if Y.shape[1] <= _MANY_LABELS else _HIDDEN_UNITS_IF_WIDE
     shapes = [(a + 1, b) for a, b in pairwise([X.shape[1], *hidden, Y.shape[1]])]
-    # Inputs that matter only jointly need some steps to show it, before the lasso has full force.
-    ramp = min(600, 50 + len(X) // 8)
-    caution = min(1.0, np.sqrt(4000 / len(X)))
     ends = np.cumsum([0, *(a * b for a, b in shapes)])
-    # The weights, their gradient, its two moments, and the weights' running average.
-    state = np.zeros((5, ends[-1]), dtype=np.float32)
 
     def as_layers(flat: np.ndarray) -> list[np.ndarray]:
         return [flat[a:b].reshape(s) for (a, b), s in zip(pairwise(ends), shapes, strict=True)]
 
-    network, gradients = Network(as_layers(state[0])), as_layers(state[1])
+    parameters, gradient, mean, square, average = np.zeros((5, ends[-1]), dtype=np.float32)
+    network = Network(as_layers(parameters))
+    gradients = as_layers(gradient)
     for layer in network.layers:
         layer[:-1] = rng.standard_normal(layer[:-1].shape) / np.sqrt(2 * len(layer))
     network.layers[-1][-1] = base_logits(Y, W)
-    most_steps = int(np.clip(_WORK_PER_ROW * max(len(X), 4000) / ends[-1], 300, _MOST_STEPS))
-    squares = np.empty(X.shape[1])
-    batch_size, steps_per_check = _BATCH, _STEPS_PER_CHECK
+
+    # 2. The schedule.
+    ramp = min(_LONGEST_RAMP, _SHORTEST_RAMP + len(X) // _ROWS_PER_RAMP_STEP)
+    penalty = min(1.0, math.sqrt(_ROWS_OF_FULL_PENALTY / len(X)))
+    kept = np.float32(1 - _RATE * penalty * _WEIGHT_DECAY)
+    affordable = _WORK_PER_ROW * max(len(X), _ROWS_OF_FULL_PENALTY) / len(parameters)
+    most_steps = int(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS))
+    batch_size = _BATCH
+    steps_per_check = _STEPS_PER_CHECK
     if len(X) < _FEW_ROWS:
-        batch_size, steps_per_check = _BATCH // 2, _STEPS_PER_CHECK // 2
-    elif len(X) >= 15_000:
-        batch_size = 2 * _BATCH
+        batch_size //= 2
+        steps_per_check //= 2
+    elif len(X) >= _MANY_ROWS:
+        batch_size *= 2
+
+    # 3. The steps.
+    squares = np.empty(X.shape[1])
     inputs = network.room(batch_size)
-    best, least, waited = Network(as_layers(state[0].copy())), np.inf, 0
+    best = Network(as_layers(parameters.copy()))
+    least_loss = np.inf
+    n_idle_checks = 0
     for step in range(1, most_steps + 1):
         batch = rng.integers(len(X), size=batch_size)
-        own_weights = None if W is None else W[batch]
-        network.fill_gradients(X[batch], Y[batch], own_weights, inputs, gradients)
-        shrinkage = caution * _INPUT_SHRINKAGE * min(1, step / ramp)
-        rate = _RATE * math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
-        _adam_step(*state[:4], np.float32(rate), np.float32(1 - _RATE * caution * _WEIGHT_DECAY))
+        network.fill_gradients(
+            X[batch], Y[batch], None if W is None else W[batch], inputs, gradients
+        )
+        rate = _RATE * math.sqrt(1 - 0.99**step) / (1 - 0.9**step)  # Adam's bias correction
+        _adam_step(parameters, gradient, mean, square, np.float32(rate), kept)
+        shrinkage = penalty * _INPUT_SHRINKAGE * min(1, step / ramp)
         _shrink_inputs(network.layers[0][:-1], _RATE * shrinkage, squares)
-        state[4] += np.float32(min(1, 6 / step)) * (state[0] - state[4])
-        if step % steps_per_check == 0:
-            loss = summed_loss(Network(as_layers(state[4])).logits(check_X), check_Y, check_W)
-            waited = 0 if loss < least * (1 - 2e-4) - _LEAST_GAIN else waited + 1
-            if loss < least:
-                best, least = Network(as_layers(state[4].copy()), step), loss
-            if step > ramp and waited >= _PATIENCE + step // 300:
-                break
-            if expected_steps is not None and step > expected_steps and waited > step // 300:
-                break
+        average += np.float32(min(1, _AVERAGING / step)) * (parameters - average)
+        if step % steps_per_check:
+            continue
+        logits = Network(as_layers(average)).logits(validation_X)
+        loss = summed_loss(logits, validation_Y, validation_W)
+        has_gained = loss < least_loss * (1 - _LEAST_RELATIVE_GAIN) - _LEAST_GAIN
+        n_idle_checks = 0 if has_gained else n_idle_checks + 1
+        if loss < least_loss:
+            best = Network(as_layers(average.copy()), step)
+            least_loss = loss
+        overdue = n_idle_checks - step // _STEPS_PER_PATIENCE
+        if step > ramp and overdue >= _PATIENCE:
+            break
+        if expected_steps is not None and step > expected_steps and overdue > 0:
+            break
     return best
 
 
@@ -155,7 +197,7 @@ def _adam_step(
 
 @fast_kernel
 def _shrink_inputs(weights: np.ndarray, amount: float, squares: np.ndarray) -> None:
-    """The group lasso's step on each input's weights. Those that matter most are shrunk least."""
+    """The group lasso's step on each input's weights. The largest is shrunk a tenth as much."""
     largest = 0.0
     for i in range(weights.shape[0]):
         total = np.float32(1e-24)

@@ -24,8 +24,8 @@ class MarginalSource(Protocol):
 class WithinLevels(NamedTuple):
     """Probabilities given also each level's total, for categories too large to be learned.
 
-    They are not held out, and serve only to test. Errors that sum to 0 within a level have products
-    that vary more than independent ones: ``inflation`` says by how much, for each row.
+    They are not held out, and serve only to test. Residuals that sum to 0 within a level have
+    products that vary more than independent ones: ``inflation`` says by how much, for each row.
     """
 
     p: np.ndarray
@@ -39,15 +39,15 @@ class Marginals:
 
     Attributes
     ----------
-    p : (questions, rows), the probability of a yes, also where the label is missing. A binary
-        label is one question.
+    p : (dichotomies, rows), the probability of a yes, also where the label is missing. A binary
+        label is one dichotomy.
     quarter_p : the same from models that had a quarter of the rows. How much the models gained
         from the other three quarters tells how much they still lack.
     features : for each label, its relevant features' numbers and their log p-values.
     gains : for each label, the log-likelihood that all features add to its own few, and the loss
         that remains.
     strata : the rows and features that the models learned from.
-    questions : the labels as yes-or-no questions.
+    dichotomies : the labels as dichotomies.
     within : what a test takes in place of ``p``, if a large category bears on the labels.
     """
 
@@ -56,8 +56,12 @@ class Marginals:
     features: list[dict[int, float]]
     gains: np.ndarray
     strata: Strata
-    questions: Dichotomies
+    dichotomies: Dichotomies
     within: WithinLevels | None = None
+
+    @property
+    def questions(self) -> Dichotomies:
+        return self.dichotomies
 
     @property
     def logits(self) -> np.ndarray:
@@ -68,26 +72,27 @@ class Marginals:
 
     def value_probabilities(self, label: int) -> np.ndarray:
         """The probability of each of a label's values, (values, rows)."""
-        return self.questions.value_probabilities(label, self.p)
+        return self.dichotomies.value_probabilities(label, self.p)
 
     def renumbered(self, number: np.ndarray) -> Self:
         """The same models with variable v called ``number[v]``."""
         old = np.argsort(number[: len(self.features)])
-        own = self.questions.of_labels(old)
+        own = self.dichotomies.of_labels(old)
         features = [{int(number[v]): p for v, p in self.features[j].items()} for j in old]
         strata = self.strata._replace(variables=number[self.strata.variables])
         within = self.within
         if within is not None:
             within = within._replace(p=within.p[own], quarter_p=within.quarter_p[own])
-        questions = self.questions.select(old)
+        dichotomies = self.dichotomies.select(old)
         return type(self)(
-            self.p[own], self.quarter_p[own], features, self.gains[old], strata, questions, within
+            self.p[own], self.quarter_p[own], features, self.gains[old], strata, dichotomies, within
         )
 
 
 def average(fits: Sequence[Marginals]) -> Marginals:
     """Several cross-fits of one sample as one, which depends less on how the rows were split."""
-    p, quarter_p = np.mean([(fit.p, fit.quarter_p) for fit in fits], axis=0)
+    p = np.mean([fit.p for fit in fits], axis=0)
+    quarter_p = np.mean([fit.quarter_p for fit in fits], axis=0)
     return replace(fits[0], p=p, quarter_p=quarter_p)
 
 

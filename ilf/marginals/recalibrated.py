@@ -10,22 +10,28 @@ from ilf.marginals.protocol import Marginals
 from ilf.marginals.training import LabelFit, Training
 
 #: A curve gets a knot for each so many rows of the label's rarer value, within these limits.
-_ROWS_PER_KNOT, _FEWEST_KNOTS, _MOST_KNOTS = 40, 2, 12
+#: Conventions.
+_ROWS_PER_KNOT = 40
+_FEWEST_KNOTS = 2
+_MOST_KNOTS = 12
 #: The precisions of the intercept, of the straight terms and of the bends. Tuned on synthetic
 #: distortions: temperatures, shifts, powers and clipping.
 _PRECISIONS = 0.01, 0.1, 1.0
+#: The knots lie evenly between these normal scores, which hold 99% of the rows.
+_OUTER_SCORE = 2.5
 _EDGE = 1e-12
 
 
 class Recalibrated:
     """logit P(y) = f(p), for a linear spline f of each label's given probability p, cross-fitted.
 
-    Two labels whose probabilities are both too timid, or too bold, have errors that go together.
+    Two labels whose probabilities are both too timid, or too bold, have residuals that correlate.
     After recalibration only what the model does not know can make an edge.
     """
 
     def held_out(self, sample: Sample, seed: int, workers: Workers) -> Marginals:
-        training, labels = Training(sample, seed), range(sample.n_labels)
+        training = Training(sample, seed)
+        labels = range(sample.n_labels)
         fits = workers.map("Recalibrating", _fit, labels, sample.probabilities, training)
         return training.marginals(fits)
 
@@ -35,7 +41,8 @@ def _fit(label: int, given: np.ndarray, training: Training) -> LabelFit:
     n_knots = min(y.sum(), len(y) - y.sum()) // _ROWS_PER_KNOT
     columns = _basis(given[:, label], int(np.clip(n_knots, _FEWEST_KNOTS, _MOST_KNOTS)))
     precision = np.repeat(_PRECISIONS, [1, 3, len(columns) - 4])
-    offset, parts = float(base_logits(y[:, None], training.weights(slice(None), [label]))[0]), []
+    offset = float(base_logits(y[:, None], training.weights(slice(None), [label]))[0])
+    parts = []
     for fold in training.folds:
         rows, weights = training.known(label, fold.train)
         slopes = newton_coefficients(
@@ -52,6 +59,6 @@ def _basis(p: np.ndarray, n_knots: int) -> np.ndarray:
     straight = np.array([p, logit(p.clip(_EDGE, 1 - _EDGE)), scores])
     straight -= straight.mean(axis=1, keepdims=True)
     straight /= straight.std(axis=1, keepdims=True) + 1e-9
-    knots = np.linspace(-2.5, 2.5, n_knots + 2)[1:-1, None]
+    knots = np.linspace(-_OUTER_SCORE, _OUTER_SCORE, n_knots + 2)[1:-1, None]
     bends = np.maximum(np.where(knots < 0, knots - scores, scores - knots), 0)
     return np.vstack([np.ones(len(p)), straight, bends]).astype(np.float32, order="C")

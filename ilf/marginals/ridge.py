@@ -15,29 +15,40 @@ from ilf.marginals.training import Training
 
 #: Tuned on the ten benchmark sets: further steps hardly lower the held-out loss.
 _MOST_STEPS = 12
+#: The penalty is divided by this, at most so often, while held-out log-loss falls by so much.
+#: Tuned likewise.
+_PENALTY_STEP = 5
+_MOST_PENALTY_STEPS = 5
+_LEAST_GAIN = 0.5
 
 
 def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[float, np.ndarray]:
     """Some labels' common λ, chosen on one fold, and their logits on that fold.
 
-    The search starts where the prior gives a logit a variance of 1, and goes down in steps of 5.
+    The search starts where the prior gives a logit a variance of 1, and goes down.
     """
-    X, Y = training.X[fold.train], training.labels[np.ix_(fold.train, labels)]
-    held_out, truth = training.X[fold.check], training.labels[np.ix_(fold.check, labels)]
-    weights, check_weights = (training.weights(rows, labels) for rows in (fold.train, fold.check))
+    X = training.X[fold.train]
+    Y = training.labels[np.ix_(fold.train, labels)]
+    held_out = training.X[fold.validation]
+    truth = training.labels[np.ix_(fold.validation, labels)]
+    weights = training.weights(fold.train, labels)
+    validation_weights = training.weights(fold.validation, labels)
 
     def loss(coefficients: np.ndarray) -> float:
-        return summed_loss(linear_scores(held_out, coefficients), truth, check_weights)
+        return summed_loss(linear_scores(held_out, coefficients), truth, validation_weights)
 
     strongest = max(float(mean_squares(X).sum()), 1.0)
     fit = partial(fit_ridge, X, Y, weights=weights, most_steps=_MOST_STEPS)
-    penalty, best = weaken_penalty(fit, strongest, loss, 5, 5, (0.5, 0))
+    penalty, best = weaken_penalty(
+        fit, strongest, loss, _PENALTY_STEP, _MOST_PENALTY_STEPS, (_LEAST_GAIN, 0)
+    )
     return penalty, _predict(best, fold, training)
 
 
 def ridge_logits(labels: np.ndarray, penalty: float, fold: Fold, training: Training) -> np.ndarray:
     """Some labels' logits on the rows that a fold predicts."""
-    Y, weights = training.labels[np.ix_(fold.train, labels)], training.weights(fold.train, labels)
+    Y = training.labels[np.ix_(fold.train, labels)]
+    weights = training.weights(fold.train, labels)
     coefficients = fit_ridge(training.X[fold.train], Y, penalty, None, weights, _MOST_STEPS)
     return _predict(coefficients, fold, training)
 

@@ -2,9 +2,9 @@
 
 The models are cross-fitted (Chernozhukov and others, 2018): each row is predicted by a model that
 did not see it. Every model is also fitted to a quarter of the rows. So one model of one label gives
-*paired logits*, of shape (2, rows): first out of fold, then from the quarter.
+*paired logits*, of shape (2, rows): `FULL` out of fold, and `QUARTER` from the quarter.
 
-In the files that fit models, a "label" is binary: a label of more values comes as its questions.
+In the files that fit models, a "label" is binary: a label of more values comes as its dichotomies.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilf._numerics.logistic import base_logits, sigmoid
-from ilf._numerics.stacking import blend
+from ilf._numerics.stacking import stack_logits
 from ilf.data.clusters import Clusters
 from ilf.data.design import Design
 from ilf.data.dichotomies import Dichotomies
@@ -30,14 +30,30 @@ from ilf.marginals.terms import Terms
 _MOST_ROWS = 100_000
 #: With fewer rows than this, a label's model is its base rate.
 _FEWEST_ROWS = 12
+#: Five folds are the convention. With many rows, a model loses little by learning from two thirds.
+_N_FOLDS = 5
+_N_FOLDS_IF_MANY = 3
+_MANY_ROWS = 20_000
+
+FULL = 0
+QUARTER = 1
 
 
 class LabelFit(NamedTuple):
-    """One label's paired logits; its features, by position in the strata; and its gains."""
+    """One label's model.
+
+    Attributes
+    ----------
+    logits : its paired logits.
+    features : its relevant features, by position in the strata, and their log p-values.
+    loss : the held-out log-loss, summed over the rows.
+    gain : the part of the stepwise model's loss that a model of all features removed.
+    """
 
     logits: np.ndarray
     features: dict[int, float]
-    gains: tuple[float, float] = (0.0, 0.0)
+    loss: float = 0.0
+    gain: float = 0.0
 
 
 class Training:
@@ -45,16 +61,18 @@ class Training:
 
     Attributes
     ----------
-    labels : (rows, questions), the answers.
+    labels : (rows, dichotomies), as 0 and 1.
     rows : the rows that models learn from.
     X : the standardised model matrix of the features in ``strata``, but for large categories.
     folds : the folds of ``rows``, and last the quarter.
     """
 
     def __init__(self, sample: Sample, seed: int) -> None:
-        self.questions, self.has_groups = Dichotomies.of(sample), sample.groups is not None
-        self.seed, self.labels = seed, np.asfortranarray(self.questions.sample.labels)
-        self._weights = _cell_weights(self.questions.sample)
+        self.dichotomies = Dichotomies.of(sample)
+        self.has_groups = sample.groups is not None
+        self.seed = seed
+        self.labels = np.asfortranarray(self.dichotomies.sample.labels)
+        self._weights = _cell_weights(self.dichotomies.sample)
         self.rows = np.sort(shuffled_rows(sample, seed, _MOST_ROWS))
         self.strata = Strata.of(sample, self.rows)
         self.categories = LargeCategories(sample, self.strata)
@@ -64,8 +82,8 @@ class Training:
         design = Design.fit(seen[:, kept], sample.categorical[kept])
         self.X = design.reading(kept).apply(sample.features)
         self.terms = Terms(self.X, modelled[design.source], len(self.strata.variables), self.rows)
-        # With many rows, a model loses little by learning from two thirds.
-        folds = k_folds(sample, 5 if sample.n_rows <= 20_000 else 3, self.rows, [seed, 1])
+        n_folds = _N_FOLDS if sample.n_rows <= _MANY_ROWS else _N_FOLDS_IF_MANY
+        folds = k_folds(sample, n_folds, self.rows, [seed, 1])
         self.quarter = quarter_of(sample, folds[0], [seed, 2])
         self.folds = [*folds, self.quarter]
         places = np.searchsorted(self.rows, self.quarter.train)
@@ -97,12 +115,13 @@ class Training:
 
     def base_rates(self) -> list[LabelFit]:
         """Each label's model with the features ignored."""
-        logits, shape = base_logits(self.labels, self._weights), (2, len(self.labels))
+        logits = base_logits(self.labels, self._weights)
+        shape = (2, len(self.labels))
         return [LabelFit(np.full(shape, logit), {}) for logit in logits]
 
     def rarer_counts(self) -> np.ndarray:
         """In how many of ``rows`` each label has its rarer value."""
-        observed = self.questions.sample.observed
+        observed = self.dichotomies.sample.observed
         return rarer_counts(
             self.labels[self.rows], None if observed is None else observed[self.rows]
         )
@@ -111,54 +130,59 @@ class Training:
         """From each fold's logits, (its rows, labels), to each label's paired logits."""
         logits = np.empty((parts[0].shape[1], 2, len(self.labels)), dtype=np.float32)
         for fold, part in zip(self.folds[:-1], parts[:-1], strict=True):
-            logits[:, 0, fold.predict] = part.T
-        logits[:, 1] = logits[:, 0]
-        logits[:, 1, self.quarter.predict] = parts[-1].T
+            logits[:, FULL, fold.predict] = part.T
+        logits[:, QUARTER] = logits[:, FULL]
+        logits[:, QUARTER, self.quarter.predict] = parts[-1].T
         return logits
 
-    def blend(self, label: int, models: list[np.ndarray]) -> np.ndarray:
+    def stack(self, label: int, models: list[np.ndarray]) -> np.ndarray:
         """Stack several models' paired logits. The quarter's have no say on their own rows."""
         y = self.labels[:, label]
-        full = blend([logits[0] for logits in models], y, *self.known(label, self.rows))
-        quarter = blend([logits[1] for logits in models], y, *self.known(label, self.quarter.check))
+        full = stack_logits([logits[FULL] for logits in models], y, *self.known(label, self.rows))
+        quarter = stack_logits(
+            [logits[QUARTER] for logits in models], y, *self.known(label, self.quarter.validation)
+        )
         quarter[self.quarter.train] = full[self.quarter.train]
         return np.stack([full, quarter])
 
     def marginals(self, fits: Sequence[LabelFit]) -> Marginals:
         """The finished models, with features by their numbers in the sample."""
-        p, quarter_p = (np.empty(self.labels.shape[::-1], dtype=np.float32) for _ in range(2))
-        owner, number = self.questions.owner, self.strata.variables.tolist()
-        features: list[dict[int, float]] = [{} for _ in self.questions.first[1:]]
+        p = np.empty(self.labels.shape[::-1], dtype=np.float32)
+        quarter_p = np.empty_like(p)
+        owner = self.dichotomies.owner
+        number = self.strata.variables.tolist()
+        features: list[dict[int, float]] = [{} for _ in self.dichotomies.first[1:]]
         gains = np.zeros((len(features), 2))
-        for question, (fit, label) in enumerate(zip(fits, owner, strict=True)):
-            p[question], quarter_p[question] = probabilities(fit.logits[0]), sigmoid(fit.logits[1])
-            gains[label] += fit.gains
-            chances = np.log(np.count_nonzero(owner == label))
+        for dichotomy, (fit, label) in enumerate(zip(fits, owner, strict=True)):
+            p[dichotomy] = probabilities(fit.logits[FULL])
+            quarter_p[dichotomy] = sigmoid(fit.logits[QUARTER])
+            gains[label] += fit.gain, fit.loss
+            log_chances = np.log(np.count_nonzero(owner == label))
             for feature, log_p in fit.features.items():
                 least = features[label].get(number[feature], 0.0)
-                features[label][number[feature]] = min(least, log_p + chances)
-        found = Marginals(p, quarter_p, features, gains, self.strata, self.questions)
+                features[label][number[feature]] = min(least, log_p + log_chances)
+        found = Marginals(p, quarter_p, features, gains, self.strata, self.dichotomies)
         return self.categories.added_to(found, self._weights, self.folds[:-1])
 
 
-def _cell_weights(questions: Sample) -> np.ndarray | None:
+def _cell_weights(dichotomies: Sample) -> np.ndarray | None:
     """Weights under which a likelihood holds about as much information as the rows really do.
 
     Sampling weights are scaled to sum to Kish's effective number of rows, (Σ w)² / Σ w². The rows
     of a group count for less, the more alike their answers are.
     """
-    if questions.observed is None and questions.weights is None and questions.groups is None:
+    if dichotomies.observed is None and dichotomies.weights is None and dichotomies.groups is None:
         return None
-    weights = np.ones(questions.labels.shape, dtype=np.float32, order="F")
-    if questions.observed is not None:
-        weights *= questions.observed
-    if questions.groups is not None:
-        clusters = Clusters(questions.groups)
-        for y, own in zip(questions.labels.T, weights.T, strict=True):
+    weights = np.ones(dichotomies.labels.shape, dtype=np.float32, order="F")
+    if dichotomies.observed is not None:
+        weights *= dichotomies.observed
+    if dichotomies.groups is not None:
+        clusters = Clusters(dichotomies.groups)
+        for y, own in zip(dichotomies.labels.T, weights.T, strict=True):
             rate = float(y.sum() / max(own.sum(), 1))
             alike = clusters.correlation((y - rate) * own, np.sqrt(rate * (1 - rate)) * own)
             own *= clusters.shares(float(alike))
-    if questions.weights is not None:
-        relative = questions.weights / questions.weights.max()
+    if dichotomies.weights is not None:
+        relative = dichotomies.weights / dichotomies.weights.max()
         weights *= (relative * relative.sum() / (relative @ relative))[:, None]
     return weights

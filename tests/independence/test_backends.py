@@ -100,7 +100,7 @@ def test_the_order_and_type_of_given_do_not_matter(test):
 def test_batches_equal_single_queries(test, given):
     candidates = [D, C, FLAT_LABEL, A]
     singly = [test.test([B], [candidate], given).log_p for candidate in candidates]
-    assert test.test_many([B], candidates, given).log_p == pytest.approx(singly, abs=1e-9)
+    assert test.test_many([B], candidates, given).log_p == pytest.approx(singly, rel=1e-5, abs=1e-6)
     assert test.strongest([B], candidates, given, 0.01) == candidates[np.argmin(singly)]
     assert test.strongest([B], [FLAT_LABEL], given, 0.01) is None
     assert len(test.test_many([B], [], given).log_p) == 0

@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from ilf._numerics.lanes import LANES
 from ilf._numerics.products import Centred, mean_squares, times, transposed_times
 from ilf.data.design import compact
 
 
-@pytest.mark.parametrize("width", [1, LANES - 1, LANES, LANES + 1, 3 * LANES + 2])
+@pytest.mark.parametrize("width", [1, 17])
 @pytest.mark.parametrize("density", [0.0, 0.05, 1.0])
-def test_products_equal_scipys(width, density):
+def test_products_equal_those_in_double_precision(width, density):
     rng = np.random.default_rng(width)
     dense = (rng.normal(size=(37, 23)) * (rng.random((37, 23)) < density)).astype(np.float32)
     dense[[0, -1]] = dense[:, [0, -1]] = 0

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
@@ -15,15 +16,19 @@ from ilf._utils.settings import seed_from
 from ilf.data.label_sets import label_sets, with_gaps
 from ilf.independence.base import Evidence, IndependenceTest, Indices, by_chain_rule
 from ilf.independence.counts import CountTest, as_indices
-from ilf.independence.residual.groups import group_tests
+from ilf.independence.residual.label_groups import group_tests
 from ilf.independence.residual.label_pairs import LabelPairs
 from ilf.independence.residual.score_tests import score_test, summed
 from ilf.marginals import Marginals, as_source
 from ilf.marginals.additive import AdditiveModels
 
+#: Pairs are tested in square tiles, whose sides have at most so many dichotomies and cells.
+_MOST_PER_SIDE = 128
+_CELLS_PER_SIDE = 2**22
+
 
 class ResidualTest(IndependenceTest):
-    """Predict each label from the features, out of fold, and test whether the errors go together.
+    """Predict each label from the features, out of fold, and test whether the residuals correlate.
 
     This is a variant of the generalised covariance measure (Shah and Peters, 2020), whose statistic
     is Σ_i (a_i - P(a | x_i)) (b_i - P(b | x_i)). ilf takes its tail by a saddlepoint approximation,
@@ -67,8 +72,10 @@ class ResidualTest(IndependenceTest):
             self.__dict__.pop(stale, None)
         source = as_source(self.estimator, sample.probabilities is not None)
         models = source.held_out(sample, seed_from(self.random_state), workers)
-        self._marginals, self.label_pairs = models, LabelPairs(sample, models)
-        self._rows, self._distinct_features, _ = models.strata
+        self._marginals = models
+        self.label_pairs = LabelPairs(sample, models)
+        self._rows = models.strata.rows
+        self._distinct_features = models.strata.variables
 
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
         return by_chain_rule(lambda u, v, z: self.test_many([u], [v], z).take(0), a, b, given)
@@ -76,23 +83,41 @@ class ResidualTest(IndependenceTest):
     def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
         if len(a) != 1 or len(candidates) == 0:
             return super().test_many(a, candidates, given)
-        target, others, known = int(a[0]), as_indices(candidates), as_indices(given)
+        target = int(a[0])
+        others = as_indices(candidates)
+        known = as_indices(given)
         n_labels = self.variables.n_labels
         if target < n_labels and others.max() < n_labels and self._covers_features(known):
-            found = self.label_pairs.test(target, others, np.unique(known[known < n_labels]))
+            given_labels = np.unique(known[known < n_labels])
+            wanted = np.ones((1, len(others)), dtype=bool)
+            found = self.label_pairs.test(np.array([target]), others, given_labels, wanted).take(0)
         else:
             found = self._about_features(target, others, known)
         is_known = np.isin(others, known) | (target in known)
-        if len(labels := known[known < n_labels]) and target < n_labels:
+        labels = known[known < n_labels]
+        if len(labels) and target < n_labels:
             is_known |= np.isin(self._twins[others], self._twins[labels])
             is_known |= self._twins[target] in self._twins[labels]
         return found._replace(log_p=np.where(is_known, 0.0, found.log_p))
 
+    def test_pairs(self, workers: Workers) -> Evidence:
+        n_labels = self.variables.n_labels
+        if n_labels < 2:
+            return Evidence.stack([])
+        dichotomies = self.label_pairs.dichotomies
+        per_side = np.clip(_CELLS_PER_SIDE // self.variables.n_rows, 8, _MOST_PER_SIDE)
+        n_sides = min(-(-dichotomies.first[-1] // per_side), n_labels)
+        sides = np.array_split(np.arange(n_labels), n_sides)
+        tiles = list(combinations_with_replacement(sides, 2))
+        pairs, found = zip(*workers.map("Testing pairs", _test_tile, tiles, self), strict=True)
+        first, second = np.hstack(pairs)
+        return Evidence.stack(found).take(np.lexsort((second, first)))
+
     def test_groups(self, groups: Sequence[Sequence[int]]) -> Evidence:
-        """A label of several values takes part with its first question."""
-        first = self.label_pairs.questions.first
-        questions = [first[list(group)].tolist() for group in groups]
-        return group_tests(self.label_pairs.residuals, questions, self.label_pairs.design)
+        """A label of several values takes part with its first dichotomy."""
+        first = self.label_pairs.dichotomies.first
+        dichotomies = [first[list(group)].tolist() for group in groups]
+        return group_tests(self.label_pairs.residuals, dichotomies, self.label_pairs.design)
 
     def relevant_features(self, label: int, alpha: float) -> list[int]:
         found = self._marginals.features[label]
@@ -141,14 +166,16 @@ class ResidualTest(IndependenceTest):
             # Each label has its own gaps, so each test has its own rows.
             return Evidence.stack([self._score_tests(label, [v], given) for v in candidates])
         n_rows = max(self.variables.rows_with([label, *candidates, *given])[self._rows].sum(), 1)
-        by_question = [
+        by_dichotomy = [
             [
-                score_test(*own, n_rows)
-                for own in self._additive.efficient_scores(question, candidates, given)
+                score_test(scores, n_rows)
+                for scores in self._additive.efficient_scores(dichotomy, candidates, given)
             ]
-            for question in self.label_pairs.questions.of_labels([label])
+            for dichotomy in self.label_pairs.dichotomies.of_labels([label])
         ]
-        return Evidence.stack([summed(list(own), n_rows) for own in zip(*by_question, strict=True)])
+        return Evidence.stack(
+            [summed(list(own), n_rows) for own in zip(*by_dichotomy, strict=True)]
+        )
 
     @cached_property
     def _counts(self) -> CountTest:
@@ -156,7 +183,7 @@ class ResidualTest(IndependenceTest):
 
     @cached_property
     def _additive(self) -> AdditiveModels:
-        return AdditiveModels(self.variables, self.label_pairs.questions.sample, self._rows)
+        return AdditiveModels(self.variables, self.label_pairs.dichotomies.sample, self._rows)
 
     @cached_property
     def _twins(self) -> np.ndarray:
@@ -164,3 +191,14 @@ class ResidualTest(IndependenceTest):
         labels = with_gaps(self.variables.labels, self.variables.observed)
         respelled = np.array([pd.factorize(column)[0] for column in labels.T], dtype=np.uint8)
         return np.concatenate([label_sets(respelled).codes, self.variables.feature_indices])
+
+
+def _test_tile(
+    tile: tuple[np.ndarray, np.ndarray], test: ResidualTest
+) -> tuple[np.ndarray, Evidence]:
+    """The pairs of an earlier label of one side with a later of the other, and their tests."""
+    first, second = tile
+    is_pair = np.less.outer(first, second)
+    found = test.label_pairs.test(first, second, as_indices([]), is_pair)
+    i, j = np.nonzero(is_pair)
+    return np.array([first[i], second[j]]), found.take(is_pair)

@@ -1,20 +1,29 @@
 """What sampling weights and groups of rows do to a sum of residuals' products.
 
 With row weights w and products t, the statistic is T = Σ w_i t_i. Its variance is φ times what it
-would be if each row stood for w_i independent ones. As in Rao and Scott's correction (1981), every
-test then runs as if row i stood for w_i / φ rows, which keeps the tails right for rare labels.
+would be if each row stood for w_i independent ones. As in Rao and Scott's correction, every test
+then runs as if row i stood for w_i / φ rows, which keeps the tails right for rare labels.
 
 The design effect φ is the larger of two estimates. The sandwich, from the sum of each group, allows
 any dependence inside a group, but needs coincidences to show it. The modelled one needs none, and
 takes the rows of a group to be equally alike.
+
+References
+----------
+Rao and Scott (1981). The analysis of categorical data from complex sample surveys. Journal of the
+American Statistical Association 76.
 """
 
-from typing import NamedTuple
+import copy
+import math
+from typing import Self
 
 import numpy as np
 
+from ilf.data.chunks import row_chunks
 from ilf.data.clusters import Clusters
 from ilf.data.sample import Sample
+from ilf.independence.residual.residuals import Residuals, Scores
 
 _TINY = 1e-12
 
@@ -24,36 +33,29 @@ def design_effect(
     variances: np.ndarray,
     weights: np.ndarray,
     clusters: Clusters | None = None,
-    correlation: float = 0.0,
+    correlation: np.ndarray | float = 0.0,
+    df: float = math.inf,
 ) -> np.ndarray:
     """φ for Σ_i w_i t_i, from the terms t and their modelled variances s², each (..., rows).
 
-        sandwich = Σ_groups (Σ_i w_i t_i)² / Σ_i w_i t_i²
+        sandwich = (1 + 1 / df) Σ_groups (Σ_i w_i t_i)² / Σ_i w_i t_i²
         modelled = Σ_groups [r (Σ_i w_i s_i)² + (1 - r) Σ_i w_i² s_i²] / Σ_i w_i s_i²
 
-    where r is the terms' ``correlation`` within a group. The sandwich's terms are centred first,
-    so that true dependence does not count as variance.
+    where r is the terms' ``correlation`` within a group. With groups, the sandwich's terms are
+    centred first, so that true dependence does not count as variance.
     """
-    weighted = weights * terms
+    weighted_terms = weights * terms
     weighted_variances = weights * variances
     total_variance = weighted_variances.sum(axis=-1) + _TINY
-    apart = (weights * weighted_variances).sum(axis=-1) + _TINY
-    plain = (weighted * terms).sum(axis=-1) + _TINY
-    if clusters is None:
-        return np.asarray(np.maximum((weighted**2).sum(axis=-1) / plain, apart / total_variance))
-    slope = weighted.sum(axis=-1) / total_variance
-    sums = clusters.sums(weighted - slope[..., None] * weighted_variances)
-    together = (clusters.sums(weights * np.sqrt(variances)) ** 2).sum(axis=-1)
-    modelled = (correlation * together + (1 - correlation) * apart) / total_variance
-    return np.asarray(np.maximum((sums**2).sum(axis=-1) / plain, modelled))
-
-
-class Side(NamedTuple):
-    """One side of a product: errors, their standard deviations and intraclass correlation."""
-
-    errors: np.ndarray
-    spreads: np.ndarray
-    alike: float
+    modelled = (weights * weighted_variances).sum(axis=-1) + _TINY
+    sums = weighted_terms
+    if clusters is not None:
+        slope = weighted_terms.sum(axis=-1) / total_variance
+        sums = clusters.sums(weighted_terms - slope[..., None] * weighted_variances)
+        if_alike = (clusters.sums(weights * np.sqrt(variances)) ** 2).sum(axis=-1)
+        modelled = correlation * if_alike + (1 - correlation) * modelled
+    sandwich = (sums**2).sum(axis=-1) / ((weighted_terms * terms).sum(axis=-1) + _TINY)
+    return np.asarray(np.maximum(sandwich * (1 + 1 / df), modelled / total_variance))
 
 
 class RowDesign:
@@ -66,56 +68,86 @@ class RowDesign:
     clusters : Clusters or None
     df : float
         The effective number of groups, or of rows, less 1 (Satterthwaite's approximation).
+        It is infinite for a simple random sample.
     """
 
     def __init__(
-        self, sample: Sample, errors: np.ndarray, p: np.ndarray, inflation: np.ndarray | None = None
+        self, sample: Sample, residuals: Residuals, inflation: np.ndarray | None = None
     ) -> None:
+        self._inflation = inflation
+        self.clusters = None if sample.groups is None else Clusters(sample.groups)
+        self.is_simple = sample.weights is None and not self.has_dependent_rows
         weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
         weights = weights / weights.max()
-        self.clusters = None if sample.groups is None else Clusters(sample.groups)
-        self._inflation, alike = inflation, 0.0
+        unit_variances = weights**2
         if self.clusters is not None:
-            # Products correlate by about the product of their sides' correlations.
-            alike = float(np.mean(self.clusters.correlation(errors, np.sqrt(p * (1 - p))) ** 2))
-            weights = weights * self.clusters.shares(alike)
-        variances = self._modelled(weights, alike)
-        self.df = max(variances.sum() ** 2 / (variances @ variances) - 1, 1.0)
+            # Products correlate by about the product of their two sides' correlations.
+            correlation = float(
+                np.mean(self.correlations(residuals.values, residuals.variances) ** 2)
+            )
+            weights = weights * self.clusters.shares(correlation)
+            unit_variances = correlation * self.clusters.sums(weights) ** 2
+            unit_variances += (1 - correlation) * self.clusters.sums(weights**2)
+        n_units = unit_variances.sum() ** 2 / (unit_variances @ unit_variances)
+        self.df = math.inf if self.is_simple else max(n_units - 1, 1.0)
         self.weights = (weights / weights.mean()).astype(np.float32)
 
     @property
     def has_dependent_rows(self) -> bool:
         return self.clusters is not None or self._inflation is not None
 
-    def side(self, errors: np.ndarray, variances: np.ndarray) -> Side:
-        spreads = np.sqrt(variances)
-        if self.clusters is None:
-            return Side(errors, spreads, 0.0)
-        return Side(errors, spreads, float(self.clusters.correlation(errors, spreads)))
-
-    def effect(self, a: Side, b: Side, scale: np.ndarray | float = 1.0) -> float:
-        """φ for the products scale · a · b."""
-        products = (scale * a.errors * b.errors).astype(np.float64)
-        spreads = (np.abs(scale) * a.spreads * b.spreads).astype(np.float64)
-        variances = self.weights * spreads**2
-        if (total_variance := variances.sum()) == 0:
-            return 1.0
-        modelled = self._modelled(self.weights * spreads, a.alike * b.alike).sum() / total_variance
-        if self._inflation is not None:
-            modelled *= variances @ self._inflation / total_variance
-        sums = self.weights * products
-        plain = sums @ products + 1e-12
+    def in_rows(self, rows: np.ndarray) -> Self:
+        """The design of some of the rows, given in rising order."""
+        if len(rows) == len(self.weights):
+            return self
+        part = copy.copy(self)
+        part.weights = self.weights[rows]
         if self.clusters is not None:
-            sums = self.clusters.sums(sums - sums.sum() * variances / total_variance)
-        return float(max(sums @ sums / plain * (1 + 1 / self.df), modelled))
+            part.clusters = Clusters(self.clusters.of_row[rows])
+        if self._inflation is not None:
+            part._inflation = self._inflation[rows]
+        return part
 
-    def soften(self, log_p: np.ndarray | float) -> np.ndarray:
-        """From a normal tail to about Student's, as few groups or heavy rows set the variance."""
-        return np.asarray(-self.df / 2 * np.log1p(-2 * np.asarray(log_p) / self.df))
+    def effects(self, a: Scores, b: Scores, wanted: np.ndarray) -> np.ndarray:
+        """φ for each score of ``a`` with each of ``b``; 1 for a pair that is not ``wanted``."""
+        effects = np.ones(wanted.shape)
+        if self.is_simple:
+            return effects
+        a_correlations = self.correlations(a.values, a.variances)
+        b_correlations = self.correlations(b.values, b.variances)
+        pairs = np.argwhere(wanted)
+        for some in row_chunks(len(pairs), 16 * len(self.weights)):
+            i, j = pairs[some].T
+            effects[i, j] = self.effects_of_products(
+                a.values[i] * b.values[j],
+                a.variances[i] * b.variances[j],
+                a_correlations[i] * b_correlations[j],
+            )
+        return effects
 
-    def _modelled(self, spreads: np.ndarray, correlation: float) -> np.ndarray:
-        """The variance of each group's sum, if its rows are equally correlated."""
+    def effects_of_products(
+        self, products: np.ndarray, variances: np.ndarray, correlations: np.ndarray
+    ) -> np.ndarray:
+        """φ for (pairs, rows) products, given their intraclass correlations."""
+        effects = design_effect(
+            products, variances, self.weights, self.clusters, correlations, self.df
+        )
+        if self._inflation is None:
+            return effects
+        inflated = variances @ (self.weights * self._inflation)
+        return np.asarray(effects * (inflated + _TINY) / (variances @ self.weights + _TINY))
+
+    def correlations(self, values: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """The intraclass correlation of each row of residuals."""
         if self.clusters is None:
-            return spreads**2
-        together, apart = self.clusters.sums(spreads) ** 2, self.clusters.sums(spreads**2)
-        return np.asarray(correlation * together + (1 - correlation) * apart)
+            return np.zeros(len(values))
+        return self.clusters.correlation(values, np.sqrt(variances))
+
+    def to_student(self, log_p: np.ndarray) -> np.ndarray:
+        """From a normal tail to about Student's, as few groups or heavy rows set the variance.
+
+        With z² / 2 for -log p, Student's log tail is about -(df / 2) log(1 + z² / df).
+        """
+        if self.is_simple:
+            return log_p
+        return np.asarray(-self.df / 2 * np.log1p(-2 * log_p / self.df))

@@ -1,0 +1,3 @@
+"""The version, where the folders below the top can read it."""
+
+VERSION = "0.2.0"

@@ -1,0 +1,140 @@
+"""What the default test works on: residuals, and weighted sums of them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ilf.data.sample import Sample
+from ilf.marginals import Marginals
+from ilf.marginals.protocol import WithinLevels
+
+#: The most signal that the quarter's models are made to lose, and the rows at which they lose 70%
+#: of that. Tuned on the synthetic generators at 1,000 to 50,000 rows.
+_MOST_LOST = 0.2
+_ROWS_TO_LOSE = 20_000
+
+
+class Residuals(NamedTuple):
+    """Arrays of shape (dichotomies, rows), each 0 where its dichotomy is not observed.
+
+    Attributes
+    ----------
+    values : y - p
+    p : the held-out probability of a yes.
+    quarter : y - q, for the probability q from models that had a quarter of the rows.
+    """
+
+    values: np.ndarray
+    p: np.ndarray
+    quarter: np.ndarray
+
+    @classmethod
+    def of(cls, answers: Sample, models: Marginals | WithinLevels) -> Self:
+        """From binary labels and their held-out probabilities.
+
+        With many rows the models stop improving before they are exact, so the quarter's also
+        lose up to a fifth of their signal. Their residuals are then scaled to the others' size, so
+        that only a falling correlation counts as bias.
+        """
+        lost = _MOST_LOST * math.sqrt(answers.n_rows / (answers.n_rows + _ROWS_TO_LOSE))
+        p = models.p if answers.observed is None else models.p * answers.observed.T
+        values = np.empty_like(models.p)
+        quarter = np.empty_like(models.p)
+        for j, y in enumerate(np.ascontiguousarray(answers.labels.T)):
+            values[j] = y - p[j]
+            quarter[j] = y - (1 - lost) * models.quarter_p[j] - lost * models.p[j].mean()
+            quarter[j] *= p[j] > 0
+            quarter[j] *= math.sqrt(values[j] @ values[j] / (quarter[j] @ quarter[j] + 1e-9))
+        return cls(values, np.ascontiguousarray(p), quarter)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Residuals"]) -> Self:
+        """The dichotomies of several, one after the other."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def errors(self) -> np.ndarray:
+        return self.values
+
+    @property
+    def variances(self) -> np.ndarray:
+        return self.p * (1 - self.p)
+
+    def take(self, dichotomies: int | np.ndarray | slice) -> "Residuals":
+        return Residuals(*(array[dichotomies] for array in self))
+
+    def in_rows(self, rows: np.ndarray) -> "Residuals":
+        """Some of the rows, given in rising order."""
+        if len(rows) == self.p.shape[-1]:
+            return self
+        return Residuals(*(array.take(rows, axis=-1) for array in self))
+
+
+class Terms(NamedTuple):
+    """One score's coefficients c_d, and its probabilities p_d as (dichotomies, rows)."""
+
+    coefficients: np.ndarray
+    p: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Sums Σ_d c_d (y_d - p_d) of residuals, each over some dichotomies d.
+
+    A binary label's score is its residual. An ordered label's is its residual rank, and that of a
+    set of labels is their residual count.
+
+    Attributes
+    ----------
+    values, quarter : (scores, rows), the sums of the same fields of `Residuals`.
+    variances : (scores, rows), Σ_d c_d² p_d (1 - p_d).
+    third_cumulants : (scores, rows), Σ_d c_d³ p_d (1 - p_d) (1 - 2 p_d).
+    terms : each score's `Terms`, which give its whole distribution. They are None for a set of
+        labels, whose residuals are not independent draws as one label's dichotomies are.
+    """
+
+    values: np.ndarray
+    quarter: np.ndarray
+    variances: np.ndarray
+    third_cumulants: np.ndarray
+    terms: list[Terms | None]
+
+    @classmethod
+    def each(cls, residuals: Residuals) -> Self:
+        """A score for each dichotomy: its residual."""
+        variances = residuals.variances
+        one = np.ones(1, dtype=np.float32)
+        return cls(
+            residuals.values,
+            residuals.quarter,
+            variances,
+            third_cumulants=variances * (1 - 2 * residuals.p),
+            terms=[Terms(one, p[None]) for p in residuals.p],
+        )
+
+    @classmethod
+    def summed(cls, residuals: Residuals, coefficients: np.ndarray, first: np.ndarray) -> Self:
+        """Score k sums the dichotomies ``first[k]:first[k + 1]``."""
+        each = cls.each(residuals)
+        c = coefficients.astype(np.float32)
+        runs = list(map(slice, first, first[1:]))
+        return cls(
+            values=np.array([c[run] @ each.values[run] for run in runs]),
+            quarter=np.array([c[run] @ each.quarter[run] for run in runs]),
+            variances=np.array([c[run] ** 2 @ each.variances[run] for run in runs]),
+            third_cumulants=np.array([c[run] ** 3 @ each.third_cumulants[run] for run in runs]),
+            terms=[Terms(c[run], residuals.p[run]) for run in runs],
+        )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_modelled(self) -> np.ndarray:
+        return np.array([terms is not None for terms in self.terms])
+
+    def take(self, scores: slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[scores] for field in fields(self)))

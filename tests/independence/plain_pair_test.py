@@ -1,0 +1,64 @@
+"""The default test of two binary labels in plain NumPy, written from docs/methods.md.
+
+It shares no code with ilf. ``a`` and ``b`` are the labels, ``p_*`` their held-out probabilities,
+and ``q_*`` those from a quarter of the rows. ``strata`` holds one feature's stratum of each row.
+"""
+
+import numpy as np
+from scipy import optimize, stats
+
+
+def quarter_residuals(y, p, q):
+    lost = 0.2 * np.sqrt(len(y) / (len(y) + 20_000))
+    residuals = y - (1 - lost) * q - lost * p.mean()
+    return residuals * np.linalg.norm(y - p) / np.linalg.norm(residuals)
+
+
+def less_bias(total, quarter_total):
+    sign = np.sign(total)
+    removed = max(sign * quarter_total - abs(total), 0)
+    return sign * max(abs(total) - 0.6 * removed, 0)
+
+
+def tail(total, p, c):
+    """The two-sided tail of Σ c (y - p), for y drawn as Bernoulli(p)."""
+    variance = np.sum(p * (1 - p) * c**2)
+    u = max(total * np.sum(p * (1 - p) * (1 - 2 * p) * c**3) / variance**2, -0.99)
+    skew_factor = 2 * ((1 + u) * np.log1p(u) - u) / u**2 if abs(u) > 1e-4 else 1
+    rough = stats.chi2.sf(total**2 / variance * skew_factor, 1)
+    if rough > 0.002 or variance > 300:
+        return rough
+    c = np.sign(total) * c
+    h = np.abs(c).max()
+
+    def tilted(t):
+        return p * np.exp(t * c) / (1 - p + p * np.exp(t * c))
+
+    t = optimize.brentq(lambda t: c @ (tilted(t) - p) - abs(total), 0, 40 / h)
+    K = np.sum(np.log(1 - p + p * np.exp(t * c)) - t * c * p)
+    K2 = np.sum(c**2 * tilted(t) * (1 - tilted(t)))
+    lattice = np.sqrt(2 * np.pi * K2) * (1 - np.exp(-t * h)) / h
+    return min(2 * np.exp(K - t * abs(total)) / max(lattice, 1), 1)
+
+
+def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
+    e_a = a - p_a
+    e_b = b - p_b
+    quarter = quarter_residuals(a, p_a, q_a) * quarter_residuals(b, p_b, q_b)
+    variances = p_a * (1 - p_a) * p_b * (1 - p_b)
+
+    total = less_bias(e_a @ e_b, quarter.sum())
+    overall = max(tail(total, p_a, e_b), tail(total, p_b, e_a))
+    if variances.sum() < 2:
+        return overall
+
+    squares = []
+    for rows in (strata == stratum for stratum in np.unique(strata)):
+        products = e_a[rows] * e_b[rows]
+        variance = max(np.sum(products**2), variances[rows].sum())
+        offset = e_a[rows].sum() * e_b[rows].sum() / rows.sum()
+        total = less_bias(products.sum() - offset, quarter[rows].sum() - offset)
+        if rows.sum() >= 2 and variance >= 0.02:
+            squares.append(min(total**2, products.sum() ** 2) / variance)
+    changing_sign = stats.chi2.sf(sum(squares), len(squares))
+    return min(overall / 0.7, changing_sign / 0.3, 1)
