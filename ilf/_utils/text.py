@@ -6,11 +6,12 @@ from collections.abc import Iterable
 _SMALLEST_P = 1e-300
 
 
-def listing(names: Iterable[object], most: int = 8) -> str:
-    """Quote a few names for a message: ``'a', 'b' and 3 more``."""
-    quoted = [repr(name) for name in names]
-    shown = ", ".join(quoted[:most])
-    return shown if len(quoted) <= most else f"{shown} and {len(quoted) - most} more"
+def listing(names: Iterable[object], most: int = 8, *, quoted: bool = True) -> str:
+    """A few names: ``'a', 'b' and 3 more``. Unquoted names that hold commas get semicolons."""
+    texts = [repr(name) if quoted else str(name) for name in names]
+    has_commas = not quoted and any("," in text for text in texts[:most])
+    shown = ("; " if has_commas else ", ").join(texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
 def counted(number: int, noun: str) -> str:
