@@ -102,8 +102,9 @@ def read_rows(
         return read(file, progress, require_labels=False, **options)
     if stated := sorted(options.keys() & {"labels", "features", "categorical", "text"}):
         tell(f"The model knows its columns, so --{' and --'.join(stated)} went unused.")
-    names, as_text = list(map(str, features.names)), set(map(str, features.text_columns))
-    kinds = dict(zip(names, features.categories, strict=True))
+    names = list(map(str, features.used_names))
+    as_text = set(map(str, features.text_columns))
+    kinds = dict(zip(map(str, features.names), features.categories, strict=True))
     options["features"] = names
     options["categorical"] = {name: known for name, known in kinds.items() if known}
     options["text"] = [name for name in names if name in as_text or kinds[name] == ()]
@@ -111,7 +112,7 @@ def read_rows(
     own = {name: pd.Categorical([], values) for name, values in own_values(labels).items()}
     data = read(file, progress, like=ilf.Dataset(pd.DataFrame(), pd.DataFrame(own)), **options)
     X, Y = (
-        data.X.set_axis(list(features.names), axis=1),
+        data.X.set_axis(list(features.used_names), axis=1),
         data.Y.set_axis(list(labels.names), axis=1),
     )
     return replace(data, X=X, Y=Y)

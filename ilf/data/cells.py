@@ -1,5 +1,7 @@
 """Cells of text, and the numbers in them as people type them: thousands marks, currencies, gaps."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,10 +10,15 @@ import pyarrow.compute as pc
 TEXT = pd.StringDtype("pyarrow")
 # These mean "no value" among numbers and labels. Among categories, "NA" may be Namibia.
 GAPS = frozenset(
-    {"?", "na", "n/a", "nan", "null", "none", "<na>"}
+    {"?", "na", "n/a", "nan", "null", "none", "<na>", ".", "\\n"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
+#: What programs print for a missing value. Unlike "none" or "null", these name no tag or subject.
+PRINTED_GAPS = ("?", "NA", "N/A", "#N/A", "NaN", "nan", "\\N")
+FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+DECIMAL_MARKS = (".", ",")
 
+_ROUGHLY_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _SPACES = " \u00a0\u202f\u2009"
 _GROUPING = f"{_SPACES}'\u2019"
 _CURRENCY = f"[{_SPACES}]?[$€£¥₹][{_SPACES}]?"
@@ -27,6 +34,11 @@ def as_text(column: pd.Series) -> pd.Series:
     is_sparse = isinstance(column.dtype, pd.SparseDtype)
     text = (column.sparse.to_dense() if is_sparse else column).astype(TEXT)
     return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+
+
+def looks_like_a_value(cell: str) -> bool:
+    """Whether a cell is a number or a yes or no, and so unlikely to be a name."""
+    return bool(_ROUGHLY_A_NUMBER.fullmatch(cell)) or cell.lower() in FLAGS
 
 
 def is_filled(cells: pd.Series) -> np.ndarray:

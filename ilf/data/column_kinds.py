@@ -1,6 +1,8 @@
 """What a column holds, judged by its name and values. Frames and files share these rules."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,14 @@ from ilf.data.cells import as_text
 from ilf.data.words import count_words
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z](Id|ID)")
-_ROW_NAME = re.compile(r"index|idx|key|row|#|unnamed: \d+", re.IGNORECASE)
+_ROW_NAME = re.compile(r"_*(index(_level_\d+)?|idx|key|row|#|unnamed: \d+)_*", re.IGNORECASE)
 _SUBJECT_NAME = re.compile(
     r"(subject|patient|participant|respondent|person|user|customer|household)"
     r"[\W_]?(id|no|nr|num|number|code|key)?\.?|(pat|pt|u?subj)id|subj|mrn",
     re.IGNORECASE,
+)
+_TIME_NAME = re.compile(
+    r"(.*[\W_])?(t|time|date|day|week|month|year|age|wave|period|step)s?([\W_].*)?", re.IGNORECASE
 )
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -23,6 +28,10 @@ _DATE = re.compile(
 )
 # In fewer rows than these, an ordinary feature may well have no value twice.
 _ROWS_TO_JUDGE_TEXT = 10
+# In fewer rows than these, an ordinary feature may well rise by 1 from row to row.
+_ROWS_TO_JUDGE_A_COUNTER = 20
+#: A value with fewer rows than these teaches a model next to nothing, and may point to a person.
+FEWEST_ROWS_OF_A_VALUE = 5
 MANY_CATEGORIES = 50
 #: A column with fewer values than this is a small set of choices, not a measurement or an id.
 FEW_VALUES = 10
@@ -40,6 +49,24 @@ def is_named_id(column: pd.Series, name: str, unnamed: bool = False) -> bool:
     if not (unnamed or _ID_NAME.fullmatch(name) or _ROW_NAME.fullmatch(name)):
         return False
     return bool(2 * column.nunique() > len(column)) and _could_be_ids(column)
+
+
+def why_an_id(array: Any, name: str, is_leading: bool) -> str | None:
+    """Why a column's name, or its place at the front of the table, shows it to be an id."""
+    if not (is_leading or has_id_name(name)) or isinstance(array.dtype, pd.SparseDtype):
+        return None
+    column = pd.Series(array, copy=False)
+    if is_named_id(column, name):
+        return "it looks like an id"
+    if is_leading and not _TIME_NAME.fullmatch(name) and _counts_rows(column):
+        return "it counts the rows"
+    return None
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    if len(column) < _ROWS_TO_JUDGE_A_COUNTER or column.dtype.kind not in "iuf":
+        return False
+    return bool((np.diff(column.to_numpy(np.float64, na_value=np.nan)) == 1).all())
 
 
 def is_repeating_id(column: pd.Series, name: str) -> bool:
@@ -65,10 +92,10 @@ def why_rows_differ(n_distinct: int, n_filled: int) -> str | None:
 
 
 def names_rows(counts: np.ndarray) -> bool:
-    """Whether categories with these counts are an id: nearly every row is alone in its own."""
+    """Whether categories with these counts are an id: rows differ, and few are in common ones."""
     n_filled = int(counts.sum())
     is_varied = why_rows_differ(int(np.count_nonzero(counts)), n_filled) is not None
-    return is_varied and bool(np.count_nonzero(counts == 1) > 0.8 * n_filled)
+    return is_varied and bool(counts[counts < FEWEST_ROWS_OF_A_VALUE].sum() > 0.8 * n_filled)
 
 
 def is_date(cell: str) -> bool:
@@ -93,18 +120,22 @@ def are_measurements(values: np.ndarray, n_words: int) -> bool:
     return bool(is_varied and len(numbers) >= n_words)
 
 
-def is_prose(column: pd.Series, fewest_words: float = 3) -> bool:
-    """Whether a column holds free text: several words a cell, and seldom the same cell twice.
+def is_prose(column: pd.Series) -> bool:
+    """Whether a column holds free text. See `are_prose`."""
+    if column.dtype.kind != "O":
+        return False
+    return are_prose(list(map(str, column.dropna().unique())), int(column.count()))
+
+
+def are_prose(distinct: Sequence[str], n_filled: int, fewest_words: float = 3) -> bool:
+    """Whether the distinct texts of so many rows have several words each, and seldom repeat.
 
     Long texts may repeat more often, since no one names a category with a whole sentence.
     """
-    if column.dtype.kind != "O":
-        return False
-    distinct = column.dropna().unique()
     if len(distinct) < FEW_VALUES:
         return False
-    texts = list(map(str, distinct[:: 1 + len(distinct) // _TEXTS_TO_JUDGE]))
+    texts = distinct[:: 1 + len(distinct) // _TEXTS_TO_JUDGE]
     n_words = np.mean([0 if is_date(text) else count_words(text) for text in texts])
     if n_words >= 8 and len(distinct) >= MANY_CATEGORIES:
         return True
-    return bool(n_words >= fewest_words and 5 * len(distinct) > column.count())
+    return bool(n_words >= fewest_words and 5 * len(distinct) > n_filled)

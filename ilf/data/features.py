@@ -4,7 +4,6 @@ Categories become the codes 0, 1, ..., gaps become NaN, and sparse input stays s
 a sparse column for each of its terms, after all the other columns.
 """
 
-from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -14,25 +13,28 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._utils.errors import InputError
-from ilf._utils.text import listing
+from ilf._utils.notes import Note
 from ilf.data.feature_columns import (
-    Categories,
-    Reading,
     category_codes,
-    choose_reading,
     read_quantities,
-    reading_by_type,
     refuse_complex,
     warn_of_unread,
+)
+from ilf.data.feature_kinds import (
+    Guesses,
+    Reading,
+    choose_reading,
+    choose_readings,
+    declared_in,
+    notes_on,
 )
 from ilf.data.frames import as_pandas, column_arrays
 from ilf.data.names import align_columns, column_names, word_names
 from ilf.data.sparse_columns import from_columns, nonzeros, stored_values
-from ilf.data.words import Vocabulary, mark_terms, shown
+from ilf.data.words import Vocabulary, learn_vocabulary, mark_terms, shown
 
 Matrix = Any  # a float ndarray or a scipy sparse array, (rows, features)
-#: The key in ``DataFrame.attrs`` that lists columns to be read as words, whatever they look like.
-DECLARED_TEXT = "ilf_text"
+Categories = tuple[str, ...] | None  # None marks a numeric feature
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,15 @@ class FeatureSchema:
     names, named
         The columns' names (positions, if unnamed), and whether they are more than positions.
     categories
-        For each column, its categories or None. A column that is left out has an empty tuple.
+        For each column, its categories or None.
     forms
         (position, decimal mark or format of time), for quantities that may come as text.
     vocabularies
         (position, vocabulary), for prose.
     notes
         What was not plain about reading the columns, a sentence each.
+    left_out
+        The positions of the columns that are no features, such as ids. Later rows may lack them.
     """
 
     names: tuple[Hashable, ...]
@@ -59,16 +63,23 @@ class FeatureSchema:
     forms: tuple[tuple[int, str], ...] = ()
     vocabularies: tuple[tuple[int, Vocabulary], ...] = ()
     notes: tuple[str, ...] = ()
+    left_out: tuple[int, ...] = ()
 
     @property
     def feature_names(self) -> tuple[Hashable, ...]:
         """The names of the matrix's columns: those of X, but with words in place of prose."""
-        if not self.vocabularies:
+        if not (self.vocabularies or self.left_out):
             return self.names
         names = [self.names[j] for j in self._plain_columns()]
+        is_alone = len(self.used_names) == 1
         for j, terms in self.vocabularies:
-            names += word_names(self.names[j], map(shown, terms), is_alone=len(self.names) == 1)
+            names += word_names(self.names[j], map(shown, terms), is_alone)
         return tuple(names)
+
+    @property
+    def used_names(self) -> tuple[Hashable, ...]:
+        """The columns that later rows must have."""
+        return tuple(name for j, name in enumerate(self.names) if j not in self.left_out)
 
     @property
     def categorical(self) -> np.ndarray:
@@ -85,7 +96,7 @@ class FeatureSchema:
 
     def encode(self, X: Any, owner: str = "the model") -> Matrix:
         """Encode later rows. Frames are matched by name; an unseen category becomes a gap."""
-        table = align_columns(as_table(X), self.names, "feature")
+        table = align_columns(self._with_left_out(as_table(X)), self.names, "feature")
         if table.shape[1] != len(self.names):
             raise InputError(
                 f"X has {table.shape[1]} features, but {owner} is expecting "
@@ -101,47 +112,69 @@ class FeatureSchema:
             return _checked(_array_to_matrix(table), self)
         return _checked(_frame_to_matrix(table, column_arrays(table), self, is_later=True), self)
 
+    def _with_left_out(self, table: Any) -> Any:
+        if not self.left_out or not isinstance(table, pd.DataFrame):
+            return table
+        absent = [self.names[j] for j in self.left_out if self.names[j] not in table]
+        if not absent or not all(name in table for name in self.used_names):
+            return table
+        return table.reindex(columns=[*table.columns, *absent])
+
     def _needs_frame(self) -> bool:
-        return bool(self.vocabularies) or any(levels is not None for levels in self.categories)
+        has_categories = any(categories is not None for categories in self.categories)
+        return has_categories or bool(self.vocabularies or self.left_out)
 
     def _plain_columns(self) -> list[int]:
-        prose = dict(self.vocabularies)
-        return [j for j in range(len(self.names)) if j not in prose]
+        others = {*dict(self.vocabularies), *self.left_out}
+        return [j for j in range(len(self.names)) if j not in others]
 
 
 def read_features(X: Any, words: bool = False) -> tuple[Matrix, FeatureSchema]:
     """Validate features and learn their schema. Without ``words``, a column is one feature."""
+    features, schema, _ = read_table(X, words)
+    return features, schema
+
+
+def read_table(X: Any, words: bool) -> tuple[Matrix, FeatureSchema, tuple[Note, ...]]:
+    """As `read_features`, with notes on what was not plain."""
     table = as_table(X)
-    if isinstance(table, pd.DataFrame):
-        arrays = column_arrays(table)
-        schema = _frame_schema(table, arrays, words)
-        return _checked(_frame_to_matrix(table, arrays, schema, is_later=False), schema), schema
-    schema = FeatureSchema(tuple(range(table.shape[1])), False, (None,) * table.shape[1])
-    return _checked(_array_to_matrix(table), schema), schema
+    if not isinstance(table, pd.DataFrame):
+        schema = FeatureSchema(tuple(range(table.shape[1])), False, (None,) * table.shape[1])
+        return _checked(_array_to_matrix(table), schema), schema, ()
+    arrays = column_arrays(table)
+    schema, notes = _frame_schema(table, arrays, words)
+    return _checked(_frame_to_matrix(table, arrays, schema, is_later=False), schema), schema, notes
 
 
-def _frame_schema(frame: pd.DataFrame, arrays: list[Any], words: bool) -> FeatureSchema:
+def _frame_schema(
+    frame: pd.DataFrame, arrays: list[Any], words: bool
+) -> tuple[FeatureSchema, tuple[Note, ...]]:
     names, named = column_names(frame, "feature")
-    if all(array.dtype.kind in "biuf" for array in arrays):
-        return FeatureSchema(names, named, (None,) * len(names))
-    prose = frame.attrs.get(DECLARED_TEXT, ())
-    readings = [
-        reading_by_type(array.dtype)
-        or choose_reading(frame.iloc[:, j], names[j], words, names[j] in prose)
-        for j, array in enumerate(arrays)
-    ]
-    categories, forms, vocabularies, notes = zip(*readings, strict=True)
-    noted = defaultdict(list)
-    for j, note in _by_position(notes):
-        noted[note].append(names[j])
-    said = tuple(f"{note}: {listing(columns)}." for note, columns in noted.items())
-    return FeatureSchema(
-        names, named, categories, _by_position(forms), _by_position(vocabularies), said
+    columns = dict(zip(names, arrays, strict=True))
+    guesses = Guesses(finds_ids=False, finds_text=False)
+    if words:
+        guesses = Guesses(declared_in(frame))
+    readings = choose_readings(columns, guesses)
+    vocabularies = []
+    for j, name in enumerate(names):
+        if readings[name].kind != "text":
+            continue
+        if vocabulary := learn_vocabulary(frame.iloc[:, j]):
+            vocabularies.append((j, vocabulary))
+        else:  # no two texts share a word
+            readings[name] = choose_reading(columns[name], name, Guesses(finds_text=False))
+    by_position = list(enumerate(readings.values()))
+    notes = notes_on(readings)
+    schema = FeatureSchema(
+        names,
+        named,
+        categories=tuple(r.categories if r.kind == "category" else None for _, r in by_position),
+        forms=tuple((j, reading.form) for j, reading in by_position if reading.form),
+        vocabularies=tuple(vocabularies),
+        notes=tuple(map(str, notes)),
+        left_out=tuple(j for j, reading in by_position if reading.kind == "id"),
     )
-
-
-def _by_position(values: tuple[Any, ...]) -> tuple[tuple[int, Any], ...]:
-    return tuple((j, value) for j, value in enumerate(values) if value)
+    return schema, notes
 
 
 def check_same_rows(features: Matrix, labels: np.ndarray) -> None:
@@ -212,15 +245,16 @@ def _frame_to_matrix(
         return frame.to_numpy(np.result_type(np.float32, *set(frame.dtypes)))
 
     def numbers(j: int) -> np.ndarray:
-        reading = Reading(schema.categories[j], forms.get(j))
-        if reading.categories is not None:
-            values = category_codes(arrays[j], reading.categories)
+        name, categories = schema.names[j], schema.categories[j]
+        if categories is not None:
+            values = category_codes(arrays[j], name, categories)
         elif _is_plain_numbers(arrays[j]):
             return np.asarray(arrays[j])
         else:
-            values = read_quantities(frame.iloc[:, j], schema.names[j], reading.form)
+            values = read_quantities(arrays[j], name, forms.get(j))
         if is_later and np.isnan(values).any():
-            warn_of_unread(frame.iloc[:, j], schema.names[j], reading, values)
+            reading = Reading(categories=categories or (), form=forms.get(j))
+            warn_of_unread(arrays[j], name, reading, values)
         return values
 
     if any(isinstance(arrays[j], pd.arrays.SparseArray) for j in plain):

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ilf._utils.errors import warn
+from ilf._utils.notes import Note
 
 
 def as_pandas(table: Any) -> Any:
@@ -30,7 +31,7 @@ def column_arrays(frame: pd.DataFrame) -> list[Any]:
     return [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for _, c in frame.items()]
 
 
-def check_same_order(**tables: Any) -> tuple[str, ...]:
+def check_same_order(**tables: Any) -> tuple[Note, ...]:
     """Warn if two indexes name mostly the same rows, but in other places. Return what was said.
 
     Indexes with little in common say nothing: one of them was reset, or never meant anything.
@@ -47,7 +48,7 @@ def check_same_order(**tables: Any) -> tuple[str, ...]:
                 f"paired by position. To pair them by index, pass {other_name}.loc[{name}.index]."
             )
             warn(message)
-            return (message,)
+            return (Note(message, is_doubt=True),)
     return ()
 
 

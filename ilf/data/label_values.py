@@ -1,5 +1,6 @@
 """What one label column may hold, and its values as codes."""
 
+import re
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ilf._utils.errors import InputError
+from ilf.data.cells import GAPS
+from ilf.data.spellings import canonical, places_among, value_spellings
 
 #: The code of a missing label, in `LabelColumn.codes`.
 MISSING = -1
@@ -41,7 +44,6 @@ _SPELLINGS: tuple[tuple[Any, Any], ...] = (
     ("no", "sí"),
     ("falso", "verdadero"),
 )
-_GAP_WORDS = ("?", "na", "n/a", "#n/a", "null", "<na>", ".")
 _BINARY = "Labels must be 0/1, -1/+1, true/false or yes/no"
 _DECLARE = "If these are its values, declare them: as a pandas category, or with ordinal."
 
@@ -58,11 +60,13 @@ def read_label_column(column: pd.Series, name: Hashable) -> LabelColumn:
     """Read a binary, ordered or categorical label.
 
     Whole numbers are ordered and text is not. A pandas category is trusted as it is declared.
-    Otherwise a likely typo, a measurement and a word for a gap are refused, with their row.
+    Otherwise a word such as ``?`` or ``NA`` is a gap, ``Good`` and ``good`` are one value, and a
+    likely typo or a measurement is refused with its row.
     """
     found = _Values(column, name)
     if not found.strays:
-        return LabelColumn(*found.as_binary(), True)
+        codes, pair = found.as_binary()
+        return LabelColumn(codes, pair, is_ordered=True)
     if isinstance(column.dtype, pd.CategoricalDtype):
         values = tuple(map(_plain, column.cat.categories.tolist()))
         if len(values) > MOST_DECLARED_VALUES:
@@ -98,12 +102,17 @@ def recode_column(
         return binary_column(column, name)[0]
     by_meaning = {meaning_of(value): code for code, value in enumerate(values)}
     by_value = {value: code for code, value in enumerate(values)}
+    by_spelling = places_among(list(map(str, found.values)), list(map(str, values)))
     codes = []
-    for k, (value, meaning) in enumerate(zip(found.values, found.meanings, strict=True)):
-        codes.append(by_value.get(_plain(value), by_meaning.get(meaning, len(values))))
-        if meaning is None:
-            codes[k] = MISSING
-        elif codes[k] == len(values) and not allow_new:
+    for k, value in enumerate(found.values):
+        code = by_value.get(_plain(value), by_meaning.get(meaning_of(value), by_spelling[k]))
+        if code >= 0:
+            codes.append(code)
+        elif found.meanings[k] is None:
+            codes.append(MISSING)
+        elif allow_new:
+            codes.append(len(values))
+        else:
             raise found.error(k, f"Its known values are {', '.join(map(repr, values))}.")
     return found.recoded(codes)
 
@@ -117,10 +126,20 @@ def meaning_of(value: Any) -> Any:
     """A number for what reads as one, None for blank text, and otherwise text in lower case."""
     if not isinstance(value, str):
         return value
+    text = re.sub(r"^(-?\d+),00?$", r"\1", canonical(value).replace("\u2212", "-"))
     try:
-        return float(value) if np.isfinite(float(value)) else value.strip().lower()
+        return float(text) if np.isfinite(float(text)) else text.lower()
     except ValueError:
-        return value.strip().lower() or None
+        return text.lower() or None
+
+
+def is_gap(value: Any) -> bool:
+    """Whether a cell is blank, or a word for a missing value."""
+    return isinstance(value, str) and value.strip().lower() in (*GAPS, "")
+
+
+def is_word(value: Any) -> bool:
+    return isinstance(meaning_of(value), str)
 
 
 def _plain(value: Any) -> Any:
@@ -136,11 +155,27 @@ class _Values:
             self.rows, uniques = pd.factorize(column)
         except TypeError as error:
             raise InputError(f"Label {name!r} must hold single values ({error}).") from error
-        self.name, self.values = name, pd.Index(uniques, tupleize_cols=False).tolist()
-        self.meanings = [meaning_of(value) for value in self.values]
+        self.name = name
+        self.values = pd.Index(uniques, tupleize_cols=False).tolist()
         self.counts = np.bincount(self.rows[self.rows >= 0], minlength=len(self.values))
+        self.meanings = list(map(meaning_of, self.values))
+        if not isinstance(column.dtype, pd.CategoricalDtype):
+            self.meanings = [None if is_gap(value) else meaning_of(value) for value in self.values]
+            self._merge_spellings()
         self.pair = max(_SPELLINGS, key=self._count)
+        if any(isinstance(m, str) and m not in self.pair for m in self.meanings):
+            # Among words, as in none, mild and severe, it is one of them.
+            for k, value in enumerate(self.values):
+                if meaning_of(value) == "none":
+                    self.meanings[k] = "none"
         self.strays = [k for k, m in enumerate(self.meanings) if m not in (*self.pair, None)]
+
+    def _merge_spellings(self) -> None:
+        words = [k for k, meaning in enumerate(self.meanings) if isinstance(meaning, str)]
+        spelling = value_spellings({self.values[k]: self.counts[k] for k in words})
+        for k in words:
+            self.values[k] = spelling[self.values[k]]
+            self.meanings[k] = meaning_of(self.values[k])
 
     def _count(self, meanings: tuple[Any, ...]) -> int:
         return sum(n for n, m in zip(self.counts, self.meanings, strict=True) if m in meanings)
@@ -155,7 +190,8 @@ class _Values:
         return np.array([*codes, MISSING], dtype=np.int16)[self.rows]
 
     def as_binary(self) -> tuple[np.ndarray, tuple[Any, Any]]:
-        like = type(self.values[0]) if self.values else int
+        filled = [v for v, m in zip(self.values, self.meanings, strict=True) if m is not None]
+        like = type(filled[0]) if filled else int
         off, on = (
             self.values[self.meanings.index(m)] if m in self.meanings else like(m)
             for m in self.pair
@@ -164,9 +200,6 @@ class _Values:
         return self.recoded(codes).astype(np.int8), (off, on)
 
     def refuse_typos(self) -> None:
-        for k in self.strays:
-            if self.meanings[k] in (*_GAP_WORDS, "nan"):
-                raise self.error(k, "For a missing label use NaN or None, or set label_map.")
         is_signed = set(self.meanings) - {None} == {-1, 0, 1}
         n_strays = self.counts[self.strays]
         is_mostly_binary = self._count(self.pair) >= n_strays.sum()
@@ -187,13 +220,13 @@ class _Values:
         return LabelColumn(self.recoded(codes), values, True)
 
     def as_words(self) -> LabelColumn:
-        for k, value in enumerate(self.values):
-            if not isinstance(value, str):
+        filled = [k for k, meaning in enumerate(self.meanings) if meaning is not None]
+        for k in filled:
+            if not isinstance(self.values[k], str):
                 raise self.error(k, f"Labels are whole numbers or text. {_DECLARE}")
-        # Letter case can matter, as in the genotypes AA, Aa and aa.
-        words = sorted({value.strip() for value in self.values} - {""})
+        words = sorted({self.values[k] for k in filled})
         self._check_count(len(words), _MOST_WORDS, "free text or an id")
-        codes = [words.index(v.strip()) if v.strip() else MISSING for v in self.values]
+        codes = [words.index(value) if value in words else MISSING for value in self.values]
         return LabelColumn(self.recoded(codes), tuple(words), len(words) <= 2)
 
     def _check_count(self, n_values: int, most: int, likely: str) -> None:

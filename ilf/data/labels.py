@@ -16,7 +16,6 @@ from ilf.data.label_values import (
     read_label_column,
     recode_column,
 )
-from ilf.data.label_values import binary_column as binary_column
 from ilf.data.names import align_columns, column_names
 from ilf.data.tag_lists import holds_tags, tag_table
 
@@ -105,13 +104,6 @@ def read_binary_labels(Y: Any, who: str = "This") -> tuple[np.ndarray, LabelSche
     check_binary(schema.n_values, schema.names, who)
     check_complete(observed, schema.names, who)
     return codes, schema
-
-
-def read_labels_as(Y: Any, names: tuple[Hashable, ...]) -> np.ndarray:
-    """Read complete labels that are on or off, in the order of ``names``."""
-    codes, observed = LabelSchema(names, True, ((0, 1),) * len(names)).encode(Y)
-    check_complete(observed, names, "This")
-    return codes
 
 
 def check_binary(n_values: np.ndarray, names: Any, who: str, instead: str = "") -> None:

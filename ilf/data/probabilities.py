@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from ilf._utils.errors import InputError, warn
+from ilf._utils.notes import Note
 from ilf.data.design import as_dense
 from ilf.data.labels import LabelSchema, check_binary
 from ilf.data.names import align_columns
@@ -61,7 +62,9 @@ def with_probabilities(sample: Sample, P: Any) -> Sample:
     values = read_probabilities(P, sample.label_schema, sample.n_rows)
     doubt = doubt_if_trained_on(values, sample.labels, sample.observed)
     return replace(
-        sample, probabilities=values, notes=(*sample.notes, doubt) if doubt else sample.notes
+        sample,
+        probabilities=values,
+        notes=(*sample.notes, Note(doubt, is_doubt=True)) if doubt else sample.notes,
     )
 
 

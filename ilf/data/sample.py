@@ -9,12 +9,18 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._utils.errors import InputError, warn
+from ilf._utils.notes import Note
+from ilf._utils.text import listing
+from ilf.data.coded_numbers import numbers_like_codes
+from ilf.data.column_kinds import has_id_name, is_repeating_id
 from ilf.data.design import as_dense
-from ilf.data.doubts import doubts_about
-from ilf.data.features import FeatureSchema, Matrix, check_same_rows, read_features
+from ilf.data.features import FeatureSchema, Matrix, check_same_rows, read_table
 from ilf.data.frames import as_pandas, check_same_order
 from ilf.data.labels import LabelSchema, read_labels
 from ilf.data.names import name_order
+
+#: A rule of thumb for variances that are estimated from the groups' sums.
+FEWEST_GROUPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +49,7 @@ class Sample:
         How many values each label has, and whether they have an order.
     label_schema, feature_schema : object or None
         How the user's own tables spell these codes. A selection of columns has none.
-    notes : tuple of str
+    notes : tuple of Note
         What a reader of any result should know about how the data were read, a sentence each.
     probabilities : ndarray of shape (rows, labels), or None
         The user's own model's probability that each label is on.
@@ -66,7 +72,7 @@ class Sample:
     ordered: Any = None
     label_schema: LabelSchema | None = None
     feature_schema: FeatureSchema | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     probabilities: np.ndarray | None = None
 
     _BY_ROW: ClassVar[tuple[str, ...]] = (
@@ -103,7 +109,8 @@ class Sample:
         Y: Any = None,
     ) -> Self:
         """As `from_data`, for labels that are already read. Of ``Y``, only the index is used."""
-        features, schema = read_features(np.empty((len(labels), 0)) if X is None else X, words=True)
+        table = np.empty((len(labels), 0)) if X is None else X
+        features, schema, notes = read_table(table, words=True)
         check_same_rows(features, labels)
         sample = cls(
             labels,
@@ -120,8 +127,8 @@ class Sample:
         )
         notes = (
             *check_same_order(X=X, Y=Y, groups=groups, sample_weight=sample_weight),
-            *schema.notes,
-            *doubts_about(sample, has_groups=groups is not None),
+            *notes,
+            *_doubts_about(sample, has_groups=groups is not None),
         )
         return replace(sample, notes=notes)
 
@@ -191,6 +198,36 @@ class Sample:
         n = self.n_labels
         labels, features = name_order(self.names[:n]), name_order(self.names[n:])
         return self.select(labels, features), np.concatenate([labels, n + features])
+
+
+def _doubts_about(sample: Sample, has_groups: bool) -> list[Note]:
+    """``has_groups`` holds even if each row has its own group."""
+    names = sample.names[sample.n_labels :]
+    is_open = ~sample.categorical
+    doubts = []
+    for j, name in enumerate(map(str, () if has_groups else names)):
+        if has_id_name(name) and is_repeating_id(
+            pd.Series(sample.column(sample.n_labels + j)), name
+        ):
+            is_open[j] = False
+            doubts.append(
+                f"Values repeat in what looks like an id: {name!r}. If rows with one value belong "
+                "to one subject, pass the column as groups, or edges may be false."
+            )
+    if codes := numbers_like_codes(sample.features, is_open, sample.labels, sample.groups):
+        doubts.append(
+            "Used as a number, but the labels jump from one value to the next, as with codes: "
+            f"{listing(names[j] for j in codes)}. Make it a category, or pass groups if rows share "
+            "a subject; or edges may be false."
+        )
+    if sample.groups is not None and (n_groups := sample.groups.max() + 1) < FEWEST_GROUPS:
+        doubts.append(
+            f"There are only {n_groups} groups. With fewer than {FEWEST_GROUPS}, the tests have "
+            "little power and their p-values are rough. For a few sites or batches, use a category "
+            "in X."
+        )
+        warn(doubts[-1])
+    return [Note(text, is_doubt=True) for text in doubts]
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:

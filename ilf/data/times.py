@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,14 @@ def typed_seconds(column: pd.Series) -> np.ndarray | None:
     if values.dtype.kind == "M":
         values = values - np.datetime64(0, "s")
     return np.asarray(values / np.timedelta64(1, "s"))
+
+
+def from_seconds(seconds: np.ndarray, form: str) -> Any:
+    """The inverse of `typed_seconds`, to the microsecond: dates, or durations for a clock."""
+    microseconds = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64)
+    times = microseconds.astype("timedelta64[us]" if form == CLOCK else "datetime64[us]")
+    times[np.isnan(seconds)] = "NaT"
+    return pd.array(times)
 
 
 def guess_form(cells: pd.Series) -> str | None:

@@ -8,6 +8,7 @@ import pandas as pd
 import pooch
 
 from ilf._utils.errors import InputError, check_choice
+from ilf._utils.notes import Note
 from ilf.io.dataset import Dataset
 from ilf.io.loading import load
 
@@ -61,7 +62,7 @@ def fetch(name: str) -> Dataset:
     return Dataset(
         pd.concat([part.X for part in parts], ignore_index=True),
         pd.concat([part.Y for part in parts], ignore_index=True),
-        notes=(*parts[0].notes, f"Joined {' and '.join(path.name for path in tables)}."),
+        notes=(*parts[0].notes, Note(f"Joined {' and '.join(path.name for path in tables)}.")),
     )
 
 

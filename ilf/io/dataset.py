@@ -1,8 +1,11 @@
 """What every reader and generator returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
+
+from ilf._utils.notes import Note
 
 #: The key in ``Y.attrs`` for the file's own off and on words. It is there only beside labels that
 #: keep values of their own, where results that mixed the file's words with 0 and 1 would look odd.
@@ -18,7 +21,7 @@ class Dataset:
     Attributes
     ----------
     X : DataFrame
-        Numeric columns, ``category`` columns for nominal features, and string columns for text.
+        Numbers, dates, ``category`` columns for nominal features, and string columns for text.
         A sparse file gives sparse columns whose fill value is 0.
     Y : DataFrame
         One column per label, with NaN where the file has no value. A label that is on or off
@@ -28,7 +31,8 @@ class Dataset:
     weights : Series or None
         The rows' weights, if the file gives any.
     notes : tuple of str
-        What the reader inferred or left out, one sentence each.
+        What the reader inferred or left out, one sentence each. Those that may make a result
+        wrong have ``is_doubt``.
     factors : tuple of tuples, or None
         The true label factors, for synthetic data.
     groups : Series or None
@@ -39,6 +43,11 @@ class Dataset:
     Y: pd.DataFrame
     ids: pd.DataFrame | None = None
     weights: pd.Series | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     factors: tuple[tuple[str, ...], ...] | None = None
     groups: pd.Series | None = None
+
+
+def as_notes(sentences: Iterable[str]) -> tuple[Note, ...]:
+    """Readers add plain sentences, and a `Note` only for a doubt."""
+    return tuple(text if isinstance(text, Note) else Note(text) for text in sentences)

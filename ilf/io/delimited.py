@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ilf._utils.errors import InputError
+from ilf.data.cells import looks_like_a_value
 from ilf.io.grid import make_table, text_cells
 from ilf.io.headers import Header, HeaderHint, Row, find_header, head_of
 from ilf.io.limits import check_columns
-from ilf.io.number_text import looks_like_a_value
 from ilf.io.table import Table
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}

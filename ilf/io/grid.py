@@ -8,12 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ilf.data.cells import is_filled, read_numbers
+from ilf.data.cells import is_filled, looks_like_a_value, read_numbers
 from ilf.data.column_kinds import has_id_name
 from ilf.io.csv_text import FORMULA_START
 from ilf.io.headers import Header, HeaderHint, distinct_names
 from ilf.io.limits import check_columns
-from ilf.io.number_text import looks_like_a_value, text_bytes
+from ilf.io.number_text import text_bytes
 from ilf.io.table import Columns, Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|somme|totale|totaal|suma):?", re.I)

@@ -8,9 +8,8 @@ from itertools import chain, pairwise, zip_longest
 
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
-from ilf.data.cells import GAPS
-from ilf.io.number_text import looks_like_a_value
-from ilf.io.selection import loose
+from ilf.data.cells import GAPS, looks_like_a_value
+from ilf.data.spellings import loose
 
 Row = tuple[int, list[str]]  # its number in the file, from 1, and its cells
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ilf._utils.errors import InputError
+from ilf._utils.notes import Note
 from ilf._utils.text import listing
 from ilf.data.cells import as_text
 from ilf.data.column_kinds import has_id_name
@@ -48,8 +49,11 @@ def join_features(
     notes.append(f"Joined the features in {source} on {listing(keys)}.")
     if n_unused := len(theirs) - len(np.unique(rows)):
         notes.append(
-            f"Left out the rows of {source} that have no labels: {n_unused:,} in all. If none of "
-            "their labels is on, give each a row that says so."
+            Note(
+                f"Left out the rows of {source} that have no labels: {n_unused:,} in all. If none "
+                "of their labels is on, give each a row that says so.",
+                is_doubt=True,
+            )
         )
     taken = second.columns.take(rows)
     names = {name: name for name in taken if name not in shared.values()}

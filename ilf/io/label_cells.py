@@ -1,4 +1,4 @@
-"""A label's cells become its values. What a label may hold is ruled by `ilf.data.label_values`."""
+"""Respell a label's cells as the user asks. `ilf.data.label_values` says what they then are."""
 
 import re
 from collections import Counter
@@ -11,14 +11,13 @@ import pandas as pd
 
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
-from ilf.data.cells import GAPS, TEXT, read_numbers
-from ilf.data.label_values import binary_column, meaning_of
-from ilf.io.selection import loose
-from ilf.io.table import canonical, is_sparse
+from ilf.data.cells import TEXT, read_numbers
+from ilf.data.label_values import binary_column, is_gap, is_word, meaning_of
+from ilf.data.spellings import canonical, loose
+from ilf.io.table import is_sparse
 
 Values: TypeAlias = np.ndarray | pd.Categorical
 
-_GAPS = GAPS | {"", "."}
 _ABSENT = ("", "-", "\u2013", "no", "false")
 
 
@@ -42,10 +41,14 @@ class LabelCells:
         else:
             rows, values = pd.factorize(column.sparse.to_dense() if is_sparse(column) else column)
             declared = None
-        return cls(name, rows, [*map(tidy, values.tolist()), blank], declared)
+        return cls(name, rows, [*map(_trimmed, values.tolist()), blank], declared)
 
-    def series(self, values: list[Any]) -> pd.Series:
-        return pd.Series(np.array(values, dtype=object)[self.rows], dtype=object)
+    def column(self) -> pd.Series:
+        """The cells as a frame would hold them. A declared category stays one."""
+        if self.declared is None:
+            return pd.Series(np.array(self.values, dtype=object)[self.rows], dtype=object)
+        kept = dict.fromkeys(value for value in self.values if value not in ("", "?"))
+        return pd.Series(as_declared(self, pd.CategoricalDtype(list(kept), self.declared.ordered)))
 
     def error(self, position: int, advice: str) -> InputError:
         row = int(np.argmax(self.rows % len(self.values) == position)) + 1
@@ -53,28 +56,16 @@ class LabelCells:
         return InputError(f"Label {self.name!r} has the value {value!r} in row {row}. {advice}")
 
 
+def _trimmed(value: Any) -> Any:
+    return canonical(value) if isinstance(value, str) else value
+
+
 def is_binary(column: pd.Series) -> bool:
     """Whether a column holds on and off values, and perhaps gaps."""
     try:
-        cells = LabelCells.of(column, "")
-        values = [None if is_gap(value) else value for value in cells.values]
-        return bool((binary_column(cells.series(values), "")[0] >= 0).any())
+        return bool((binary_column(column, "")[0] >= 0).any())
     except InputError:
         return False
-
-
-def tidy(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    return re.sub(r"^(-?\d+),00?$", r"\1", canonical(value).replace("\u2212", "-"))
-
-
-def is_gap(value: Any) -> bool:
-    return isinstance(value, str) and value.lower() in _GAPS
-
-
-def is_word(value: Any) -> bool:
-    return isinstance(meaning_of(value), str)
 
 
 def as_flags(values: list[Any]) -> dict[str, int]:
@@ -99,7 +90,7 @@ def as_declared(cells: LabelCells, dtype: pd.CategoricalDtype, allow_new: bool =
     """Categories in their declared spelling and order. A declared word for a gap is a value."""
     categories = dtype.categories.tolist()
     exact = {value: code for code, value in enumerate(categories)}
-    alike = {meaning_of(tidy(value)): code for value, code in exact.items()}
+    alike = {meaning_of(value): code for value, code in exact.items()}
     codes = [exact.get(value, alike.get(meaning_of(value), -1)) for value in cells.values]
     for k in np.unique(cells.rows % len(codes)).tolist():
         if codes[k] < 0 and not is_gap(cells.values[k]):

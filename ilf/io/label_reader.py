@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ilf._utils.errors import InputError
+from ilf._utils.notes import Note
 from ilf._utils.text import listing
-from ilf.data.label_values import binary_column, is_on_off, meaning_of, read_label_column
+from ilf.data.label_values import is_gap, is_on_off, is_word, meaning_of, read_label_column
 from ilf.io.label_cells import (
     LabelCells,
     Values,
@@ -19,18 +20,14 @@ from ilf.io.label_cells import (
     as_flags,
     as_numbers,
     as_presence,
-    is_gap,
-    is_word,
+    is_binary,
     option_texts,
-    tidy,
 )
 from ilf.io.number_text import PlainNumbers, read_plain
 from ilf.io.selection import expand, find, require
 from ilf.io.table import Cells, Columns
-from ilf.io.tags import common_spellings
 
 _MOST_VALUE_SETS_NOTED = 6
-_CODE = re.compile(r".{1,2}|((.)\2)+", re.IGNORECASE)
 
 
 @dataclass
@@ -46,8 +43,10 @@ class LabelReader:
     ordinal: Mapping[str, Iterable[Any]] | None = None
     like: pd.DataFrame | None = None
     is_strict: bool = True
+    #: The format can say that categories have an order. Otherwise those that are numbers have one.
+    declares_order: bool = True
     #: The off and on words of the labels that were read as 0 and 1.
-    words: dict[str, tuple[str, str]] = field(default_factory=dict)
+    words: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     _mapped: set[Any] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -79,7 +78,7 @@ class LabelReader:
             elif self.presence:
                 ticked[name] = cells
             else:
-                labels[name] = self._as_found(cells, notes)
+                labels[name] = self._as_found(cells)
                 if -1 in map(meaning_of, cells.values):
                     signed.append(name)
         labels |= self._as_present(ticked, notes)
@@ -90,7 +89,12 @@ class LabelReader:
                     labels[name] = 2 * np.asarray(labels[name]) - 1
         if self.is_strict:
             if unused := [old for old in self.label_map or () if old not in self._mapped]:
-                notes.append(f"No label cell holds {listing(unused)}, which label_map names.")
+                notes.append(
+                    Note(
+                        f"No label cell holds {listing(unused)}, which label_map names.",
+                        is_doubt=True,
+                    )
+                )
             _note_values({n: values for n, values in labels.items() if n not in orders}, notes)
         return labels
 
@@ -129,7 +133,7 @@ class LabelReader:
         if not self.label_map:
             return
         exact = {"" if pd.isna(old) else old: old for old in self.label_map}
-        alike = {meaning_of(tidy(key)): old for key, old in exact.items()}
+        alike = {meaning_of(key): old for key, old in exact.items()}
         used = set(np.unique(cells.rows % len(cells.values)).tolist())
         for k, value in enumerate(cells.values):
             if value in exact or meaning_of(value) in alike:
@@ -142,55 +146,40 @@ class LabelReader:
             flags = as_flags(cells.values)  # a new 0 may now stand beside yes and no
             cells.values = [flags.get(value, value) for value in cells.values]
 
-    def _as_found(self, cells: LabelCells, notes: list[str]) -> Values:
-        values = [None if is_gap(value) else value for value in cells.values]
-        try:
-            codes, spelling = binary_column(cells.series(values), cells.name)
-        except InputError:
-            pass
-        else:
-            if is_word(spelling[1]):
-                self.words[cells.name] = spelling
-            return as_numbers(np.where(codes < 0, np.nan, codes))
-        if any(map(is_word, values)):  # among words, as in none, mild and severe, it is one
-            values = [
-                v if meaning_of(v) == "none" else w
-                for v, w in zip(cells.values, values, strict=True)
-            ]
-        distinct = [value for value in dict.fromkeys(values) if value is not None]
-        if cells.declared is not None or not self.is_strict:
-            is_ordered = cells.declared is not None and bool(cells.declared.ordered)
-            if not any(map(is_word, distinct)):
-                numbers = list(dict.fromkeys(_whole(meaning_of(value)) for value in distinct))
-                distinct, is_ordered = numbers if is_ordered else sorted(numbers), True
-            return as_declared(cells, pd.CategoricalDtype(distinct, is_ordered))
-        column = _one_spelling(cells.series(values), notes)
-        if column.nunique() == 1:
-            raise cells.error(
-                int(cells.rows[column.notna().argmax()] % len(values)),
-                "It has no other. If a filled cell means yes and a blank means no, set presence.",
-            )
+    def _as_found(self, cells: LabelCells) -> Values:
+        """The label that `read_label_column` finds, in the type that says so."""
+        column = cells.column()
+        if not self.is_strict and not is_binary(column):
+            found = dict.fromkeys(value for value in cells.values if not is_gap(value))
+            column = pd.Series(as_declared(cells, pd.CategoricalDtype(list(found))))
         try:
             label = read_label_column(column, cells.name)
         except InputError as error:
-            if 0 not in map(meaning_of, distinct) and any(map(is_word, distinct)):
+            if 0 not in map(meaning_of, cells.values) and any(map(is_word, cells.values)):
                 raise
             raise InputError(
                 f"{error} If all but 0 means present, as with counts, set presence."
             ) from None
-        if is_on_off(label.values):  # once its spellings are merged
+        if is_on_off(label.values):
+            if is_word(label.values[1]):
+                self.words[cells.name] = label.values
             return as_numbers(np.array([0, 1, np.nan])[label.codes])
+        is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+        if len(label.values) == 1 and not is_declared:
+            raise cells.error(
+                int(cells.rows[label.codes.argmax()] % len(cells.values)),
+                "It has no other. If a filled cell means yes and a blank means no, set presence.",
+            )
         if any(map(is_word, label.values)):
-            return pd.Categorical.from_codes(label.codes, label.values)
-        return as_numbers(np.array([*map(meaning_of, label.values), np.nan])[label.codes])
-
-
-def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
-    """``Good`` and ``good`` are one value. Codes, as the genotypes ``Aa`` and ``aa``, are not."""
-    counts = column.value_counts()
-    if not all(map(is_word, counts.index)) or all(map(_CODE.fullmatch, counts.index)):
-        return column
-    return column.map(common_spellings(counts.to_dict(), notes))
+            is_ordered = is_declared and bool(column.cat.ordered)
+            return pd.Categorical.from_codes(label.codes, label.values, is_ordered)
+        numbers = [_whole(meaning_of(value)) for value in label.values]
+        if not is_declared:
+            return as_numbers(np.array([*numbers, np.nan])[label.codes])
+        typed = pd.Categorical(np.array([*numbers, None])[label.codes], dict.fromkeys(numbers))
+        if self.declares_order and cells.declared is not None:
+            return typed.as_ordered() if column.cat.ordered else typed
+        return typed.reorder_categories(sorted(typed.categories), ordered=True)
 
 
 def _whole(number: Any) -> Any:
@@ -226,7 +215,10 @@ def _note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
                 by_values[values].append(name)
     if only_on:
         notes.append(
-            f"Only 1 and gaps occur in {listing(only_on)}. If a blank means no, set presence."
+            Note(
+                f"Only 1 and gaps occur in {listing(only_on)}. If a blank means no, set presence.",
+                is_doubt=True,
+            )
         )
     if not by_values:
         return

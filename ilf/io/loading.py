@@ -8,8 +8,8 @@ import pandas as pd
 
 from ilf._utils.errors import InputError, check_choice
 from ilf._utils.files import PathLike
-from ilf.io.dataset import RESPELLING, Dataset
-from ilf.io.feature_table import Categorical, FeatureTable
+from ilf.io.dataset import RESPELLING, Dataset, as_notes
+from ilf.io.feature_table import Categorical, FeatureTable, known_forms
 from ilf.io.formats import naming, read_table
 from ilf.io.joining import join_features
 from ilf.io.label_choice import COUNT, Labels
@@ -161,6 +161,7 @@ def load(
         with naming(path):
             named = _names_in(ids) + _names_in(merge_by) + _names_in(groups)
             table = join_features(table, others, second.name, named, notes)
+    reader.declares_order = table.format != "arff"
     roles = Roles(table, notes, is_training=require_labels)
     with naming(path):
         try:
@@ -178,7 +179,8 @@ def load(
             if features is None and (table.format == "jsonl" or roles.is_auto(text)):
                 roles.open_features()
             guess_groups(roles, groups, categorical)
-            X, row_weights = FeatureTable(roles, categorical).read(
+            forms = None if like is None else known_forms(like.X)
+            X, row_weights = FeatureTable(roles, categorical, forms).read(
                 decimal, text, roles.is_auto(groups)
             )
         except InputError as error:
@@ -188,7 +190,9 @@ def load(
         Y.attrs[RESPELLING] = (presence, label_map and dict(label_map))
     if table.weights is not None and not weights:
         notes.append("The rows have weights: pass them on as sample_weight when you fit.")
-    return Dataset(X, Y, roles.id_frame(), row_weights, tuple(notes), groups=roles.group_column())
+    return Dataset(
+        X, Y, roles.id_frame(), row_weights, as_notes(notes), groups=roles.group_column()
+    )
 
 
 def _names_in(choice: object) -> list[str]:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ilf._utils.errors import InputError
+from ilf._utils.notes import Note
 from ilf._utils.text import listing
-from ilf.data.cells import as_text, is_filled
+from ilf.data.cells import as_text, is_filled, looks_like_a_value
 from ilf.data.column_kinds import FEW_VALUES, has_id_name, is_date, is_prose
 from ilf.io.label_cells import is_binary
 from ilf.io.limits import MAX_SPREAD_CELLS, check_columns, check_dense_cells
-from ilf.io.number_text import looks_like_a_value
 from ilf.io.roles import Roles
 from ilf.io.selection import expand
 from ilf.io.table import Cells, Columns, is_sparse
@@ -127,8 +127,11 @@ def find_items(roles: Roles, merge_by: str | None, tags: str | None) -> Items | 
     if merge_by is not None and is_sure:
         return Items(columns[key], key)
     roles.notes.append(
-        f"Each row has one tag, and several rows share one {key!r}. If those describe one item, "
-        f"set merge_by to {key!r}: apart, the tags seem to exclude each other."
+        Note(
+            f"Each row has one tag, and several rows share one {key!r}. If those describe one "
+            f"item, set merge_by to {key!r}: apart, the tags seem to exclude each other.",
+            is_doubt=True,
+        )
     )
     return None
 

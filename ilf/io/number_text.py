@@ -10,14 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ilf._utils.errors import InputError
-from ilf.data.cells import is_filled, read_numbers
-from ilf.io.table import Columns, is_text
+from ilf._utils.notes import Note
+from ilf.data.cells import PRINTED_GAPS, is_filled, read_numbers
+from ilf.io.table import Cells, Columns, is_text
 
-FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-#: What programs print for a missing value. Unlike "none" or "null", these name no tag or subject.
-PRINTED_GAPS = ("?", "NA", "N/A", "#N/A", "NaN", "nan")
-
-_ROUGHLY_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _ONLY_GAPS = re.compile(f"(?:{'|'.join(map(re.escape, PRINTED_GAPS))})*+".encode())
 _PROVES_NOTHING = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$|^[^.,]*$"
 _SAMPLE_ROWS = 300
@@ -29,11 +25,6 @@ class PlainNumbers(NamedTuple):
 
     values: np.ndarray
     mark: str
-
-
-def looks_like_a_value(cell: str) -> bool:
-    """Whether a cell is a number or a yes or no, and so unlikely to be a name."""
-    return bool(_ROUGHLY_A_NUMBER.fullmatch(cell)) or cell.lower() in FLAGS
 
 
 def text_bytes(cells: pa.ChunkedArray) -> bytes:
@@ -100,7 +91,8 @@ def guess_decimal(
         _witness(every.only(n for n in plain if plain[n].mark == mark), mark) for mark in ".,"
     }
     judged = every.only(name for name in every if name not in plain or name in witnesses)
-    columns = {name: cells for name, cells in judged.items() if is_text(cells)}
+    marked = judged.only(name for name, cells in judged.cells.items() if _has_marks(cells))
+    columns = dict(marked)
     proofs, doubts = _evidence({name: _spread(cells) for name, cells in columns.items()})
     if not proofs:
         proofs, doubts = _evidence(columns)
@@ -119,8 +111,20 @@ def guess_decimal(
             f"{doubt}, whose mark may be for decimals or for thousands. Set decimal to '.' or ','."
         )
     if doubts:
-        notes.append(f"{doubts['.']}: read as a decimal point. Set decimal if it marks thousands.")
+        notes.append(
+            Note(
+                f"{doubts['.']}: read as a decimal point. Set decimal if it marks thousands.",
+                is_doubt=True,
+            )
+        )
     return "."
+
+
+def _has_marks(cells: Cells) -> bool:
+    """A quick look at whether text has a point or a comma beside a digit."""
+    if isinstance(cells, pd.Series):
+        return is_text(cells)
+    return bool(re.search(rb"[.,]\d|\d[.,]", text_bytes(cells)))
 
 
 def _witness(columns: Columns, mark: str) -> str | None:

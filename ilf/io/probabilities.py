@@ -11,12 +11,13 @@ from ilf._utils.errors import InputError
 from ilf._utils.files import PathLike
 from ilf._utils.text import listing
 from ilf.data.column_kinds import has_id_name
+from ilf.data.spellings import loose
 from ilf.io.dataset import Dataset
 from ilf.io.feature_table import FeatureTable
 from ilf.io.formats import naming, read_table
 from ilf.io.joining import plain_ids
 from ilf.io.roles import Roles
-from ilf.io.selection import find, loose
+from ilf.io.selection import find
 from ilf.io.table import Table
 
 _AFFIX = r"p|pr|probs?|proba|probability|pred|predicted|score"

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ilf._utils.errors import InputError
+from ilf.data.spellings import canonical
 from ilf.io.grid import text_cells
 from ilf.io.limits import MAX_JSON_CELLS, check_columns, check_dense_cells
 from ilf.io.nested import as_cells
 from ilf.io.source import split_lines
-from ilf.io.table import Columns, Table, canonical, holds_lists
+from ilf.io.table import Columns, Table, holds_lists
 from ilf.io.tags import indicator_columns
 
 _PREFIX = "__label__"

@@ -6,9 +6,8 @@ import pandas as pd
 
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
-from ilf.data.cells import as_text
+from ilf.data.cells import PRINTED_GAPS, as_text
 from ilf.io.nested import is_nested, parts_of
-from ilf.io.number_text import PRINTED_GAPS
 from ilf.io.selection import Names, expand, find, require
 from ilf.io.svmlight import FEATURE_NAME
 from ilf.io.table import Cells, Columns, Table, holds_lists, sparse_zeros

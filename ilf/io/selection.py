@@ -1,21 +1,16 @@
 """Find the columns that a user names, whatever their letter case and spacing."""
 
 import difflib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from fnmatch import fnmatchcase
 
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
+from ilf.data.spellings import loose
 
 Names = str | Iterable[str]
 Found = dict[str, str | None]  # each name asked for, and the file's name for it
-
-
-def loose(name: str) -> str:
-    """What is left of a name when case, spacing and the form of accents are ignored."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def expand(

@@ -1,10 +1,9 @@
 """What each format's reader returns, before columns become labels, ids and features."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -37,6 +36,13 @@ class Columns(Mapping[str, pd.Series]):
 
     def __len__(self) -> int:
         return len(self.cells)
+
+    def array(self, name: str) -> Any:
+        """A column's values without a Series around them."""
+        cells = self.cells[name]
+        if not isinstance(cells, pd.Series):
+            return pd.array(cells, dtype=TEXT)
+        return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
 
     def only(self, names: Iterable[str]) -> "Columns":
         return Columns({name: self.cells[name] for name in names})
@@ -95,11 +101,6 @@ def is_text(column: pd.Series) -> bool:
 def holds_lists(cells: Cells) -> bool:
     """Whether the cells are lists or records, as JSON and Parquet can hold."""
     return isinstance(cells, pd.Series) and cells.dtype == object
-
-
-def canonical(text: str) -> str:
-    """One spelling for texts that look alike: composed accents, and no no-break spaces."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
 
 
 def check_distinct(indices: list[int]) -> None:

@@ -12,8 +12,7 @@ from typing import Any
 import pandas as pd
 
 from ilf._utils.errors import InputError
-from ilf.data.cells import GAPS
-from ilf.io.number_text import FLAGS
+from ilf.data.cells import FLAGS, GAPS
 from ilf.io.source import QUOTED
 
 #: A row's tags, each with its value: 1, 0 or NaN. None where the row's labels are unknown.

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ilf._utils.errors import InputError
+from ilf._utils.notes import Note
 from ilf._utils.text import listing
-from ilf.io.number_text import PRINTED_GAPS, looks_like_a_value
+from ilf.data.cells import PRINTED_GAPS, looks_like_a_value
 from ilf.io.source import QUOTED
 from ilf.io.tag_cells import is_printed, parse_printed
 
@@ -195,8 +196,11 @@ def _with_whole_phrases(
         tails = {b for b, a in heads.items() if b[0].islower() and endings[a] == counts[a]}
     if doubts := [(a, b) for b, a in heads.items() if counts[a] == counts[b] and b not in tails]:
         notes.append(
-            f"These always stand side by side, and may each be one tag that holds {mark!r}: "
-            f"{listing(f'{a}{mark.strip()} {b}' for a, b in doubts)}. If so, put it in quotes."
+            Note(
+                f"These always stand side by side, and may each be one tag that holds {mark!r}: "
+                f"{listing(f'{a}{mark.strip()} {b}' for a, b in doubts)}. If so, put it in quotes.",
+                is_doubt=True,
+            )
         )
     joined: list[list[str]] = [[] for _ in lists]
     for tags, pieces in zip(joined, lists, strict=True):

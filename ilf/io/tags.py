@@ -1,7 +1,6 @@
 """One column of tags, such as ``sports;politics``, becomes one column of 0 and 1 per tag."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,10 +11,10 @@ from scipy import sparse
 
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
-from ilf.data.cells import as_text
+from ilf.data.cells import PRINTED_GAPS, as_text
+from ilf.data.spellings import canonical, commonest_spellings
 from ilf.io.limits import check_columns, check_dense_cells
-from ilf.io.number_text import PRINTED_GAPS
-from ilf.io.table import Columns, canonical, is_text
+from ilf.io.table import Columns, is_text
 from ilf.io.tag_cells import Tags, as_vectors, is_printed, tags_of
 from ilf.io.tag_text import has_lists, split_cells
 
@@ -128,18 +127,12 @@ def common_spellings(typed: Mapping[str, int], notes: list[str]) -> dict[str, st
     counts: Counter[str] = Counter()
     for tag, name in clean.items():
         counts[name] += typed[tag]
-    commonest: dict[str, str] = {}
-    for name in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
-        commonest.setdefault(_core(name), name)
-    if merged := [name for name in counts if commonest[_core(name)] != name]:
+    spelling = commonest_spellings(counts)
+    if merged := [name for name in counts if spelling[name] != name]:
         notes.append(
             f"Merged {listing(merged)} with the same words in another letter case or form."
         )
-    return {tag: commonest[_core(name)] for tag, name in clean.items()}
-
-
-def _core(name: str) -> str:
-    return re.sub(r"^(\d+)\.0$|\.$", r"\1", unicodedata.normalize("NFKC", name).casefold())
+    return {tag: spelling[name] for tag, name in clean.items()}
 
 
 def _check_values(cells: list[Any], lists: list[Tags], name: str, notes: list[str]) -> None:

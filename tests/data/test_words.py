@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ilf.data import words
-from ilf.data.features import DECLARED_TEXT, read_features
+from ilf.data.feature_kinds import DECLARED_TEXT
+from ilf.data.features import read_features
 from ilf.data.names import columns_behind
 
 FILLERS = ["the", "my", "order", "was", "late", "broken", "please", "help", "today", "again"]

@@ -56,7 +56,6 @@ def test_the_message_helps_to_name_the_labels(write, text, options, message):
         ("", str),
         ("number", lambda i: str(100 + i)),
         ("subject", lambda i: f"text {i}"),
-        ("opened", lambda i: f"2024-01-0{i % 3 + 1}"),
     ],
 )
 def test_ids_pass_through_as_typed_unless_there_are_said_to_be_none(write, name, cell):
