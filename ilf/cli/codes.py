@@ -154,7 +154,7 @@ def _spelled(d: "ilf.Decomposition", Y: "pd.DataFrame", factor: Any) -> list[lis
     """Each row's labels in one factor, as `Decomposition.label_sets` lists them, or ``name=?``."""
     from ilf.describe.wording import spell_set
 
-    schema, sets = d._record.labels, []
+    schema, sets = d.result.record.labels, []
     values, observed = schema.encode(Y)
     members = [d.labels.index(label) for label in factor]
     for row, codes in enumerate(values.tolist()):

@@ -53,7 +53,7 @@ def read_labelled(
         is_respelled = bool(options.keys() & {"labels", "tags", "presence", "ordinal"})
         options.setdefault("labels", saved.labels)
         if not is_respelled:
-            schema = saved._record.labels
+            schema = saved.result.record.labels
             ordered = dict(zip(schema.names, schema.ordered, strict=True))
             options["ordinal"] = {
                 n: v for n, v in own_values(schema).items() if ordered[n] and v[1:]

@@ -72,7 +72,7 @@ class Sample:
     ordered: Any = None
     label_schema: LabelSchema | None = None
     feature_schema: FeatureSchema | None = None
-    notes: tuple[Note, ...] = ()
+    notes: tuple[str, ...] = ()
     probabilities: np.ndarray | None = None
 
     _BY_ROW: ClassVar[tuple[str, ...]] = (
