@@ -16,9 +16,9 @@ from ilf._utils.notes import Note
 from ilf._utils.parallel import Workers
 from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
-from ilf.describe import cautions, wording
+from ilf.describe import cautions, pairs, summary, wording
 from ilf.describe.assumptions import AssumptionCheck
-from ilf.describe.inside import pattern_table
+from ilf.describe.patterns import pattern_table
 from ilf.factors import codes
 from ilf.factors.assumptions import find_violations
 from ilf.factors.context import Settings
@@ -234,7 +234,7 @@ class Decomposition:
         -------
         str
         """
-        return wording.explain(self.result, a, b)
+        return pairs.explain(self.result, a, b)
 
     def summary(self) -> str:
         """The factors, what holds them together, and the warnings, as text.
@@ -243,7 +243,7 @@ class Decomposition:
         -------
         str
         """
-        return wording.summary(self.result)
+        return summary.summary(self.result)
 
     def cut(self, alpha: float | None = None, min_effect: float | None = None) -> Self:
         """The result at another level or least effect, from the stored tests.
@@ -342,7 +342,7 @@ class Decomposition:
 
     def _measured(self) -> Result:
         if not self.result.has_inside:
-            raise InputError(wording.what_is_lacking(self.result))
+            raise InputError(summary.what_is_lacking(self.result))
         return self.result
 
     def _groups(self, partition: Any) -> Any:
@@ -542,4 +542,9 @@ def check_assumptions(
         alpha=alpha,
         workers=Workers(n_jobs, progress),
     )
-    return AssumptionCheck(decomposition.settings["method"], found.violations, found.other_test)
+    return AssumptionCheck(
+        method=decomposition.settings["method"],
+        violations=found.violations,
+        other_test=found.other_test,
+        given=wording.given_in(decomposition.result),
+    )

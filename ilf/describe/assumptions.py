@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ilf._utils.text import counted, listing, p_text
-from ilf.describe.sentences import say
+from ilf.describe.sentences import GIVEN, Given, say
 from ilf.factors.assumptions import Violation
 from ilf.factors.result import Names
 
@@ -23,11 +23,13 @@ class AssumptionCheck:
     method : the rule that was checked.
     violations : the dependence found between its factors, strongest evidence first.
     other_test : the test that found it, if that is not the one that the decomposition used.
+    given : the words for what the labels were conditioned on.
     """
 
     method: str
     violations: tuple[Violation, ...]
     other_test: str | None = None
+    given: Given = GIVEN["features"]
 
     def __bool__(self) -> bool:
         return self.ok
@@ -52,7 +54,7 @@ class AssumptionCheck:
             return say("check.ok", method=self.method)
         missed = counted(len(self.violations), "link")
         lines = [say("check.missed", method=self.method, links=missed)]
-        lines += [f"- {_describe(violation)}" for violation in self.violations]
+        lines += [f"- {_describe(violation, self.given)}" for violation in self.violations]
         if self.method in _ASSUMPTIONS:
             lines.append(say("check.cause", assumption=_ASSUMPTIONS[self.method]))
         lines.append(
@@ -64,12 +66,13 @@ class AssumptionCheck:
         return "\n".join(lines)
 
 
-def _describe(violation: Violation) -> str:
+def _describe(violation: Violation, given: Given) -> str:
     a, b = violation.pair
     return say(
         "check.violation_given" if violation.given else "check.violation",
         a=repr(a),
         b=repr(b),
+        given=given,
         others=listing(violation.given),
         p=p_text(violation.p_adjusted, "adjusted p"),
     )

@@ -14,9 +14,12 @@ from ilf._utils.settings import check_effect, check_level
 from ilf._utils.text import listing
 from ilf.data.label_sets import GAP, LabelSets, label_sets
 from ilf.factors import doubts, tables
-from ilf.factors.findings import Cut, pair_index
+from ilf.factors.findings import Cut, Group, pair_index
 from ilf.factors.inside import frames
 from ilf.factors.inside.description import Description
+from ilf.factors.inside.errors import leading_direction
+from ilf.factors.inside.measuring import pairs_among
+from ilf.factors.inside.strengths import are_crowded
 from ilf.factors.label_counts import FEWEST_ROWS
 from ilf.factors.record import Record
 
@@ -24,6 +27,9 @@ Names = tuple[Hashable, ...]
 
 #: A separated pair with a p-value below this is listed as a lead. A convention.
 LEAD_ALPHA = 0.05
+#: An edge adds this to a chain's length, which is more than any weak effect can.
+_EDGE_LENGTH = 1000
+_LEAST_EFFECT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +129,27 @@ class Result:
             graph.add_edge(edge.pop("source"), edge.pop("target"), **tables.flat_attributes(edge))
         return graph
 
+    def pair(self, a: Hashable, b: Hashable) -> dict[Any, Any]:
+        """The row of `pairs` for two labels, in either order."""
+        row = int(pair_index(self.position[a], self.position[b], len(self.labels)))
+        return self.pairs.iloc[row].to_dict()
+
+    def edge(self, a: Hashable, b: Hashable) -> dict[Any, Any]:
+        """The row of `edges` for two labels that have one."""
+        return self._edge_rows[frozenset((a, b))]
+
+    def chain(self, a: Hashable, b: Hashable) -> Names:
+        """The labels from a to b along the fewest edges; of several such ways, the strongest."""
+
+        def length(u: Hashable, v: Hashable, edge: dict[str, Any]) -> float:
+            return _EDGE_LENGTH - float(np.log(np.fmax(edge["effect"], _LEAST_EFFECT)))
+
+        return tuple(nx.dijkstra_path(self.graph, a, b, weight=length))
+
+    @cached_property
+    def _edge_rows(self) -> dict[frozenset[Hashable], dict[Any, Any]]:
+        return _rows_by_ends(self.edges)
+
     # The inside of the factors
 
     @cached_property
@@ -148,6 +175,20 @@ class Result:
         return frames.link_table(self.inside)
 
     @cached_property
+    def links_by_strength(self) -> pd.DataFrame:
+        """The tested links by their effect, then those that follow from a rule."""
+        order = np.lexsort((-self.links["effect"], self.links["kind"] == "rule"))
+        return self.links.iloc[order].reset_index(drop=True)
+
+    def link(self, a: Hashable, b: Hashable) -> dict[Any, Any] | None:
+        """The row of `links` for two labels, if they have one."""
+        return self._link_rows.get(frozenset((a, b)))
+
+    @cached_property
+    def _link_rows(self) -> dict[frozenset[Hashable], dict[Any, Any]]:
+        return _rows_by_ends(self.links)
+
+    @cached_property
     def subgroups(self) -> tuple[Names, ...]:
         return tuple(map(self.names, self.inside.subgroups))
 
@@ -158,6 +199,32 @@ class Result:
     @cached_property
     def patterns(self) -> pd.DataFrame:
         return frames.pattern_table(self.inside)
+
+    def loadings(self, labels: Group) -> pd.Series:
+        """How much each of some labels, by number, takes part in their leading latent factor."""
+        assert self.record.inside is not None
+        strengths = self.record.inside.strengths_among(np.array(labels), len(self.labels))
+        return pd.Series(leading_direction(strengths.value), list(labels))
+
+    def is_crowded(self, k: int) -> bool:
+        """Whether most pairs of factor k are together less often than expected."""
+        assert self.record.inside is not None
+        pairs = pairs_among(np.array(self.cut.factors[k]), len(self.labels))
+        return are_crowded(self.record.inside.sizes, pairs)
+
+    def share_within_subgroups(self, k: int) -> float | None:
+        """Of the loss of all of factor k's splits, the share within subgroups; None without losses.
+
+        Setting aside a label that means "none of the others" loses far more than any other split,
+        and is left out.
+        """
+        tree = self.inside.trees[k]
+        nones = set(self.record.seen.mostly_none_labels)
+        splits = [s for s in tree.splits if nones.isdisjoint(tree.order[s.start : s.stop])]
+        losses = np.array([split.loss for split in splits]).clip(0)
+        if not losses.sum() > 0:
+            return None
+        return float(losses[[not split.cut for split in splits]].sum() / losses.sum())
 
     # The labels and their features
 
@@ -255,3 +322,7 @@ class Result:
     def _is_apart(self) -> np.ndarray:
         components = self.cut.component[self._ends]
         return np.asarray(components[:, 0] != components[:, 1])
+
+
+def _rows_by_ends(lines: pd.DataFrame) -> dict[frozenset[Hashable], dict[Any, Any]]:
+    return {frozenset((row["source"], row["target"])): row for row in lines.to_dict("records")}

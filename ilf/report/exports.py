@@ -12,9 +12,10 @@ import pandas as pd
 
 from ilf._utils.errors import InputError, check_choice
 from ilf._utils.files import PathLike, write_text
+from ilf.describe.labels import doubts_about_lone
 from ilf.factors.result import Result
 from ilf.io.csv_text import to_csv_text
-from ilf.report import key, style
+from ilf.report import style
 from ilf.report.scene import edge_lines
 from ilf.report.selection import Decomposed, select, subgroups_of
 
@@ -62,7 +63,7 @@ def _flat_edges(result: Result) -> pd.DataFrame:
 
 
 def _flat_graph(result: Result) -> nx.Graph:
-    graph, hollow, subgroup = nx.Graph(), key.hollow_labels(result), {}
+    graph, hollow, subgroup = nx.Graph(), doubts_about_lone(result), {}
     if result.has_inside:
         groups = [
             group

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from ilf._utils.text import counted
+from ilf.describe.sentences import say
 from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.canvas import KEY_SIZE, Canvas, tint
@@ -49,7 +50,7 @@ def draw_factor_graph(
         box = (left, middles[k] - heights[k] / 2, width, heights[k])
         _draw_factor(canvas, factor, box, [_caption(factor, n_drawn, len(features[k])), *texts[k]])
     rest = len(factors) - len(drawn)
-    note = [f"Not shown: {counted(rest, 'more factor')}."] if rest else []
+    note = [say("key.more_factors", factors=counted(rest, "more factor"))] if rest else []
     return left + width, canvas.remarks(note + key.doubts(result), _TOP + height, left + width)
 
 

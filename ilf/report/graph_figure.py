@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ilf.describe.labels import doubts_about_lone
+from ilf.describe.sentences import say
 from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.canvas import Canvas, KeyEntry, tint
@@ -46,7 +48,7 @@ def _draw(canvas: Canvas, result: Result, scene: Scene, omissions: list[str]) ->
         canvas.box(box, "white")
         canvas.text(box[0] + 6, box[1] + 9, words, backing="white", **caption)
     _draw_lines(canvas, layout, scene)
-    hollow = key.hollow_labels(result)
+    hollow = doubts_about_lone(result)
     colours = [factor.colour for factor in scene.factors for _ in factor.labels]
     is_hollow = [label in hollow for label in layout.labels]
     fills = np.where(is_hollow, "white", colours)
@@ -99,14 +101,14 @@ def _line_key(canvas: Canvas, result: Result, lines: pd.DataFrame) -> list[KeyEn
 
         return 18, draw, words
 
-    words, plain = key.stroke_words(result), style.Stroke("", style.LONE)
+    words, plain = key.stroke_words(result), style.Stroke(style.LONE)
     entries = [entry(words[name], style.STROKES[name]) for name in key.strokes_drawn(lines)]
     if (strongest := lines["effect"].max()) > 0:
         entries.append(
             entry(f"effect {strongest:.2f}", plain, style.edge_width(strongest, strongest))
         )
     if lines["borderline"].any():
-        entries.append(entry(key.BORDERLINE, plain, barred=True))
+        entries.append(entry(say("key.borderline"), plain, barred=True))
     return entries
 
 

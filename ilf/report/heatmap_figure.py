@@ -10,6 +10,8 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
+from ilf.describe.sentences import say
+from ilf.describe.wording import given_in
 from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.branches import tree_order
@@ -64,7 +66,8 @@ def draw_comparison(
     plain = result.correlations.loc[labels, labels].to_numpy()
     given = _given_features(result, labels)
     plain = np.where(given.unjudged, np.nan, plain)
-    raw = _Matrix("Correlation, features ignored", plain, nothing, nothing, nothing, given.unjudged)
+    heading = say("key.correlation", given=given_in(result))
+    raw = _Matrix(heading, plain, nothing, nothing, nothing, given.unjudged)
     matrices = [raw, given]
     return _draw(canvas, result, matrices, chosen, _omission(chosen, factors, "correlations"))
 
@@ -75,7 +78,7 @@ def _labels_of(factors: list[Factor]) -> list[Hashable]:
 
 def _omission(chosen: list[Factor], factors: list[Factor], measure: str) -> list[str]:
     kept, total = len(_labels_of(chosen)), len(_labels_of(factors))
-    words = f"The {kept} of {total:,} labels with the strongest {measure} are shown."
+    words = say("key.strongest_labels", n=kept, n_labels=total, measure=measure)
     return [words] if kept < total else []
 
 
@@ -119,7 +122,7 @@ def _given_features(result: Result, labels: list[Hashable]) -> _Matrix:
     doubted = result.edges[result.edges["borderline"]].set_index(["source", "target"]).index
     borderline = pd.Series(pd.MultiIndex.from_frame(pairs[["source", "target"]]).isin(doubted))
     marks = map(square, (unsigned, pairs["edge"], borderline, ~pairs["judged"]))
-    return _Matrix(f"Dependence, {key.given_phrase(result)}", values, *marks)
+    return _Matrix(say("key.dependence", given=given_in(result)), values, *marks)
 
 
 def _draw(

@@ -9,13 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ilf._utils.files import PathLike, write_text
 from ilf._utils.text import counted
 from ilf.describe import cautions
-from ilf.describe.wording import summary
+from ilf.describe.sentences import say
+from ilf.describe.summary import about_data, headline, summary
+from ilf.describe.wording import given_in
 from ilf.factors.result import Result
 from ilf.report import style
-from ilf.report.key import given
 from ilf.report.lettering import without_glyph_warnings
 from ilf.report.page_data import page_data
-from ilf.report.page_words import about_data, headline
 from ilf.report.selection import Decomposed, select
 
 
@@ -57,8 +57,8 @@ def to_html(
         result,
         title=title,
         summary=summary(result),
-        about=about_data(result),
-        given=given(result) or "the features",
+        about=about_data(result, with_factors=False),
+        given=given_in(result),
         notes=[notes] if isinstance(notes, str) else list(notes),
         data=data,
         plotly=plotly.read_text(encoding="utf-8"),
@@ -113,6 +113,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(counted=counted, style=style, version=metadata.version("ilf"))
+    templates.globals.update(counted=counted, say=say, style=style, version=metadata.version("ilf"))
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates

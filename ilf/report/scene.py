@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ilf.describe.lines import direction
 from ilf.factors.result import Result
 from ilf.report import style
 from ilf.report.selection import Factor, leading_lone, subgroups_of
@@ -106,21 +107,20 @@ def is_dense(result: Result, factor: Factor) -> bool:
 
 def edge_lines(result: Result) -> pd.DataFrame:
     """The edges, each with the name of its ``stroke`` in `style.STROKES`."""
-    edges = result.edges.assign(is_link=False)
-    return edges.assign(stroke=np.where(edges["kind"] == "block", "block", _by_sign(edges)))
+    return result.edges.assign(is_link=False, stroke=_strokes(result.edges))
 
 
 def link_lines(result: Result) -> pd.DataFrame:
-    """The direct links, likewise. One is borderline if the edge of its pair is."""
-    edges = edge_lines(result)
-    doubted = set(_ends(edges[edges["borderline"]]))
-    borderline = np.array([ends in doubted for ends in _ends(result.links)]).astype(bool)
-    return result.links.assign(is_link=True, borderline=borderline, stroke=_by_sign(result.links))
+    """The direct links, likewise, strongest first. One is borderline if the edge of its pair is."""
+    links = result.links_by_strength
+    doubted = set(_ends(result.edges[result.edges["borderline"]]))
+    borderline = np.array([ends in doubted for ends in _ends(links)], dtype=bool)
+    return links.assign(is_link=True, borderline=borderline, stroke=_strokes(links))
 
 
-def _by_sign(lines: pd.DataFrame) -> np.ndarray:
-    signs, is_measured = lines["sign"], lines["effect"].notna()
-    return np.select([signs > 0, signs < 0, is_measured], ["more", "less", "varies"], "untested")
+def _strokes(lines: pd.DataFrame) -> np.ndarray:
+    rows = lines[["kind", "sign", "effect"]].to_dict("records")
+    return np.array([direction(row) for row in rows], dtype=str)
 
 
 def _ends(lines: pd.DataFrame) -> list[frozenset[Hashable]]:

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import NamedTuple, Protocol
 
 from ilf._utils.errors import InputError
+from ilf.describe.sentences import say
 from ilf.factors.result import Result
 from ilf.report.style import factor_colour
 
@@ -74,6 +75,4 @@ def leading_lone(result: Result, factors: list[Factor], most: int | None) -> lis
 
 
 def lone_caption(n_named: int, n_lone: int) -> str:
-    if n_named == n_lone:
-        return "On their own"
-    return f"On their own: the {n_named} commonest of {n_lone:,}"
+    return say("key.lone" if n_named == n_lone else "key.commonest_lone", n=n_named, n_lone=n_lone)

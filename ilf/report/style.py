@@ -1,4 +1,4 @@
-"""The colours, sizes and words that figures, pages and exports share. Sizes are in points."""
+"""The colours and sizes that figures, pages and exports share. Sizes are in points."""
 
 from typing import Any, NamedTuple
 
@@ -30,7 +30,6 @@ _FACTOR_COLOURS = (
 class Stroke(NamedTuple):
     """A kind of line. Its dashes and gaps are in line widths, so thick dashes stay dashes."""
 
-    words: str
     colour: str
     dashes: tuple[float, ...] = ()
 
@@ -41,11 +40,11 @@ class Stroke(NamedTuple):
 
 
 STROKES = {
-    "more": Stroke("more often together", "#0072B2"),
-    "less": Stroke("less often together", "#D55E00", (3.7, 1.6)),
-    "varies": Stroke("dependent, with no one sign", "#555555", (6, 1.6, 1, 1.6)),
-    "untested": Stroke("dependent", "#555555"),
-    "block": Stroke("between two groups of labels", "#555555", (1, 1.6)),
+    "more": Stroke("#0072B2"),
+    "less": Stroke("#D55E00", (3.7, 1.6)),
+    "varies": Stroke("#555555", (6, 1.6, 1, 1.6)),
+    "untested": Stroke("#555555"),
+    "block": Stroke("#555555", (1, 1.6)),
 }
 
 

@@ -4,7 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
-from ilf.describe.wording import what_is_lacking
+from ilf.describe.sentences import say
+from ilf.describe.summary import what_is_lacking
 from ilf.factors.result import Result
 from ilf.report import key, style
 from ilf.report.branches import MOST_LEAVES, Tree, tree_of
@@ -14,7 +15,7 @@ from ilf.report.selection import Factor, leading_lone, lone_caption
 
 _LINE, _HEADING, _TEXT_WIDTH, _TREE_WIDTH, _LOSS_WIDTH = 11.5, 18.0, 300.0, 150.0, 46.0
 _MARGIN, _LEAST_WIDTH, _MOST_LINES = 30.0, 340.0, 3
-_CUT = style.Stroke("split by the default cut", style.MUTED, (3, 2))
+_CUT = style.Stroke(style.MUTED, (3, 2))
 
 
 def draw_tree(
@@ -84,26 +85,25 @@ def _draw_brackets(
 
 
 def _key(canvas: Canvas, trees: list[Tree]) -> list[KeyEntry]:
-    def entry(stroke: style.Stroke) -> KeyEntry:
+    def entry(words: str, stroke: style.Stroke) -> KeyEntry:
         def draw(x: float, y: float) -> None:
             segment = [(x - 9, y), (x + 9, y)]
             canvas.lines([segment], 1.0, stroke.colour, linestyles=[stroke.linestyle])
 
-        return 18, draw, stroke.words
+        return 18, draw, words
 
-    strokes = {False: style.Stroke("kept in one subgroup", style.INK), True: _CUT}
+    entries = {
+        False: entry("kept in one subgroup", style.Stroke(style.INK)),
+        True: entry("split by the default cut", _CUT),
+    }
     drawn = {bracket.cut for tree in trees for bracket in tree.brackets}
-    return [entry(stroke) for cut, stroke in strokes.items() if cut in drawn]
+    return [entries[is_cut] for is_cut in sorted(drawn)]
 
 
 def _remarks(result: Result, joined: list[Factor], trees: list[Tree]) -> list[str]:
-    found = [what_is_lacking(result) or ""]
+    found = [what_is_lacking(result)]
     if any(tree.brackets for tree in trees):
-        found.append(
-            "Within a factor, labels that join further left depend more. A loss stands between the "
-            "two sides of its split: the held-out log-likelihood, in nats a row, that parting "
-            "them gives up."
-        )
+        found.append(say("key.tree"))
     if result.has_inside and any(len(factor.labels) > MOST_LEAVES for factor in joined):
-        found.append(f"A factor of over {MOST_LEAVES} labels has a row for each subgroup.")
+        found.append(say("key.tree_rows", n=MOST_LEAVES))
     return found + key.doubts(result)

@@ -95,8 +95,37 @@ def test_explain(d):
 
 def test_explain_follows_a_path(d):
     lines = d.cut(min_effect=0.55).explain("a", "c").splitlines()
-    assert len(lines) == 3
+    assert [line[:13] for line in lines if line[0] == "-"] == ["- 'a' and 'b'", "- 'b' and 'c'"]
     assert "through 'b'" in lines[0]
+
+
+def test_explain_says_what_it_was_given(data):
+    X, Y = data
+    for options, given in (
+        ({"X": X}, "given the features"),
+        ({"X": None}, "with nothing given"),
+        ({"X": None, "probabilities": np.full(Y.shape, 0.5)}, "given the model's probabilities"),
+    ):
+        d = ilf.decompose(Y=Y, **options)
+        text = "\n".join([d.summary(), d.explain("a", "b"), d.explain("a", "g")])
+        assert f"found no dependence {given}" in text and f"'a' and 'b', {given}, is" in text
+        assert ("the features" in text) == (options["X"] is not None)
+
+
+def test_a_strict_level_does_not_call_clear_dependence_too_weak(d):
+    text = d.cut(1e-20).explain("d", "e")
+    assert "They are dependent" in text and "at most 1e-20" in text
+    assert "no dependence" not in text and "too weak" not in text
+
+
+def test_a_link_without_an_edge_is_not_called_independent():
+    """Synthetic: two independent causes of a third label."""
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 2000)) < 0.5
+    c = rng.random(2000) < 0.05 + 0.45 * a + 0.45 * b
+    text = ilf.decompose(None, pd.DataFrame({"a": a, "b": b, "c": c})).explain("a", "b")
+    assert "linked directly" in text and "their link shows only once" in text
+    assert "no dependence" not in text
 
 
 def test_min_effect_ignores_trivial_dependence(data):

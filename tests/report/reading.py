@@ -14,11 +14,12 @@ _SCREEN_POSITION = """(label) => {
     return [box.x + box.width / 2, box.y + box.height / 2];
 }"""
 # Hundreds of questions would be slow through the driver, so these use the menus from inside.
-_ANSWERS = """(pairs) => pairs.map((pair) => {
+_ANSWERS = r"""(pairs) => pairs.map((pair) => {
     const menus = [...document.querySelectorAll("#ask select")];
     menus.forEach((menu, k) => { menu.value = pair[k]; });
     menus[1].dispatchEvent(new Event("change"));
-    return document.getElementById("detail").innerText;
+    const lines = [...document.querySelectorAll("#detail > p, #detail > ul > li")];
+    return lines.map((line) => (line.tagName === "LI" ? "- " : "") + line.textContent).join("\n");
 })"""
 
 

@@ -87,11 +87,12 @@ def test_the_page_tells_could_not_judge_from_independent(show):
     page = show(d)
     assert "600 weighted rows in 300 groups" in page.text_content("header")
     never, apart, joined = answers(page, d, [("young", "old"), ("old", "tall"), ("sleep", "pain")])
-    assert "Could not judge" in never and "known in 0 of the 600 rows" in never
-    assert "no dependence" not in never and "Correlation" not in never
+    assert "were not judged" in never and "in only 0 of 600 rows" in never
+    assert "no dependence" not in never and "correlation" not in never
     assert "found no dependence" in apart
     assert f"too weak to show in {d.label_fit.loc['old', 'n_rows']} rows" in apart
-    assert "sleep=3 goes with pain=0" in joined
+    assert "with 3 and 0 going together" in joined
+    assert "sleep=3 goes with pain=0" in page.text_content("#edges")
     page = show(d)
     assert texts(page, "#choices .hollow") == ["young", "old"]
     page.click("#choices .hollow >> nth=0")

@@ -29,9 +29,9 @@ def test_the_report_works_in_firefox(tmp_path):
         firefox.type("#search", f"中文{ENTER}")
         assert firefox.text("#detail h3") == "中文标签"
         firefox.click("#second-label [value='5']")
-        assert firefox.text(".verdict") == "Together in factor 2."
+        assert "are together" in firefox.text(".verdict")
         firefox.type("#alpha", HOME)
-        assert firefox.text(".verdict").startswith("Apart")
+        assert "are apart" in firefox.text(".verdict")
         assert "alpha=1e-20" in firefox.command("GetCurrentURL")["value"]
 
         table, picture = tmp_path / "edges.csv", tmp_path / "label-factors.png"

@@ -161,13 +161,13 @@ def test_the_page_draws_links_and_switches_to_all_edges(show):
 def test_the_page_says_what_a_pair_is_linked_through_and_how_strongly(show):
     d = chains()
     direct, indirect = answers(show(d), d, ["uv", "uy"])
-    assert "Direct: they still depend" in direct
-    assert "linked through v, w and x." in indirect
+    assert "linked directly: they still depend" in direct
+    assert "depend through 'v', then 'w', then 'x'." in indirect
     pair = d.graph.edges["u", "y"]
-    shown = re.search(r"([\d.]+) \(([\d.]+) to ([\d.]+)\)", indirect).groups()
+    shown = re.search(r"([\d.]+) \(95% interval ([\d.]+) to ([\d.]+)\)", indirect).groups()
     ratios = [pair[name] for name in ("odds_ratio", "odds_ratio_low", "odds_ratio_high")]
-    assert list(map(float, shown)) == pytest.approx(ratios, abs=0.06)
-    assert f"{pair['observed']:,.0f}, where {pair['expected']:.0f} were expected" in indirect
+    assert list(map(float, shown)) == pytest.approx(ratios, abs=0.006)
+    assert f"{pair['observed']:,.0f} rows, against {pair['expected']:.0f} expected" in indirect
 
 
 def test_a_label_for_none_of_the_others_is_described_and_its_lines_wait_until_asked_for(show):

@@ -13,8 +13,8 @@ import pytest
 from matplotlib.image import imread
 
 import ilf
+from ilf.describe.summary import headline
 from ilf.report import page_tables
-from ilf.report.page_words import headline
 from tests.report.made_up import AWKWARD, awkward, decomposition, tangled
 from tests.report.reading import DRAWN_LINES, answers, is_inside, saved, slide_to, spot_of, texts
 
@@ -91,20 +91,12 @@ def test_names_stay_text_everywhere(odd):
 
 def test_any_pair_is_explained_as_the_library_does(odd):
     pairs = list(combinations(AWKWARD, 2))
-    for pair, answer in zip(pairs, answers(odd, ODD, pairs), strict=True):
-        explained = ODD.explain(*pair)
-        assert answer.startswith(" and ".join(pair))
-        assert ("Together in factor" in answer) == ("together in one factor" in explained)
-        assert ("Too rare to judge" in answer) == ("Too rare to judge" in explained)
-        if "Together" in answer:
-            assert answer.count("; effect") == explained.count("\n- ")
-        elif "Too rare" not in answer:
-            assert f"{ODD.correlations.loc[pair]:+.2f}"[1:] in answer
+    assert answers(odd, ODD, pairs) == [ODD.explain(*pair) for pair in pairs]
     odd.select_option("#first-label", label=AWKWARD[6])
     odd.select_option("#second-label", label=AWKWARD[5])
-    assert "(p 0.15, effect 0.05, adjusted p 0.15; alpha = 0.05)" in odd.text_content("#detail")
+    assert "(p = 0.15, adjusted p = 0.15, effect 0.05; alpha = 0.05)" in odd.text_content("#detail")
     slide_to(odd, 0.2)
-    assert odd.text_content(".verdict") == "Together in factor 2."
+    assert odd.text_content(".verdict").endswith("are together in one factor:")
 
 
 def test_a_pair_that_is_too_weak_or_not_in_the_page_is_not_called_independent(show, monkeypatch):
@@ -259,7 +251,7 @@ def test_the_address_keeps_the_choices(odd):
     before = odd.inner_text("#explorer")
     odd.reload()
     odd.wait_for_selector(".scatterlayer .point")
-    assert odd.inner_text("#explorer") == before and "alpha = 1e-6" in before
+    assert odd.inner_text("#explorer") == before and "alpha = 1e-06" in before
     odd.goto(f"{odd.url.split('#')[0]}#label=gone&alpha=7&factor=2")
     odd.wait_for_selector("#detail h3:text-is('Factor 2')")
     assert "(as run)" in odd.text_content("#alpha-value")
@@ -323,8 +315,8 @@ def test_the_notebook_view_is_short_and_escaped():
 
 def test_the_headline_counts_factors_and_lone_labels():
     assert headline(ODD.result) == (
-        "Once the features are known, 6 of the 8 labels still depend on others. They form 2 "
-        "separate factors of 2 to 4 labels. That leaves 2 labels standing alone."
+        "Once the features are known, 6 of the 8 labels still depend on others. That makes 4 "
+        "factors: 2 of 2 to 4 labels, and 2 lone labels."
     )
     assert "each stands alone" in headline(decomposition("ab", {}).result)
     assert "all 2 labels" in headline(ilf.decompose(None, [[0, 0], [1, 1]], test="exact").result)

@@ -56,7 +56,7 @@ function nodeTrace(bright, magnify) {
     opacity: each((j) => (bright.has(j) ? 1 : 0.2)),
     line: { color: each((j) => (isMarked(j) ? MARKED : hollow.has(j) ? MUTED : "white")), width: each((j) => (isMarked(j) ? 3 : 0.8)) },
   };
-  const hovertext = each((j) => `<b>${plain(nameOf(j))}</b><br>${frequencyOf(j)}<br>${placeOf(j)}`);
+  const hovertext = each((j) => `<b>${plain(nameOf(j))}</b><br>${plain(data.labels[j].frequencyWords)}<br>${placeOf(j)}`);
   return points("labels", picture.nodes, { hovertext, marker, customdata: each((label) => ({ label })) });
 }
 

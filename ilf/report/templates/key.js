@@ -14,7 +14,7 @@ function keyEntries() {
   return [
     ...strokes.map((name) => ({ ...line, ...data.strokes[name], dashes: dashesAt(data.strokes[name].dashes, 2) })),
     strongest > 0 && { ...line, width: 1.5 * widths.reduce((a, b) => Math.max(a, b)), words: `effect ${fixed(strongest)}; wider is stronger` },
-    lines.some(({ borderline }) => borderline) && { ...line, path: "M0 6h24M12 1v10", colour: MUTED, width: 1.3, words: data.borderline },
+    lines.some(({ borderline }) => borderline) && { ...line, path: "M0 6h24M12 1v10", colour: MUTED, width: 1.3, words: say("key.borderline") },
     { ...dot, fill: GREY, words: "larger is commoner" },
     reasons.size > 0 && { ...dot, colour: MUTED, words: [...reasons].join(", or ") },
   ].filter(Boolean);

@@ -1,18 +1,23 @@
-// Why any two labels are together or apart.
+// Why any two labels are together or apart: the steps and the sentences of describe/pairs.py.
+const MOST_ON_THE_WAY = 20, MOST_SHARED_FEATURES = 5, EDGE_LENGTH = 1000, LEAST_EFFECT = 1e-6;
+
+// A pair's row of `d.pairs`, at the slider's level.
 function pairTest(a, b) {
-  const [low, high] = [Math.min(a, b), Math.max(a, b)];
-  const index = (low * (2 * data.labels.length - low - 3)) / 2 + high - 1;
-  const { kept, columns, unjudged } = data.pairs;
-  const row = kept ? kept.indexOf(index) : index;
-  const test = { isKept: row >= 0, isJudged: !((parseInt(unjudged[index >> 2], 16) << index % 4) & 8) };
-  for (const [name, values] of Object.entries(columns)) test[name] = values[row] === "Infinity" ? Infinity : (values[row] ?? null);
+  const ends = [Math.min(a, b), Math.max(a, b)];
+  const index = (ends[0] * (2 * data.labels.length - ends[0] - 3)) / 2 + ends[1] - 1;
+  const { kept, columns, unjudged, reasons } = data.pairs;
+  const row = kept ? keptRows.get(index) : index;
+  const reason = reasons[unjudged[index]];
+  const test = { ends, reason, isKept: row !== undefined, isJudged: !reason || state.stop.edgeOf.has(ends.join()) };
+  for (const [name, values] of Object.entries(columns)) test[name] = values[row] ?? null;
+  if (state.stop !== data.stops[data.own]) test.stability = null;
   return test;
 }
 
 // The best chain of lines between two labels, or null, by Dijkstra's algorithm. As in `explain`,
-// that is the fewest edges, or the direct links whose effects have the largest product.
+// that is the fewest edges and of those the strongest, or the direct links whose effects have the largest product.
 function chain(lines, from, to) {
-  const lengthOf = ({ isLink, effect }) => (isLink ? -Math.log(Math.max(effect, 1e-6)) : 1);
+  const lengthOf = ({ isLink, effect }) => (isLink ? 0 : EDGE_LENGTH) - Math.log(Math.max(effect, LEAST_EFFECT));
   const linesOf = allLabels.map(() => []);
   for (const line of lines) for (const end of line.ends) linesOf[end].push(line);
   const open = new Map([[from, { length: 0, steps: [] }]]);
@@ -31,67 +36,89 @@ function chain(lines, from, to) {
 }
 
 function namesOnTheWay(steps, label) {
-  return listed(steps.slice(0, -1).map((line) => nameOf((label = otherEnd(line, label)))), 12);
+  return steps.slice(0, -1).map((line) => quoted((label = otherEnd(line, label))));
+}
+
+function stepTexts(steps, label) {
+  return steps.map((edge) => {
+    const text = edge.texts[edge.ends.indexOf(label)];
+    label = otherEnd(edge, label);
+    return text;
+  });
 }
 
 function whyTogether(a, b) {
-  const { edges, links, lacks, factorOf } = state.stop;
-  const [steps, direct] = [chain(edges, a, b), chain(links, a, b)];
-  const stepText = (line) => `${steps.length > 1 ? `${line.ends.map(nameOf).join(" and ")}: ` : "Their edge: "}${evidenceOf(line)}.`;
-  let directness = "No direct link, nor a chain of them, was found: the other labels together account for their dependence.";
-  if (direct?.length === 1) directness = `Direct: they still depend once the other labels are known (${testNumbers(direct[0]) || direct[0].remarks}).`;
-  if (direct?.length > 1) directness = `No direct link was found: they are linked through ${namesOnTheWay(direct, a)}.`;
-  const way = steps.length > 1 ? `, by a chain of edges through ${namesOnTheWay(steps, a)}` : "";
+  const steps = chain(state.stop.edges, a, b);
+  const between = namesOnTheWay(steps, a);
+  const verdict = say(between.length ? "pair.together_through" : "pair.together", { a: quoted(a), b: quoted(b), labels: listing(between, MOST_ON_THE_WAY) });
   return [
-    paragraph(`Together in factor ${factorOf[a].number}${way}.`, "verdict"),
-    element("ul", "", ...items(steps.map(stepText))),
-    !lacks && paragraph(directness),
-    (steps.length > 1 || steps[0].kind === "block") && paragraph(ownTest(pairTest(a, b))),
+    paragraph(verdict, "verdict"),
+    element("ul", "", ...items(stepTexts(steps, a))),
+    !state.stop.lacks && paragraph(wayOfLinks(a, b)),
+    (between.length > 0 || steps[0].kind === "block") && paragraph(ownTest(pairTest(a, b))),
   ];
 }
 
-const isTooWeak = ({ p_adjusted, effect }) => effect !== null && effect < data.minEffect && p_adjusted <= state.stop.alpha;
-
-function ownTest(test) {
-  const { alpha } = state.stop;
-  if (!test.isJudged) {
-    const rows = (test.n_rows ?? data.rows) === data.rows ? "" : ` Both are known in ${whole(test.n_rows)} of the ${counted(data.rows, "row")}.`;
-    return `Too few rows show both of them varying for their own test to judge.${rows} This does not show independence.`;
-  }
-  if (!test.isKept) return `The page holds the ${whole(data.pairs.kept.length)} tests with the smallest p-values, and theirs is not among them.`;
-  if (test.p_value === null) return "They had no test of their own.";
-  if (isTooWeak(test)) return `They are dependent (${testNumbers(test)}), but the effect is below min_effect = ${data.minEffect}.`;
-  const others = data.givenLabels ? " and the other labels" : "";
-  return `Their own test found no dependence ${data.given}${others} (p ${probability(test.p_value)}, ${testNumbers(test)}; alpha = ${probability(alpha)}).`;
+function wayOfLinks(a, b) {
+  const { links, patterns, alphaText } = state.stop;
+  const link = lineBetween(links, a, b);
+  if (link) return link.texts[0];
+  const between = namesOnTheWay(chain(links, a, b) ?? [], a);
+  const shareTendency = patterns.some(({ kind, labels }) => kind === "shared_tendency" && labels.includes(a) && labels.includes(b));
+  let key = between.length ? "way.through" : "way.spread";
+  if (shareTendency) key = between.length ? "way.tendency_through" : "way.tendency";
+  return say(key, { alpha: alphaText, labels: between.join(", then ") });
 }
 
 function whyApart(a, b) {
   const test = pairTest(a, b);
-  const rare = isTooWeak(test) ? [] : [a, b].filter((label) => state.stop.tooRare.includes(label));
-  const isOpen = !test.isJudged || rare.length > 0;
+  const rare = [a, b].filter((label) => state.stop.tooRare.includes(label));
+  const isOpen = rare.length > 0 || !test.isJudged;
+  const verdict = paragraph(say(isOpen ? "pair.open" : "pair.apart", { a: quoted(a), b: quoted(b) }), isOpen ? "verdict open" : "verdict");
+  if (rare.length) return [verdict, paragraph(say("pair.too_rare", { labels: listing(rare.map(quoted)) }))];
+  const mayRemain = outcomeOf(test) === "test.nothing" && !data.isExact;
+  return [verdict, paragraph(ownTest(test)), mayRemain && paragraph(say("pair.may_remain", { rows: counted(test.n_rows, "row") }))];
+}
+
+function ownTest(test) {
+  if (!test.isKept) return say("test.not_in_page", { n: data.pairs.kept.length });
+  if (!test.isJudged) return say("test.not_judged", { reason: say(test.reason, { n_both: test.n_rows, n_rows: data.rows }) });
+  return say(outcomeOf(test), { condition: data.condition, numbers: numbersText(test), alpha: state.stop.alphaText, min_effect: data.minEffect });
+}
+
+function outcomeOf(test) {
+  if (!test.isJudged) return "test.not_judged";
+  if (!has(test, "p_value")) return "test.not_made";
+  if (test.p_adjusted <= state.stop.alpha) return "test.small_effect";
+  if (test.p_adjusted <= data.leadAlpha) return "test.strict_level";
+  return lineBetween(state.stop.links, ...test.ends) ? "test.only_link" : "test.nothing";
+}
+
+function sizesOf(test, ends) {
+  const [a, b] = ends.map((label) => data.labels[label].onName);
   return [
-    paragraph(isOpen ? "Could not judge: they may be apart only for want of rows." : "Apart: no chain of edges joins them.", isOpen ? "verdict open" : "verdict"),
-    paragraph(rare.length ? `Too rare to judge: ${listed(rare.map(nameOf))}. This does not show independence.` : ownTest(test)),
-    !isOpen && !data.isExact && !isTooWeak(test) && paragraph(`Dependence too weak to show in ${counted(test.n_rows ?? data.rows, "row")} may remain.`),
+    has(test, "odds_ratio") && say("size.ratio", { a, b, size: sizeText(test) }),
+    has(test, "observed") && has(test, "expected") && say("size.counts", { rows: counted(Math.round(test.observed), "row"), expected: countText(test.expected) }),
   ];
 }
 
-function pairFacts(a, b) {
-  const test = pairTest(a, b);
-  const has = (name) => test[name] !== null && test[name] !== undefined;
-  const shared = data.labels[a].features.filter((name) => data.labels[b].features.includes(name));
-  const facts = [
-    test.isJudged && has("odds_ratio") && [`Odds ratio ${data.given}, with its 95% interval`, oddsRatio(test)],
-    has("observed") && ["Rows with both", `${whole(test.observed)}, where ${whole(test.expected)} were expected`],
-    test.isJudged && has("n_rows") && test.n_rows < data.rows && ["Rows where both are known", whole(test.n_rows)],
-    test.isJudged && has("correlation") && ["Correlation, features ignored", signed(test.correlation)],
-    has("stability") && state.stop === data.stops[data.own] && ["Resamples with both in one factor", percent(test.stability)],
-    shared.length > 0 && ["Features relevant to both", listed(shared, 5)],
+function withoutFeatures(test, a, b) {
+  const [first, second] = [data.labels[a], data.labels[b]];
+  const shared = first.quotedFeatures.filter((name) => second.quotedFeatures.includes(name));
+  return [
+    first.isOrdered && second.isOrdered && has(test, "correlation") && say("pair.correlation", { correlation: signed(test.correlation) }),
+    shared.length > 0 && say("pair.shared_features", { features: listing(shared, MOST_SHARED_FEATURES) }),
   ];
-  return element("dl", "facts", ...facts.filter(Boolean).flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]));
+}
+
+function patternsOf(a, b) {
+  const isAbout = ({ kind, label, labels }) => kind !== "shared_tendency" && labels.includes(a) && labels.includes(b) && [null, a, b].includes(label);
+  return state.stop.patterns.filter(isAbout).map(({ text }) => paragraph(text, "pattern"));
 }
 
 function pairDetail(a, b) {
   const why = state.stop.factorOf[a] === state.stop.factorOf[b] ? whyTogether : whyApart;
-  return [heading(`${nameOf(a)} and ${nameOf(b)}`), ...why(a, b), ...patternList([a, b]), pairFacts(a, b)];
+  const test = pairTest(a, b);
+  const facts = test.isJudged ? [...sizesOf(test, [a, b]), ...withoutFeatures(test, a, b)] : [];
+  return [heading(`${nameOf(a)} and ${nameOf(b)}`), ...why(a, b), ...facts.map((text) => paragraph(text)), ...patternsOf(a, b)];
 }

@@ -5,8 +5,8 @@ function heading(text) {
   return made;
 }
 
-function patternList(labels) {
-  const patterns = state.stop.patterns.filter((pattern) => labels.every((label) => pattern.labels.includes(label)));
+function patternList(label) {
+  const patterns = state.stop.patterns.filter(({ labels }) => labels.includes(label));
   return patterns.slice(0, 3).map(({ text }) => paragraph(text, "pattern"));
 }
 
@@ -21,28 +21,28 @@ function neighbours(lines, noun, label) {
 }
 
 function labelDetail(label) {
-  const { features, auc } = data.labels[label];
+  const { features, auc, frequencyWords } = data.labels[label];
   const { edges, links } = state.stop;
   const factor = state.stop.factorOf[label];
   const isByLinks = shownView().lines.some(({ isLink, ends }) => isLink && factor.labels.includes(ends[0]));
-  const fit = auc === null ? "" : `; predicted with AUC ${fixed(auc)}`;
+  const fit = auc === null ? "" : `; ${say("label.fit", { auc: fixed(auc) })}`;
   const unjudged = allLabels.filter((other) => other !== label && !pairTest(label, other).isJudged);
   return [
     heading(nameOf(label)),
-    element("p", "muted", factor.labels.length > 1 ? chooser("link", { factor }, placeOf(label)) : placeOf(label), `; ${frequencyOf(label)}${fit}`),
+    element("p", "muted", factor.labels.length > 1 ? chooser("link", { factor }, placeOf(label)) : placeOf(label), `; ${frequencyWords}${fit}`),
     ...(isByLinks ? neighbours(links, "direct link", label) : []),
     ...neighbours(edges, "edge", label),
-    ...patternList([label]),
-    unjudged.length > 0 && paragraph(`Could not be judged against ${listed(unjudged.map(nameOf))}.`, "open"),
+    ...patternList(label),
+    unjudged.length > 0 && paragraph(say("label.unjudged_against", { labels: listing(unjudged.map(nameOf)) }), "open"),
     ...featureChips(features.slice(0, 30), features.length),
   ];
 }
 
 function labelSets({ sets, nSets, setRows }) {
   if (!setRows) return [element("h4", "", "No row has all of these labels known")];
-  const rows = sets.map(({ on, rows }) => {
+  const rows = sets.map(({ on, rows, share }) => {
     const names = on.length ? element("span", "", on.join(" + ")) : element("i", "muted", "none");
-    const row = element("div", "set", names, element("span", "number", percent(rows / setRows)));
+    const row = element("div", "set", names, element("span", "number", share));
     row.style.setProperty("--share", `${(100 * rows) / setRows}%`);
     row.title = counted(rows, "row");
     return row;

@@ -2,6 +2,14 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const state = { stop: data.stops[data.own], allEdges: false, query: "", factor: null, label: null, other: null };
 const allLabels = [...data.labels.keys()];
+const keptRows = new Map(data.pairs.kept?.map((index, row) => [index, row]));
+
+// JSON has no infinity, which an odds ratio can be.
+for (const name of ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]) {
+  const revived = (x) => (x === "Infinity" ? Infinity : x);
+  if (data.pairs.columns[name]) data.pairs.columns[name] = data.pairs.columns[name].map(revived);
+  for (const line of data.lines) line[name] = revived(line[name]);
+}
 
 for (const picture of data.pictures) {
   picture.nodeOf = new Map(picture.labels.map((label, k) => [label, picture.nodes[k]]));
@@ -13,6 +21,7 @@ for (const stop of data.stops) {
   stop.factors = stop.factors.map((own, k) => ({ subgroups: [], ...data.factors[own.facts], ...own, number: k + 1 }));
   Object.assign(stop, { edges: lines(stop.edges), links: lines(stop.links), picture: data.pictures[stop.picture] });
   Object.assign(stop, { hollow: new Map(stop.hollow), factorOf: [], subgroupOf: [] });
+  stop.edgeOf = new Map(stop.edges.map((edge) => [[...edge.ends].sort((a, b) => a - b).join(), edge]));
   for (const view of stop.views) view.lines = lines(view.lines);
   for (const factor of stop.factors) {
     for (const label of factor.labels) stop.factorOf[label] = factor;

@@ -2,9 +2,8 @@
 const ROWS_AT_FIRST = 10, MORE_ROWS = 500;
 
 // A column has a heading, a cell for each row, and its fields in a saved file.
-const numbers = (title, name, format) => ({ title, isNumber: true, cell: (row) => format(row[name]), fields: [name] });
+const numbers = (title, name, format) => ({ title, isNumber: true, cell: (row) => (has(row, name) ? format(row[name], row) : "–"), fields: [name] });
 const words = (title, name) => ({ title, cell: (row) => row[name], fields: [name] });
-const orDash = (format) => (x) => (x === null || x === undefined ? "–" : format(x));
 
 function coloured(text, colour) {
   const made = element("span", "", text);
@@ -16,24 +15,24 @@ function lineRow(line) {
   const [label, other] = line.ends;
   const [relation, { colour }] = [relationOf(line), data.strokes[line.stroke]];
   // The sizes of a pair say nothing of an edge between groups.
-  const sizes = line.kind === "block" ? {} : pairTest(label, other);
-  return { ...sizes, ...line, source: nameOf(label), target: nameOf(other), choice: { label, other }, relation, colour };
+  const blank = line.kind === "block" ? { odds_ratio: null, odds_ratio_low: null, odds_ratio_high: null, observed: null, expected: null } : {};
+  return { ...line, ...blank, source: nameOf(label), target: nameOf(other), choice: { label, other }, relation, colour };
 }
 
-function lineColumns(areLinks) {
-  const { columns } = data.pairs;
-  const hasOdds = !areLinks && columns.odds_ratio?.some((x) => x !== null);
+// A column of numbers is left out if no row has one.
+function lineColumns(rows, given) {
+  const any = (name) => rows.some((row) => has(row, name));
   return [
     { title: "Labels", cell: (row) => chooser("link", row.choice, `${row.source} and ${row.target}`), fields: ["source", "target"] },
-    { title: areLinks ? "Given the other labels too" : "Dependence", cell: (row) => coloured(row.relation, row.colour), fields: ["relation"] },
+    { title: "Dependence", cell: (row) => coloured(row.relation, row.colour), fields: ["relation"] },
     numbers("Effect", "effect", fixed),
-    hasOdds && { title: "Odds ratio (95%)", isNumber: true, cell: oddsRatio, fields: ["odds_ratio", "odds_ratio_low", "odds_ratio_high"] },
-    hasOdds && numbers("Rows with both", "observed", orDash(whole)),
-    hasOdds && numbers("Expected", "expected", orDash(whole)),
-    columns.n_rows.some((n) => n < data.rows) && numbers("Rows known", "n_rows", orDash(whole)),
+    any("odds_ratio") && { ...numbers(`Odds ratio (95%), ${given}`, "odds_ratio", (_, row) => sizeText(row, "size.in_table")), fields: ["odds_ratio", "odds_ratio_low", "odds_ratio_high"] },
+    any("observed") && numbers("Rows with both", "observed", whole),
+    any("expected") && numbers("Expected", "expected", countText),
+    rows.some((row) => has(row, "n_rows") && row.n_rows < data.rows) && numbers("Rows known", "n_rows", whole),
     numbers("p", "p_value", probability),
     numbers("Adjusted p", "p_adjusted", probability),
-    !areLinks && columns.stability && state.stop === data.stops[data.own] && numbers("Stability", "stability", orDash(percent)),
+    any("stability") && numbers("Resamples in one factor", "stability", roughPercent),
     words("Remarks", "remarks"),
   ].filter(Boolean);
 }
@@ -43,8 +42,8 @@ function labelColumns() {
   return [
     { title: "Label", cell: ({ label, name }) => chooser("link", { label }, name), fields: ["name"] },
     words("Place", "place"),
-    numbers(data.labels.some(({ values }) => values?.length > 2) ? "On, or off its commonest value" : "Share of rows", "frequency", orDash(percent)),
-    data.labels.some(({ rows }) => rows < data.rows) && numbers("Rows known", "rows", orDash(whole)),
+    numbers(data.labels.some(({ nValues }) => nValues > 2) ? "On, or off its commonest value" : "Share of rows", "frequency", (_, { share }) => share),
+    data.labels.some(({ rows }) => rows < data.rows) && numbers("Rows known", "rows", whole),
     any("auc") && numbers("AUC", "auc", fixed),
     any("explained") && numbers("Explained", "explained", fixed),
   ].filter(Boolean);
@@ -72,14 +71,14 @@ function drawTables() {
   if (label !== null) subject = other === null ? ` of ${nameOf(label)}` : ` from ${nameOf(label)} to ${nameOf(other)}`;
   for (const [id, noun] of [["links", "direct link"], ["edges", "edge"]]) {
     const rows = chosenAmong(stop[id]).map(lineRow);
-    drawTable(id, `Evidence for the ${counted(rows.length, noun)}${subject}`, lineColumns(id === "links"), rows);
+    drawTable(id, `Evidence for the ${counted(rows.length, noun)}${subject}`, lineColumns(rows, id === "links" ? data.given.with_labels : data.given.alone), rows);
   }
   const isChosen = (j) => (label === null ? !factor || stop.factorOf[j] === factor : j === label);
   const misses = stop.misses.filter((ends) => ends.some(isChosen)).map((ends) => {
-    const stroke = ["less", "varies", "more"][pairTest(...ends).sign + 1];
-    return lineRow({ ends, stroke: stroke ?? "untested", remarks: "" });
+    const test = pairTest(...ends);
+    return lineRow({ ...test, stroke: ["less", "varies", "more"][test.sign + 1], remarks: "" });
   });
-  drawTable("misses", "Apart, but nearest to an edge", lineColumns(false).slice(0, -1), misses);
+  drawTable("misses", say("card.misses"), lineColumns(misses, data.given.alone).slice(0, -1), misses);
   const labels = (factor?.labels ?? stop.factors.flatMap(({ labels }) => labels)).map((label) => ({ ...data.labels[label], label, place: placeOf(label) }));
   drawTable("labels", `The ${counted(labels.length, "label")}${factor ? ` of factor ${factor.number}` : ""}`, labelColumns(), labels);
 }

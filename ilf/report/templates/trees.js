@@ -4,7 +4,7 @@ const MOST_TREES = 3;
 function treeOf({ number, colour, tree: { rows, captions, brackets } }) {
   const losses = new Map(brackets.map((bracket) => [bracket.gap, bracket]));
   const lines = rows.map((labels, k) => {
-    const names = labels.length > 1 ? listed(labels.map(nameOf), 30) : chooser("link", { label: labels[0] }, nameOf(labels[0]));
+    const names = labels.length > 1 ? listing(labels.map(nameOf), 30) : chooser("link", { label: labels[0] }, nameOf(labels[0]));
     const { loss = null, cut = false } = losses.get(k) ?? {};
     const isFirst = captions[k] !== captions[k - 1];
     const parts = [

@@ -1,0 +1,137 @@
+"""An edge or a direct link in words, from its row of `edges` or `links`."""
+
+from collections.abc import Hashable
+
+from ilf._utils.text import counted, listing, p_text
+from ilf.data.label_values import is_on_off
+from ilf.describe.sentences import say
+from ilf.describe.wording import (
+    Row,
+    given_in,
+    has,
+    numbers_text,
+    plain_listing,
+    value_text,
+    values_of,
+)
+from ilf.factors.result import Result
+
+_MOST_NAMES = 5
+
+
+def edge_sentence(result: Result, edge: Row, start: Hashable) -> str:
+    """How an edge's labels depend, and the evidence. The label ``start`` is named first."""
+    if start != edge["source"]:
+        blocks = edge["blocks"] and edge["blocks"][::-1]
+        edge = {**edge, "source": start, "target": edge["source"], "blocks": blocks}
+    ends = {"a": repr(edge["source"]), "b": repr(edge["target"])}
+    if edge["kind"] == "dag":
+        return say("edge.dag", **ends)
+    relation = _relation_given(result, edge)
+    numbers = numbers_text(edge)
+    if edge["kind"] == "block":
+        first, second = (listing(block, _MOST_NAMES) for block in edge["blocks"])
+        text = say(
+            "edge.groups", **ends, first=first, second=second, relation=relation, numbers=numbers
+        )
+    else:
+        if edge["witness"]:
+            relation = say("edge.witness", relation=relation, labels=listing(edge["witness"]))
+        if edge["modifier"] is not None:
+            relation = say("edge.modifier", relation=relation, feature=repr(edge["modifier"]))
+        if edge["n_rows"] < result.n_rows:
+            numbers += f", {counted(edge['n_rows'], 'row')}"
+        text = say("edge", **ends, relation=relation, numbers=numbers)
+    return f"{text} {say('edge.borderline')}" if edge["borderline"] else text
+
+
+def link_sentence(link: Row) -> str:
+    """That a pair is linked directly, and the evidence."""
+    return say("link.rule" if link["kind"] == "rule" else "link.tested", numbers=numbers_text(link))
+
+
+def link_size(result: Result, link: Row) -> str:
+    """A link's labels and its size, under a heading that says what it is adjusted for."""
+    return say(
+        "link.effect",
+        a=repr(link["source"]),
+        b=repr(link["target"]),
+        relation=relation_words(direction(link), _are_on_off(result, link)),
+        effect=f"{link['effect']:.2f}",
+    )
+
+
+def direction(line: Row) -> str:
+    """One of "more", "less", "varies", "untested" and "block"."""
+    if line.get("kind") == "block":
+        return "block"
+    if line["sign"]:
+        return "more" if line["sign"] > 0 else "less"
+    return "varies" if has(line, "effect") else "untested"
+
+
+def relation_words(direction: str, are_on_off: bool) -> str:
+    """A direction in a few words. Labels that are not just on or off are high or low."""
+    if not are_on_off:
+        direction = {"more": "rise", "less": "fall"}.get(direction, direction)
+    return say(f"relation.{direction}")
+
+
+def remarks(result: Result, line: Row) -> str:
+    """What an edge or a link has to say beyond its numbers, in a few words."""
+    found = []
+    if line.get("borderline"):
+        found.append(say("remark.borderline"))
+    if direction(line) in ("more", "less") and not _are_on_off(result, line):
+        a, b = map(value_text, _values_that_go_together(result, line))
+        found.append(say("remark.values", a=f"{line['source']}={a}", b=f"{line['target']}={b}"))
+    if line["kind"] in ("dag", "rule"):
+        found.append(say(f"remark.{line['kind']}"))
+    if line["kind"] == "block":
+        found.append(_between_groups(line))
+    if line.get("witness"):
+        labels = plain_listing(line["witness"], _MOST_NAMES)
+        found.append(say("remark.witness", labels=labels))
+    if line.get("modifier") is not None:
+        found.append(say("remark.modifier", feature=str(line["modifier"])))
+    return "; ".join(found)
+
+
+def why_gone(result: Result, edge: Row) -> str:
+    """Why an edge between two groups, which another level has, is not an edge at this one."""
+    first, second = edge["blocks"]
+    if len(set(result.cut.component[result.positions([*first, *second])])) == 1:
+        reason = say("gone.needless")
+    elif edge["p_adjusted"] > result.alpha:
+        reason = say("gone.above_alpha", p=p_text(edge["p_adjusted"], "adjusted p"))
+    else:
+        reason = say("gone.fallen_apart")
+    return say("gone", groups=_between_groups(edge), reason=reason)
+
+
+def _relation_given(result: Result, edge: Row) -> str:
+    given = given_in(result)
+    if edge["sign"] == 0:
+        return say("edge.unsigned", given=given)
+    if _are_on_off(result, edge):
+        return say("edge.more" if edge["sign"] > 0 else "edge.less", given=given)
+    a, b = (
+        repr(value) if isinstance(value, str) else value_text(value)
+        for value in _values_that_go_together(result, edge)
+    )
+    return say("edge.values", given=given, a=a, b=b)
+
+
+def _values_that_go_together(result: Result, line: Row) -> tuple[object, object]:
+    """The source's highest value, and the end of the target's values that it goes with."""
+    end = -1 if line["sign"] > 0 else 0
+    return values_of(result, line["source"])[-1], values_of(result, line["target"])[end]
+
+
+def _are_on_off(result: Result, line: Row) -> bool:
+    return all(is_on_off(values_of(result, line[end])) for end in ("source", "target"))
+
+
+def _between_groups(edge: Row) -> str:
+    first, second = (plain_listing(block, _MOST_NAMES) for block in edge["blocks"])
+    return say("remark.groups", first=first, second=second)
