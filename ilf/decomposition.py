@@ -332,10 +332,6 @@ class Decomposition:
     def _repr_html_(self) -> str:
         return str(_report().notebook_view(self))
 
-    @property
-    def _record(self) -> Record:
-        return self.result.record
-
     def _through(self, a: Hashable, b: Hashable) -> Names | None:
         between = self.result.inside.through(*self.result.positions([a, b]))
         return between and self.result.names(between)

@@ -1,9 +1,9 @@
 """What holds one factor together, and how it comes apart. Factors go by position."""
 
-from ilf._utils.text import counted
+from ilf._utils.text import counted, listing
 from ilf.describe.patterns import pattern_sentence, without_label
 from ilf.describe.sentences import say
-from ilf.describe.wording import plain_listing, rough_percent
+from ilf.describe.wording import rough_percent
 from ilf.factors.findings import Group
 from ilf.factors.inside.patterns import closeness
 from ilf.factors.result import Result
@@ -47,7 +47,7 @@ def factor_in_brief(result: Result, k: int) -> str:
     subgroups = _subgroups(result, k)
     if subgroups:
         small = [group for group in subgroups if len(group) <= _MOST_IN_AN_EXAMPLE] or subgroups
-        examples = [f"({plain_listing(result.names(group), 5)})" for group in small[:2]]
+        examples = [f"({listing(result.names(group), 5, quoted=False)})" for group in small[:2]]
         number = counted(len(subgroups), "subgroup")
         found.append(
             say("factor.subgroups_such_as", subgroups=number, examples=" and ".join(examples))
@@ -89,7 +89,7 @@ def _subgroup_lines(result: Result, k: int) -> list[str]:
     for rank, group in enumerate(subgroups[:_MOST_SUBGROUPS], 1):
         by_links = sorted(group, key=lambda label: -result.inside.graph.degree[label])
         central_first = sorted(by_links[:_MOST_NAMES]) + by_links[_MOST_NAMES:]
-        names = plain_listing(result.names(central_first), _MOST_NAMES)
+        names = listing(result.names(central_first), _MOST_NAMES, quoted=False)
         lines.append(f"  {k + 1}.{rank}: {names}")
     if len(subgroups) > _MOST_SUBGROUPS:
         lines.append("  " + say("factor.smaller_subgroups", n=len(subgroups) - _MOST_SUBGROUPS))

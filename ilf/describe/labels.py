@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable
 
-from ilf._utils.text import counted
+from ilf._utils.text import counted, listing
 from ilf.data.label_values import is_on_off
 from ilf.describe.sentences import say
-from ilf.describe.wording import percent, plain_listing, value_text, values_of
+from ilf.describe.wording import percent, value_text, values_of
 from ilf.factors.result import Result
 
 
@@ -24,7 +24,7 @@ def frequency_words(result: Result, label: Hashable) -> str:
     texts = list(map(value_text, values))
     if len(texts) == 2:
         return say("label.two_values", off=texts[0], on=texts[1], share=share)
-    return say("label.values", values=plain_listing(texts), share=share)
+    return say("label.values", values=listing(texts, quoted=False), share=share)
 
 
 def doubts_about_lone(result: Result) -> dict[Hashable, str]:

@@ -10,7 +10,6 @@ from ilf.describe.wording import (
     given_in,
     has,
     numbers_text,
-    plain_listing,
     value_text,
     values_of,
 )
@@ -90,7 +89,7 @@ def remarks(result: Result, line: Row) -> str:
     if line["kind"] == "block":
         found.append(_between_groups(line))
     if line.get("witness"):
-        labels = plain_listing(line["witness"], _MOST_NAMES)
+        labels = listing(line["witness"], _MOST_NAMES, quoted=False)
         found.append(say("remark.witness", labels=labels))
     if line.get("modifier") is not None:
         found.append(say("remark.modifier", feature=str(line["modifier"])))
@@ -133,5 +132,5 @@ def _are_on_off(result: Result, line: Row) -> bool:
 
 
 def _between_groups(edge: Row) -> str:
-    first, second = (plain_listing(block, _MOST_NAMES) for block in edge["blocks"])
+    first, second = (listing(block, _MOST_NAMES, quoted=False) for block in edge["blocks"])
     return say("remark.groups", first=first, second=second)

@@ -127,8 +127,8 @@ _LINE = {
     "edge.values": "depend on each other {given.alone}, with {a} and {b} going together",
     "edge.witness": "{relation}, once {labels} are known too",
     "edge.modifier": "{relation}, in a way that changes with {feature}",
-    "link.tested": "They are linked directly: they still depend once the other labels are known too "
-    "({numbers}).",
+    "link.tested": "They are linked directly: they still depend once the other labels are known "
+    "too ({numbers}).",
     "link.rule": "They are linked directly, by an exact pattern.",
     "link.effect": "{a} and {b}: {relation}, with an effect of {effect}.",
     "numbers.effect": "effect {effect}",

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ilf._utils.text import counted
+from ilf._utils.text import counted, listing
 from ilf.describe import cautions, lines
 from ilf.describe.factors import factor_lines
 from ilf.describe.sentences import say
-from ilf.describe.wording import given_in, plain_listing
+from ilf.describe.wording import given_in
 from ilf.factors.result import Names, Result
 
 # These only keep a summary to a screen, and were set by eye.
@@ -104,4 +104,4 @@ def _why_no_edge(result: Result) -> list[str]:
 
 def _listed(labels: Names) -> str:
     ends = np.cumsum([len(f"{label}, ") for label in labels])
-    return plain_listing(labels, max(3, int((ends <= _LONGEST_LIST).sum())))
+    return listing(labels, max(3, int((ends <= _LONGEST_LIST).sum())), quoted=False)

@@ -1,7 +1,7 @@
 """How numbers and labels are written into sentences."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -21,13 +21,6 @@ def given_in(result: Result) -> Given:
     if result.record.is_given_probabilities:
         return GIVEN["probabilities"]
     return GIVEN["features" if result.feature_names else "nothing"]
-
-
-def plain_listing(names: Iterable[object], most: int = 8) -> str:
-    """A few names without quotes, between semicolons if they hold commas."""
-    texts = list(map(str, names))
-    shown = ("; " if any("," in text for text in texts[:most]) else ", ").join(texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
 def values_of(result: Result, label: Hashable) -> tuple[Any, ...]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib import metadata, resources
+from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ilf._utils.files import PathLike, write_text
 from ilf._utils.text import counted
+from ilf._utils.version import VERSION
 from ilf.describe import cautions
 from ilf.describe.sentences import say
 from ilf.describe.summary import about_data, headline, summary
@@ -113,6 +114,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(counted=counted, say=say, style=style, version=metadata.version("ilf"))
+    templates.globals.update(counted=counted, say=say, style=style, version=VERSION)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates
