@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ilf._utils.notes import Note
 from ilf._utils.text import listing
 from ilf.data.chunks import row_chunks
 from ilf.data.column_kinds import LEFT_OUT, has_id_name, names_rows
@@ -59,7 +60,7 @@ def without_copies(sample: "Sample") -> "Sample":
             "The tests count each original once."
         )
         sample = _without_new_ids(sample.take(kept), notes)
-    new = [note for note in notes if note not in sample.notes]
+    new = [Note(note) for note in notes if note not in sample.notes]
     return replace(sample, notes=(*sample.notes, *new)) if new else sample
 
 

@@ -14,6 +14,9 @@ from ilf.independence.backends import make_backend
 from ilf.independence.base import IndependenceTest, Indices
 from ilf.independence.conditioned import Conditioned
 
+#: By convention, the chance that a label's boundary gets any idle feature.
+_FALSE_FEATURE_RATE = 0.05
+
 
 @dataclass(eq=False, repr=False)
 class Settings:
@@ -48,10 +51,10 @@ class RuleContext(Settings):
     def bind(cls, settings: Settings, sample: Sample, workers: Workers, source: Any = None) -> Self:
         """Make the backend ready. The default test takes its label models from ``source``."""
         values = {field.name: getattr(settings, field.name) for field in fields(Settings)}
-        values["random_state"] = seed = seed_from(settings.random_state)
-        values["boundary_alpha"] = settings.boundary_alpha or 0.05 / max(
-            sample.features.shape[1], 1
-        )
+        seed = seed_from(settings.random_state)
+        values["random_state"] = seed
+        n_features = max(sample.features.shape[1], 1)
+        values["boundary_alpha"] = settings.boundary_alpha or _FALSE_FEATURE_RATE / n_features
         # Learning a DAG asks about features given a few others, which counting does best.
         name = "sp-mi" if settings.test == "auto" and settings.method == "dag" else settings.test
         with one_thread():
@@ -67,7 +70,7 @@ class RuleContext(Settings):
         return self.test.variables.feature_indices
 
     def all_but(self, label: int) -> np.ndarray:
-        """Every other variable. Features come first, so that they win a edge with a label."""
+        """Every other variable. Features come first, so that they win a tie with a label."""
         return np.r_[self.features, :label, label + 1 : self.n_labels]
 
     def find_boundary(self, target: Indices, candidates: Indices, given: Indices = ()) -> Group:
@@ -80,6 +83,5 @@ class RuleContext(Settings):
 
     def label_boundaries(self) -> tuple[Group, ...]:
         """Each label's boundary among the features."""
-        how = self.boundary, self.test, self.boundary_alpha, self.random_state
         labels = range(self.n_labels)
-        return tuple(self.workers.map("Finding features", label_boundary, labels, *how))
+        return tuple(self.workers.map("Finding features", label_boundary, labels, self.boundary, self.test, self.boundary_alpha, self.random_state))

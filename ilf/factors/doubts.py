@@ -53,17 +53,19 @@ def label_fit(models: Marginals) -> np.ndarray:
     """
     answers = models.dichotomies.sample
     rows = models.strata.rows
-    sums = np.zeros((len(models.features), 4))
+    areas, n_rows, losses, base_losses = np.zeros((4, len(models.features)))
     for dichotomy, label in enumerate(models.dichotomies.owner):
         seen = rows[answers.rows_with([dichotomy])[rows]]
         y = answers.labels[seen, dichotomy]
         p = models.p[dichotomy, seen]
-        if not np.isnan(area := auc(p, y)):
-            base = np.full(len(y), base_logits(y[:, None])[0])
-            losses = [summed_loss(logits, y, None) for logits in (np.log(p / (1 - p)), base)]
-            sums[label] += [area * len(y), losses[0], len(y), losses[1]]
-    ratios = sums[:, :2] / np.where(sums[:, 2:] > 0, sums[:, 2:], np.nan)
-    return np.column_stack([ratios[:, 0], 1 - ratios[:, 1]])
+        area = auc(p, y)
+        if not np.isnan(area):
+            areas[label] += area * len(y)
+            n_rows[label] += len(y)
+            losses[label] += summed_loss(np.log(p / (1 - p)), y, None)
+            base_losses[label] += summed_loss(np.full(len(y), base_logits(y[:, None])[0]), y, None)
+    with np.errstate(invalid="ignore"):  # a constant label gets NaN
+        return np.column_stack([areas / n_rows, 1 - losses / base_losses])
 
 
 def is_near_level(tests: PairTests | GroupEdge, alpha: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 from math import comb, log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,12 @@ from ilf.independence.base import Evidence
 
 MOST_TESTS = 200_000
 
-Witnessed = tuple[Evidence, Group]
+
+class Witnessed(NamedTuple):
+    """A pair's test, and the other labels that it was given."""
+
+    evidence: Evidence
+    witness: Group
 
 
 def exhaustive(context: RuleContext) -> Findings:
@@ -34,8 +40,8 @@ def exhaustive(context: RuleContext) -> Findings:
     if not (test.is_oracle or test.takes_all_features):
         # Given X alone, a label's own boundary may stand for X, and leaves a sample more power.
         alone = given_features(context, boundaries)
-        best = [_better(context, (alone.take(k), ()), other) for k, other in enumerate(best)]
-        best = [(_penalised(found, log(2)), witness) for found, witness in best]
+        best = [_better(context, Witnessed(alone.take(k), ()), other) for k, other in enumerate(best)]
+        best = [Witnessed(_penalised(found, log(2)), witness) for found, witness in best]
     evidence = Evidence.stack([found for found, _ in best])
     evidence = evidence._replace(log_p=np.minimum(evidence.log_p, 0))
     pairs = PairTests.of(evidence, adjust(evidence.log_p, context.correction))
@@ -74,10 +80,11 @@ def _search_label(label: int, context: RuleContext, features: Group) -> list[Wit
     for size in range(n_sizes):
         penalty = log(n_sizes * comb(n - 2, size))
         for witness in combinations(others, size):
-            if partners := [j for j in unsettled if j not in witness]:
+            partners = [j for j in unsettled if j not in witness]
+            if partners:
                 evidence = context.test.test_many([label], partners, [*witness, *features])
                 for k, j in enumerate(partners):
-                    found = _penalised(evidence.take(k), penalty), witness
+                    found = Witnessed(_penalised(evidence.take(k), penalty), witness)
                     best[j] = _better(context, best.get(j, found), found)
                     if _standing(context, best[j]) == (False, -np.inf):
                         unsettled.remove(j)
@@ -86,7 +93,7 @@ def _search_label(label: int, context: RuleContext, features: Group) -> list[Wit
 
 def _standing(context: RuleContext, witnessed: Witnessed) -> tuple[bool, float]:
     """Lower is better: an effect that counts, then the p-value."""
-    return bool(witnessed[0].effect < context.min_effect), witnessed[0].log_p
+    return bool(witnessed.evidence.effect < context.min_effect), witnessed.evidence.log_p
 
 
 def _better(context: RuleContext, first: Witnessed, second: Witnessed) -> Witnessed:

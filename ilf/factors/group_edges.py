@@ -11,6 +11,7 @@ from ilf.independence.base import Evidence
 #: The part of alpha that goes to pairs. The rest goes to groups. Any split holds the level;
 #: this one was tuned for power on the synthetic generators.
 PAIR_SHARE = 0.8
+#: Later rounds would get under a seventieth of the groups' part.
 _MOST_ROUNDS = 8
 
 
@@ -48,5 +49,12 @@ def _group_edge(
     log_p = findings.pairs.log_p[pair_index(np.c_[list(first)], np.r_[second], findings.n_labels)]
     i, j = np.unravel_index(log_p.argmin(), log_p.shape)
     pair = min(first[i], second[j]), max(first[i], second[j])
-    numbers = float(evidence.log_p), float(log_adjusted), float(evidence.effect)
-    return GroupEdge(first, second, pair, *numbers, int(evidence.sign))
+    return GroupEdge(
+        first,
+        second,
+        pair,
+        log_p=float(evidence.log_p),
+        log_adjusted=float(log_adjusted),
+        effect=float(evidence.effect),
+        sign=int(evidence.sign),
+    )

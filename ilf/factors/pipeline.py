@@ -22,7 +22,7 @@ from ilf.factors.findings import Findings, pair_index
 from ilf.factors.inside import look_inside
 from ilf.factors.record import Record
 from ilf.factors.rules import RULES
-from ilf.factors.steadying import steadied
+from ilf.factors.repeats import needs_repeats, with_repeated_fits
 from ilf.independence import IndependenceTest, ResidualTest
 from ilf.marginals import Marginals
 
@@ -40,10 +40,10 @@ def find_factors(
     """Decompose a sample.
 
     ``marginals``, of its columns in name order, spare the default a fit. The sample must then be
-    one that `rows_to_test` gave, and they are not refitted to steady the result.
+    one that `rows_to_test` gave, and they are not cross-fitted again.
 
-    The factors' inside is measured from the default test's label
-    models, unless ``inside`` is False.
+    The factors' inside is measured from the default test's label models, unless
+    ``inside`` is False.
     """
     check_settings(settings)
     if settings.method == "exhaustive":
@@ -55,39 +55,38 @@ def find_factors(
     used = _settings_used(context)
     _warn_of_unused(settings, used)
     findings = _apply_rule(context)
-    stability = None
+    test = context.test
     fit = None
     measured = None
-    if isinstance(context.test, ResidualTest):
-        test = context.test
+    if isinstance(test, ResidualTest):
         has_own_models = marginals is None and getattr(settings.test, "estimator", None) is None
-        if has_own_models and (steadier := steadied(test, findings, context)) is not None:
-            test = steadier
-            findings = _apply_rule(replace(context, test=steadier))
-        findings, fit = _with_doubts(findings, test, original)
+        if has_own_models and needs_repeats(test, findings, context):
+            test = with_repeated_fits(test, context)
+            findings = _apply_rule(replace(context, test=test))
+        findings = _with_fading(findings, test)
+        fit = label_fit(test.label_models())[np.argsort(original[: sample.n_labels])]
         if inside:
             with one_thread():
                 measured = look_inside(ordered, test.label_models(), findings, context)
             measured = measured.renumbered(original[: sample.n_labels])
-    findings = findings.renumbered(original)
+    stability = None
     if settings.n_resamples:
-        shared = replace(settings, random_state=context.random_state), ordered, original
-        stability = np.mean(
-            workers.map("Resampling", _resample, range(settings.n_resamples), *shared), 0
-        )
-    sets, counts, _ = label_sets(with_gaps(sample.labels, sample.observed))
+        seeded = replace(settings, random_state=context.random_state)
+        numbers = range(settings.n_resamples)
+        resampled = workers.map("Resampling", _resample, numbers, seeded, ordered, original)
+        stability = np.mean(resampled, axis=0)
+    seen = label_sets(with_gaps(sample.labels, sample.observed))
     assert sample.label_schema is not None
-    columns = sample.label_schema, sample.names[sample.n_labels :]
-    is_exact = context.test.is_oracle or settings.dag is not None
     return Record(
-        findings,
-        *columns,
-        sets,
-        counts,
-        used,
-        is_exact,
-        stability,
-        fit,
+        findings=findings.renumbered(original),
+        labels=sample.label_schema,
+        features=sample.names[sample.n_labels :],
+        sets=seen.sets,
+        counts=seen.counts,
+        settings=used,
+        is_exact=test.is_oracle or settings.dag is not None,
+        stability=stability,
+        label_fit=fit,
         n_groups=0 if sample.groups is None else len(np.unique(sample.groups)),
         is_weighted=sample.weights is not None,
         is_given_probabilities=sample.probabilities is not None,
@@ -129,10 +128,8 @@ def _apply_rule(context: RuleContext) -> Findings:
         return RULES[context.method](context)
 
 
-def _with_doubts(
-    findings: Findings, test: ResidualTest, original: np.ndarray
-) -> tuple[Findings, np.ndarray]:
-    """Add how each pair fades. Also give the label models' fit, in the user's order."""
+def _with_fading(findings: Findings, test: ResidualTest) -> Findings:
+    """Add how each pair's dependence fades as the label models get more rows."""
     with one_thread():
         fade = test.label_pairs.fading()[np.triu_indices(findings.n_labels, 1)].astype(np.float32)
     # Only the plain covariance given X is followed from the quarter's models to the full ones.
@@ -140,8 +137,7 @@ def _with_doubts(
     for pair, given in findings.witnesses.items():
         if given:
             fade[pair_index(*pair, findings.n_labels)] = np.nan
-    fit = label_fit(test.label_models())[np.argsort(original[: findings.n_labels])]
-    return replace(findings, pairs=findings.pairs._replace(fade=fade)), fit
+    return replace(findings, pairs=findings.pairs._replace(fade=fade))
 
 
 def _settings_used(context: RuleContext) -> dict[str, Any]:
@@ -151,7 +147,8 @@ def _settings_used(context: RuleContext) -> dict[str, Any]:
     used = {name: getattr(context, name) for name in names}
     used |= {"test": test.name, "dag": None if context.dag is None else "given"}
     used |= {"bins": getattr(test, "bins", None), "binned_features": test.n_binned_features}
-    if isinstance(seed := getattr(test, "random_state", None), Integral):
+    seed = getattr(test, "random_state", None)
+    if isinstance(seed, Integral):
         used["random_state"] = int(seed)
     searches_labels = context.method == "intersection" and context.intersection_form == "boundary"
     has_one_direction = test.takes_all_features and not searches_labels
@@ -165,7 +162,8 @@ def _settings_used(context: RuleContext) -> dict[str, Any]:
 
 def _warn_of_unused(given: Settings, used: dict[str, Any]) -> None:
     for name in ("bins", "rule"):
-        if (value := getattr(given, name)) not in (getattr(Settings, name), used[name]):
+        value = getattr(given, name)
+        if value not in (getattr(Settings, name), used[name]):
             message = (
                 f"{name}={value!r} has no effect with this method and the {used['test']} test."
             )

@@ -74,8 +74,8 @@ class AdditiveModels:
 
     def _basis(self, variable: int, n_curves: int) -> np.ndarray:
         """(columns, rows): the variable itself, first, and curves of a number with many values."""
-        if (columns := self._bases.get((variable, n_curves))) is not None:
-            return columns
+        if (variable, n_curves) in self._bases:
+            return self._bases[variable, n_curves]
         if len(self._bases) * len(self.rows) > 2**23:
             self._bases = {}
         is_nominal = np.r_[~self.sample.ordered, self.sample.categorical][[variable]]
@@ -83,7 +83,10 @@ class AdditiveModels:
         if variable < self.sample.n_labels:
             values = np.nan_to_num(values)
         columns = as_dense(Design.fit(values, is_nominal).apply(values)).T[:_MOST_CATEGORIES]
-        if len(columns) and (n_bends := len((curves := Curves.of(columns[0])).knots) - 2) > 0:
-            columns = np.vstack([columns, curves.at(columns[0], slice(min(n_curves, n_bends)))])
+        if len(columns):
+            curves = Curves.of(columns[0])
+            n_bends = len(curves.knots) - 2
+            if n_bends > 0:
+                columns = np.vstack([columns, curves.at(columns[0], slice(min(n_curves, n_bends)))])
         self._bases[variable, n_curves] = columns
         return columns
