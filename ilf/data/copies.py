@@ -5,7 +5,6 @@ a test that counts it twice finds false ones.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,7 @@ from ilf.data.chunks import row_chunks
 from ilf.data.column_kinds import LEFT_OUT, has_id_name, names_rows
 from ilf.data.features import Matrix
 from ilf.data.label_sets import set_keys, with_gaps
-
-if TYPE_CHECKING:
-    from ilf.data.sample import Sample
+from ilf.data.sample import Sample
 
 #: So many honest counts share a divisor with a chance of about 2^-16.
 _FEWEST_COUNTS = 16
@@ -34,7 +31,7 @@ _LEAST_SHARE_TIED = 0.2
 _FIRST_COLUMNS = 8
 
 
-def without_copies(sample: "Sample") -> "Sample":
+def without_copies(sample: Sample) -> Sample:
     """The sample with each copied row kept once, in its first place, and a note that says so.
 
     1. If every distinct row occurs a multiple of k times, the table was repeated k times. The
@@ -46,7 +43,6 @@ def without_copies(sample: "Sample") -> "Sample":
 
     Examples
     --------
-    >>> from ilf.data.sample import Sample
     >>> X = np.random.default_rng(0).normal(size=(50, 4))
     >>> rows = [*range(50), 3, 3, 7]
     >>> without_copies(Sample.from_data(X[rows], X[rows, :2] > 0)).n_rows
@@ -64,13 +60,13 @@ def without_copies(sample: "Sample") -> "Sample":
     return replace(sample, notes=(*sample.notes, *new)) if new else sample
 
 
-def grouped_by_copies(sample: "Sample") -> "Sample":
+def grouped_by_copies(sample: Sample) -> Sample:
     """All the rows, with each original and its copies as a group, so that they share a fold."""
     originals, _ = _find_originals(sample)
     return sample if originals is None else replace(sample, groups=originals)
 
 
-def _find_originals(sample: "Sample") -> tuple[np.ndarray | None, list[str]]:
+def _find_originals(sample: Sample) -> tuple[np.ndarray | None, list[str]]:
     """The number of each row's original, or None if there is no copy; and any notes."""
     if sample.groups is not None:
         return None, []
@@ -115,7 +111,7 @@ def _undo_repeats(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return counts
 
 
-def features_named_like_ids(sample: "Sample") -> list[int]:
+def features_named_like_ids(sample: Sample) -> list[int]:
     """Their positions. An id is seldom 0, which spares a look at the names of sparse columns."""
     names = sample.names[sample.n_labels :]
     is_filled = np.ones_like(sample.categorical)
@@ -124,7 +120,7 @@ def features_named_like_ids(sample: "Sample") -> list[int]:
     return [j for j in np.flatnonzero(is_filled).tolist() if has_id_name(str(names[j]))]
 
 
-def _without_ids(sample: "Sample") -> Matrix:
+def _without_ids(sample: Sample) -> Matrix:
     """A copy that was given a new id is still a copy."""
     ids = [
         j
@@ -136,7 +132,7 @@ def _without_ids(sample: "Sample") -> Matrix:
     return sample.features[:, np.delete(np.arange(sample.features.shape[1]), ids)]
 
 
-def _without_new_ids(sample: "Sample", notes: list[str]) -> "Sample":
+def _without_new_ids(sample: Sample, notes: list[str]) -> Sample:
     """An id that was copied with its row passed for a category. It becomes a constant."""
     ids = []
     for j in np.flatnonzero(sample.categorical).tolist():
@@ -155,7 +151,7 @@ def _without_new_ids(sample: "Sample", notes: list[str]) -> "Sample":
     return replace(sample, features=features)
 
 
-def _label_numbers(sample: "Sample") -> np.ndarray:
+def _label_numbers(sample: Sample) -> np.ndarray:
     """The same number for rows whose labels, gaps and weight are the same."""
     numbers = pd.factorize(set_keys(with_gaps(sample.labels, sample.observed)))[0]
     if sample.weights is not None:

@@ -84,4 +84,14 @@ class RuleContext(Settings):
     def label_boundaries(self) -> tuple[Group, ...]:
         """Each label's boundary among the features."""
         labels = range(self.n_labels)
-        return tuple(self.workers.map("Finding features", label_boundary, labels, self.boundary, self.test, self.boundary_alpha, self.random_state))
+        return tuple(
+            self.workers.map(
+                "Finding features",
+                label_boundary,
+                labels,
+                self.boundary,
+                self.test,
+                self.boundary_alpha,
+                self.random_state,
+            )
+        )

@@ -40,7 +40,9 @@ def exhaustive(context: RuleContext) -> Findings:
     if not (test.is_oracle or test.takes_all_features):
         # Given X alone, a label's own boundary may stand for X, and leaves a sample more power.
         alone = given_features(context, boundaries)
-        best = [_better(context, Witnessed(alone.take(k), ()), other) for k, other in enumerate(best)]
+        best = [
+            _better(context, Witnessed(alone.take(k), ()), other) for k, other in enumerate(best)
+        ]
         best = [Witnessed(_penalised(found, log(2)), witness) for found, witness in best]
     evidence = Evidence.stack([found for found, _ in best])
     evidence = evidence._replace(log_p=np.minimum(evidence.log_p, 0))

@@ -21,8 +21,8 @@ from ilf.factors.exhaustive import check_search_size
 from ilf.factors.findings import Findings, pair_index
 from ilf.factors.inside import look_inside
 from ilf.factors.record import Record
-from ilf.factors.rules import RULES
 from ilf.factors.repeats import needs_repeats, with_repeated_fits
+from ilf.factors.rules import RULES
 from ilf.independence import IndependenceTest, ResidualTest
 from ilf.marginals import Marginals
 
