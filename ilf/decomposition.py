@@ -332,10 +332,6 @@ class Decomposition:
     def _repr_html_(self) -> str:
         return str(_report().notebook_view(self))
 
-    def _through(self, a: Hashable, b: Hashable) -> Names | None:
-        between = self.result.inside.through(*self.result.positions([a, b]))
-        return between and self.result.names(between)
-
     def _measured(self) -> Result:
         if not self.result.has_inside:
             raise InputError(summary.what_is_lacking(self.result))

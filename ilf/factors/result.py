@@ -17,7 +17,7 @@ from ilf.factors import doubts, tables
 from ilf.factors.findings import Cut, Group, pair_index
 from ilf.factors.inside import frames
 from ilf.factors.inside.description import Description
-from ilf.factors.inside.errors import leading_direction
+from ilf.factors.inside.latent import leading_direction
 from ilf.factors.inside.measuring import pairs_among
 from ilf.factors.inside.strengths import are_crowded
 from ilf.factors.label_counts import FEWEST_ROWS

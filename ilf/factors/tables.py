@@ -10,7 +10,7 @@ from ilf.factors.doubts import is_borderline, is_near_level
 from ilf.factors.findings import Cut, pair_index
 from ilf.factors.inside.description import Description
 from ilf.factors.inside.frames import pair_columns
-from ilf.factors.inside.odds import Sizes
+from ilf.factors.inside.sizes import Sizes
 from ilf.factors.record import Record
 
 

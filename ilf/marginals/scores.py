@@ -1,4 +1,17 @@
-"""Rao's score test of further terms in a logistic model, and forward selection by it."""
+"""Rao's score test of further terms in a logistic model, and forward selection by it.
+
+A candidate column c has the score U = Σ_i w_i c_i (y_i - p_i), with the variance
+I = Σ_i w_i c_i² p_i (1 - p_i) once c is partialled on the model's own columns. Adding it would
+gain a deviance of about U² / I. ilf asks the same of that gain corrected for skewness
+(`skewed_deviance`), so that a rare label does not pick a term by one coincidence.
+
+References
+----------
+Rao (1948), Large sample tests of statistical hypotheses concerning several parameters.
+Goodnight (1979), A tutorial on the SWEEP operator.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,64 +20,120 @@ from ilf._utils.jit import fast_kernel, kernel
 
 #: A ridge that keeps separable labels finite: a prior deviation of about 3 per coefficient.
 PRECISION = 0.1
+#: The share added to the information's diagonal, which outweighs rounding in single precision.
+_ROUNDING = 1e-4
+
+
+class ScoreSystem(NamedTuple):
+    """The log-likelihood near a fitted model, along its own columns and then the candidates'.
+
+    Attributes
+    ----------
+    information : (columns, columns), with the ridge on its diagonal.
+    scores : each column's U.
+    skews : each score's third cumulant over its variance.
+    """
+
+    information: np.ndarray
+    scores: np.ndarray
+    skews: np.ndarray
+
+
+class RowCumulants(NamedTuple):
+    """w (y - p), and the weighted variance and third cumulant of y, each (models, rows)."""
+
+    residuals: np.ndarray
+    variances: np.ndarray
+    thirds: np.ndarray
 
 
 def score_system(
-    columns: np.ndarray, y: np.ndarray, p: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """The information matrix, the scores, and each score's third cumulant over its variance.
-
-    ``columns`` begins with a row of ones, and is overwritten.
-    """
-    variance, (scores, skews) = weights * p * (1 - p), np.empty((2, len(columns)))
-    _weigh(
+    columns: np.ndarray,
+    y: np.ndarray,
+    p: np.ndarray,
+    weights: np.ndarray,
+    precision: np.ndarray | float = PRECISION,
+) -> ScoreSystem:
+    """The system of ``columns``, (columns, rows), which begin with ones and are overwritten."""
+    variances = weights * p * (1 - p)
+    scores = np.empty(len(columns))
+    skews = np.empty(len(columns))
+    _score_and_scale(
         columns,
         weights * (y - p),
         p,
-        variance,
-        np.sqrt(variance),
-        variance.sum() + 1e-9,
+        variances,
+        np.sqrt(variances),
+        variances.sum() + 1e-9,
         scores,
         skews,
     )
     information = (columns @ columns.T).astype(np.float64)
-    information[np.diag_indices(len(columns))] += PRECISION + 1e-4 * information.diagonal()
-    return information, scores, skews
+    information[np.diag_indices(len(columns))] += precision + _ROUNDING * information.diagonal()
+    return ScoreSystem(information, scores, skews)
+
+
+def select_forward(system: ScoreSystem, entry_gains: np.ndarray, most: int) -> list[int]:
+    """The candidates to add, best first and each given those before. The system is overwritten.
+
+    The candidates are its last columns, and each must gain its own deviance in ``entry_gains``.
+    """
+    added = np.empty(max(most, 0), dtype=np.int64)
+    pivot_row = np.empty_like(system.scores)
+    n_added = _sweep(system.information, system.scores, system.skews, entry_gains, added, pivot_row)
+    return list(added[:n_added].tolist())
+
+
+def unpartialled_gains(cumulants: RowCumulants, candidates: np.ndarray) -> np.ndarray:
+    """A screen by three matrix products: each model's gain from each of (candidates, rows).
+
+    It ignores what a candidate shares with the model's own columns, and so runs low.
+    """
+    powers = candidates * candidates
+    scores = (cumulants.residuals @ candidates.T).astype(np.float64)
+    variances = (cumulants.variances @ powers.T).astype(np.float64)
+    powers *= candidates
+    thirds = (cumulants.thirds @ powers.T).astype(np.float64)
+    gains = np.empty(scores.shape)
+    _fill_gains(scores.ravel(), variances.ravel(), thirds.ravel(), gains.ravel())
+    return np.minimum(gains, scores**2 / (variances + 1e-12))
+
+
+@kernel
+def _fill_gains(
+    scores: np.ndarray, variances: np.ndarray, thirds: np.ndarray, gains: np.ndarray
+) -> None:
+    for k in range(len(gains)):
+        gains[k] = skewed_deviance(scores[k], variances[k], thirds[k])
 
 
 @fast_kernel
-def _weigh(
+def _score_and_scale(
     columns: np.ndarray,
-    errors: np.ndarray,
+    residuals: np.ndarray,
     p: np.ndarray,
-    variance: np.ndarray,
-    roots: np.ndarray,
-    all_variance: float,
+    variances: np.ndarray,
+    deviations: np.ndarray,
+    total_variance: float,
     scores: np.ndarray,
     skews: np.ndarray,
 ) -> None:
-    one, two = np.float32(1), np.float32(2)
+    """Fill in the scores and skews, and multiply the columns by the rows' standard deviations."""
+    one = np.float32(1)
+    two = np.float32(2)
     for k in range(len(columns)):
         score = first = second = third = np.float32(0)
         for row in range(len(p)):
-            score += columns[k, row] * errors[row]
-            first += columns[k, row] * variance[row]
-        mean = np.float32(first / all_variance)
+            score += columns[k, row] * residuals[row]
+            first += columns[k, row] * variances[row]
+        mean = np.float32(first / total_variance)
         for row in range(len(p)):
-            gap = columns[k, row] - mean
-            second += variance[row] * gap * gap
-            third += variance[row] * gap * gap * gap * (one - two * p[row])
-            columns[k, row] *= roots[row]
-        scores[k], skews[k] = score, third / (second + 1e-9)
-
-
-def choose_offers(
-    information: np.ndarray, scores: np.ndarray, skews: np.ndarray, needed: np.ndarray, room: int
-) -> list[int]:
-    """Which offers to add. They come last in the system, each with the gain that it needs."""
-    added = np.empty(max(room, 0), dtype=np.int64)
-    n_added = _sweep(information, scores, skews, needed, added, np.empty_like(scores))
-    return list(added[:n_added].tolist())
+            centred = columns[k, row] - mean
+            second += variances[row] * centred * centred
+            third += variances[row] * centred * centred * centred * (one - two * p[row])
+            columns[k, row] *= deviations[row]
+        scores[k] = score
+        skews[k] = third / (second + 1e-9)
 
 
 @kernel
@@ -72,29 +141,33 @@ def _sweep(
     information: np.ndarray,
     scores: np.ndarray,
     skews: np.ndarray,
-    needed: np.ndarray,
+    entry_gains: np.ndarray,
     added: np.ndarray,
-    column: np.ndarray,
+    pivot_row: np.ndarray,
 ) -> int:
-    """Gaussian elimination of the present terms, then of each best offer while one gains enough."""
-    n_present = len(scores) - len(needed)
+    """Partial out the model's columns, then the best candidate for as long as one gains enough."""
+    n_present = len(scores) - len(entry_gains)
     for step in range(n_present + len(added)):
-        pivot, most = step, 0.0
+        pivot = step
         if step >= n_present:
+            best_excess = 0.0
             for k in range(n_present, len(scores)):
-                variance, least = information[k, k], most + needed[k - n_present]
+                variance = information[k, k]
+                plain_gain = scores[k] * scores[k] / (variance + 1e-12)
                 gain = skewed_deviance(scores[k], variance, skews[k] * variance)
-                if gain > least and scores[k] * scores[k] / (variance + 1e-12) > least:
-                    pivot, most = k, gain - needed[k - n_present]
-            if most == 0:
+                to_beat = best_excess + entry_gains[k - n_present]
+                if gain > to_beat and plain_gain > to_beat:
+                    pivot = k
+                    best_excess = gain - entry_gains[k - n_present]
+            if best_excess == 0:
                 return step - n_present
             added[step - n_present] = pivot - n_present
-        score = scores[pivot]
+        pivot_score = scores[pivot]
         for i in range(len(scores)):
-            column[i] = information[pivot, i]
+            pivot_row[i] = information[pivot, i]
         for i in range(len(scores)):
-            share = column[i] / column[pivot]
-            scores[i] -= share * score
+            slope = pivot_row[i] / pivot_row[pivot]
+            scores[i] -= slope * pivot_score
             for j in range(len(scores)):
-                information[i, j] -= share * column[j]
+                information[i, j] -= slope * pivot_row[j]
     return len(added)

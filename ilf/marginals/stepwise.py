@@ -1,40 +1,46 @@
 """A sparse logistic model of one label: few features, with curves and products.
 
-Forward selection by Rao's score test, then backward elimination by Wald's. A term enters if its
-deviance U² / I exceeds 2 log(columns), the risk inflation criterion of Foster and George (1994).
-ilf departs in screening features by their strata first, in adding several terms a round, and in
-correcting U² / I for skewness, so that a rare label does not pick a feature by one coincidence.
+Forward selection by Rao's score test, then backward elimination by Wald's. A new feature enters if
+it gains a deviance of 2 log(columns), the risk inflation criterion. ilf departs in screening the
+candidates first, and in adding several terms a round.
 
-The model is not refitted by fold. Each row gets the one-step approximation to the fit without it
-(Pregibon, 1981). That would leave the rest of a row's group in, so with groups the chosen terms are
-refitted by fold.
+The model is not refitted by fold. Each row gets the one-step approximation to the fit without it.
+That would leave the rest of a row's group in, so with groups the chosen terms are refitted by fold.
+
+References
+----------
+Foster and George (1994), The risk inflation criterion for multiple regression.
+Pregibon (1981), Logistic regression diagnostics.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
-from ilf._numerics.tails import chi2_log_tail, rough_log_tail, skewed_deviance
-from ilf._utils.jit import fast_kernel
+from ilf._numerics.tails import chi2_log_tail
 from ilf.data.chunks import row_chunks
 from ilf.data.folds import Fold
 from ilf.data.levels import Levels
-from ilf.marginals.scores import PRECISION, choose_offers, score_system
+from ilf.marginals.candidates import Misfit, candidate_terms
+from ilf.marginals.scores import PRECISION, score_system, select_forward
 from ilf.marginals.terms import Term, Terms
 
-# The limits and gains below were tuned on the synthetic generators and the ten benchmark sets.
+# These constants were tuned on the synthetic generators and the ten benchmark sets.
 _MOST_ROUNDS = 8
 _MOST_TERMS = 80
-_SHORTLIST = 12
-_FIRST_CURVES = 7
-_MOST_PRODUCT_COLUMNS, _MOST_PRODUCT_CELLS = 128, 1_500_000
-# The deviance that a curve must gain, on a column that is in the model straight or already curved.
-_FIRST_CURVE_GAIN, _NEXT_CURVE_GAIN = 9.0, 3.0
+#: A round adds at most this many terms more than the model has.
+_FIRST_ADDED = 2
+#: The entry gain is that of at least this many columns.
+_FEWEST_COLUMNS = 20
+#: A column's last term stays if its Wald statistic is this share of the entry gain.
+_STAY_SHARE = 0.5
+#: Any other term stays from this statistic on. Derived: it is Akaike's criterion.
+_STAY_GAIN = 2.0
+#: The one-step approximation fails for a row of high leverage, so that is capped.
+_MOST_LEVERAGE = 0.8
 
 
 class Stepwise(NamedTuple):
@@ -42,6 +48,12 @@ class Stepwise(NamedTuple):
 
     logits: np.ndarray
     log_p: dict[int, float]
+
+
+class _Fit(NamedTuple):
+    coefficients: np.ndarray
+    logits: np.ndarray
+    hessian: np.ndarray
 
 
 def fit_stepwise(
@@ -57,142 +69,64 @@ def fit_stepwise(
         return Stepwise(np.zeros(len(label), dtype=np.float32), {})
     y = np.ascontiguousarray(label[rows])
     w = np.ones(len(y), dtype=np.float32) if weights is None else weights
-    picked = slice(None) if len(rows) == len(label) else rows
+    learned = slice(None) if len(rows) == len(label) else rows
     offset = float(base_logits(y[:, None], w[:, None])[0])
-    entry_gain = 2 * math.log(max(terms.X.shape[1], 20))
+    entry_gain = 2 * math.log(max(terms.X.shape[1], _FEWEST_COLUMNS))
+
+    # 1. Forward selection.
     chosen: list[Term] = []
-    values = terms.values(chosen, picked)
-    coefficients, fitted, hessian = _fit(values, y, w, offset)
+    values = terms.values(chosen, learned)
+    fit = _fit(values, y, w, offset)
     for _ in range(_MOST_ROUNDS):
-        p = sigmoid(fitted)
-        offers = _offers(chosen, terms, levels, picked, w * (y - p), w * p * (1 - p), entry_gain)
-        if not offers:
+        p = sigmoid(fit.logits)
+        misfit = Misfit(learned, w * (y - p), w * p * (1 - p))
+        entry_gains = candidate_terms(chosen, terms, levels, misfit, entry_gain)
+        if not entry_gains:
             break
-        offered = terms.values(list(offers), picked)[1:]
-        room = min(_MOST_TERMS - len(chosen), 2 + len(chosen))
-        # Forward selection, on the quadratic model of the likelihood.
-        information, scores, skews = score_system(np.vstack([values, offered]), y, p, w)
-        scores[: len(values)] -= PRECISION * coefficients
-        needed = np.array(list(offers.values()))
-        added = choose_offers(information, scores, skews, needed, room)
+        candidates = list(entry_gains)
+        their_values = terms.values(candidates, learned)[1:]
+        system = score_system(np.vstack([values, their_values]), y, p, w)
+        system.scores[: len(values)] -= PRECISION * fit.coefficients
+        most = min(_MOST_TERMS - len(chosen), _FIRST_ADDED + len(chosen))
+        added = select_forward(system, np.array(list(entry_gains.values())), most)
         if not added:
             break
-        chosen += [list(offers)[k] for k in added]
-        values = np.vstack([values, offered[added]])
-        start = np.pad(coefficients, (0, len(added)))
-        coefficients, fitted, hessian = _fit(values, y, w, offset, start)
-    covariance = np.linalg.inv(hessian)
-    kept = _prune(chosen, coefficients, covariance, entry_gain)
+        chosen += [candidates[k] for k in added]
+        values = np.vstack([values, their_values[added]])
+        fit = _fit(values, y, w, offset, np.pad(fit.coefficients, (0, len(added))))
+
+    # 2. Backward elimination.
+    covariance = np.linalg.inv(fit.hessian)
+    kept = _prune(chosen, fit.coefficients, covariance, entry_gain)
     if len(kept) < len(values):
-        chosen, values = [chosen[k - 1] for k in kept[1:]], values[kept]
-        coefficients, fitted, hessian = _fit(values, y, w, offset, coefficients[kept])
-        covariance = np.linalg.inv(hessian)
+        chosen = [chosen[k - 1] for k in kept[1:]]
+        values = values[kept]
+        fit = _fit(values, y, w, offset, fit.coefficients[kept])
+        covariance = np.linalg.inv(fit.hessian)
+
+    # 3. Each row's logit from a fit that lacks it.
     logits = np.empty(len(label), dtype=np.float32)
     if len(rows) < len(label):
-        for chunk in row_chunks(len(label), 40):
-            logits[chunk] = offset + coefficients.astype(np.float32) @ terms.values(chosen, chunk)
-    logits[rows] = _left_out(values, y, w, fitted, covariance)
+        coefficients = fit.coefficients.astype(np.float32)
+        for chunk in row_chunks(len(label), _MOST_TERMS // 2):
+            logits[chunk] = offset + coefficients @ terms.values(chosen, chunk)
+    logits[rows] = _left_out(values, y, w, fit.logits, covariance)
     for fold in folds:
-        out = np.isin(rows, fold.check)
-        refitted = _fit(values, y, w * ~out, offset, coefficients)[1]
-        logits[rows[out]] = refitted[out]
-    return Stepwise(logits, _feature_tests(chosen, terms, coefficients, covariance))
+        is_out = np.isin(rows, fold.validation)
+        refit = _fit(values, y, w * ~is_out, offset, fit.coefficients)
+        logits[rows[is_out]] = refit.logits[is_out]
+    return Stepwise(logits, _feature_tests(chosen, terms, fit.coefficients, covariance))
 
 
 def _fit(
-    values: np.ndarray, y: np.ndarray, weights: np.ndarray, offset: float, start: Any = None
-) -> tuple[Any, ...]:
-    return fit_newton(values, y, np.full(len(values), PRECISION), offset, start, weights)
-
-
-def _offers(
-    chosen: list[Term],
-    terms: Terms,
-    levels: Levels,
-    rows: np.ndarray | slice,
-    residual: np.ndarray,
-    variance: np.ndarray,
-    entry_gain: float,
-) -> dict[Term, float]:
-    """Terms worth an exact score test, each with the gain that it needs."""
-    offers = {}
-    log_p = np.empty(len(levels.first) - 1)
-    _screen(
-        levels.first,
-        levels.row_start,
-        levels.rows,
-        residual,
-        variance,
-        float(variance.sum()),
-        log_p,
-    )
-    for feature in _greatest(-log_p, entry_gain / 8, _SHORTLIST + len(chosen) // 2):
-        for column in terms.columns_of(feature):
-            offers[Term(column)] = entry_gain
-            if log_p[feature] < -entry_gain / 3:
-                offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], entry_gain + 6)
-    curved = {term.column for term in chosen if term.curve >= 0}
-    active = list(dict.fromkeys(column for term in chosen for column in term.columns))
-    for column in active:
-        offers[Term(column)] = _NEXT_CURVE_GAIN
-        if column in curved:
-            offers |= dict.fromkeys(terms.curves_of(column), _NEXT_CURVE_GAIN)
-        else:
-            offers |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], _FIRST_CURVE_GAIN)
-    X = terms.X
-    if X.shape[1] <= _MOST_PRODUCT_COLUMNS and not sparse.issparse(X):
-        some = slice(None, None, 1 + len(residual) * X.shape[1] // _MOST_PRODUCT_CELLS)
-        sample = some if isinstance(rows, slice) else rows[some]
-        products = _best_products(X[sample], residual[some], variance[some])
-    else:
-        products = list(combinations(active[:4], 2))
-    for a, b in products:
-        n_new = (a not in active) + (b not in active)
-        offers[Term(min(a, b), partner=max(a, b))] = 10 + n_new * entry_gain * 0.75
-    return {term: gain for term, gain in offers.items() if term not in chosen}
-
-
-def _best_products(
-    X: np.ndarray, residual: np.ndarray, variance: np.ndarray
-) -> list[tuple[int, int]]:
-    """The pairs of columns whose centred product has the largest rough score statistic."""
-    centred = (X - X.mean(axis=0)).T
-    scores = (centred * residual) @ centred.T
-    centred *= centred
-    centred *= np.sqrt(variance + residual**2)  # twice the variance, but robust to rare labels
-    gains = np.triu(2 * scores**2 / (centred @ centred.T + 1e-9), 1).ravel()
-    return [divmod(k, X.shape[1]) for k in _greatest(gains, 6, _SHORTLIST)]
-
-
-def _greatest(values: np.ndarray, bar: float, most: int) -> list[int]:
-    """The positions of at most so many values above the bar, greatest first."""
-    above = np.flatnonzero(values > bar)
-    return list(above[np.argsort(-values[above], kind="stable")[:most]].tolist())
-
-
-@fast_kernel
-def _screen(
-    first: np.ndarray,
-    row_start: np.ndarray,
-    rows: np.ndarray,
-    residual: np.ndarray,
-    variance: np.ndarray,
-    all_variance: float,
-    log_p: np.ndarray,
-) -> None:
-    """A rough log p-value for each feature: do the residuals differ between its strata?"""
-    for feature in range(len(log_p)):
-        gain, rest, rest_variance = 0.0, 0.0, all_variance
-        for level in range(first[feature], first[feature + 1]):
-            total = spread = np.float32(0)
-            for entry in range(row_start[level], row_start[level + 1]):
-                row = np.uint32(rows[entry])
-                total += residual[row]
-                spread += variance[row]
-            gain += skewed_deviance(np.float64(abs(total)), spread + 1e-3, spread * 0.5)
-            rest, rest_variance = rest - np.float64(total), rest_variance - np.float64(spread)
-        gain += rest * rest / (abs(rest_variance) + 1)
-        log_p[feature] = rough_log_tail(gain, np.float64(first[feature + 1] - first[feature]))
+    values: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    offset: float,
+    start: np.ndarray | None = None,
+) -> _Fit:
+    precision = np.full(len(values), PRECISION)
+    return _Fit._make(fit_newton(values, y, precision, offset, start, weights))
 
 
 def _prune(
@@ -203,15 +137,17 @@ def _prune(
     columns = [(), *(term.columns for term in chosen)]
     while len(kept) > 1:
         uses = [column for k in kept for column in columns[k]]
-        is_sole = np.array([any(uses.count(column) == 1 for column in columns[k]) for k in kept])
-        needed = np.where(is_sole, entry_gain / 2, 2.0)
-        margin = (coefficients**2 / covariance.diagonal() / needed)[1:]
-        if margin.min() >= 1:
+        is_last = np.array([any(uses.count(column) == 1 for column in columns[k]) for k in kept])
+        needed = np.where(is_last, _STAY_SHARE * entry_gain, _STAY_GAIN)
+        margins = (coefficients**2 / covariance.diagonal() / needed)[1:]
+        if margins.min() >= 1:
             break
-        worst = int(margin.argmin()) + 1
-        others, shares = np.arange(len(kept)) != worst, covariance[worst] / covariance[worst, worst]
-        coefficients = (coefficients - shares * coefficients[worst])[others]
-        covariance = (covariance - np.outer(shares, covariance[worst]))[np.ix_(others, others)]
+        worst = int(margins.argmin()) + 1
+        # The other coefficients' normal distribution, given that this one is 0.
+        others = np.arange(len(kept)) != worst
+        slopes = covariance[worst] / covariance[worst, worst]
+        coefficients = (coefficients - slopes * coefficients[worst])[others]
+        covariance = (covariance - np.outer(slopes, covariance[worst]))[np.ix_(others, others)]
         del kept[worst]
     return kept
 
@@ -225,9 +161,10 @@ def _left_out(
 ) -> np.ndarray:
     """z - (y - p) h / (1 - p (1 - p) h), with h = w x' H⁻¹ x: the logit without the row itself."""
     p = sigmoid(logits)
-    spread = np.einsum("kr,kr->r", covariance.astype(np.float32) @ values, values).clip(0)
-    spread *= weights
-    return logits - (y - p) * spread / np.maximum(1 - p * (1 - p) * spread, 0.2)
+    h = np.einsum("kr,kr->r", covariance.astype(np.float32) @ values, values).clip(0)
+    h *= weights
+    leverage = np.minimum(p * (1 - p) * h, _MOST_LEVERAGE)
+    return np.asarray(logits - (y - p) * h / (1 - leverage))
 
 
 def _feature_tests(

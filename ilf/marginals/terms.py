@@ -8,6 +8,7 @@ from scipy import sparse
 from ilf.data.binning import Curves
 from ilf.data.features import Matrix
 
+#: Only this many of a category's indicator columns are candidates, which bounds the time.
 _MOST_COLUMNS_OF_A_FEATURE = 64
 
 
@@ -27,7 +28,9 @@ class Terms:
     """Lists and evaluates the terms of a model matrix, whose column c comes from ``source[c]``."""
 
     def __init__(self, X: Matrix, source: np.ndarray, n_features: int, rows: np.ndarray) -> None:
-        self.X, self.source, self._rows = X, source, rows
+        self.X = X
+        self.source = source
+        self._rows = rows
         self._by_column: Matrix = (
             sparse.csc_array(X) if sparse.issparse(X) else np.asfortranarray(X)
         )
@@ -39,7 +42,8 @@ class Terms:
         """One column of the matrix, dense."""
         if not sparse.issparse(self._by_column):
             return self._by_column[:, column]
-        stored = slice(*self._by_column.indptr[column : column + 2])
+        starts = self._by_column.indptr
+        stored = slice(starts[column], starts[column + 1])
         values = np.zeros(self.X.shape[0], dtype=np.float32)
         values[self._by_column.indices[stored]] = self._by_column.data[stored]
         return values
@@ -58,12 +62,14 @@ class Terms:
         raw = {column: self.column(column)[rows] for column in used}
         n_rows = len(range(self.X.shape[0])[rows]) if isinstance(rows, slice) else len(rows)
         values = np.ones((len(terms) + 1, n_rows), dtype=np.float32)
-        curved: dict[int, dict[int, int]] = {}
-        for k, (column, curve, partner) in enumerate(terms, 1):
-            if curve >= 0:
-                curved.setdefault(column, {})[k] = curve
+        curves_by_place: dict[int, dict[int, int]] = {}
+        for place, term in enumerate(terms, 1):
+            if term.curve >= 0:
+                curves_by_place.setdefault(term.column, {})[place] = term.curve
+            elif term.partner >= 0:
+                values[place] = raw[term.column] * raw[term.partner]
             else:
-                values[k] = raw[column] if partner < 0 else raw[column] * raw[partner]
-        for column, places in curved.items():
-            values[list(places)] = self._curves[column].at(raw[column], list(places.values()))
+                values[place] = raw[term.column]
+        for column, curves in curves_by_place.items():
+            values[list(curves)] = self._curves[column].at(raw[column], list(curves.values()))
         return values

@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from ilf.data.labels import LabelSchema
 from ilf.data.names import name_order
 from ilf.factors.findings import Cut, Group, PairTests, groups_of, pair_index, passes
-from ilf.factors.inside.measuring import Inside, adjust_links, edge_matrix, pairs_among
+from ilf.factors.inside.links import adjust_links
+from ilf.factors.inside.measuring import Inside, edge_matrix, pairs_among
 from ilf.factors.inside.patterns import rules_of, shared_tendency
 from ilf.factors.inside.rules import EXACT, Pattern, SeenSets
 from ilf.factors.inside.strengths import are_crowded

@@ -1,13 +1,19 @@
 """Direct links: the pairs of labels that still depend once all the other labels are known too.
 
-This is neighbourhood selection (Meinshausen and Bühlmann, 2006) with tests in place of a penalty.
+This is neighbourhood selection with tests in place of a penalty.
 
-1. Each label's `Conditional` model takes in other labels for as long as one adds anything. There
-   is no limit on their number, and all labels are scanned at once by matrix products.
-2. A pair that either label chose is put into both models, and so is one summary of all the
-   labels left, if it adds anything.
-3. Each model tests the pair by its likelihood ratio, and the weaker result counts, so that one
-   right model is enough. The p-values are corrected for all pairs, chosen or not.
+1. Each label's `GivenLabels` model takes in other labels for as long as one passes a score test.
+   There is no limit on their number (`neighbours`).
+2. A pair that either label chose is put into both labels' models.
+3. Each model tests the pair by its likelihood ratio (`likelihood_ratios`), less the allowance for
+   model error and divided by the design effect.
+4. The weaker of the two results counts, so that one right model is enough (`_combine`).
+5. The p-values are corrected for all pairs, chosen or not (`adjust_links`).
+
+References
+----------
+Meinshausen and Bühlmann (2006), High-dimensional graphs and variable selection with the lasso.
+Jalali, Johnson and Ravikumar (2011), On learning discrete graphical models using greedy methods.
 """
 
 import math
@@ -17,24 +23,24 @@ import numpy as np
 from scipy import special
 
 from ilf._numerics.tails import chi2_log_tail
-from ilf.factors.inside.conditional import Conditional, LeftOut
-from ilf.factors.inside.errors import Errors
+from ilf.factors.corrections import adjust
+from ilf.factors.inside.likelihood_ratios import drop_each
 from ilf.factors.inside.neighbours import Neighbourhoods
-from ilf.independence.residual.covariance import less_bias
+from ilf.factors.inside.residuals import LabelResiduals
+from ilf.marginals.given_labels import GivenLabels
 
-#: One label's model contradicts the other's if its z-score falls short of the other's by this.
+# These constants were tuned on synthetic networks.
+#: A term enters at this level, or at that at which this share of models take in one by chance.
+_LOOSEST_ENTRY = 0.05
+_CHANCE_ENTRIES = 0.15
+#: One label's model contradicts the other's if its z-score is this far under what it should be.
 _CONTRADICTION = 2.5
 #: It cannot do so with under this share of the other's information.
 _TOO_LITTLE = 0.04
-
-
-class Side(NamedTuple):
-    """What one label's model says of another label. ``information`` is that of the estimate."""
-
-    log_p: float
-    information: float
-    effect: float
-    sign: int
+#: If it does not, it counts as at least this share of the other's z-score.
+_LEAST_Z_SHARE = 0.5
+#: Ordered labels have a direction if the trend holds this share of their excess deviance.
+_MOSTLY_TREND = 0.5
 
 
 class LinkTests(NamedTuple):
@@ -46,116 +52,168 @@ class LinkTests(NamedTuple):
     sign: np.ndarray
 
 
-def link_tests(errors: Errors, labels: np.ndarray, is_holm: bool) -> LinkTests:
-    """Test the pairs among some labels, each given the rest of them."""
-    if len(labels) < 2:
-        return LinkTests(
-            np.empty((0, 2), dtype=np.int64), np.empty(0), np.empty(0), np.empty(0, np.int8)
-        )
-    # About one model in seven takes in a label by chance. Holm's level is so strict that it is
-    # enough to let in one pair in all, which is faster.
-    level = min(0.05, 0.15 / len(errors.questions.of_labels(labels)))
-    entry = float(special.chdtri(1, min(level, 2 / len(labels) ** 2) if is_holm else level))
-    found = Neighbourhoods.of(errors, labels, entry)
-    sides = {
-        label: _test_label(errors, label, others, found.models_of(label), entry)
-        for label, others in found.neighbours.items()
-    }
-    ends = [(a, b) for a, others in found.neighbours.items() for b in others if a < b]
-    results = np.array([_combine(sides[a][b], sides[b][a]) for a, b in ends]).reshape(-1, 4)
-    log_p, _, effect, sign = results.T
-    return LinkTests(
-        np.array(ends, dtype=np.int64).reshape(-1, 2), log_p, effect, sign.astype(np.int8)
-    )
+class _Verdict(NamedTuple):
+    """What one label's models say of another label. ``information`` is that of the estimates."""
+
+    log_p: float
+    information: float
+    effect: float
+    sign: int
 
 
-def _test_label(
-    errors: Errors, label: int, others: list[int], models: list[Conditional], least: float
-) -> dict[int, Side]:
-    """Test each of the other labels in the models of one label's questions."""
-    questions = errors.questions
-    own, given = questions.of_labels([label]), questions.of_labels(others)
-    members = questions.owner[given] == np.array(others)[:, None]
-    steps = np.outer(questions.steps[own], questions.steps[given])
-    estimates, correlations, design_effects = np.empty((3, len(own), len(given)))
-    along_trend = np.zeros((len(others), errors.n_rows), dtype=np.float32)
-    for k, (question, model) in enumerate(zip(own, models, strict=True)):
-        left = model.left_out(len(given), least)
-        products = left.errors * left.news
-        estimates[k], correlations[k] = _estimates(errors, question, given, model, left)
-        design_effects[k] = errors.design_effect(products, left.variances * left.news**2)
-        along_trend += (members * steps[k]).astype(np.float32) @ products
-    # A subject's own level shows in a label's trend more than in any one of its questions.
-    of_trend = errors.design_effect(along_trend, along_trend**2) @ members
-    estimates /= np.sqrt(np.maximum(design_effects, of_trend))
-    is_used = np.any([model.weights > 0 for model in models], axis=0)
-    sides = {}
-    for other, member in zip(others, members, strict=True):
-        at = 2 + 2 * np.flatnonzero(member)
-        information = np.linalg.inv([model.covariance[np.ix_(at, at)] for model in models])
-        trend = steps[:, member] if errors.sample.ordered[[label, other]].all() else None
-        side = _side(estimates[:, member], information, trend)
-        if information.size == 1:
-            effect = abs(correlations[0, member].item())
-        else:
-            n_rows = errors.weights @ (errors.sample.rows_with([other]) & is_used)
-            excess = side.effect * design_effects[:, member].mean()
-            effect = math.sqrt(excess / (excess + n_rows + 1))
-        sides[other] = side._replace(effect=effect)
-    return sides
+class _TermTests(NamedTuple):
+    """For each of a label's dichotomies and each of its neighbours': (own, given).
 
-
-def _estimates(
-    errors: Errors, question: int, given: np.ndarray, model: Conditional, left: LeftOut
-) -> tuple[np.ndarray, np.ndarray]:
-    """Coefficients, scaled so that Wald's test gives the likelihood ratio; partial correlations.
-
-    As for an edge, `less_bias` first takes off what the label models may still miss.
+    Attributes
+    ----------
+    estimates : the log odds ratio, rescaled so that Wald's test of it is the test of step 3.
+    correlations : the partial correlation.
+    design_effects : what its deviance was divided by.
     """
-    weights, at = model.weights, 2 + 2 * np.arange(len(given))
-    totals = ((left.errors * left.news) @ weights).astype(np.float64)
-    full, quarter = (v[given] @ (v[question] * weights) for v in (errors.e, errors.quarter))
-    kept = [less_bias(t, t + d) for t, d in zip(totals, quarter - full, strict=True)]
-    size = (
-        np.sqrt(left.deviance * model.covariance[at, at])
-        * np.abs(kept)
-        / np.abs(totals).clip(1e-12)
+
+    estimates: np.ndarray
+    correlations: np.ndarray
+    design_effects: np.ndarray
+
+
+class _JointTest(NamedTuple):
+    """``excess`` is the deviance beyond its degrees of freedom."""
+
+    log_p: float
+    excess: float
+    sign: int
+
+
+def link_tests(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> LinkTests:
+    """Test the pairs among some labels, each given the rest of them."""
+    verdicts: dict[tuple[int, int], _Verdict] = {}
+    if len(labels) > 1:
+        found = Neighbourhoods.of(data, labels, _entry_gain(data, labels, is_holm))
+        for label in found.neighbours:
+            verdicts |= _test_neighbours(found, label)
+    ends = [(a, b) for a, b in verdicts if a < b]
+    combined = [_combine(verdicts[a, b], verdicts[b, a]) for a, b in ends]
+    return LinkTests(
+        ends=np.array(ends, dtype=np.int64).reshape(-1, 2),
+        log_p=np.array([verdict.log_p for verdict in combined]),
+        effect=np.array([verdict.effect for verdict in combined]),
+        sign=np.array([verdict.sign for verdict in combined], dtype=np.int8),
     )
-    squares = [np.maximum(values**2 @ weights, 1) for values in (left.errors, left.news)]
-    return np.sign(model.coefficients[at]) * size, totals / np.sqrt(squares[0] * squares[1])
 
 
-def _side(estimates: np.ndarray, information: np.ndarray, pattern: np.ndarray | None) -> Side:
-    """Wald's test of one label's questions against another's. Its effect is the excess deviance.
+def adjust_links(tests: LinkTests, n_labels: int, correction: str | None) -> np.ndarray:
+    """The links' log p-values, corrected for all the pairs of labels."""
+    untested = np.zeros(n_labels * (n_labels - 1) // 2 - len(tests.log_p))
+    return adjust(np.append(tests.log_p, untested), correction)[: len(tests.log_p)]
 
-    Ordered labels are also tested for the one pattern of a monotone trend, at half the level.
+
+def _entry_gain(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> float:
+    """The deviance from which a term enters a model."""
+    level = min(_LOOSEST_ENTRY, _CHANCE_ENTRIES / len(data.dichotomies.of_labels(labels)))
+    if is_holm:  # its level is so strict that it is enough to let in one pair in all by chance
+        level = min(level, 2 / len(labels) ** 2)
+    return float(special.chdtri(1, level))
+
+
+def _test_neighbours(found: Neighbourhoods, label: int) -> dict[tuple[int, int], _Verdict]:
+    """Test each of a label's neighbours in the models of its dichotomies."""
+    data = found.data
+    models = found.models_of(label)
+    tests = _test_terms(found, label, models)
+    own = data.dichotomies.of_labels([label])
+    given = data.dichotomies.of_labels(found.neighbours[label])
+    is_used = np.any([model.in_all_rows(model.weights) for model in models], axis=0)
+    verdicts = {}
+    for other in found.neighbours[label]:
+        terms = np.flatnonzero(data.dichotomies.owner[given] == other)
+        block = np.ix_(models[0].positions[terms], models[0].positions[terms])
+        information = np.linalg.inv([model.covariance[block] for model in models])
+        trend = None
+        if data.sample.ordered[[label, other]].all():
+            trend = np.outer(data.dichotomies.steps[own], data.dichotomies.steps[given[terms]])
+        joint = _joint_test(tests.estimates[:, terms], information, trend)
+        if information.size == 1:
+            effect = abs(tests.correlations[:, terms].item())
+        else:  # a correlation r in n rows has a deviance of about n r² / (1 - r²)
+            n_rows = data.weights @ (data.sample.rows_with([other]) & is_used)
+            excess = joint.excess * tests.design_effects[:, terms].mean()
+            effect = math.sqrt(excess / (excess + n_rows + 1))
+        total_information = float(np.einsum("qjj->", information))
+        verdicts[label, other] = _Verdict(joint.log_p, total_information, effect, joint.sign)
+    return verdicts
+
+
+def _test_terms(found: Neighbourhoods, label: int, models: list[GivenLabels]) -> _TermTests:
+    """Step 3, for each term in each model."""
+    data = found.data
+    own = data.dichotomies.of_labels([label])
+    given = data.dichotomies.of_labels(found.neighbours[label])
+    is_of = data.dichotomies.owner[given] == np.array(found.neighbours[label])[:, None]
+    estimates = np.empty((len(own), len(given)))
+    correlations = np.empty_like(estimates)
+    design_effects = np.full_like(estimates, data.inflation)
+    trend_products = np.zeros((len(is_of), data.n_rows), dtype=np.float32)
+    for k, model in enumerate(models):
+        dropped = drop_each(model, len(given), found.entry_gain)
+        products = dropped.residuals * dropped.partialled
+        scores = (products @ model.weights).astype(np.float64)
+        sizes = np.sqrt(dropped.deviance * model.variances[: len(given)])
+        weights = model.in_all_rows(model.weights)
+        sizes *= data.share_beyond_model_error(scores, own[k], given, weights)
+        estimates[k] = np.sign(model.log_odds_ratios[: len(given)]) * sizes
+        # The floor keeps labels that the rest determine from correlating by rounding.
+        own_squares = np.maximum(dropped.residuals**2 @ model.weights, 1)
+        their_squares = np.maximum(dropped.partialled**2 @ model.weights, 1)
+        correlations[k] = scores / np.sqrt(own_squares * their_squares)
+        if data.has_design:
+            products = model.in_all_rows(products)
+            variances = model.in_all_rows(dropped.variances * dropped.partialled**2)
+            design_effects[k] = data.design_effect(products, variances)
+            steps = data.dichotomies.steps[own[k]] * data.dichotomies.steps[given]
+            trend_products += (is_of * steps).astype(np.float32) @ products
+    # A subject's own level shows in two labels' trend more than in any one pair of dichotomies.
+    of_trends = data.design_effect(trend_products, trend_products**2) @ is_of
+    estimates /= np.sqrt(np.maximum(design_effects, of_trends))
+    return _TermTests(estimates, correlations, design_effects)
+
+
+def _joint_test(
+    estimates: np.ndarray, information: np.ndarray, trend: np.ndarray | None
+) -> _JointTest:
+    """Wald's test Σ_q c_q' I_q c_q of one label's dichotomies q against another's.
+
+    Ordered labels are also tested along the one pattern ``trend``, and each test has half of alpha.
     """
     scores = np.einsum("qjk,qk->qj", information, estimates)
-    statistic, total = float((scores * estimates).sum()), float(np.einsum("qjj->", information))
-    log_p = chi2_log_tail(statistic, float(estimates.size))
-    side = Side(log_p, total, max(statistic - estimates.size, 0), 0)
-    if pattern is None:
-        return side
-    along = float((scores * pattern).sum())
-    trend = along**2 / float(np.einsum("qj,qjk,qk->", pattern, information, pattern))
+    deviance = float((scores * estimates).sum())
+    log_p = chi2_log_tail(deviance, float(estimates.size))
+    excess = max(deviance - estimates.size, 0)
+    if trend is None:
+        return _JointTest(log_p, excess, 0)
+    trend_score = float((scores * trend).sum())
+    trend_deviance = trend_score**2 / float(np.einsum("qj,qjk,qk->", trend, information, trend))
     if estimates.size > 1:
-        log_p = min(min(log_p, chi2_log_tail(trend, 1.0)) + math.log(2), 0)
-    is_monotone = trend >= side.effect / 2
-    return Side(log_p, total, max(side.effect, trend), int(np.sign(along)) * is_monotone)
+        least = min(log_p, chi2_log_tail(trend_deviance, 1.0))
+        log_p = min(least + math.log(2), 0)
+    sign = int(np.sign(trend_score)) if trend_deviance >= _MOSTLY_TREND * excess else 0
+    return _JointTest(log_p, max(excess, trend_deviance), sign)
 
 
-def _combine(first: Side, second: Side) -> Side:
-    """The weaker result, unless it is weak only because that model cannot tell.
+def _combine(first: _Verdict, second: _Verdict) -> _Verdict:
+    """Step 4: the weaker result, unless it is weak only because that model cannot tell.
 
     A hub that its many neighbours all but decide learns nothing from one more of them. So if the
     weaker z-score is as large as its model's information lets one expect, half the stronger counts.
     """
     strong, weak = sorted((first, second))
-    z_strong, z_weak = (-special.ndtri_exp(side.log_p - math.log(2)) for side in (strong, weak))
-    share = weak.information / strong.information
-    agrees = share < _TOO_LITTLE or z_weak > z_strong * math.sqrt(share) - _CONTRADICTION
-    if agrees and z_weak < z_strong / 2:
-        return strong._replace(log_p=chi2_log_tail(z_strong**2 / 4, 1.0))
+    strong_z = -special.ndtri_exp(strong.log_p - math.log(2))
+    weak_z = -special.ndtri_exp(weak.log_p - math.log(2))
+    information_share = weak.information / strong.information
+    expected_z = strong_z * math.sqrt(information_share)
+    agrees = information_share < _TOO_LITTLE or weak_z > expected_z - _CONTRADICTION
+    least_z = _LEAST_Z_SHARE * strong_z
+    if agrees and weak_z < least_z:
+        return strong._replace(log_p=chi2_log_tail(least_z**2, 1.0))
     if strong.sign * weak.sign < 0:
         return weak._replace(log_p=0.0)
     return weak

@@ -1,19 +1,31 @@
-"""Each label's neighbours: the other labels that tell something about it, given the rest."""
+"""Each label's neighbours, which tell something about it given the rest, and its final models."""
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ilf.data.chunks import row_chunks
-from ilf.factors.inside.conditional import Conditional, Terms, skewed_deviances
-from ilf.factors.inside.errors import Errors, leading_direction
+from ilf.factors.inside.latent import component_weights
+from ilf.factors.inside.residuals import LabelResiduals
+from ilf.marginals.given_labels import GivenLabels, Regressors, screen
 
-#: A model keeps at least this share of its rows when it drops those that lack a neighbour.
+# These constants were tuned on synthetic networks with missing labels.
+#: A neighbour must be known if its gaps could add this much to another one's z-score.
+_MOST_SPURIOUS_Z = 0.5
+#: For that a model gives up rows down to this share, and for its strongest neighbour to this many.
 _LEAST_KEPT = 0.25
-#: For its strongest neighbour it goes down to this many rows.
 _FEWEST_ROWS = 100
+#: At least this many models are grown at a time, so that they share the screen.
+_FEWEST_AT_ONCE = 8
+
+
+class Selected(NamedTuple):
+    """A dichotomy's model after forward selection: a and b, and each chosen term's c and d."""
+
+    own: np.ndarray
+    of_terms: dict[int, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,116 +34,119 @@ class Neighbourhoods:
 
     Attributes
     ----------
-    entry : the score statistic that let a term in.
+    entry_gain : the deviance that let a term in.
     neighbours : for each label, those that it chose or that chose it.
-    starts : for each question, its model's two coefficients of each chosen question, and of -1:
-        the intercept and the slope.
-    loadings, summed : the errors' first principal component, and its terms, of shape (rows,).
+    selected : each dichotomy's coefficients, from which its final model starts.
+    loadings : each dichotomy's weight in the residuals' first principal component.
+    component : that component as a regressor, of shape (rows,).
     """
 
-    errors: Errors
-    entry: float
+    data: LabelResiduals
+    entry_gain: float
     neighbours: dict[int, list[int]]
-    starts: dict[int, dict[int, np.ndarray]]
+    selected: dict[int, Selected]
     loadings: np.ndarray
-    summed: Terms
+    component: Regressors
 
     @classmethod
-    def of(cls, errors: Errors, labels: np.ndarray, entry: float) -> Self:
-        own, owner = errors.questions.of_labels(labels), errors.questions.owner.tolist()
-        starts = _select(errors, own, entry * float(np.mean(errors.weights**2)))
-        neighbours: dict[int, set[int]] = {}
-        for question, terms in starts.items():
-            for term in terms.keys() - {-1}:
-                neighbours.setdefault(owner[question], set()).add(owner[term])
-                neighbours.setdefault(owner[term], set()).add(owner[question])
-        gram = (errors.e[own] * errors.weights) @ errors.e[own].T
-        size = np.sqrt(np.maximum(gram.diagonal(), 1))
+    def of(cls, data: LabelResiduals, labels: np.ndarray, entry_gain: float) -> Self:
+        dichotomies = data.dichotomies.of_labels(labels)
+        owner = data.dichotomies.owner.tolist()
+        selected = _select(data, dichotomies, entry_gain * data.kish_effect)
+        chosen: dict[int, set[int]] = {}
+        for dichotomy, model in selected.items():
+            for term in model.of_terms:
+                chosen.setdefault(owner[dichotomy], set()).add(owner[term])
+                chosen.setdefault(owner[term], set()).add(owner[dichotomy])
+        neighbours = {label: sorted(chosen[label]) for label in sorted(chosen)}
         loadings = np.zeros(len(owner), dtype=np.float32)
-        loadings[own] = leading_direction(gram / np.outer(size, size)) * errors.n_rows**0.5 / size
-        summed = Terms(loadings @ errors.e, loadings @ errors.p)
-        in_order = {label: sorted(others) for label, others in sorted(neighbours.items())}
-        return cls(errors, entry, in_order, starts, loadings, summed)
+        loadings[dichotomies] = component_weights(data.gram(dichotomies), data.n_rows)
+        component = Regressors(loadings @ data.residuals, loadings @ data.p)
+        return cls(data, entry_gain, neighbours, selected, loadings, component)
 
-    def models_of(self, label: int) -> list[Conditional]:
-        """A model of each of a label's questions, whose first terms are all its neighbours'.
+    def models_of(self, label: int) -> list[GivenLabels]:
+        """A model of each of a label's dichotomies, whose first terms are all its neighbours'.
 
-        Their last term, if it adds anything, is the principal component of the labels that are
-        left. It stands in for ties that are each too weak to be chosen.
+        Their last term, if it gains enough, is the principal component of the labels that are
+        left. It stands for a latent factor, whose ties are each too weak to be chosen.
         """
-        errors, questions = self.errors, self.errors.questions
-        own, given = questions.of_labels([label]), questions.of_labels(self.neighbours[label])
-        taken = np.append(given, own)
-        e, p = (
-            np.vstack([values[given], total - self.loadings[taken] @ values[taken]])
-            for values, total in zip((errors.e, errors.p), self.summed, strict=True)
+        own = self.data.dichotomies.of_labels([label])
+        given = self.data.dichotomies.of_labels(self.neighbours[label])
+        rest = self._component_without(np.append(given, own))
+        regressors = Regressors(
+            residuals=np.vstack([self.data.residuals[given], rest.residuals]),
+            p=np.vstack([self.data.p[given], rest.p]),
         )
         models = []
-        for question in own.tolist():
-            y, weights = errors.y[question], errors.weights_of(question)
-            model = Conditional(y, errors.p[question], weights, Terms(e, p))
-            start = [self.starts[question].get(term, np.zeros(2)) for term in (-1, *given.tolist())]
-            model.add(range(len(given)), np.concatenate(start))
-            model.grow(np.array([len(given)]), self.entry)
+        for dichotomy in own.tolist():
+            selected = self.selected[dichotomy]
+            of_terms = [selected.of_terms.get(term, np.zeros(2)) for term in given.tolist()]
+            model = self.data.model_of(dichotomy, regressors)
+            model.add(range(len(given)), np.concatenate([selected.own, *of_terms]))
+            model.select(np.array([len(given)]), self.entry_gain)
             models.append(model)
-        if errors.sample.observed is not None:
-            is_dropped = self._rows_without_neighbours(label, models, errors.sample.observed)
-            for model in models:
-                if model.weights[is_dropped].any():
-                    model.weights = model.weights * ~is_dropped
-                    model.add([])
-        return models
+        if self.data.sample.observed is None:
+            return models
+        is_kept = self._rows_with_strong_neighbours(label, models, self.data.sample.observed)
+        if (is_kept == self.data.sample.observed[:, label]).all():
+            return models
+        return [
+            self.data.model_of(dichotomy, regressors, is_kept).add(model.terms, model.coefficients)
+            for dichotomy, model in zip(own.tolist(), models, strict=True)
+        ]
 
-    def _rows_without_neighbours(
-        self, label: int, models: list[Conditional], observed: np.ndarray
+    def _component_without(self, dichotomies: np.ndarray) -> Regressors:
+        loadings = self.loadings[dichotomies]
+        return Regressors(
+            residuals=self.component.residuals - loadings @ self.data.residuals[dichotomies],
+            p=self.component.p - loadings @ self.data.p[dichotomies],
+        )
+
+    def _rows_with_strong_neighbours(
+        self, label: int, models: list[GivenLabels], observed: np.ndarray
     ) -> np.ndarray:
-        """The rows in which a strong neighbour is missing, as far as they can be spared.
+        """The rows in which a label's strong neighbours are known, as far as rows can be spared.
 
         Where the middle of a chain is missing, its ends depend on each other. A neighbour with the
-        statistic z² that is missing in a share f of n rows can so add about z² f / √n to the
-        z-score of another one. It is asked for if that is over a half.
+        Wald statistic W that is missing in a share f of n rows can so add about W f / √n to the
+        z-score of another one.
         """
-        questions = self.errors.questions
-        owners = questions.owner[questions.of_labels(self.neighbours[label])]
-        at = 2 + 2 * np.arange(len(owners))
-        squares = sum(model.coefficients[at] ** 2 / model.covariance[at, at] for model in models)
-        strength = np.bincount(owners, squares)
+        neighbours = self.neighbours[label]
+        owners = self.data.dichotomies.owner[self.data.dichotomies.of_labels(neighbours)]
+        by_term = [(model.log_odds_ratios**2 / model.variances)[: len(owners)] for model in models]
+        wald = np.bincount(owners, np.sum(by_term, axis=0))
         is_kept = observed[:, label]
-        n_rows, fewest = int(is_kept.sum()), float(_FEWEST_ROWS)
-        for other in sorted(self.neighbours[label], key=lambda other: -strength[other]):
-            both = is_kept & observed[:, other]
-            missing = 1 - both.sum() / max(is_kept.sum(), 1)
-            if strength[other] * missing > math.sqrt(n_rows) / 2 and both.sum() >= fewest:
-                is_kept = both
+        n_rows = int(is_kept.sum())
+        fewest = float(_FEWEST_ROWS)
+        for other in sorted(neighbours, key=lambda other: -wald[other]):
+            has_both = is_kept & observed[:, other]
+            missing = 1 - has_both.sum() / max(is_kept.sum(), 1)
+            matters = wald[other] * missing > _MOST_SPURIOUS_Z * math.sqrt(n_rows)
+            if matters and has_both.sum() >= fewest:
+                is_kept = has_both
             fewest = max(_FEWEST_ROWS, _LEAST_KEPT * n_rows)
-        return ~is_kept
+        return is_kept
 
 
-def _select(errors: Errors, own: np.ndarray, entry: float) -> dict[int, dict[int, np.ndarray]]:
-    """Grow a model of each question. Each round scans all the others by three matrix products."""
-    owner, terms = errors.questions.owner, Terms(errors.e, errors.p)
-    offered = errors.e[own]
-    squares = offered * offered
-    powers = offered, squares, squares * offered
-    starts = {}
-    for part in row_chunks(len(own), errors.n_rows, 8):
-        growing = own[part].tolist()
-        models = {
-            q: Conditional(errors.y[q], errors.p[q], errors.weights_of(q), terms) for q in growing
-        }
+def _select(
+    data: LabelResiduals, dichotomies: np.ndarray, entry_gain: float
+) -> dict[int, Selected]:
+    """Grow each dichotomy's model from the other labels' dichotomies, many models at a time."""
+    owner = data.dichotomies.owner
+    residuals = data.residuals[dichotomies]
+    selected = {}
+    for part in row_chunks(len(dichotomies), data.n_rows, _FEWEST_AT_ONCE):
+        models = {k: data.model_of(k, data.regressors) for k in dichotomies[part].tolist()}
+        growing = list(models)
         while growing:
-            cumulants = np.stack([models[q].cumulants() for q in growing], axis=1)
-            rough = skewed_deviances(*(c @ z.T for c, z in zip(cumulants, powers, strict=True)))
-            # These ignore what a term shares with the chosen ones, and so run low.
-            least = [[entry / 2 if models[q].chosen else entry] for q in growing]
-            is_promising = (rough > least) & (owner[own] != owner[growing, None])
+            is_promising = screen([models[k] for k in growing], residuals, entry_gain)
+            is_promising &= owner[dichotomies] != owner[growing, None]
             growing = [
-                q
-                for q, promising in zip(growing, is_promising, strict=True)
-                if models[q].grow(own[promising], entry)
+                k
+                for k, promising in zip(growing, is_promising, strict=True)
+                if models[k].select(dichotomies[promising], entry_gain)
             ]
-        for q, model in models.items():
-            starts[q] = dict(
-                zip([-1, *model.chosen], model.coefficients.reshape(-1, 2), strict=True)
-            )
-    return starts
+        for k, model in models.items():
+            pairs = model.coefficients.reshape(-1, 2)
+            selected[k] = Selected(pairs[0], dict(zip(model.terms, pairs[1:], strict=True)))
+    return selected

@@ -9,12 +9,18 @@ import numpy as np
 from ilf.data.chunks import row_chunks
 from ilf.data.label_sets import GAP
 
+# These constants are tuned, not derived.
 #: A rule over many labels that holds this often counts as exact: the rest are slips.
 EXACT = 0.99
 #: A label is said to mostly mean "none of the others" from this share on.
 _MOSTLY = 0.85
 #: A rule needs at least this many rows to speak of.
 _FEWEST_ROWS = 10
+#: A label shuns another if they are together in at most this share of the expected rows.
+_SHUNNED = 0.5
+#: The others must come in company this many times as often as a "none" label does.
+_MORE_COMPANY = 1.5
+_SETS_AT_ONCE = 256
 
 
 class Pattern(NamedTuple):
@@ -44,6 +50,10 @@ class PairCounts(NamedTuple):
         """The rows with both on, if the two were independent."""
         return np.asarray(self.first * self.first.T / self.known.clip(1))
 
+    def among(self, labels: np.ndarray) -> "PairCounts":
+        """Those of some labels."""
+        return PairCounts._make(counts[np.ix_(labels, labels)] for counts in self)
+
 
 @dataclass(frozen=True, eq=False)
 class SeenSets:
@@ -55,15 +65,17 @@ class SeenSets:
 
     @cached_property
     def pairs(self) -> PairCounts:
-        totals = np.zeros((3, len(self.is_binary), len(self.is_binary)))
-        for rows in row_chunks(*self.sets.shape):
-            on, is_gap = self._on(rows), self.sets[rows] == GAP
+        n_labels = len(self.is_binary)
+        n_known, n_first, n_both = np.zeros((3, n_labels, n_labels))
+        for rows in row_chunks(len(self.sets), n_labels):
+            on = self._on(rows)
+            is_gap = self.sets[rows] == GAP
             counts = self.counts[rows].astype(np.float32)
             known = np.float32(~is_gap if is_gap.any() else ~is_gap[:, :1])
-            totals[0] += (known.T * counts) @ known
-            totals[1] += (on.T * counts) @ known
-            totals[2] += (on.T * counts) @ on
-        return PairCounts(*totals)
+            n_known += (known.T * counts) @ known
+            n_first += (on.T * counts) @ known
+            n_both += (on.T * counts) @ on
+        return PairCounts(n_known, n_first, n_both)
 
     @cached_property
     def covers(self) -> list[Pattern]:
@@ -73,11 +85,12 @@ class SeenSets:
         """
         pairs = self.pairs
         is_exclusive = pairs.both <= (1 - EXACT) * np.minimum(pairs.first, pairs.first.T)
-        is_shunned = (pairs.both <= pairs.expected / 2) & (pairs.expected > 0)
+        is_shunned = (pairs.both <= _SHUNNED * pairs.expected) & (pairs.expected > 0)
         found: dict[int, Pattern] = {}
         for excluded in (is_shunned & is_exclusive, is_shunned):
             for label in self._candidates(excluded):
-                if label not in found and (cover := self._cover(label, excluded[label])):
+                cover = found.get(label) or self._cover(label, excluded[label])
+                if cover is not None:
                     found[label] = cover
         # Where several labels pass for the "none" of each other, none of them is.
         distinct = dict.fromkeys(
@@ -108,14 +121,16 @@ class SeenSets:
 
     def _candidates(self, excluded: np.ndarray) -> list[int]:
         """The labels for which few rows have neither the label nor any that it excludes."""
-        n_on, n_empty = self.pairs.first.diagonal(), np.zeros(len(excluded))
+        n_on = self.pairs.first.diagonal()
+        n_empty = np.zeros(len(excluded))
         left = np.flatnonzero((n_on >= _FEWEST_ROWS) & excluded.any(axis=1))
         members = (excluded | np.eye(len(excluded), dtype=bool)).T.astype(np.float32)
-        for start in range(0, len(self.sets), 256):
-            rows = slice(start, start + 256)
+        for start in range(0, len(self.sets), _SETS_AT_ONCE):
+            rows = slice(start, start + _SETS_AT_ONCE)
             may_be_on = np.float32(self.sets[rows] != 0)
             n_empty[left] += self.counts[rows] @ (may_be_on @ members[:, left] == 0)
-            if not len(left := left[n_on[left] >= _MOSTLY * (n_on + n_empty)[left]]):
+            left = left[n_on[left] >= _MOSTLY * (n_on + n_empty)[left]]
+            if len(left) == 0:
                 break
         return list(left.tolist())
 
@@ -124,23 +139,24 @@ class SeenSets:
         on = self.sets[:, others] == 1
         # A rare label may avoid this one by chance. It belongs only if some row needs it.
         is_needed = on[(on.sum(axis=1) == 1) & (self.sets[:, label] == 0)].any(axis=0)
-        others = others[is_needed | (self.pairs.expected[label, others] > 10)]
+        others = others[is_needed | (self.pairs.expected[label, others] > _FEWEST_ROWS)]
         members = np.sort(np.append(others, label))
         n_empty, n_single, n_several = self.number_on(members)
-        if (n_rows := round(n_empty + n_single + n_several)) < _FEWEST_ROWS:
+        n_rows = round(n_empty + n_single + n_several)
+        if n_rows < _FEWEST_ROWS:
             return None
         if len(others) and n_single >= EXACT * n_rows:
             return Pattern("exactly_one", None, tuple(members.tolist()), n_single / n_rows, n_rows)
-        is_known = (self.sets[:, members] != GAP).all(axis=1)
-        number, is_on = (self.sets[:, others] == 1).sum(axis=1), self.sets[:, label] == 1
-        n_on, n_alone, n_any, n_mixed = (
-            self.counts @ (is_known & rows)
-            for rows in (is_on, is_on & (number == 0), number > 0, number > 1)
-        )
+        counts = self.counts * (self.sets[:, members] != GAP).all(axis=1)
+        n_others = (self.sets[:, others] == 1).sum(axis=1)
+        is_on = self.sets[:, label] == 1
+        n_on = counts @ is_on
+        n_alone = counts @ (is_on & (n_others == 0))
+        n_any = counts @ (n_others > 0)
+        n_mixed = counts @ (n_others > 1)
         if n_alone < _MOSTLY * (n_on + n_empty) or min(n_alone, n_mixed) < _FEWEST_ROWS:
             return None
-        # It must keep to itself far more than the others do.
-        if n_mixed / n_any < 1.5 * (1 - n_alone / n_on):
+        if n_mixed / n_any < _MORE_COMPANY * (1 - n_alone / n_on):
             return None
         n_rows = round(n_on + n_empty)
         return Pattern(

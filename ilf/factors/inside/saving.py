@@ -6,7 +6,7 @@ import numpy as np
 
 from ilf.factors.inside.links import LinkTests
 from ilf.factors.inside.measuring import Inside
-from ilf.factors.inside.odds import Sizes
+from ilf.factors.inside.sizes import Sizes
 from ilf.factors.inside.strengths import Strengths
 from ilf.factors.inside.tree import Split, Tree
 from ilf.factors.packing import pack, unpack
@@ -38,17 +38,18 @@ def read_inside(document: dict[str, Any], n_labels: int) -> Inside:
     ends = [(label(a), label(b)) for a, b in document["links"]["ends"]]
     if len(set(ends)) < len(ends) or any(a >= b for a, b in ends):
         raise ValueError("a link is malformed")
-    tests = (unpack(document["links"][name], kind, len(ends)) for name, kind in _LINK_TYPES.items())
-    links = LinkTests(np.array(ends, dtype=np.int64).reshape(-1, 2), *tests)
+    tests = {
+        name: unpack(document["links"][name], kind, len(ends)) for name, kind in _LINK_TYPES.items()
+    }
+    links = LinkTests(ends=np.array(ends, dtype=np.int64).reshape(-1, 2), **tests)
     n_pairs = n_labels * (n_labels - 1) // 2
-    sizes, strengths = (
-        [unpack(document["pairs"][name], "<f4", n_pairs) for name in kind._fields]
-        for kind in (Sizes, Strengths)
-    )
-    if not np.isfinite([*strengths]).all() or not np.isin(links.sign, (-1, 0, 1)).all():
+    by_pair = document["pairs"]
+    sizes = Sizes._make(unpack(by_pair[name], "<f4", n_pairs) for name in Sizes._fields)
+    strengths = Strengths._make(unpack(by_pair[name], "<f4", n_pairs) for name in Strengths._fields)
+    if not np.isfinite(strengths).all() or not np.isin(links.sign, (-1, 0, 1)).all():
         raise ValueError("a pair's strength or sign is malformed")
     trees = tuple(_read_tree(tuple(map(label, tree["order"])), tree) for tree in document["trees"])
-    return Inside(links, Sizes(*sizes), Strengths(*strengths), trees)
+    return Inside(links, sizes, strengths, trees)
 
 
 def _read_tree(order: tuple[int, ...], document: dict[str, Any]) -> Tree:
@@ -61,9 +62,11 @@ def _read_tree(order: tuple[int, ...], document: dict[str, Any]) -> Tree:
     ]
     # Each split must take a side that an earlier one left open, and is cut only if that one is.
     sides = {(0, len(order), -1): True}
-    for k, (start, middle, stop, parent, height, cut, _) in enumerate(splits):
-        may_cut = sides.pop((start, stop, parent))
-        if not start < middle < stop or cut > may_cut or not 0 <= height <= 1:
+    for k, split in enumerate(splits):
+        may_cut = sides.pop((split.start, split.stop, split.parent))
+        is_in_order = split.start < split.middle < split.stop
+        if not is_in_order or split.cut > may_cut or not 0 <= split.height <= 1:
             raise ValueError("a tree is malformed")
-        sides |= {(start, middle, k): cut, (middle, stop, k): cut}
+        sides[split.start, split.middle, k] = split.cut
+        sides[split.middle, split.stop, k] = split.cut
     return Tree(order, tuple(splits))

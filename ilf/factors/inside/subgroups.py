@@ -1,14 +1,19 @@
 """The default cut of a factor: groups that share little beyond what all of its labels share.
 
-Communities are proposed from the sizes of the partial correlations, in which one shared tendency
+Communities are proposed from the sizes of the partial correlations, in which one latent factor
 nearly vanishes, and then within each community in turn. Such a search also finds communities where
 there are none, so two of them are joined again unless they pass both of these checks.
 
-1. *They are not one tendency.* Their likeness is the heterotrait-monotrait ratio (Henseler and
-   others, 2015): the correlation across, over the geometric mean of those within. It is 1 for any
-   two parts of one tendency, however unequal the labels' parts in it.
+1. *They are not one latent factor.* Their likeness is the heterotrait-monotrait ratio: the
+   correlation across, over the geometric mean of those within. It is 1 for any two parts of one
+   latent factor, however unequal the labels' loadings.
 2. *They are not just pieces of a sparse network*, such as the halves of a chain, which would come
    apart as easily anywhere else.
+
+References
+----------
+Henseler, Ringle and Sarstedt (2015), A new criterion for assessing discriminant validity in
+variance-based structural equation modeling.
 """
 
 import math
@@ -20,24 +25,34 @@ from scipy import linalg
 from scipy.sparse.csgraph import laplacian
 
 from ilf.factors.inside.communities import find_communities, move_nodes
-from ilf.factors.inside.errors import leading_direction
+from ilf.factors.inside.latent import leading_direction
 from ilf.factors.inside.strengths import Strengths, precision_of
 
 # These constants were tuned on synthetic data and on the bfi questionnaire.
 #: Groups more alike than this are one, unless their labels correlate by this much beyond what the
-#: two groups share: a strong tendency makes any groups alike.
-_ONE_TENDENCY, _OWN_CORRELATION = 0.8, 0.15
+#: two groups share: a strong latent factor makes any groups alike.
+_ONE_LATENT_FACTOR = 0.8
+_OWN_CORRELATION = 0.15
 #: The most likeness beyond what the other groups share too: half the variance. A mere pair must
 #: stand further apart, since two near synonyms are common within any group.
-_MOST_LIKENESS, _MOST_FOR_A_PAIR = math.sqrt(0.5), 0.5
+_MOST_LIKENESS = math.sqrt(0.5)
+_MOST_FOR_A_PAIR = 0.5
 #: The z-score that a difference needs, as communities were chosen for it.
 _SURE = 4.0
 #: Groups are sparse if two ties in a row are closed by a third of under this share of their size.
 _OPEN_TRIANGLES = 0.22
 #: Sparse groups are apart if the tie between them is under this share of what halving them cuts.
 _WEAK_BRIDGE = 0.33
-#: Added to the diagonal before inverting, which steadies the partial correlations.
+#: A latent factor leaves many slight ties. One counts as a bridge from this share of a typical one.
+_LEAST_BRIDGE = 0.2
+#: A group's near halves each have at least this share of its labels.
+_NEAR_HALF = 1 / 3
+#: Added to the diagonal before inverting, which steadies the partial correlations. A ridge closes
+#: the triangles of a strong chain, so the check for networks has less.
 _RIDGE = 0.5
+_NETWORK_RIDGE = 0.05
+#: Derived: two groups need two labels each.
+_FEWEST_TO_CUT = 4
 
 
 class _Group(NamedTuple):
@@ -57,12 +72,19 @@ class _Group(NamedTuple):
     triangles: np.ndarray
 
 
+class _Likeness(NamedTuple):
+    """For each two groups: their heterotrait-monotrait ratio, and whether it could be 1."""
+
+    ratio: np.ndarray
+    may_be_one: np.ndarray
+
+
 def find_subgroups(strengths: Strengths, may_be_sparse: bool = True) -> list[np.ndarray]:
     """Partition the labels of one factor, given their square matrices.
 
     Labels that all crowd each other out are no sparse network, and skip the second check.
     """
-    if len(strengths.value) < 4:
+    if len(strengths.value) < _FEWEST_TO_CUT:
         return [np.arange(len(strengths.value))]
     cutter = _Cutter(strengths.without_noise(), may_be_sparse)
     return cutter.split(np.arange(len(strengths.value)), [])
@@ -71,18 +93,15 @@ def find_subgroups(strengths: Strengths, may_be_sparse: bool = True) -> list[np.
 class _Cutter:
     def __init__(self, strengths: Strengths, may_be_sparse: bool) -> None:
         self._may_be_sparse = may_be_sparse
+        # An unbiased estimate of each squared correlation, and its variance.
         self._squares = strengths.value**2 - strengths.error**2
         self._variances = 4 * self._squares.clip(0) * strengths.error**2 + 2 * strengths.error**4
-        self._ties = _partial(strengths.plain, _RIDGE)[0] ** 2
-        # A ridge closes the triangles of a strong chain, so the check for networks has little.
-        partial, scale = _partial(strengths.plain, _RIDGE / 10)
-        noise = strengths.error * strengths.plain / np.where(strengths.value, strengths.value, 1)
-        noise = noise.clip(-strengths.error, strengths.error) * scale
-        self._net_ties = _beyond_tendency(partial, strengths.plain) ** 2 - noise**2
+        self._ties = _partial_correlations(precision_of(strengths.plain, _RIDGE)) ** 2
+        self._network_ties = _network_ties(strengths)
 
     def split(self, members: np.ndarray, outside: list[np.ndarray]) -> list[np.ndarray]:
         """The communities among some labels that pass both checks."""
-        if len(members) < 4:
+        if len(members) < _FEWEST_TO_CUT:
             return [members]
         proposed = [members[part] for part in find_communities(self._sizes(members))]
         if len(proposed) == 1:
@@ -94,11 +113,14 @@ class _Cutter:
         ]
         groups = [self._describe(part) for part in self._after_moves(parts)]
         usual = np.mean([group.triangles for group in groups], axis=0)
-        while pair := self._closest_not_apart(groups, outside, usual):
-            second, first = groups.pop(pair[1]), groups.pop(pair[0])
+        while True:
+            pair = self._closest_not_apart(groups, outside, usual)
+            if pair is None:
+                return [group.members for group in groups]
+            second = groups.pop(max(pair))
+            first = groups.pop(min(pair))
             joined = self._describe(np.union1d(first.members, second.members))
             groups.append(joined._replace(triangles=first.triangles + second.triangles))
-        return [group.members for group in groups]
 
     def _sizes(self, members: np.ndarray) -> np.ndarray:
         """The partial correlations among some labels, without their signs."""
@@ -116,32 +138,35 @@ class _Cutter:
     ) -> tuple[int, int] | None:
         """Of the pairs of groups that fail a check, the one with the largest mean tie."""
         members = [group.members for group in groups]
-        likeness, doubt = self._likeness(members + outside)
+        likeness = self._likeness(members + outside)
         ties = _block_means(self._ties, members)
         for a, b in sorted(combinations(range(len(groups)), 2), key=lambda pair: -ties[pair]):
             is_pair = min(len(members[a]), len(members[b])) == 2
-            if doubt[a, b] or _share_most(likeness, a, b, is_pair):
+            if likeness.may_be_one[a, b] or _share_most(likeness.ratio, a, b, is_pair):
                 return a, b
             if self._may_be_sparse and self._are_one_network(groups[a], groups[b], usual):
                 return a, b
         return None
 
     def _describe(self, members: np.ndarray) -> _Group:
-        block = np.ix_(members, members)
-        ties, net = self._ties[block], self._net_ties[block]
         if len(members) == 1:
-            return _Group(members, 0.0, 0.0, np.zeros(2))
+            return _Group(members, cohesion=0.0, typical=0.0, triangles=np.zeros(2))
+        block = np.ix_(members, members)
         # Fiedler's vector lines the labels up so that few ties cross any point of the line.
-        order = np.argsort(linalg.eigh(laplacian(ties), subset_by_index=[1, 1])[1][:, 0])
-        lined_up, third = net[np.ix_(order, order)], max(1, round(len(members) / 3))
-        cuts = [lined_up[:k, k:].sum() for k in range(third, len(members) - third + 1)]
-        net = net.clip(0)
-        typical, paths = (net**2).sum() / (net.sum() + 1e-12), net @ net
-        triangles = np.array([(paths * net).sum(), typical * (paths.sum() - paths.trace())])
-        return _Group(members, min(cuts), typical, triangles)
+        _, fiedler = linalg.eigh(laplacian(self._ties[block]), subset_by_index=[1, 1])
+        order = members[np.argsort(fiedler[:, 0])]
+        lined_up = self._network_ties[np.ix_(order, order)]
+        fewest = max(1, round(_NEAR_HALF * len(members)))
+        cuts = [lined_up[:k, k:].sum() for k in range(fewest, len(members) - fewest + 1)]
+        ties = self._network_ties[block].clip(0)
+        typical = (ties**2).sum() / (ties.sum() + 1e-12)
+        paths = ties @ ties
+        closed = (paths * ties).sum()
+        possible = typical * (paths.sum() - paths.trace())
+        return _Group(members, min(cuts), typical, np.array([closed, possible]))
 
-    def _likeness(self, groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Each two groups' ratio, from mean squared correlations; and whether it could be 1."""
+    def _likeness(self, groups: list[np.ndarray]) -> _Likeness:
+        """From mean squared correlations, whose noise is known."""
         sizes = np.array([len(members) for members in groups])
         n_pairs = (np.outer(sizes, sizes) - np.diag(sizes)).clip(1)
         means = _block_means(self._squares, groups)
@@ -152,32 +177,40 @@ class _Cutter:
         relative = 2 * variances.diagonal() / within**2
         spread = np.sqrt(variances + typical * means.clip(0) * np.add.outer(relative, relative) / 4)
         is_unknown = (relative > 1) | (within < 1e-9)
-        doubt = (typical - means < _SURE * spread) | is_unknown | is_unknown[:, None]
-        across, inner = np.sqrt(means.clip(0, 0.99)), np.sqrt(typical)
-        is_slight = (across > _ONE_TENDENCY * inner) & (
-            inner - across < _OWN_CORRELATION * (1 - across)
-        )
-        return (across / inner).clip(0, 1), doubt | is_slight
+        is_in_doubt = (typical - means < _SURE * spread) | is_unknown | is_unknown[:, None]
+        across = np.sqrt(means.clip(0, 0.99))
+        inner = np.sqrt(typical)
+        are_alike = across > _ONE_LATENT_FACTOR * inner
+        have_little_of_their_own = inner - across < _OWN_CORRELATION * (1 - across)
+        may_be_one = is_in_doubt | (are_alike & have_little_of_their_own)
+        return _Likeness((across / inner).clip(0, 1), may_be_one)
 
     def _are_one_network(self, first: _Group, second: _Group, usual: np.ndarray) -> bool:
         """``usual`` holds an average community's triangles, which steady those of small ones."""
         closed, possible = first.triangles + second.triangles + usual
         if closed > _OPEN_TRIANGLES * possible:
             return False
-        ties = self._net_ties[np.ix_(first.members, second.members)]
-        # What a tendency leaves is many slight ties, and those are no links of the network.
-        across = ties[ties > (first.typical + second.typical) / 10].sum()
+        ties = self._network_ties[np.ix_(first.members, second.members)]
+        across = ties[ties > _LEAST_BRIDGE * (first.typical + second.typical) / 2].sum()
         return bool(across > _WEAK_BRIDGE * (first.cohesion + second.cohesion) / 2)
 
 
-def _partial(correlations: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
-    """The partial correlations, and by how much each magnifies the noise of a plain one."""
-    precision = precision_of(correlations, ridge)
+def _partial_correlations(precision: np.ndarray) -> np.ndarray:
     scale = np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
-    return (np.diag(precision.diagonal()) - precision) / scale, scale
+    return np.asarray((np.diag(precision.diagonal()) - precision) / scale)
 
 
-def _beyond_tendency(partial: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+def _network_ties(strengths: Strengths) -> np.ndarray:
+    """Squared partial correlations, less what a latent factor and noise add to them."""
+    precision = precision_of(strengths.plain, _NETWORK_RIDGE)
+    partial = _beyond_latent_factor(_partial_correlations(precision), strengths.plain)
+    to_plain = np.abs(strengths.plain / np.where(strengths.value, strengths.value, 1)).clip(0, 1)
+    # Inverting magnifies the noise of a plain correlation.
+    magnification = np.outer(precision.diagonal(), precision.diagonal())
+    return np.asarray(partial**2 - (strengths.error * to_plain) ** 2 * magnification)
+
+
+def _beyond_latent_factor(partial: np.ndarray, correlations: np.ndarray) -> np.ndarray:
     """Partial correlations less c l_a l_b, where c is what pairs across communities typically show.
 
     The l are the labels' loadings on the first principal component.

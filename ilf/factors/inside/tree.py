@@ -8,6 +8,9 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
+#: Added to the distance between subgroups. Distances are at most 1, so it can be told from them.
+_APART = 2.0
+
 
 class Split(NamedTuple):
     """A tree's labels ``start:stop``, split at ``middle``.
@@ -40,6 +43,10 @@ class Tree(NamedTuple):
         ends = sorted([0, *(split.middle for split in self.splits if split.cut), len(self.order)])
         return [tuple(sorted(self.order[start:stop])) for start, stop in pairwise(ends)]
 
+    def renumbered(self, number: np.ndarray) -> "Tree":
+        """The same with label j called ``number[j]``."""
+        return self._replace(order=tuple(number[list(self.order)].tolist()))
+
 
 def grow_tree(
     labels: np.ndarray, strength: np.ndarray, subgroups: Sequence[np.ndarray], last: np.ndarray
@@ -48,14 +55,14 @@ def grow_tree(
 
     ``subgroups`` hold positions among the labels. The labels in the mask ``last`` join last.
     """
-    group = np.empty(len(labels), dtype=int)
+    subgroup = np.empty(len(labels), dtype=int)
     for number, members in enumerate(subgroups):
-        group[members] = number
-    # Distances are at most 1, so a penalty of 2 can be told from them afterwards.
-    penalty = 2 * (group != group[:, None]) * (1 + (last | last[:, None]))
-    distances = squareform(1 - np.abs(strength).clip(0, 1) + penalty, checks=False)
-    merges = hierarchy.linkage(distances, "average")
-    heights = np.append(np.zeros(len(labels)), (merges[:, 2] + 0.5) % 2 - 0.5).clip(0, 1)
+        subgroup[members] = number
+    penalty = _APART * (subgroup != subgroup[:, None]) * (1 + (last | last[:, None]))
+    distances = 1 - np.abs(strength).clip(0, 1) + penalty
+    merges = hierarchy.linkage(squareform(distances, checks=False), "average")
+    merge_penalties = _APART * np.round((merges[:, 2] - 0.5) / _APART)
+    heights = np.append(np.zeros(len(labels)), merges[:, 2] - merge_penalties).clip(0, 1)
     for node, children in enumerate(merges[:, :2].astype(int), len(labels)):
         heights[node] = max(heights[node], *heights[children])
     order: list[int] = []
@@ -67,8 +74,14 @@ def grow_tree(
             order.append(int(labels[node.id]))
             continue
         left, right = sorted((node.left, node.right), key=lambda side: -side.count)
-        start, height = len(order), round(float(heights[node.id]), 6)
-        ends = start, start + left.count, start + node.count
         waiting += [(right, len(splits)), (left, len(splits))]
-        splits.append(Split(*ends, parent, height, bool(node.dist > 1.5)))
+        split = Split(
+            start=len(order),
+            middle=len(order) + left.count,
+            stop=len(order) + node.count,
+            parent=parent,
+            height=round(float(heights[node.id]), 6),
+            cut=bool(merge_penalties[node.id - len(labels)] > 0),
+        )
+        splits.append(split)
     return Tree(tuple(order), tuple(splits))

@@ -70,7 +70,7 @@ def test_one_of_several_is_one_pattern():
 def test_copies_are_linked_and_are_no_tendency():
     d = ilf.decompose(None, np.repeat(coins(0.4).T, 8, axis=1))
     assert d.patterns["kind"].tolist() == ["same"]
-    assert all(d._through(0, copy) == () for copy in range(1, 8))
+    assert all(d.result.inside.through(0, copy) == () for copy in range(1, 8))
 
 
 def test_empty_cells_by_chance_are_no_rule():
