@@ -57,9 +57,9 @@ def test_the_seed_does_not_decide_an_edge_near_the_level(monkeypatch):
         found = [ilf.decompose(data.X, data.Y, random_state=seed) for seed in range(5)]
         return np.log([d.pairs["p_value"].min() for d in found]).std()
 
-    monkeypatch.setattr("ilf.factors.steadying._MARGIN", 1e9)
+    monkeypatch.setattr("ilf.factors.repeats._MARGIN", 1e9)
     averaged = spread()
-    monkeypatch.setattr("ilf.factors.steadying._MOST_ROWS", 0)
+    monkeypatch.setattr("ilf.factors.repeats._MOST_ROWS", 0)
     assert averaged < 0.7 * spread()
 
 
