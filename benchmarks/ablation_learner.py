@@ -2,96 +2,65 @@
 
 python benchmarks/ablation_learner.py
 
-Each row leaves one part out, or puts a library's in its place. The figures are means over two
-folds of each public set, and over two seeds of a synthetic table with skewed features.
-The parts that are there only for speed are also timed on bibtex, where a fit is long.
+Each row leaves one part out. The figures are means over two folds of each public set, over the
+first 100 training rows of the same folds, and over two seeds of a synthetic table with skewed
+features.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from common import cached, cpu_seconds, print_header, print_row
 from prediction_sets import Split, splits
 from scipy.special import expit
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.metrics.pairwise import manhattan_distances
 
 import ilf
-from ilf._numerics import products
-from ilf.learn.joint import blend, classifier, kernel, pool, set_softmax, tail
-from ilf.learn.joint.experts import Committee, Rows, Scores
-from ilf.learn.joint.forest import ForestRecipe
-from ilf.learn.joint.kernel import KernelRecipe
-from ilf.learn.joint.linear import LinearRecipe
-from ilf.learn.joint.links import LinkFitter, Links
+from ilf.learn.joint import backoff, calibration, classifier, linear, stacking
+from ilf.learn.joint.chain_fitting import ChainCoefficients, ChainFitter
+from ilf.learn.joint.kernel import KernelLearner
+from ilf.learn.joint.linear import LinearLearner
+from ilf.learn.joint.normal_scores import NormalScores
 
 SETS = ("emotions", "image", "scene", "yeast", "slashdot", "medical", "enron")
-
-
-@dataclass
-class LibraryForest:
-    """scikit-learn's extremely randomised trees over the sets, as a recipe and as its expert."""
-
-    seed: int
-    trees: Any = None
-
-    def tune(self, train: Rows, check: Rows) -> tuple[Self, None]:
-        return self, None
-
-    def fit(self, train: Rows) -> "LibraryForest":
-        trees = ExtraTreesClassifier(24, random_state=self.seed)
-        return LibraryForest(self.seed, trees.fit(train.features, train.codes))
-
-    def finish(self, rows: Rows, trials: list[Any]) -> Committee:
-        return Committee(trials)
-
-    def scores(self, X: Any, members: Any) -> Scores:
-        shares = np.zeros((members.shape[0], X.shape[0]), dtype=np.float32)
-        shares[self.trees.classes_] = self.trees.predict_proba(X).T
-        return Scores([], [np.log(shares + 0.01)])
+FEW_ROWS = 100
 
 
 def without(is_left_out: Callable[[Any], bool]) -> AbstractContextManager[Any]:
-    every = classifier.recipes
-    return patch.object(
-        classifier, "recipes", lambda *given: [r for r in every(*given) if not is_left_out(r)]
-    )
+    every = classifier.base_learners
+
+    def others(*given: Any) -> list[Any]:
+        return [learner for learner in every(*given) if not is_left_out(learner)]
+
+    return patch.object(classifier, "base_learners", others)
 
 
-def library_differences(rows: np.ndarray, columns: np.ndarray, sums: np.ndarray) -> None:
-    sums[:] = manhattan_distances(rows, columns.T)
+def is_kernel(by_axis: bool, learner: Any) -> bool:
+    return isinstance(learner, KernelLearner) and learner.by_axis == by_axis
 
 
-def library_product(X: Any, dense: np.ndarray, transposed: bool) -> np.ndarray:
-    return np.ascontiguousarray((X.T if transposed else X) @ dense, dtype=np.float32)
-
-
-def library_odds(scores: np.ndarray, biases: np.ndarray, truth: np.ndarray) -> None:
-    scores += biases[:, None]
-    scores -= truth
-    np.exp(scores.clip(-60, 60, out=scores), out=scores)
+def no_ties(fitter: ChainFitter, penalty: float) -> ChainCoefficients:
+    return ChainCoefficients.independent(fitter.n_values)
 
 
 CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "none": nullcontext,
-    "no forest": lambda: without(lambda recipe: isinstance(recipe, ForestRecipe)),
-    "ExtraTreesClassifier": lambda: patch.object(classifier, "ForestRecipe", LibraryForest),
-    "no Euclidean kernel": lambda: without(lambda recipe: recipe == KernelRecipe()),
-    "no second kernel": lambda: without(lambda recipe: recipe == KernelRecipe(by_axis=True)),
-    "manhattan_distances": lambda: patch.object(kernel, "_sum_differences", library_differences),
-    "no linear models": lambda: without(lambda recipe: isinstance(recipe, LinearRecipe)),
-    "SciPy's sparse products": lambda: patch.object(products, "_sparse_product", library_product),
-    "numpy's exp": lambda: patch.object(set_softmax, "_to_odds", library_odds),
-    "equal weights in the pool": lambda: patch.object(pool, "_PRECISION", 1e9),
-    "one blend for all labels": lambda: patch.object(blend, "_OWN_PRECISION", 1e9),
-    "an even share for the chain": lambda: patch.object(tail, "_fit_gate", lambda *_: np.zeros(3)),
-    "no links": lambda: patch.object(LinkFitter, "fit", lambda f, _: Links.none(f.n_values)),
+    "no normal scores": lambda: patch.object(NormalScores, "fit", lambda X: None),
+    "no Euclidean kernel": lambda: without(partial(is_kernel, False)),
+    "no kernel on absolute differences": lambda: without(partial(is_kernel, True)),
+    "no linear models": lambda: without(lambda learner: isinstance(learner, LinearLearner)),
+    "no adaptive ridge": lambda: patch.object(linear, "_ADAPTIVE_FLOOR", 1e3),
+    "sparse rows not evened": lambda: patch.object(linear, "_evened", lambda X, length: X),
+    "equal weights in the stack": lambda: patch.object(stacking, "_PRECISION", 1e9),
+    "calibration blind to rarity": lambda: patch.object(calibration, "_RAREST_LOG_ODDS", 0),
+    "no label's own slopes": lambda: patch.object(calibration, "_OWN_SLOPE_PRECISION", 1e9),
+    "no floor under a marginal": lambda: patch.object(backoff, "_MOST_SURPRISES", 1e-6),
+    "a mixture weight of 1/2": lambda: patch.object(backoff, "_MIXTURE_PRECISION", 1e9),
+    "no ties in the chain": lambda: patch.object(ChainFitter, "fit", no_ties),
 }
 
 
@@ -104,46 +73,53 @@ def skewed_tables() -> Iterator[Split]:
         yield Split(X[:1500], Y[:1500], X[1500:], Y[1500:])
 
 
-def measure(change: str, name: str) -> list[float]:
+def measure(change: str, name: str, n_rows: int | None) -> list[float]:
     results = []
-    for X, Y, X_test, truth, _ in skewed_tables() if name == "skewed" else islice(splits(name), 2):
+    for split in skewed_tables() if name == "skewed" else islice(splits(name), 2):
+        rows = np.random.default_rng(0).permutation(len(split.Y))[:n_rows]
         model = ilf.JointClassifier(random_state=0)
         with CHANGES[change]():
-            seconds, _ = cpu_seconds(partial(model.fit, X, Y))
-        loss = -model.predict_distribution(X_test).log_probability(truth).mean()
-        results.append([100 * model.score(X_test, truth), loss, seconds])
+            seconds, _ = cpu_seconds(partial(model.fit, split.X[rows], np.asarray(split.Y)[rows]))
+            p = model.predict_distribution(split.X_test)
+        accuracy = 100 * (p.decode() == np.asarray(split.Y_test)).all(axis=1).mean()
+        results.append([accuracy, -p.log_probability(split.Y_test).mean(), seconds])
     return np.mean(results, axis=0).tolist()
 
 
-def print_large_fit() -> None:
-    """Medians of three rounds, taken in turns."""
-    changes = "none", "SciPy's sparse products", "numpy's exp"
-    X, Y, *_ = next(splits("bibtex"))
-
-    def seconds(change: str) -> float:
-        with CHANGES[change]():
-            return cpu_seconds(partial(ilf.JointClassifier(random_state=0).fit, X, Y))[0]
-
-    medians = np.median([[seconds(change) for change in changes] for _ in range(3)], axis=0)
-    print_header(["change, on bibtex", "CPU ratio"])
-    for change, median in zip(changes, medians, strict=True):
-        print_row([change, median / medians[0]], digits=2)
+def means(names: tuple[str, ...], n_rows: int | None = None) -> np.ndarray:
+    """(changes, measures). Set by set, so that a change in the machine's speed falls on all."""
+    results = [
+        [
+            cached(f"ablation/{k}-{name}-{n_rows}", measure, change, name, n_rows)
+            for k, change in enumerate(CHANGES)
+        ]
+        for name in names
+    ]
+    return np.mean(results, axis=0)
 
 
 def main() -> None:
     for name in "emotions", "medical":  # load the kernels
-        X, Y, *_ = next(splits(name))
-        ilf.JointClassifier().fit(X[:150], Y[:150]).predict(X[:1])
-    # Set by set, so that a change in the machine's speed falls on all rows alike.
-    results = np.array([
-        [cached(f"ablation/{change}-{name}", measure, change, name) for change in CHANGES]
-        for name in (*SETS, "skewed")
-    ])  # fmt: skip
-    public = results[:-1].mean(axis=0)
-    print_header(["change", "subset accuracy, %", "log loss", "on the skewed table", "CPU ratio"])
-    for change, own, skewed in zip(CHANGES, public, results[-1], strict=True):
-        print_row([change, own[0], own[1], skewed[1], own[2] / public[0, 2]], digits=3)
-    print_large_fit()
+        split = next(splits(name))
+        ilf.JointClassifier().fit(split.X[:150], split.Y[:150]).predict(split.X[:1])
+    public = means(SETS)
+    few = means(SETS, FEW_ROWS)
+    skewed = means(("skewed",))
+    print_header(
+        [
+            "change",
+            "subset accuracy, %",
+            "log loss",
+            "with few rows",
+            "on the skewed table",
+            "CPU ratio",
+        ]
+    )
+    for k, change in enumerate(CHANGES):
+        accuracy, log_loss, seconds = public[k]
+        print_row(
+            [change, accuracy, log_loss, few[k, 1], skewed[k, 1], seconds / public[0, 2]], digits=3
+        )
 
 
 if __name__ == "__main__":

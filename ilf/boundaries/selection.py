@@ -66,16 +66,19 @@ def markov_boundary(
     if named is None:
         targets, target_schema = read_features(_as_columns(target))
         check_same_rows(features, np.empty(targets.shape[0]))
-        target_names, nominal = target_schema.names, target_schema.categorical
+        target_names = target_schema.names
+        nominal = target_schema.categorical
     else:
-        targets, nominal = features[:, named], schema.categorical[named]
+        targets = features[:, named]
+        nominal = schema.categorical[named]
         target_names = tuple(schema.names[j] for j in named)
     # Sorted by name, so that the order of the columns breaks no tie.
     columns = np.array([j for j in name_order(schema.names) if j not in (named or ())], dtype=int)
     alpha = 0.05 / max(len(columns), 1) if alpha is None else alpha
     check_level("alpha", alpha)
 
-    seed, workers = seed_from(random_state), Workers(n_jobs)
+    seed = seed_from(random_state)
+    workers = Workers(n_jobs)
     backend = make_backend(test, bins, seed)
     order = name_order(target_names)
     classes = _classes(targets, target_names, nominal | backend.is_oracle)[:, order]
@@ -130,7 +133,8 @@ def _classes(targets: Any, names: tuple[Hashable, ...], nominal: np.ndarray) -> 
         raise InputError(f"There are no target values: their shape is {targets.shape}.")
     rows, columns, values = sparse.find(targets)
     if (gaps := np.flatnonzero(np.isnan(values))).size:
-        name, row = names[columns[gaps[0]]], rows[gaps[0]] + 1
+        name = names[columns[gaps[0]]]
+        row = rows[gaps[0]] + 1
         raise InputError(f"Target {name!r} is missing (NaN) in row {row}. Drop the row.")
     is_whole = np.bincount(columns, values % 1, len(names)) == 0
     levels = cut_into_levels(targets, nominal, None)

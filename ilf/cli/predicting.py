@@ -71,7 +71,8 @@ def predict(
         own = {"loss": getattr(model, "loss", "subset_zero_one"), "beta": getattr(model, "beta", 1)}
         decoding = own | decoding
     check_loss(**decoding)
-    schema, known = model.label_schema_, None
+    schema = model.label_schema_
+    known = None
     if use_known_labels and (probabilities or not isinstance(model, ilf.JointCalibrator)):
         columns = respelling.as_in_training(columns, model)
     X, ids, Y = _read_rows(file, model, probabilities, columns, layout, progress)
@@ -186,7 +187,8 @@ def _top_sets(
     def compute(tables: "Tables") -> "np.ndarray":
         sets, logs = top_sets(tables, k)
         best = np.empty(logs.shape, [("set", "u1", (len(names),)), ("p", "f8")])
-        best["set"], best["p"] = sets, np.exp(logs)
+        best["set"] = sets
+        best["p"] = np.exp(logs)
         return best
 
     best = model._by_chunks(X, compute, progress, known)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,36 @@ from ilf.data.binning import quantiles
 from ilf.data.chunks import row_chunks
 from ilf.data.features import Matrix
 
-_NUMBER, _GAP = -1, -2
+_NUMBER = -1
+_GAP = -2
 #: Among more categories than this, one that occurs in a single row gets no column.
 _MANY_CATEGORIES = 1000
 #: Unscaled columns stay dense, which every estimator takes, up to a gigabyte.
 _MOST_DENSE_CELLS = 2**27
+#: The share of set values below which the columns are sparse. Tuned on the ten benchmark sets.
 _SPARSE_BELOW = 0.15
+#: No standardised value is further out, so that one wild cell cannot rule a fit. Not tuned.
 _CLIP = 8.0
 _CHUNK_CELLS = 2**22
+
+
+class _Column(NamedTuple):
+    """One column of a `Design`, and the share of rows in which it is not 0."""
+
+    source: int
+    code: int = _NUMBER
+    fill: float = 0.0
+    centre: float = 0.0
+    scale: float = 0.0
+    density: float = 0.0
+
+
+_RECORD = np.dtype(
+    [
+        (name, np.int64 if kind is int else np.float64)
+        for name, kind in _Column.__annotations__.items()
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,39 +73,27 @@ class Design:
         Standardising drops constant columns, leaves mostly-zero ones uncentred, and gives sparse
         output where few values are set, whatever the input's format.
         """
-        n_rows = matrix.shape[0]
-        columns, plain = [], _plain_columns(matrix, categorical)
-        others = np.delete(np.arange(matrix.shape[1]), plain[:, 0].astype(np.intp))
-        rest = matrix[:, others] if len(plain) else matrix
-        for feature, values in zip(others.tolist(), nonzero_columns(rest), strict=True):
-            if standardise and len(values) == 0:
-                continue
-            gaps = np.isnan(values)
-            known, n_gaps = values[~gaps].astype(np.float64), int(gaps.sum())
-            if categorical[feature]:
-                counts = np.bincount(known.astype(np.intp), minlength=1)
-                counts[0] = n_rows - len(values)
-                for code in _marked_categories(counts):
-                    columns.append((feature, code, *_indicator(counts[code] / n_rows, code == 0)))
-            elif (number := _number(known, n_rows - n_gaps, n_rows))[2] > 0 or not standardise:
-                columns.append((feature, _NUMBER, *number))
-            if 0 < n_gaps < n_rows:
-                columns.append((feature, _GAP, *_indicator(n_gaps / n_rows, False)))
-        table = np.vstack([plain, np.array(columns).reshape(-1, 6)])
-        source, code, fill, centre, scale, density = table[np.argsort(table[:, 0], kind="stable")].T
+        table = _column_table(matrix, categorical, standardise)
         is_sparse = sparse.issparse(matrix)
         if standardise:
-            is_sparse = density.sum() < _SPARSE_BELOW * len(density)
+            is_sparse = table["density"].sum() < _SPARSE_BELOW * len(table)
         else:
-            centre, scale = np.zeros_like(centre), np.ones_like(scale)
-            has_many = np.bincount(source.astype(np.intp), minlength=1).max() > _MANY_CATEGORIES + 1
-            is_sparse = is_sparse or (has_many and n_rows * len(source) > _MOST_DENSE_CELLS)
-        is_full = ((centre != 0) | (code == 0)) & is_sparse
+            table["centre"] = 0
+            table["scale"] = 1
+            has_many = np.bincount(table["source"], minlength=1).max() > _MANY_CATEGORIES + 1
+            is_sparse = is_sparse or (has_many and matrix.shape[0] * len(table) > _MOST_DENSE_CELLS)
+        is_full = ((table["centre"] != 0) | (table["code"] == 0)) & is_sparse
         order = np.argsort(~is_full, kind="stable")
-        fields = source.astype(np.int64), code.astype(np.int64), fill, centre, scale
-        ordered = [field[order] for field in fields]
-        limit = _CLIP if standardise else np.inf
-        return cls(*ordered, int(is_full.sum()), limit, bool(is_sparse))  # type: ignore[call-arg, arg-type]
+        return cls(
+            source=table["source"][order],
+            code=table["code"][order],
+            fill=table["fill"][order],
+            centre=table["centre"][order],
+            scale=table["scale"][order],
+            n_full=int(is_full.sum()),
+            limit=_CLIP if standardise else np.inf,
+            is_sparse=bool(is_sparse),
+        )
 
     def reading(self, features: np.ndarray) -> Self:
         """This design, fitted to those features alone, for a matrix that has others too."""
@@ -92,7 +102,8 @@ class Design:
     def apply(self, matrix: Matrix) -> Matrix:
         """The columns for some rows: a dense array, or CSR."""
         dtype = np.float32 if np.isfinite(self.limit) else np.float64
-        n_rows, width = matrix.shape[0], len(self.source)
+        n_rows = matrix.shape[0]
+        width = len(self.source)
         if not self.is_sparse:
             values = np.empty((n_rows, width), dtype)
             by_row = sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
@@ -106,7 +117,8 @@ class Design:
     def _scattered(self, matrix: sparse.csc_array, dtype: type) -> sparse.csc_array:
         """The columns that are 0 where their feature is. The work is one step per stored value."""
         columns = np.arange(self.n_full, len(self.source))
-        marks, others = columns[self.code[columns] > 0], columns[self.code[columns] < 0]
+        marks = columns[self.code[columns] > 0]
+        others = columns[self.code[columns] < 0]
         parts = [sparse.csc_array((matrix.shape[0], 0), dtype=dtype)]
         stored = np.cumsum(np.diff(matrix.indptr)[self.source[others]])
         for batch in np.unique(stored // _CHUNK_CELLS):
@@ -126,12 +138,14 @@ class Design:
         cells = sparse.coo_array(matrix[:, features])
         known = pd.Index(self.code[columns] * float(len(features)) + place)
         found = known.get_indexer(cells.data.astype(np.float64) * len(features) + cells.col)
-        rows, found = cells.row[found >= 0], found[found >= 0]
+        rows = cells.row[found >= 0]
+        found = found[found >= 0]
         values = 1 / self.scale[columns][found]
         return sparse.csc_array((values, (rows, found)), shape=(matrix.shape[0], len(columns)))
 
     def _values(self, raw: np.ndarray, columns: slice | np.ndarray) -> np.ndarray:
-        code, gaps = self.code[columns], np.isnan(raw)
+        code = self.code[columns]
+        gaps = np.isnan(raw)
         values = np.where(gaps, self.fill[columns], raw) if gaps.any() else raw
         if (code != _NUMBER).any():
             values = np.where(code == _NUMBER, values, np.where(code == _GAP, gaps, raw == code))
@@ -147,7 +161,8 @@ def as_dense(matrix: Matrix) -> np.ndarray:
 def compact(matrix: Matrix) -> sparse.csr_array:
     """CSR with 32-bit indices, which the kernels and scikit-learn's trees need."""
     rows = sparse.csr_array(matrix)
-    rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    rows.indices = rows.indices.astype(np.int32)
+    rows.indptr = rows.indptr.astype(np.int32)
     return rows
 
 
@@ -162,28 +177,51 @@ def nonzero_columns(matrix: Matrix) -> Iterator[np.ndarray]:
             yield column[column != 0]
 
 
-def _plain_columns(matrix: Matrix, categorical: np.ndarray) -> np.ndarray:
-    """What `_number` gives, all at once, for sparse numbers that are mostly 0 and have no gap.
+def _column_table(matrix: Matrix, categorical: np.ndarray, standardise: bool) -> np.ndarray:
+    """A record for each column, in the order of the features."""
+    n_rows = matrix.shape[0]
+    plain = _plain_columns(matrix, categorical)
+    others = np.delete(np.arange(matrix.shape[1]), plain["source"])
+    rest = matrix[:, others] if len(plain) else matrix
+    columns = []
+    for feature, values in zip(others.tolist(), nonzero_columns(rest), strict=True):
+        if standardise and len(values) == 0:
+            continue
+        gaps = np.isnan(values)
+        n_gaps = int(gaps.sum())
+        known = values[~gaps].astype(np.float64)
+        if categorical[feature]:
+            counts = np.bincount(known.astype(np.intp), minlength=1)
+            counts[0] = n_rows - len(values)
+            for code in _marked_categories(counts):
+                columns.append(_indicator(feature, code, counts[code] / n_rows))
+        else:
+            number = _number(feature, known, n_rows - n_gaps, n_rows)
+            if number.scale > 0 or not standardise:
+                columns.append(number)
+        if 0 < n_gaps < n_rows:
+            columns.append(_indicator(feature, _GAP, n_gaps / n_rows))
+    table = np.concatenate([plain, np.array(columns, dtype=_RECORD)])
+    return table[np.argsort(table["source"], kind="stable")]
 
-    A row for each: (source, code, fill, centre, scale, density).
-    """
+
+def _plain_columns(matrix: Matrix, categorical: np.ndarray) -> np.ndarray:
+    """What `_number` gives, all at once, for sparse numbers that are mostly 0 and have no gap."""
     if not sparse.issparse(matrix):
-        return np.empty((0, 6))
+        return np.empty(0, dtype=_RECORD)
     columns = sparse.csc_array(matrix)
-    counts = np.diff(columns.indptr)
-    source = np.flatnonzero(counts)
-    sizes, starts, counts = (
-        np.abs(columns.data, dtype=np.float64),
-        columns.indptr[source],
-        counts[source],
-    )
+    source = np.flatnonzero(np.diff(columns.indptr))
+    counts = np.diff(columns.indptr)[source]
+    starts = columns.indptr[source]
+    sizes = np.abs(columns.data, dtype=np.float64)
     largest = np.maximum.reduceat(sizes, starts)  # NaN where there is a gap
     sizes /= np.where(largest > 0, largest, 1).repeat(counts)
-    scale = largest * np.sqrt(np.add.reduceat(sizes.clip(max=1) ** 2, starts) / counts) / 2
-    table = np.broadcast_arrays(source, _NUMBER, 0, 0, scale, counts / matrix.shape[0])
-    return np.column_stack(table)[
-        (scale > 0) & (2 * counts <= matrix.shape[0]) & ~categorical[source]
-    ]
+    table = np.zeros(len(source), dtype=_RECORD)
+    table["source"] = source
+    table["code"] = _NUMBER
+    table["scale"] = largest * np.sqrt(np.add.reduceat(sizes.clip(max=1) ** 2, starts) / counts) / 2
+    table["density"] = counts / matrix.shape[0]
+    return table[(table["scale"] > 0) & (2 * counts <= matrix.shape[0]) & ~categorical[source]]
 
 
 def _marked_categories(counts: np.ndarray) -> np.ndarray:
@@ -193,30 +231,34 @@ def _marked_categories(counts: np.ndarray) -> np.ndarray:
     return np.sort(present[1:] if len(present) <= 2 else present)
 
 
-def _indicator(share: float, is_zero_code: bool) -> tuple[float, ...]:
-    """(fill, centre, scale, density). A rare mark is not blown up to unit variance."""
-    return 0.0, share * (share > 0.5), 0.5, 1.0 if is_zero_code and share > 0.5 else share
+def _indicator(source: int, code: int, share: float) -> _Column:
+    """A rare mark is not blown up to unit variance."""
+    is_common = share > 0.5
+    density = 1.0 if code == 0 and is_common else share
+    return _Column(source, code, centre=share * is_common, scale=0.5, density=density)
 
 
-def _number(nonzero: np.ndarray, n_known: int, n_rows: int) -> tuple[float, ...]:
-    """(fill, centre, scale, density), with scale 0 for a constant."""
+def _number(source: int, nonzero: np.ndarray, n_known: int, n_rows: int) -> _Column:
+    """A constant has the scale 0."""
     if len(nonzero) == 0:
-        return 0.0, 0.0, 0.0, 0.0
+        return _Column(source)
     if 2 * len(nonzero) <= n_known:
-        return 0.0, 0.0, float(np.hypot(*_moments(nonzero))) / 2, len(nonzero) / n_rows
+        mean, spread = _moments(nonzero)
+        return _Column(source, scale=np.hypot(mean, spread) / 2, density=len(nonzero) / n_rows)
     values = np.concatenate([nonzero, np.zeros(n_known - len(nonzero))])
-    low, high = values.min(), values.max()
+    low = values.min()
+    high = values.max()
     if low == high:
-        return low, low, 0.0, 1.0
+        return _Column(source, fill=low, centre=low, density=1.0)
     if ((values == low) | (values == high)).all():
-        mean = _moments(values)[0]
-        return mean, mean, high / 2 - low / 2, 1.0
+        mean, _ = _moments(values)
+        return _Column(source, fill=mean, centre=mean, scale=high / 2 - low / 2, density=1.0)
     # A few wild values must not squash the rest of the column.
     first, last = quantiles(values, np.array([0.05, 0.95]))
     if last > first:
         values = values.clip(2 * first - last, 2 * last - first)
     mean, spread = _moments(values)
-    return mean, mean, spread, 1.0
+    return _Column(source, fill=mean, centre=mean, scale=spread, density=1.0)
 
 
 def _moments(values: np.ndarray) -> tuple[float, float]:

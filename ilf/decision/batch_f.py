@@ -8,7 +8,9 @@ Since 1/a = ∫ exp(-a·u) du, that is one integral of the cells' generating fun
 import numpy as np
 
 #: The trapezoid rule in log u, with this step and these tails, is right to about 1e-6.
-_STEP, _SMALLEST, _LARGEST = 0.6, 1e-7, 20.0
+_STEP = 0.6
+_SMALLEST = 1e-7
+_LARGEST = 20.0
 
 
 def best_batch_f(on: np.ndarray, loss: str, beta: float) -> tuple[np.ndarray, float, float]:
@@ -30,7 +32,8 @@ def _best_cells(p: np.ndarray, beta: float) -> tuple[np.ndarray, float]:
     """Predicting nothing scores 1 if nothing is on."""
     order = np.argsort(-p, kind="stable")
     p, k = p[order].clip(0, 1 - 1e-12), np.arange(1, len(p) + 1)
-    scores, greatest = np.zeros(len(p)), len(p) * (1 + beta**2)
+    scores = np.zeros(len(p))
+    greatest = len(p) * (1 + beta**2)
     for u in np.exp(np.arange(np.log(_SMALLEST / greatest), np.log(_LARGEST), _STEP)):
         shrink = np.exp(-(beta**2) * u)
         factors = 1 - p + p * shrink

@@ -15,7 +15,8 @@ from ilf.decision.walk import SUREST, walk
 #: Sums over at most this many sets are exact.
 MOST_EXACT_SETS = 4096
 #: The paths that stand for more sets than that: with nothing known, and with some labels known.
-_N_PATHS, _N_PATHS_IF_KNOWN = 256, 1024
+_N_PATHS = 256
+_N_PATHS_IF_KNOWN = 1024
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -75,7 +76,8 @@ class Chain:
 
     def n_paths(self) -> np.ndarray:
         """How many paths each row's sums take: one for each open set, if those are few enough."""
-        n_open, is_known = self.n_open_sets(), (self.known != UNKNOWN).any(axis=1)
+        n_open = self.n_open_sets()
+        is_known = (self.known != UNKNOWN).any(axis=1)
         sampled = np.where(is_known, _N_PATHS_IF_KNOWN, _N_PATHS)
         return np.where(n_open <= MOST_EXACT_SETS, n_open, sampled)
 
@@ -87,7 +89,8 @@ class Chain:
         Without ``rng`` the resampling follows one fixed, even sequence, so that a row's result
         does not depend on the other rows.
         """
-        n_steps, n_labels = len(self.links), self.known.shape[1]
+        n_steps = len(self.links)
+        n_labels = self.known.shape[1]
         steps = np.stack(self.steps[:4])
         offsets = (np.arange(1, n_steps + 1) * _GOLDEN_RATIO % 1)[None]
         for width in np.unique(widths[widths > 0]):

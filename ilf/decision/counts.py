@@ -83,6 +83,7 @@ def _leave_one_out(counts: Sequence[np.ndarray], outside: np.ndarray) -> Iterato
     if len(counts) == 1:
         yield outside
         return
-    left, right = counts[: len(counts) // 2], counts[len(counts) // 2 :]
+    left = counts[: len(counts) // 2]
+    right = counts[len(counts) // 2 :]
     yield from _leave_one_out(left, _total([outside, _total(right)]))
     yield from _leave_one_out(right, _total([outside, _total(left)]))

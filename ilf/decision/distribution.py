@@ -163,7 +163,8 @@ class FactoredDistribution:
         ndarray or list of ndarray
             If any label has more than two values, a list with (rows, values) for each label.
         """
-        on, n_values = product.marginals(self.tables), self._schema.n_values
+        on = product.marginals(self.tables)
+        n_values = self._schema.n_values
         return on if (n_values == 2).all() else by_label(on, n_values)
 
     def count_distribution(self) -> np.ndarray:

@@ -18,7 +18,8 @@ def best_f_beta(tables: Tables, beta: float) -> tuple[np.ndarray, np.ndarray]:
     P(none is on).
     """
     n_rows, n_labels = shape_of(tables)
-    sets, scores = np.zeros((n_rows, n_labels), dtype=np.uint8), np.empty(n_rows)
+    sets = np.zeros((n_rows, n_labels), dtype=np.uint8)
+    scores = np.empty(n_rows)
     for rows, counts, joint in label_counts(tables):
         scores[rows] = counts[:, 0]
         open_rows = np.arange(rows.start, rows.stop)
@@ -28,12 +29,14 @@ def best_f_beta(tables: Tables, beta: float) -> tuple[np.ndarray, np.ndarray]:
             score = np.take_along_axis(gains, chosen, axis=1).sum(axis=1)
             better = score > scores[open_rows]
             improved = open_rows[better]
-            scores[improved], sets[improved] = score[better], 0
+            scores[improved] = score[better]
+            sets[improved] = 0
             sets[improved[:, None], chosen[better]] = 1
             # Gains fall as k grows, so their sum bounds the score of every larger set.
             hopeful = gains.sum(axis=1) > scores[open_rows]
             if not hopeful.any():
                 break
             if hopeful.mean() < 0.5:  # now the copy pays for itself
-                open_rows, joint = open_rows[hopeful], joint[hopeful]
+                open_rows = open_rows[hopeful]
+                joint = joint[hopeful]
     return sets, scores

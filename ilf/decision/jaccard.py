@@ -23,7 +23,8 @@ def best_jaccard(tables: Tables) -> tuple[np.ndarray, np.ndarray]:
     either = np.bitwise_count(truths[:, None] | guesses)
     score_of = np.divide(shared, either, out=np.ones(either.shape), where=either > 0)
 
-    best, scores = np.empty(n_rows, dtype=np.intp), np.empty(n_rows)
+    best = np.empty(n_rows, dtype=np.intp)
+    scores = np.empty(n_rows)
     for rows in row_chunks(n_rows, len(guesses)):
         joint = np.ones((rows.stop - rows.start, 1))
         for table in tables:
@@ -31,7 +32,8 @@ def best_jaccard(tables: Tables) -> tuple[np.ndarray, np.ndarray]:
             own = as_dense(own)
             joint = (joint[:, :, None] * own[:, None]).reshape(len(joint), -1)
         expected = joint @ score_of
-        best[rows], scores[rows] = expected.argmax(axis=1), expected.max(axis=1)
+        best[rows] = expected.argmax(axis=1)
+        scores[rows] = expected.max(axis=1)
     return (best[:, None] >> np.arange(n_labels) & 1).astype(np.uint8), scores
 
 
@@ -41,7 +43,8 @@ def expected_jaccard(tables: Tables, sets: np.ndarray) -> np.ndarray:
     With u labels missed, the score is hits / (|h| + u). Both P(u) and E[hits; u] fold across
     factors by convolution, the second by the product rule.
     """
-    missed, hits = np.ones((len(sets), 1)), np.zeros((len(sets), 1))
+    missed = np.ones((len(sets), 1))
+    hits = np.zeros((len(sets), 1))
     for table in tables:
         own_missed, own_hits = _misses_and_hits(table, sets[:, table.labels])
         hits = convolve(hits, own_missed) + convolve(missed, own_hits)

@@ -79,7 +79,9 @@ def loss_of_codes(
     weights = np.ones(len(truth)) if weights is None else weights
     if observed is None:
         observed = np.ones(truth.shape, dtype=bool)
-    truth, guess, weights = truth * observed, guess * observed, weights * observed.any(axis=1)
+    truth = truth * observed
+    guess = guess * observed
+    weights = weights * observed.any(axis=1)
     if not weights.any():
         raise InputError("Y has no observed label in any row that counts, so it cannot be scored.")
     if loss == "hamming":

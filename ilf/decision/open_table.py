@@ -16,7 +16,8 @@ from ilf.decision.table import UNKNOWN, FactorTable, Top, mode_of
 #: Up to this many sets are cheaper to list outright.
 _MOST_LISTED_SETS = 256
 #: The fewest candidates for the likeliest sets: from the chain's beam, and from the seen sets.
-_BEAM, _N_SEEN = 32, 8
+_BEAM = 32
+_N_SEEN = 8
 
 
 def mixed_table(seen: FactorTable | None, chain: Chain, share: np.ndarray) -> FactorTable:
@@ -48,9 +49,12 @@ class OpenTable(FactorTable):
         log_share: np.ndarray,
         log_evidence: np.ndarray,
     ) -> None:
-        self.labels, self._n_values = tuple(labels), chain.steps.n_values
-        self._seen, self._chain = seen, chain
-        self._log_share, self._log_evidence = log_share, log_evidence
+        self.labels = tuple(labels)
+        self._n_values = chain.steps.n_values
+        self._seen = seen
+        self._chain = chain
+        self._log_share = log_share
+        self._log_evidence = log_evidence
         self._n_rows = len(log_share)
 
     def __repr__(self) -> str:
@@ -71,8 +75,12 @@ class OpenTable(FactorTable):
 
     @cached_property
     def _listing(self) -> tuple[np.ndarray, Any]:
-        rows, sets, chances = [], [], []
-        share, n_distinct, numbers = np.exp(self._log_share), 0, []
+        rows = []
+        sets = []
+        chances = []
+        share = np.exp(self._log_share)
+        n_distinct = 0
+        numbers = []
         for some, paths in self._chain.walks(self._chain.n_paths()):
             row, place = np.nonzero(paths.weights)
             distinct, _, codes = label_sets(paths.sets[row, place])
@@ -83,7 +91,8 @@ class OpenTable(FactorTable):
             n_distinct += len(distinct)
         seen = [] if self._seen is None else [self._seen.sets]
         distinct, _, codes = label_sets(np.vstack([*sets, *seen]))
-        codes, shape = codes.astype(np.int32), (self._n_rows, len(distinct))
+        codes = codes.astype(np.int32)
+        shape = (self._n_rows, len(distinct))
         cells = np.concatenate(rows), codes[np.concatenate(numbers)]
         table = sparse.csr_array((np.concatenate(chances), cells), shape)
         if self._seen is not None:
@@ -158,7 +167,8 @@ class OpenTable(FactorTable):
         plus that of the likeliest seen set left out. ``n_seen`` is 0 if the beam holds all sets.
         """
         shape = self._n_rows, k
-        sets, logs = np.zeros((*shape, len(self.labels)), np.uint8), np.full(shape, -np.inf)
+        sets = np.zeros((*shape, len(self.labels)), np.uint8)
+        logs = np.full(shape, -np.inf)
         best = Top(sets, logs, np.empty(self._n_rows))
         for rows, paths in self._chain.walks(widths, is_beam=True):
             part = self._take(rows)
@@ -178,14 +188,16 @@ class OpenTable(FactorTable):
         """Add the seen sets' probability to the beam's, and the likeliest of them as candidates."""
         assert self._seen is not None
         n_rows, width, n_labels = beam.sets.shape
-        rows, log_rest = np.arange(n_rows), np.log(self._rest)[:, None]
+        rows = np.arange(n_rows)
+        log_rest = np.log(self._rest)[:, None]
         listed = self._seen._log_probability(rows.repeat(width), beam.sets.reshape(-1, n_labels))
         logs = np.logaddexp(beam.logs, log_rest + listed.reshape(n_rows, width))
         logs[np.isneginf(beam.logs)] = -np.inf
         if n_seen == 0:
             return Top(beam.sets, logs, beam.log_rival)
         top = self._seen._top(n_seen + 1)
-        sets, own = top.sets[:, :n_seen], top.logs[:, :n_seen]
+        sets = top.sets[:, :n_seen]
+        own = top.logs[:, :n_seen]
         more = self._chain.log_probability(sets) + (self._log_share - self._log_evidence)[:, None]
         more = np.where(np.isneginf(own), -np.inf, np.logaddexp(more, log_rest + own))
         for place in range(n_seen):

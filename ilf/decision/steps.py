@@ -53,8 +53,11 @@ class Steps(NamedTuple):
         """The values that a no and a yes lead to, as (steps, all labels' values)."""
         first = (np.cumsum(self.n_values) - self.n_values)[self.label, None]
         values = np.arange(self.n_values.sum()) - first
-        low, cut, high = self.low[:, None], self.cut[:, None], self.high[:, None]
-        no, yes = (low <= values) & (values < cut), (cut <= values) & (values < high)
+        low = self.low[:, None]
+        cut = self.cut[:, None]
+        high = self.high[:, None]
+        no = (low <= values) & (values < cut)
+        yes = (cut <= values) & (values < high)
         return sparse.csr_array(no, dtype=np.float64), sparse.csr_array(yes, dtype=np.float64)
 
 

@@ -86,7 +86,8 @@ class FactorTable:
 
     def _with(self, probabilities: Any) -> "FactorTable":
         table = _copy(self)
-        table.probabilities, table._n_rows = probabilities, probabilities.shape[0]
+        table.probabilities = probabilities
+        table._n_rows = probabilities.shape[0]
         return table
 
     def _log_probability(self, rows: np.ndarray, sets: np.ndarray) -> np.ndarray:
@@ -111,14 +112,16 @@ class FactorTable:
         """
         own = states[:, column_labels(self._n_values)]
         on = own == column_values(self._n_values)
-        off, chunks = ~on & (own != UNKNOWN), []
+        off = ~on & (own != UNKNOWN)
+        chunks = []
         totals = np.empty(self._n_rows)
         for rows, numbers, probabilities in candidates(self):
             agrees = overlaps(self, numbers, on[rows]) == on[rows].sum(axis=1, keepdims=True)
             agrees &= overlaps(self, numbers, off[rows]) == 0
             totals[rows] = (probabilities * agrees).sum(axis=1)
             agrees = (agrees | (totals[rows, None] == 0)) & (probabilities > 0)
-            cells, shape = (np.nonzero(agrees)[0], numbers[agrees]), (len(numbers), len(self.sets))
+            cells = (np.nonzero(agrees)[0], numbers[agrees])
+            shape = (len(numbers), len(self.sets))
             chunks.append(sparse.csr_array((probabilities[agrees], cells), shape=shape))
         kept = sparse.vstack(chunks, format="csr")
         kept = kept if sparse.issparse(self.probabilities) else kept.toarray()
@@ -127,7 +130,8 @@ class FactorTable:
 
     def _draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """(rows, size, labels)."""
-        uniforms, drawn = rng.random((self._n_rows, size)), np.empty((self._n_rows, size), np.intp)
+        uniforms = rng.random((self._n_rows, size))
+        drawn = np.empty((self._n_rows, size), np.intp)
         for rows, numbers, probabilities in candidates(self):
             drawn[rows] = np.take_along_axis(numbers, invert_cdf(probabilities, uniforms[rows]), 1)
         return np.asarray(self.sets[drawn])
@@ -141,7 +145,8 @@ class FactorTable:
         return mode_of(self._top(1))
 
     def _top(self, k: int) -> Top:
-        best_numbers, best = np.zeros((self._n_rows, k), np.int32), np.zeros((self._n_rows, k))
+        best_numbers = np.zeros((self._n_rows, k), np.int32)
+        best = np.zeros((self._n_rows, k))
         for rows, numbers, probabilities in candidates(self):
             kept = _greatest(probabilities, k)
             best_numbers[rows, : kept.shape[1]] = np.take_along_axis(numbers, kept, axis=1)
@@ -173,7 +178,8 @@ def _greatest(values: np.ndarray, k: int) -> np.ndarray:
     """The places of each row's k greatest, in order. A tie goes to the earlier place."""
     if k > 16:
         return np.argsort(-values, axis=1, kind="stable")[:, :k]
-    left, places = values.copy(), []
+    left = values.copy()
+    places = []
     for _ in range(min(k, values.shape[1])):
         places.append(left.argmax(axis=1))
         left[np.arange(len(left)), places[-1]] = -1
@@ -232,8 +238,10 @@ def candidates(table: FactorTable) -> Iterator[tuple[slice, np.ndarray, np.ndarr
     for rows in row_chunks(len(lengths), lengths.max()):
         stored = slice(matrix.indptr[rows.start], matrix.indptr[rows.stop])
         filled = np.arange(lengths[rows].max()) < lengths[rows, None]
-        numbers, probabilities = np.zeros(filled.shape, dtype=np.intp), np.zeros(filled.shape)
-        numbers[filled], probabilities[filled] = matrix.indices[stored], matrix.data[stored]
+        numbers = np.zeros(filled.shape, dtype=np.intp)
+        probabilities = np.zeros(filled.shape)
+        numbers[filled] = matrix.indices[stored]
+        probabilities[filled] = matrix.data[stored]
         yield rows, numbers, probabilities
 
 
@@ -256,5 +264,6 @@ def invert_cdf(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     while (low < high).any():
         middle = (low + high) // 2
         above = np.take_along_axis(cumulative, middle, axis=1) > uniforms
-        low, high = np.where(above, low, middle + 1), np.where(above, middle, high)
+        low = np.where(above, low, middle + 1)
+        high = np.where(above, middle, high)
     return low

@@ -36,7 +36,8 @@ def read_n_values(given: Any, n_labels: int) -> np.ndarray:
 
 
 def read_sets(given: Any, n_values: np.ndarray) -> np.ndarray:
-    sets, n_labels = np.asarray(given), len(n_values)
+    sets = np.asarray(given)
+    n_labels = len(n_values)
     if sets.ndim != 2 or sets.shape[1] != n_labels or not len(sets):
         raise InputError(
             f"sets must have a row per label set and {n_labels} columns, one per label of the "

@@ -39,25 +39,37 @@ def walk(
     width, labels). ``rates`` is each step's P(yes | asked). ``logs`` is (rows, 2): the log
     probability by which to multiply the ``weights``, and that of the heaviest path dropped.
     """
-    n_steps, width = base.shape[1], weights.shape[1]
-    logits, has_yes = np.zeros((width, n_steps)), np.zeros(width)
+    n_steps = base.shape[1]
+    width = weights.shape[1]
+    logits = np.zeros((width, n_steps))
+    has_yes = np.zeros(width)
     children = np.zeros(2 * width)
     for row in range(len(base)):
-        own, weight = sets[row], weights[row]
+        own = sets[row]
+        weight = weights[row]
         for q in range(n_steps):
             logits[0, q] = base[row, q]
-        weight[0], has_yes[0], logs[row, 1] = 1.0, 0.0, -math.inf
-        n_paths, last_known = 1, -1
+        weight[0] = 1.0
+        has_yes[0] = 0.0
+        logs[row, 1] = -math.inf
+        n_paths = 1
+        last_known = -1
         for q in range(n_steps):
-            label, low, cut = steps[0, q], steps[1, q], steps[2, q]
+            label = steps[0, q]
+            low = steps[1, q]
+            cut = steps[2, q]
             value = known[row, label]
             if value >= 0:
                 last_known = q
 
             # 1. Split each path, and drop the children that contradict a known value.
-            asked, said, total, n_children = 1e-300, 0.0, 0.0, 0
+            asked = 1e-300
+            said = 0.0
+            total = 0.0
+            n_children = 0
             for k in range(n_paths):
-                no, yes = weight[k], 0.0
+                no = weight[k]
+                yes = 0.0
                 if no > 0 and own[k, label] == low:
                     logit = logits[k, q] + opening[q] * (1 - has_yes[k])
                     odds = math.exp(max(min(logit, SUREST), -SUREST))
@@ -69,7 +81,8 @@ def walk(
                         no = 0.0
                     elif value >= 0:
                         yes = 0.0
-                children[2 * k], children[2 * k + 1] = no, yes
+                children[2 * k] = no
+                children[2 * k + 1] = yes
                 total += no + yes
                 n_children += (no > 0) + (yes > 0)
             rates[row, q] = said / asked
@@ -87,7 +100,8 @@ def walk(
             # 3. A path's first child stays in its place, and a second one takes a free place.
             for k in range(n_paths):
                 weight[k] = children[2 * k] if children[2 * k] > 0 else children[2 * k + 1]
-            free, n_parents = 0, n_paths
+            free = 0
+            n_parents = n_paths
             for k in range(n_parents):
                 if children[2 * k + 1] == 0:
                     continue
@@ -95,16 +109,20 @@ def walk(
                 if children[2 * k] > 0:
                     while weight[free] > 0:
                         free += 1
-                    place, weight[free], n_paths = free, children[2 * k + 1], max(n_paths, free + 1)
+                    place = free
+                    weight[free] = children[2 * k + 1]
+                    n_paths = max(n_paths, free + 1)
                     for j in range(own.shape[1]):
                         own[place, j] = own[k, j]
-                own[place, label], has_yes[place] = cut, 1.0
+                own[place, label] = cut
+                has_yes[place] = 1.0
                 for later in range(q + 1, n_steps):
                     logits[place, later] = logits[k, later] + links[q, later]
 
         # A known label also speaks of the steps before it, which only the finished paths show.
         for q in range(last_known + 1):
-            asked, said = 1e-300, 0.0
+            asked = 1e-300
+            said = 0.0
             for k in range(n_paths):
                 if steps[1, q] <= own[k, steps[0, q]] < steps[3, q]:
                     asked += weight[k]
@@ -115,7 +133,8 @@ def walk(
 @kernel
 def _keep_heaviest(children: np.ndarray, size: int, width: int) -> float:
     """Set all but the heaviest to 0, and give the greatest weight that was dropped."""
-    bar, too_high = 0.0, math.inf
+    bar = 0.0
+    too_high = math.inf
     for k in range(size):
         if bar < children[k] < too_high:
             n_as_heavy = 0
@@ -125,36 +144,43 @@ def _keep_heaviest(children: np.ndarray, size: int, width: int) -> float:
                 bar = children[k]
             else:
                 too_high = children[k]
-    room, dropped = width, 0.0
+    room = width
+    dropped = 0.0
     for k in range(size):
         room -= children[k] > bar
     for k in range(size):
         if children[k] == bar and room > 0:
             room -= 1
         elif children[k] <= bar:
-            dropped, children[k] = max(dropped, children[k]), 0.0
+            dropped = max(dropped, children[k])
+            children[k] = 0.0
     return dropped
 
 
 @kernel
 def _resample(children: np.ndarray, size: int, width: int, offset: float) -> None:
     """Find the c with Σ min(weight / c, 1) = width, and sample the lighter ones systematically."""
-    level, n_heavy = 1 / width, -1
+    level = 1 / width
+    n_heavy = -1
     while True:
-        count, light = 0, 0.0
+        count = 0
+        light = 0.0
         for k in range(size):
             count += children[k] >= level
             light += children[k] * (children[k] < level)
         if count <= n_heavy or count >= width:
             break
-        level, n_heavy = min(level, light / (width - count)), count
-    room, gap = width, offset * level
+        level = min(level, light / (width - count))
+        n_heavy = count
+    room = width
+    gap = offset * level
     for k in range(size):
         if 0 < children[k] < level:
             gap -= children[k]
             children[k] = 0.0
             if gap < 0:
-                children[k], gap = level, gap + level
+                children[k] = level
+                gap = gap + level
         if children[k] > 0:
             room -= 1
             if room < 0:  # only rounding can make one too many

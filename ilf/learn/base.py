@@ -1,6 +1,6 @@
 """What every classifier of label sets shares: reading input, and predicting from tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -25,6 +25,7 @@ from ilf.decision.losses import BATCH_LOSSES, RANKING_LOSSES, check_labels_suit,
 from ilf.decision.metrics import loss_of_codes
 from ilf.learn.targets import Target, read_target
 
+#: No marginal is quite 0 or 1, so that a log loss of it is finite.
 _EDGE = 1e-12
 
 
@@ -37,6 +38,23 @@ class Model(Protocol):
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         """One table per factor."""
+
+
+def tables_by_chunk(model: Model, features: Matrix) -> Iterator[tuple[slice, product.Tables]]:
+    """Consecutive rows and their tables, so few at a time that memory stays small."""
+    start = 0
+    for part in row_parts(features, model.cells_per_row // 2):
+        stop = start + part.shape[0]
+        yield slice(start, stop), model.tables(part)
+        start = stop
+
+
+def log_likelihoods(model: Model, features: Matrix, states: np.ndarray) -> np.ndarray:
+    """The log probability of each row's known labels."""
+    logs = np.empty(len(states))
+    for rows, tables in tables_by_chunk(model, features):
+        logs[rows] = product.log_probability(tables, np.arange(len(logs[rows])), states[rows])
+    return logs
 
 
 class LabelSetClassifier(ClassifierMixin, BaseEstimator):
@@ -74,9 +92,9 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         return self._fit_target(X, read_target(Y), sample_weight, groups, Y)
 
     def _read_sample(self, X: Any, target: Target, weights: Any, groups: Any, Y: Any) -> Sample:
-        codes, observed, schema, _ = target
-        sample = Sample.from_codes(as_table(X), codes, schema, weights, groups, observed, Y=Y)
-        if (shape := sample.features.shape)[1] == 0:
+        sample = target.sample(as_table(X), weights, groups, Y)
+        shape = sample.features.shape
+        if shape[1] == 0:
             raise InputError(
                 f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
             )
@@ -86,7 +104,8 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         return sample
 
     def _fit_target(self, X: Any, target: Target, weights: Any, groups: Any, Y: Any = None) -> Self:
-        self.label_schema_, self.is_flat_ = target.schema, target.is_flat
+        self.label_schema_ = target.schema
+        self.is_flat_ = target.is_flat
         sample = self._read_sample(X, target, weights, groups, Y)
         if sample.weights is not None and not sample.weights.all():
             sample = sample.take(np.flatnonzero(sample.weights))
@@ -154,7 +173,8 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         """
         features = self._encode(X)
         with one_thread():
-            tables, values = self.model_.tables(features), self.label_schema_.spellings
+            tables = self.model_.tables(features)
+            values = self.label_schema_.spellings
             return FactoredDistribution(tables, self.label_names_, values=values)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -172,14 +192,13 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         -------
         float
         """
-        predicted, schema = self._predict_sets(X), self.label_schema_
+        predicted = self._predict_sets(X)
+        schema = self.label_schema_
         check_same_order(X=X, Y=y)
         # A class that training never saw is a miss. Among on and off, any other value is a typo.
         allow_new = self.is_flat_ or not all(map(is_on_off, schema.spellings))
-        (guess, _), (truth, observed) = (
-            schema.encode(predicted),
-            schema.encode(as_pandas(y), allow_new),
-        )
+        guess, _ = schema.encode(predicted)
+        truth, observed = schema.encode(as_pandas(y), allow_new)
         check_same_rows(guess, truth)
         weights = read_weights(sample_weight, len(truth))
         return 1 - loss_of_codes(truth, observed, guess, "subset_zero_one", weights=weights)
@@ -235,27 +254,20 @@ class LabelSetClassifier(ClassifierMixin, BaseEstimator):
         known: np.ndarray | None = None,
     ) -> np.ndarray:
         """Compute something from each chunk's tables, given any ``known`` codes of labels."""
-        features, results, start = self._encode(X), [], 0
+        features = self._encode(X)
+        results = []
         with one_thread(), progress_bar("Predicting", features.shape[0], progress) as advance:
-            for part in row_parts(features, self.model_.cells_per_row // 2):
-                tables, stop = self.model_.tables(part), start + part.shape[0]
+            for rows, tables in tables_by_chunk(self.model_, features):
                 if known is not None:
-                    tables = condition(tables, known[start:stop], self.label_names_, start)
+                    tables = condition(tables, known[rows], self.label_names_, rows.start)
                 results.append(compute(tables))
-                advance(stop - start)
-                start = stop
+                advance(rows.stop - rows.start)
         return np.concatenate(results)
 
     def _log_likelihoods(self, X: Any, states: np.ndarray) -> np.ndarray:
         """The log probability of each row's known labels."""
-        left = states
-
-        def compute(tables: product.Tables) -> np.ndarray:
-            nonlocal left
-            own, left = np.split(left, [product.shape_of(tables)[0]])
-            return product.log_probability(tables, np.arange(len(own)), own)
-
-        return self._by_chunks(X, compute)
+        with one_thread():
+            return log_likelihoods(self.model_, self._encode(X), states)
 
 
 class LossClassifier(LabelSetClassifier):

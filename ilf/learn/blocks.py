@@ -17,24 +17,21 @@ from ilf.decision import FactorTable
 from ilf.decision.table import renumbered
 from ilf.learn.base import LabelSetClassifier, Model
 from ilf.learn.joint.filling import fill_gaps
-from ilf.learn.joint.lone import fit_lone
 from ilf.learn.plug_in import design_for, fit_clone
 from ilf.learn.powerset import PowersetClassifier
 
 
 class Block(NamedTuple):
-    """Label positions, and the positions of their features, or None for all.
-
-    ``are_lone`` marks labels that are independent, and only share the default learner's experts.
-    """
+    """Label positions, and the positions of their features, or None for all."""
 
     labels: tuple[int, ...]
     features: np.ndarray | None = None
-    are_lone: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class BlockModel:
+    """Each block's labels and model; and its features, which are None for all of them."""
+
     labels: list[tuple[int, ...]]
     features: list[np.ndarray | None]
     models: list[Model]
@@ -69,18 +66,21 @@ def fit_blocks(
     estimator: Any, blocks: Sequence[Block], sample: Sample, seed: int, workers: Workers
 ) -> BlockModel:
     """Blocks train in parallel. If one block is most of the work, its own parts do instead."""
-    if 2 * max(len(block.labels) for block in blocks) > sample.labels.shape[1]:
+    if 2 * max(len(block.labels) for block in blocks) > sample.n_labels:
         models = [_fit_block(block, estimator, sample, seed, workers) for block in blocks]
     else:
-        shared = estimator, sample, seed, Workers(1)
-        models = workers.map("Fitting blocks", _fit_block, blocks, *shared)
-    return BlockModel([b.labels for b in blocks], [b.features for b in blocks], models)
+        models = workers.map(
+            "Fitting blocks", _fit_block, blocks, estimator, sample, seed, Workers(1)
+        )
+    return BlockModel(
+        labels=[block.labels for block in blocks],
+        features=[block.features for block in blocks],
+        models=models,
+    )
 
 
 def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers: Workers) -> Model:
     part = sample.select(block.labels, block.features)
-    if block.are_lone:
-        return fit_lone(part, seed, workers)
     if _is_unchanged_learner(estimator):
         own_seed = getattr(estimator, "random_state", None)
         return clone(estimator)._learn(
@@ -93,7 +93,7 @@ def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers:
     part = fill_gaps(part, seed, workers).sample
     design = design_for(estimator, part)
     fitted = fit_clone(estimator, design.apply(part.features), part.labels, part, seed)
-    return JointPlugIn(design, fitted, min(2 ** len(block.labels), len(part.labels)))
+    return JointPlugIn(design, fitted, min(2**part.n_labels, part.n_rows))
 
 
 def _is_unchanged_learner(estimator: Any) -> bool:

@@ -16,12 +16,12 @@ from ilf.data.names import align_columns
 from ilf.data.probabilities import doubt_if_trained_on, read_probabilities
 from ilf.data.sample import Sample
 from ilf.learn.base import LossClassifier
-from ilf.learn.joint.blend import blended, fit_blends
+from ilf.learn.joint.calibration import calibrated, fit_calibration
 from ilf.learn.joint.classifier import MOST_ROWS
 from ilf.learn.joint.filling import fill_from, observed_rows
-from ilf.learn.joint.given import GivenRecipe, given_scores
-from ilf.learn.joint.model import PooledModel
-from ilf.learn.joint.training import fit_pooled
+from ilf.learn.joint.given import GivenLearner, given_scores
+from ilf.learn.joint.model import StackedModel
+from ilf.learn.joint.training import fit_stacked
 from ilf.learn.targets import Target
 
 
@@ -30,7 +30,7 @@ class JointCalibrator(LossClassifier):
 
     Wherever another classifier takes X, this takes P: the probability that each binary label is
     on, (rows, labels). Fit it on rows that your model was not trained on. It is the last layer of
-    `JointClassifier` with your model as the expert: a softmax over the seen sets, mixed with a
+    `JointClassifier` with your model as the base model: a softmax over the seen sets, mixed with a
     chain that gives every set a probability. It keeps no rows, so its file is small.
 
     Parameters
@@ -74,18 +74,21 @@ class JointCalibrator(LossClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = False
-        tags.input_tags.positive_only, tags.classifier_tags.multi_class = True, False
+        tags.input_tags.positive_only = True
+        tags.classifier_tags.multi_class = False
         return tags
 
     def _read_sample(self, X: Any, target: Target, weights: Any, groups: Any, Y: Any) -> Sample:
-        (codes, observed, schema, _), X = target, as_pandas(X)
-        P = read_probabilities(X, schema, len(codes))
+        X = as_pandas(X)
+        schema = target.schema
+        P = read_probabilities(X, schema, len(target.codes))
         check_same_order(P=X, Y=Y)
-        doubt_if_trained_on(P, codes, observed)
-        self.n_features_in_, self.columns_ = P.shape[1], None
+        doubt_if_trained_on(P, target.codes, target.observed)
+        self.n_features_in_ = P.shape[1]
+        self.columns_ = None
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X):
             self.columns_ = schema.names if schema.named else tuple(X)
-        sample = Sample.from_codes(None, codes, schema, weights, groups, observed)
+        sample = target.sample(None, weights, groups)
         names = (*schema.names, *range(P.shape[1]))
         return replace(sample, features=P, categorical=np.zeros(P.shape[1], bool), names=names)
 
@@ -99,13 +102,13 @@ class JointCalibrator(LossClassifier):
             raise InputError("The probabilities have 0 rows, so there is nothing to predict.")
         return P
 
-    def _learn(self, sample: Sample, seed: int, workers: Workers) -> PooledModel:
+    def _learn(self, sample: Sample, seed: int, workers: Workers) -> StackedModel:
         self._check_loss(sample)
         sample = observed_rows(sample)
         sample = sample.take(shuffled_rows(sample, seed, MOST_ROWS))
         on = sample.features
         if sample.observed is not None:  # gaps must be drawn from calibrated marginals
             scores = np.stack(given_scores(sample.features))
-            blends = fit_blends(scores, replace(sample, weights=np.ones(sample.n_rows, np.float32)))
-            on = blended(scores, blends, sample.n_values)
-        return fit_pooled(fill_from(sample, on, seed), None, lambda *_: [GivenRecipe()], workers)
+            unweighted = replace(sample, weights=np.ones(sample.n_rows, np.float32))
+            on = calibrated(scores, fit_calibration(scores, unweighted), sample.n_values)
+        return fit_stacked(fill_from(sample, on, seed), None, lambda *_: [GivenLearner()], workers)

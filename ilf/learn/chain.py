@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,7 @@ from ilf.learn.base import LabelSetClassifier
 from ilf.learn.joint.filling import fill_gaps
 from ilf.learn.plug_in import ClassModel, design_for
 
+#: Bounds on time: the labels of an exact search, and the beam that sums over missing labels.
 _MOST_EXACT_LABELS = 16
 _GAP_BEAM = 16
 
@@ -63,7 +64,8 @@ class ChainClassifier(LabelSetClassifier):
         self.random_state = random_state
 
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> "ChainModel":
-        n_labels, n_sets = sample.n_labels, math.prod(sample.n_values.tolist())
+        n_labels = sample.n_labels
+        n_sets = math.prod(sample.n_values.tolist())
         if self.beam_width is not None:
             check_whole("beam_width", self.beam_width, 1)
         elif n_sets > 2**_MOST_EXACT_LABELS:
@@ -73,45 +75,57 @@ class ChainClassifier(LabelSetClassifier):
             )
         sample = fill_gaps(sample, seed, workers).sample
         design = design_for(self.estimator, sample)
-        shared = self.estimator, design.apply(sample.features), sample, seed
-        links = workers.map("Fitting the chain", _fit_link, range(n_labels), *shared)
-        return ChainModel(design, links, self.beam_width or n_sets, sample.n_values)
+        X = design.apply(sample.features)
+        classifiers = workers.map(
+            "Fitting the chain", _fit_label, range(n_labels), self.estimator, X, sample, seed
+        )
+        return ChainModel(design, classifiers, self.beam_width or n_sets, sample.n_values)
 
     def _log_likelihoods(self, X: Any, states: np.ndarray) -> np.ndarray:
         """From the chain itself, since a beam leaves most sets out. Gaps are summed by a beam."""
         assert isinstance(self.model_, ChainModel)
         width = _GAP_BEAM if (states == UNKNOWN).any() else 1
-        return self.model_.search(self._encode(X), width, states)[2]
+        return self.model_.search(self._encode(X), width, states).log_total
+
+
+class Beam(NamedTuple):
+    """Sets, (rows, width, labels); their shares of each row's total; and the log of that total."""
+
+    sets: np.ndarray
+    shares: np.ndarray
+    log_total: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class ChainModel:
     design: Design
-    links: list[ClassModel]
+    classifiers: list[ClassModel]
     beam_width: int
     n_values: np.ndarray | None = None
 
     @property
     def cells_per_row(self) -> int:
-        return self.beam_width * len(self.links)
+        return self.beam_width * len(self.classifiers)
 
     def tables(self, features: Matrix) -> list[FactorTable]:
-        sets, weights, _ = self.search(features, self.beam_width)
-        listed = candidate_table(sets, weights)
-        return [FactorTable(range(len(self.links)), *listed, n_values=self.n_values)]
+        beam = self.search(features, self.beam_width)
+        sets, probabilities = candidate_table(beam.sets, beam.shares)
+        return [
+            FactorTable(range(len(self.classifiers)), sets, probabilities, n_values=self.n_values)
+        ]
 
-    def search(
-        self, features: Matrix, width: int, known: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The likeliest sets that agree with ``known``, their shares, and their log probability."""
+    def search(self, features: Matrix, width: int, known: np.ndarray | None = None) -> Beam:
+        """The likeliest sets that agree with ``known``."""
         X = self.design.apply(features)
-        n_values = np.full(len(self.links), 2) if self.n_values is None else self.n_values
+        n_values = np.full(len(self.classifiers), 2) if self.n_values is None else self.n_values
         sets = np.zeros((X.shape[0], 1, 0), dtype=np.uint8)
-        weights, log_total = np.ones((X.shape[0], 1)), np.zeros(X.shape[0])
-        for label, link in enumerate(self.links):
+        weights = np.ones((X.shape[0], 1))
+        log_total = np.zeros(X.shape[0])
+        for label, classifier in enumerate(self.classifiers):
             inputs = (_beside(X, indicators(own, n_values[:label])) for own in sets.swapaxes(0, 1))
             grown = (
-                np.stack([link.probabilities(own) for own in inputs], axis=1) * weights[..., None]
+                np.stack([classifier.probabilities(own) for own in inputs], axis=1)
+                * weights[..., None]
             )
             n_seen = grown.shape[2]
             if known is not None:
@@ -126,10 +140,10 @@ class ChainModel:
             weights /= np.maximum(totals, 1e-300)[:, None]
             with np.errstate(divide="ignore"):
                 log_total += np.log(totals)
-        return sets, weights, log_total
+        return Beam(sets, weights, log_total)
 
 
-def _fit_link(label: int, estimator: Any, X: Matrix, sample: Sample, seed: int) -> ClassModel:
+def _fit_label(label: int, estimator: Any, X: Matrix, sample: Sample, seed: int) -> ClassModel:
     inputs = _beside(X, indicators(sample.labels[:, :label], sample.n_values[:label]))
     return ClassModel.fit(estimator, inputs, sample.labels[:, label], sample, seed)
 

@@ -25,6 +25,7 @@ from ilf.decision.metrics import loss_of_codes
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.chain import ChainClassifier
 from ilf.learn.classifier import ILFClassifier
+from ilf.learn.joint.filling import labels_alone
 from ilf.learn.powerset import PowersetClassifier
 from ilf.learn.targets import read_target
 
@@ -86,10 +87,10 @@ def evaluate(
         check_choice("Each method", method, METHODS)
     check_whole("n_folds", n_folds, 2)
     check_whole("n_repeats", n_repeats, 1)
-    target, table = read_target(Y)._replace(is_flat=False), as_table(X)
-    codes, observed, schema, _ = target
-    sample = Sample.from_codes(table, codes, schema, sample_weight, groups, observed, Y=Y)
-    sample, names = sample.select(range(sample.n_labels), np.arange(0)), schema.names
+    target = read_target(Y)._replace(is_flat=False)
+    table = as_table(X)
+    sample = labels_alone(target.sample(table, sample_weight, groups, Y))
+    names = target.schema.names
     rows = table.tocsr() if sparse.issparse(table) else getattr(table, "iloc", table)
     seed = seed_from(random_state)
     base = None if hasattr(estimator, "predict_distribution") else estimator
@@ -104,24 +105,31 @@ def evaluate(
     }
     if isinstance(cv, Integral):
         check_whole("cv", cv, 2)
-        n_folds, n_repeats, cv = int(cv), 1, None
+        n_folds = int(cv)
+        n_repeats = 1
+        cv = None
     if cv is None:
         folds = repeated_folds(sample, n_folds, n_repeats, seed)
     else:
         folds = _given_folds(cv, table, sample, groups)
-    results, is_empty = [], list[bool]()
+    results = []
+    is_empty: list[bool] = []
     with progress_bar("Evaluating", len(folds) * len(methods), progress) as advance:
-        for train, test, _ in folds:
-            fitted, tested = sample.take(train), sample.take(test)
+        for fold in folds:
+            train = fold.train
+            test = fold.validation
+            fitted = sample.take(train)
+            tested = sample.take(test)
             if tested.weights is not None and not tested.weights.any():
                 raise InputError("Every sample_weight in one fold is zero. Drop those rows first.")
             for method in methods:
-                start, model = time.perf_counter(), clone(models[method])
+                start = time.perf_counter()
+                model = clone(models[method])
                 model._fit_target(rows[train], target.take(train), fitted.weights, fitted.groups)
-                predicted, seconds = model._decoded(rows[test]), time.perf_counter() - start
-                scores = _scores(tested, predicted) | {
-                    "log_loss": _log_loss(model, rows[test], tested)
-                }
+                predicted = model._decoded(rows[test])
+                seconds = time.perf_counter() - start
+                scores = _scores(tested, predicted)
+                scores["log_loss"] = _log_loss(model, rows[test], tested)
                 results.append({"method": method, **scores, "seconds": seconds})
                 if method == methods[0]:
                     is_empty.extend(~predicted.any(axis=1))
@@ -140,10 +148,10 @@ def _given_folds(cv: Any, table: Any, sample: Sample, groups: Any) -> list[Fold]
         folds = [Fold(every[train], every[test]) for train, test in splits]
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"cv cannot split these rows: {error}") from error
-    if not folds or not all(len(train) and len(test) for train, test, _ in folds):
+    if not folds or not all(len(fold.train) and len(fold.validation) for fold in folds):
         raise InputError("cv must give one or more folds, each with rows to train on and to test.")
     subjects = every if sample.groups is None else sample.groups
-    if any(np.isin(subjects[test], subjects[train]).any() for train, test, _ in folds):
+    if any(np.isin(subjects[fold.validation], subjects[fold.train]).any() for fold in folds):
         unit = "rows" if sample.groups is None else "groups"
         message = f"cv puts some {unit} in both training and test, so the scores are too good."
         warn(message)

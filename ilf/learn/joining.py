@@ -1,102 +1,139 @@
-"""Coarser partitions of the labels that are worth trying. A union of factors is still a factor."""
+"""Two splits of the labels that are worth trying. A union of factors is still a factor.
 
-from collections.abc import Sequence
+A test that finds nothing has not shown independence. So blocks are joined while two are related,
+and a block with few cases joins the one that it resembles most. For the fine split, related means
+that residuals are correlated. For the coarse one, correlated labels count too.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
+
+from ilf.data.indicators import by_label
+from ilf.data.label_sets import rarer_counts
+from ilf.data.sample import Sample
+from ilf.independence.residual.screening import covariance_z
 
 Partition = tuple[tuple[int, ...], ...]
 
-#: The z-scores of a hint and of a clear relation. Tuned on the ten sets and their doubled versions.
-_HINT, _CLEAR = 3.0, 4.0
-#: The shares of the labels' variance that make a group a hub, and a large one. Tuned likewise.
-_HUB_SHARE, _LARGE_SHARE = 0.03, 0.15
+# Tuned on the ten benchmark sets and their doubled versions.
+#: The cases that a block needs: a number in the fine split, and a share in the coarse one.
+_FEWEST_CASES = 30
+_LEAST_SHARE = 0.15
+#: The chance of joining any two blocks that are unrelated, by Bonferroni's bound.
+_JOINING_ALPHA = 0.01
+
+#: A bound on time: each block is fitted several times.
+_MOST_BLOCKS = 32
 
 
-def coarsenings(components: Partition, labels: np.ndarray, p: np.ndarray) -> list[Partition]:
-    """From the components up to one block, given (labels, rows) values and held-out probabilities.
-
-    First come the components joined on hints of dependence that the tests could not confirm. Then
-    come a few large groups that are unrelated even with the features ignored, with every stray
-    label attached to its nearest.
-    """
-    errors, centred = labels - p, labels - labels.mean(axis=1, keepdims=True, dtype=np.float32)
-    hinted = _Groups(components, [errors])
-    hinted.join_above(_HINT)
-    found = [components, hinted.partition()]
-    related = _Groups(components, [errors, centred])
-    related.join_above(_CLEAR)
-    mass = (centred**2).sum(axis=1) + 1e-9  # every label may be constant
-    hubs = [
-        k for k, group in related.members.items() if mass[group].sum() >= _HUB_SHARE * mass.sum()
-    ]
-    while len(hubs) > 1:
-        shares = [mass[related.members[hub]].sum() / mass.sum() for hub in hubs]
-        large = [hub for hub, share in zip(hubs, shares, strict=True) if share >= _LARGE_SHARE]
-        if len(large) > 1 and len(hubs) <= 2 * len(large):
-            found.append(related.attached_to(large))
-        links = related.links[np.ix_(hubs, hubs)]
-        a, b = (hubs[k] for k in np.unravel_index(links.argmax(), links.shape))
-        related.join(a, b)
-        hubs.remove(b)
-    return list(dict.fromkeys([*found, (tuple(range(len(labels))),)]))
+class Splits(NamedTuple):
+    coarse: Partition
+    fine: Partition
 
 
-class _Groups:
-    """Groups with a z-score between each two: that of their sums, or of their closest members."""
+def splits_to_try(factors: Partition, sample: Sample, marginals: np.ndarray) -> Splits:
+    """From the factors, and the labels' held-out marginals, (rows, columns)."""
+    cases = rarer_counts(sample.labels, sample.observed)
+    residuals = _Signals(_deviations(sample, _expected_ranks(marginals, sample.n_values)))
+    centred = _Signals(_deviations(sample, _mean_ranks(sample)))
+    both = [residuals, centred]
+    seeds, small = _large_and_small(factors, cases, _FEWEST_CASES)
 
-    def __init__(self, components: Partition, signals: Sequence[np.ndarray]) -> None:
-        self.members = {k: list(group) for k, group in enumerate(components)}
-        self.sums = [np.stack([own[list(g)].sum(axis=0) for g in components]) for own in signals]
-        self.squares = [sums**2 for sums in self.sums]
-        self.sizes = np.array([len(group) for group in components], dtype=float)
-        order, starts = np.concatenate(components), np.cumsum([0, *map(len, components[:-1])])
-        pairs = np.max([_z(own, own, own**2, own**2) for own in signals], axis=0)[
-            np.ix_(order, order)
-        ]
-        self.closest = np.maximum.reduceat(np.maximum.reduceat(pairs, starts, 0), starts, 1)
-        self.links = self._links(np.arange(len(components)))
+    fine = _attach(small, _join_related(seeds, [residuals]), both)
+    fine = _join_related(fine, [residuals])
 
-    def join(self, a: int, b: int) -> None:
-        self.members[a] += self.members.pop(b)
-        for sums, squares in zip(self.sums, self.squares, strict=True):
-            sums[a] += sums[b]
-            squares[a] = sums[a] ** 2
-        self.sizes[a] += self.sizes[b]
-        self.closest[a] = self.closest[:, a] = np.maximum(self.closest[a], self.closest[b])
-        self.links[a] = self.links[:, a] = self._links(np.array([a]))[0]
-        self.links[b] = self.links[:, b] = -1
-
-    def join_above(self, least: float) -> None:
-        while self.links.max() > least:
-            self.join(*divmod(int(self.links.argmax()), len(self.links)))
-
-    def partition(self) -> Partition:
-        return _ordered(list(self.members.values()))
-
-    def attached_to(self, hubs: list[int]) -> Partition:
-        groups = {hub: list(self.members[hub]) for hub in hubs}
-        for k in self.members.keys() - groups.keys():
-            groups[hubs[self.links[k, hubs].argmax()]] += self.members[k]
-        return _ordered(list(groups.values()))
-
-    def _links(self, some: np.ndarray) -> np.ndarray:
-        of_sums = [_z(s[some], s, q[some], q) for s, q in zip(self.sums, self.squares, strict=True)]
-        chances = 2 * np.log(np.outer(self.sizes[some], self.sizes))
-        links = np.max(
-            [*of_sums, np.sqrt(np.maximum(self.closest[some] ** 2 - chances, 0))], axis=0
-        )
-        links[:, ~np.isin(np.arange(len(self.sizes)), list(self.members))] = -1
-        links[np.arange(len(some)), some] = -1
-        return np.asarray(links)
+    related = _join_related(seeds, both)
+    large, lesser = _large_and_small(related, cases, _LEAST_SHARE * cases.sum())
+    coarse = _attach(lesser + small, large, both)
+    return Splits(coarse=coarse, fine=fine)
 
 
-def _z(a: np.ndarray, b: np.ndarray, a_squares: np.ndarray, b_squares: np.ndarray) -> np.ndarray:
-    """Under the larger of two variances, so that rare labels do not join by one coincidence."""
-    expected = np.outer(a_squares.mean(axis=1), b_squares.sum(axis=1))
-    return np.asarray(
-        np.abs(a @ b.T) / np.sqrt(np.maximum(a_squares @ b_squares.T, expected) + 1e-3)
-    )
+class _Signals:
+    """A centred signal of each label, (labels, rows)."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+        self.pair_z = np.abs(covariance_z(values, values))
+
+    def z(self, some: Partition, others: Partition) -> np.ndarray:
+        """|z| between blocks: that of their summed signals, or of their closest labels if greater.
+
+        The greatest z² among m pairs is about 2 log m by chance, and that is taken off.
+        """
+        of_sums = np.abs(covariance_z(self._sums(some), self._sums(others)))
+        by_label = np.stack([self.pair_z[list(block)].max(axis=0) for block in some])
+        closest = np.column_stack([by_label[:, list(block)].max(axis=1) for block in others])
+        n_pairs = np.outer([len(block) for block in some], [len(block) for block in others])
+        return np.maximum(of_sums, np.sqrt(np.maximum(closest**2 - 2 * np.log(n_pairs), 0)))
+
+    def _sums(self, blocks: Partition) -> np.ndarray:
+        return np.stack([self.values[list(block)].sum(axis=0) for block in blocks])
 
 
-def _ordered(groups: list[list[int]]) -> Partition:
-    return tuple(sorted((tuple(sorted(g)) for g in groups), key=lambda g: (-len(g), g)))
+def _large_and_small(
+    blocks: Partition, cases: np.ndarray, fewest: float
+) -> tuple[Partition, Partition]:
+    """The blocks with so many cases, or else the one with most; and the others."""
+    totals = {block: cases[list(block)].sum() for block in blocks}
+    ordered = tuple(sorted(blocks, key=lambda block: -totals[block]))
+    n_large = np.clip(sum(total >= fewest for total in totals.values()), 1, _MOST_BLOCKS)
+    return ordered[:n_large], ordered[n_large:]
+
+
+def _join_related(blocks: Partition, signals: list[_Signals]) -> Partition:
+    """Join the two blocks with the greatest z-score, for as long as that is significant."""
+    while len(blocks) > 1:
+        z = np.triu(np.max([own.z(blocks, blocks) for own in signals], axis=0), 1)
+        if z.max() < -ndtri(_JOINING_ALPHA / math.comb(len(blocks), 2) / 2):
+            break
+        first, second = np.unravel_index(z.argmax(), z.shape)
+        others = [block for k, block in enumerate(blocks) if k not in (first, second)]
+        blocks = (blocks[first] + blocks[second], *others)
+    return _ordered(blocks)
+
+
+def _attach(small: Partition, large: Partition, signals: list[_Signals]) -> Partition:
+    """Add each small block to the large one with which its z-score is greatest."""
+    grown = list(large)
+    if small:
+        z = np.max([own.z(small, large) for own in signals], axis=0)
+        for block, nearest in zip(small, z.argmax(axis=1), strict=True):
+            grown[nearest] += block
+    return _ordered(tuple(grown))
+
+
+def _ordered(blocks: Partition) -> Partition:
+    """As factors are: the largest first."""
+    each = [tuple(sorted(block)) for block in blocks]
+    return tuple(sorted(each, key=lambda block: (-len(block), block)))
+
+
+def _ranks(sample: Sample) -> np.ndarray:
+    """Each label's value as a number from 0 to 1, (rows, labels)."""
+    return np.asarray(sample.labels / (sample.n_values - 1))
+
+
+def _expected_ranks(marginals: np.ndarray, n_values: np.ndarray) -> np.ndarray:
+    by_value = by_label(marginals, n_values)
+    return np.column_stack([p @ np.linspace(0, 1, p.shape[1]) for p in by_value])
+
+
+def _mean_ranks(sample: Sample) -> np.ndarray:
+    weights = _cell_weights(sample)
+    return np.asarray((weights * _ranks(sample)).sum(axis=0) / (weights.sum(axis=0) + 1e-12))
+
+
+def _deviations(sample: Sample, expected: np.ndarray) -> np.ndarray:
+    """(labels, rows), with 0 for a gap. The product of two holds its row's weight once."""
+    deviations = (_ranks(sample) - expected) * np.sqrt(_cell_weights(sample))
+    return deviations.T.astype(np.float32, order="C")
+
+
+def _cell_weights(sample: Sample) -> np.ndarray:
+    weights = np.ones(sample.labels.shape)
+    if sample.weights is not None:
+        weights *= sample.weights[:, None]
+    return weights if sample.observed is None else weights * sample.observed

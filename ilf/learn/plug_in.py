@@ -32,7 +32,8 @@ def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, sample: Sample, seed: in
     if estimator is not None:
         _check_estimator(estimator)
     model = seeded_clone(_default_estimator() if estimator is None else estimator, seed)
-    weights, routing = {}, nullcontext()
+    weights = {}
+    routing = nullcontext()
     if sample.weights is not None and _requests_weights(model):
         weights = {"sample_weight": sample.weights}
     elif sample.weights is not None:

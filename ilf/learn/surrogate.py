@@ -35,7 +35,9 @@ from ilf.decision.losses import PENALTIES
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.surrogate_losses import Pair, has_kinks, row_losses
 
+#: Kinks are rounded over these widths in turn; not tuned.
 _KINK_WIDTHS = (1.0, 0.1, 0.01)
+#: A bound on the time that fitting the temperature takes.
 _CALIBRATION_CELLS = 2**22
 
 
@@ -103,14 +105,14 @@ class SurrogateClassifier(LabelSetClassifier):
 
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> "SurrogateModel":
         instead = "JointClassifier, PowersetClassifier and ChainClassifier take such labels."
-        only = (
-            "Only binary classification is supported. SurrogateClassifier"  # as scikit-learn asks
-        )
+        # scikit-learn's checks look for this first sentence.
+        only = "Only binary classification is supported. SurrogateClassifier"
         check_binary(sample.n_values, sample.names, only, instead)
         check_complete(sample.observed, sample.names, "SurrogateClassifier", instead)
         surrogate = self._read_settings(sample.labels.shape[1])
         design = Design.fit(sample.features, sample.categorical)
-        X, Y = design.apply(sample.features).astype(np.float64), sample.labels
+        X = design.apply(sample.features).astype(np.float64)
+        Y = sample.labels
         weights = np.ones(len(Y)) if sample.weights is None else sample.weights
         sets = label_sets(Y).sets if isinstance(surrogate, LabelSetMargin) else None
 
@@ -129,7 +131,8 @@ class SurrogateClassifier(LabelSetClassifier):
                 method="L-BFGS-B",
                 options={"maxiter": self.max_iter, "gtol": self.tol, "ftol": 1e-3 * self.tol},
             )
-            coef, self.n_iter_ = found.x.reshape(coef.shape), self.n_iter_ + found.nit
+            coef = found.x.reshape(coef.shape)
+            self.n_iter_ = self.n_iter_ + found.nit
         if not np.isfinite(found.fun):
             raise InputError(f"{surrogate.name} is not finite on these rows. Is it bounded below?")
         if found.nit >= self.max_iter:
@@ -196,7 +199,8 @@ def _objective(
     C: float,
 ) -> tuple[float, np.ndarray]:
     coef = flat.reshape(X.shape[1] + 1, -1)
-    value, gradient = flat @ flat / (2 * C), coef / C
+    value = flat @ flat / (2 * C)
+    gradient = coef / C
     for rows in row_chunks(len(Y), max(coef.shape[1], Y.shape[1])):
         part = X[rows]
         losses, slopes = loss(_linear(part, coef), Y[rows])
@@ -212,7 +216,8 @@ def _calibrated(
 ) -> SurrogateModel:
     """Fit the temperature by likelihood, and the threshold where the surrogate only ranks."""
     rows = np.random.default_rng(0).permutation(len(Y))[: _CALIBRATION_CELLS // model.cells_per_row]
-    scores, shares = _linear(X[rows], model.coef), weights[rows] / weights[rows].sum()
+    scores = _linear(X[rows], model.coef)
+    shares = weights[rows] / weights[rows].sum()
     spread = math.sqrt(shares @ (scores**2).mean(axis=1)) or 1.0
     scores /= spread
     # As in Platt scaling, rows that the scores separate must not give certainty.

@@ -20,6 +20,7 @@ from ilf.data.chunks import row_chunks
 from ilf.decision.losses import pair_penalties
 
 Pair = tuple[np.ndarray, np.ndarray]
+#: Derived: below this margin an exponential loss is far from any optimum, and near overflow.
 _STEEPEST = -30.0
 
 
@@ -59,10 +60,12 @@ def _phi(phi: Phi, width: float, t: np.ndarray) -> Pair:
 
 def _pairs(phi: Any, a: np.ndarray, scores: np.ndarray, Y: np.ndarray) -> Pair:
     """Each label that is on meets the row's labels that are off, so few labels on is cheap."""
-    losses, gradient = np.zeros(len(Y)), np.zeros_like(scores)
+    losses = np.zeros(len(Y))
+    gradient = np.zeros_like(scores)
     all_rows, all_on = np.nonzero(Y)
     for chunk in row_chunks(len(all_on), 4 * Y.shape[1]):
-        rows, on = all_rows[chunk], all_on[chunk]
+        rows = all_rows[chunk]
+        on = all_on[chunk]
         values, slopes = phi(scores[rows, on, None] - scores[rows])
         charged = a[rows, None] * (1 - Y[rows])
         slopes = slopes * charged
@@ -91,5 +94,6 @@ def _margin(
     raised = scores + distance_of(surrogate, differing)
     top = raised.max(axis=1, keepdims=True)
     shares = np.exp((raised - top) / width)
-    totals, is_true = shares.sum(axis=1, keepdims=True), differing == 0
+    totals = shares.sum(axis=1, keepdims=True)
+    is_true = differing == 0
     return (top + width * np.log(totals))[:, 0] - scores[is_true], shares / totals - is_true

@@ -12,6 +12,7 @@ from ilf._utils.text import listing
 from ilf.data.frames import as_pandas
 from ilf.data.label_values import MOST_DECLARED_VALUES
 from ilf.data.labels import LabelSchema, read_labels
+from ilf.data.sample import Sample
 from ilf.data.tag_lists import holds_tags
 
 
@@ -27,6 +28,10 @@ class Target(NamedTuple):
         observed = None if self.observed is None else self.observed[rows]
         return self._replace(codes=self.codes[rows], observed=observed)
 
+    def sample(self, X: Any, weights: Any, groups: Any, Y: Any = None) -> Sample:
+        """These labels with their features. Of ``Y`` only the index is used."""
+        return Sample.from_codes(X, self.codes, self.schema, weights, groups, self.observed, Y=Y)
+
 
 def read_target(Y: Any) -> Target:
     """A table of labels, lists of tags, or a single column of classes."""
@@ -34,20 +39,25 @@ def read_target(Y: Any) -> Target:
     if target.observed is not None:
         if not target.observed.any():
             raise InputError("Every label is missing (NaN), so there is nothing to learn from.")
-        if never := [target.schema.names[j] for j in np.flatnonzero(~target.observed.any(axis=0))]:
-            message = f"No row has a value for {listing(never)}, so predictions are a guess there."
-            warn(message)
+        never = [target.schema.names[j] for j in np.flatnonzero(~target.observed.any(axis=0))]
+        if never:
+            warn(f"No row has a value for {listing(never)}, so predictions are a guess there.")
     return target
+
+
+def _read_table(Y: Any) -> Target:
+    codes, observed, schema = read_labels(Y)
+    return Target(codes, observed, schema)
 
 
 def _read(Y: Any) -> Target:
     if Y is None or sparse.issparse(Y) or isinstance(Y, pd.DataFrame) or holds_tags(Y):
-        return Target(*read_labels(Y))
+        return _read_table(Y)
     column = np.asarray(Y, dtype=object if isinstance(Y, list | tuple) else None)
     if column.ndim != 1 or len(column) == 0:
-        return Target(*read_labels(Y))
+        return _read_table(Y)
     if pd.isna(column).any():
-        return Target(*read_labels(Y), is_flat=True)
+        return _read_table(Y)._replace(is_flat=True)
     if not np.isscalar(column[0]):
         raise InputError("Y must have one column per label, but its rows differ in length.")
     if type_of_target(np.asarray(Y), "y", raise_unknown=True) == "continuous":

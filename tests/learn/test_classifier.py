@@ -64,7 +64,7 @@ def test_auto_keeps_true_factors_apart(found):
     model = ILFClassifier(BASE).fit(X, Y)
     assert model.decomposition_.pairs["p_value"].equals(found.pairs["p_value"])
     assert model.blocks_ == DATA.factors
-    assert model.summary().startswith("3 blocks. The connected components were kept")
+    assert model.summary().startswith("3 blocks. Held-out rows clearly favour them")
 
 
 def test_auto_joins_what_the_tests_left_apart():
@@ -109,7 +109,7 @@ def test_a_partition_is_trained_as_given(partition):
 def test_a_finished_decomposition_goes_by_name(found):
     model = ILFClassifier(BASE, decomposer=found).fit(X, Y.iloc[:, ::-1])
     assert model.decomposition_ is found
-    assert model.blocks_ == (("y1", "y0"), ("y3", "y2"), ("y4",))
+    assert model.blocks_ == (("y3", "y2"), ("y1", "y0"), ("y4",))
     with pytest.raises(ilf.InputError, match="'y4'"):
         model.fit(X, Y.rename(columns={"y4": "other"}))
 
@@ -199,17 +199,22 @@ def test_the_distribution_reads_a_target_in_its_own_spelling():
     np.testing.assert_allclose(found, model.predict_proba(features).max(axis=1))
 
 
-def test_a_doubtful_split_is_averaged_with_one_block(tmp_path):
-    features, labels = X[:150], Y[:150]
+def test_a_doubtful_split_leaves_the_learner_as_it_is_alone():
+    features, labels = X[:60], Y[:60]
     model = ILFClassifier().fit(features, labels)
-    assert len(model.blocks_) > 1 and "averaged" in model.summary()
-    parts = (own.tables(model._encode(LATER)) for own in model.model_.models)
-    split, whole = (ilf.FactoredDistribution(own).probability([1, 0, 1, 1, 0]) for own in parts)
-    alone = JointClassifier().fit(features, labels).predict_distribution(LATER)
-    assert_allclose(whole, alone.probability([1, 0, 1, 1, 0]), atol=1e-4)
-    ilf.save_model(model, tmp_path / "model.ilf")
-    p = ilf.load_model(tmp_path / "model.ilf").predict_distribution(LATER)
-    assert_allclose(p.probability([1, 0, 1, 1, 0]), (split + whole) / 2)
+    assert len(model.decomposition_.factors) > 1 == len(model.blocks_)
+    alone = JointClassifier().fit(features, labels)
+    assert_allclose(model.predict_proba(LATER), alone.predict_proba(LATER), atol=1e-6)
+
+
+def test_two_unrelated_halves_are_split_with_their_rare_labels():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(900, 16))
+    rarity = np.array([0, 0, 0, 0, 0, 0, 0, 2.5])
+    scores = rng.gumbel(size=(900, 2, 8)) + 2 * features.reshape(900, 2, 8) - rarity
+    labels = np.eye(8, dtype=int)[scores.argmax(axis=2)].reshape(900, 16)
+    model = ILFClassifier(BASE).fit(features, labels)
+    assert model.blocks_ == (tuple(range(8)), tuple(range(8, 16)))
 
 
 def test_weak_ties_among_many_labels_share_one_chain():
@@ -230,15 +235,13 @@ def test_weights_do_not_reach_the_tests(found):
     assert model.decomposition_.pairs["p_value"].equals(found.pairs["p_value"])
 
 
-def test_rare_lone_labels_share_their_experts_and_stay_independent(tmp_path):
+def test_rare_lone_labels_are_learned_together(tmp_path):
     rng = np.random.default_rng(0)
     log_odds = 1.5 * DATA.X.to_numpy()[:, rng.integers(12, size=30)] - 2.5
     labels = log_odds + rng.logistic(size=log_odds.shape) > 0
     model = ILFClassifier(decomposer=ilf.ILFDecomposer(min_effect=1)).fit(X[:300], labels[:300])
-    assert len(model.blocks_) > 20 > 5 > len(model.model_.models)
     ilf.save_model(model, tmp_path / "model.ilf")
     p = ilf.load_model(tmp_path / "model.ilf").predict_distribution(LATER)
-    assert sorted(table.labels for table in p.tables) == sorted(model.blocks_)
     assert np.abs(p.marginals() - 1 / (1 + np.exp(-log_odds[600:]))).mean() < 0.04
 
 

@@ -120,7 +120,8 @@ def test_sparse_and_dense_features_agree(model):
 
 
 @pytest.mark.parametrize("name", ["default", "forest", "chain"])
-def test_sparse_features_are_never_dense_as_a_whole(name):
+def test_sparse_features_are_never_dense_as_a_whole(name, monkeypatch):
+    monkeypatch.setattr("ilf.learn.joint.kernel.MOST_ROWS", 1000)  # its matrix is rows by rows
     rng, model = np.random.default_rng(0), clone(LEARNERS[name])
     labels = rng.integers(2, size=(3000, 1))
     noise = sparse.random_array((3000, 5000), density=2e-5, rng=rng)

@@ -159,7 +159,7 @@ def test_groups_keep_the_learner_from_trusting_its_memory():
 def test_with_few_rows_a_chain_alone_is_a_distribution_that_gains_from_its_links(tmp_path):
     X, Y, _ = chained(1100, 14, scale=0.3)
     model = JointClassifier().fit(X[:100], Y[:100])
-    assert model.model_.tail.links.rates is not None
+    assert model.model_.backoff.coefficients.rates is not None
     save_model(model, tmp_path / "few.ilf")
     p = load_model(tmp_path / "few.ilf").predict_distribution(X[100:])
     assert_array_equal(p.marginals(), model.predict_proba(X[100:]))

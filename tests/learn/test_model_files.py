@@ -185,7 +185,7 @@ def test_a_truncated_or_altered_file_is_refused_or_unharmed(path, content):
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
-        ({"format": "ilf-model", "version": 3}, "version 3, from a newer ilf"),
+        ({"format": "ilf-model", "version": 4}, "version 4, from a newer ilf"),
         ({"format": "ilf-model", "version": 1}, "is damaged"),
         ({"format": "ilf-model", "version": 2}, "is damaged"),
         ({"format": "ilf-model", "version": float("inf")}, "damaged"),

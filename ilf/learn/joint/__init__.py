@@ -1,4 +1,4 @@
-"""The default joint learner: several experts, pooled by weights that held-out rows choose."""
+"""The default joint learner: base learners, stacked on held-out rows, and a back-off chain."""
 
 from ilf.learn.joint.classifier import JointClassifier
 

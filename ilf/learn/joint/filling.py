@@ -1,8 +1,8 @@
 """Fill in missing labels, so that a learner of whole label sets can use every observed cell.
 
 This is stochastic EM (Celeux and Diebolt, 1985). Each label's marginal is learned from the rows
-that have it. A chain links the labels; each gap is drawn from it, given the row's features and its
-observed labels; and the links are fitted again. No row need be complete.
+that have it. A chain ties the labels together; each gap is drawn from it, given the row's features
+and its observed labels; and the chain is fitted again. No row need be complete.
 
 Being missing is assumed to depend on the features at most. A label's draws should then average to
 its marginal over the same rows, and they are tilted until they do. So where the assumption fails,
@@ -20,14 +20,19 @@ from ilf.data.indicators import by_column, column_labels, indicators
 from ilf.data.sample import Sample
 from ilf.decision.chain import Chain, draw_paths
 from ilf.decision.conditioning import as_states
-from ilf.learn.joint.links import LinkFitter
+from ilf.decision.table import UNKNOWN
+from ilf.learn.joint.chain_fitting import ChainFitter
 from ilf.marginals import BuiltIn, Marginals
 
 # Tuned on synthetic labels with half of their cells missing.
-_N_ROUNDS, _N_PATHS, _STRENGTH = 4, 48, 8.0
-_MOST_LINK_ROWS = 10_000
+_N_ROUNDS = 4
+_N_PATHS = 48
+_CHAIN_PENALTY = 8.0
 #: A label's tilt is held back as if this many more of its gaps had needed none.
 _TILT_PRIOR = 20.0
+
+#: A bound on time.
+_MOST_CHAIN_ROWS = 10_000
 
 
 class Filled(NamedTuple):
@@ -47,6 +52,11 @@ def observed_rows(sample: Sample) -> Sample:
     return replace(sample, observed=None) if sample.observed.all() else sample
 
 
+def labels_alone(sample: Sample) -> Sample:
+    """Without its features, so that taking rows is cheap."""
+    return sample.select(range(sample.n_labels), np.arange(0))
+
+
 def held_out_columns(models: Marginals, sample: Sample) -> np.ndarray:
     """The label models' probabilities, (rows, columns), with the columns of `indicators`."""
     if sample.is_binary:
@@ -64,34 +74,41 @@ def fill_gaps(sample: Sample, seed: int, workers: Workers) -> Filled:
     return fill_from(sample, held_out_columns(models, sample), seed)
 
 
-def fill_from(sample: Sample, on: np.ndarray, seed: int) -> Filled:
-    """Fill in a sample whose held-out marginals are ``on``, (rows, columns)."""
+def fill_from(sample: Sample, marginals: np.ndarray, seed: int) -> Filled:
+    """Fill in a sample, given its held-out marginals, (rows, columns)."""
+    marks = indicators(sample.labels, sample.n_values)
     if sample.observed is None:
-        return Filled(sample, indicators(sample.labels, sample.n_values), None)
-    rng, gaps = np.random.default_rng(seed), np.flatnonzero(~sample.observed.all(axis=1))
+        return Filled(sample, marks, None)
+    rng = np.random.default_rng(seed)
+    gaps = np.flatnonzero(~sample.observed.all(axis=1))
     known = as_states(sample.labels[gaps], sample.observed[gaps])
-    bare = replace(sample.select(range(sample.n_labels), np.arange(0)), labels=sample.labels.copy())
-    bare, some = replace(bare, weights=None), shuffled_rows(sample, seed, _MOST_LINK_ROWS)
-    expected, tilt = indicators(sample.labels, sample.n_values).astype(np.float32), 0.0
+    drawn = replace(labels_alone(sample), labels=sample.labels.copy(), weights=None)
+    some = shuffled_rows(sample, seed, _MOST_CHAIN_ROWS)
+    expected = marks.astype(np.float32)
+    tilt = np.zeros(1)
     for number in range(_N_ROUNDS):
-        links = LinkFitter(bare.take(some), on[some], is_filled=number > 0).fit(_STRENGTH)
-        chain = links.chain(on[gaps])
-        is_open = known[:, chain.steps.label] < 0
+        fitter = ChainFitter(drawn.take(some), marginals[some], is_filled=number > 0)
+        chain = fitter.fit(_CHAIN_PENALTY).chain(marginals[gaps])
+        is_open = known[:, chain.steps.label] == UNKNOWN
         chain = replace(chain, known=known, base=chain.base + tilt * is_open)
         for rows, paths in chain.walks(np.minimum(chain.n_open_sets(), _N_PATHS), rng=rng):
-            bare.labels[gaps[rows]] = draw_paths(paths, 1, rng)[:, 0]
+            drawn.labels[gaps[rows]] = draw_paths(paths, 1, rng)[:, 0]
             expected[gaps[rows]] = chain.steps.marginals(paths.rates)
-        tilt = tilt + _imbalance(chain, is_open, on[gaps], expected[gaps])
+        wanted = _log_odds_in_gaps(chain, is_open, marginals[gaps])
+        found = _log_odds_in_gaps(chain, is_open, expected[gaps])
+        n_gaps = is_open.sum(axis=0)
+        tilt = tilt + (wanted - found) * n_gaps / (n_gaps + _TILT_PRIOR)
     is_observed = sample.observed[:, column_labels(sample.n_values)]
-    expected = np.where(is_observed, indicators(sample.labels, sample.n_values), expected)
-    return Filled(replace(sample, labels=bare.labels, observed=None), expected, sample.observed)
+    return Filled(
+        sample=replace(sample, labels=drawn.labels, observed=None),
+        expected=np.where(is_observed, marks, expected),
+        observed=sample.observed,
+    )
 
 
-def _imbalance(chain: Chain, is_open: np.ndarray, on: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    """For each step, the log-odds of a yes in the gaps: by the marginals, less as drawn."""
-    log_odds = []
-    for probabilities in on, drawn:
-        no, yes = ((own * is_open).sum(axis=0) for own in chain.steps.chances(probabilities))
-        log_odds.append(np.log((yes + 0.5) / (no + 0.5)))
-    n_gaps = is_open.sum(axis=0)
-    return np.asarray((log_odds[0] - log_odds[1]) * n_gaps / (n_gaps + _TILT_PRIOR))
+def _log_odds_in_gaps(chain: Chain, is_open: np.ndarray, marginals: np.ndarray) -> np.ndarray:
+    """For each step, the log-odds of a yes over the rows in which it is open."""
+    no, yes = chain.steps.chances(marginals)
+    n_no = (no * is_open).sum(axis=0)
+    n_yes = (yes * is_open).sum(axis=0)
+    return np.asarray(np.log((n_yes + 0.5) / (n_no + 0.5)))

@@ -1,4 +1,4 @@
-"""The expert whose features are another model's probabilities for the labels themselves."""
+"""The base learner whose features are another model's probabilities for the labels themselves."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,57 +6,60 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ilf.learn.joint.experts import Rows, Scores
-from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax, own_score_penalty
+from ilf.learn.joint.base_learners import UNLISTED, Scores, TrainingRows
+from ilf.learn.joint.linear import MOST_SET_CELLS
+from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 
-# Saved models rely on these. A forest's 0 means "under 1 in 100", and a network's 1e-6 means just
-# that, so the pool gets the log-odds at two degrees of doubt and weighs them.
-_DOUBTS = (1e-5, 1e-2)
-_SOFTMAX_DOUBT = 2e-3
-_MOST_SET_CELLS = 3e7
+# Tuned, and saved models rely on them. A forest's 0 means "under 1 in 100", and a network's 1e-6
+# means just that, so the stack gets the log-odds at two degrees of smoothing and weighs them.
+_SMOOTHINGS = (1e-5, 1e-2)
+_SOFTMAX_SMOOTHING = 2e-3
+
+#: In the softmax a label leans on its own log-odds, and little on the others'. Tuned.
+_OWN_PRECISION = 1
+_OTHERS_PRECISION = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class GivenExpert:
+class GivenModel:
     """The log-odds as they are, and a softmax over the seen sets on them, less ``centre``."""
 
     centre: np.ndarray
     softmax: SetSoftmax | None
 
     def scores(self, X: np.ndarray, members: sparse.csr_array) -> Scores:
-        labels = given_scores(X)
         if self.softmax is None:
-            return Scores(labels, [])
-        centred = _log_odds(X, _SOFTMAX_DOUBT) - self.centre
-        return Scores(labels, [self.softmax.set_scores(centred, members)])
+            return Scores(labels=given_scores(X), sets=[])
+        centred = _log_odds(X, _SOFTMAX_SMOOTHING) - self.centre
+        return Scores(labels=given_scores(X), sets=[self.softmax.set_scores(centred, members)])
 
 
-class GivenRecipe:
-    def tune(self, train: Rows, check: Rows) -> tuple[Self, None]:
-        return self, None
+class GivenLearner:
+    """It has nothing to tune."""
 
-    def finish(self, rows: Rows, trials: list[GivenExpert]) -> GivenExpert:
+    def tune(self, train: TrainingRows, validation: TrainingRows) -> tuple[Self, GivenModel]:
+        return self, self.fit(train)
+
+    def refit(self, rows: TrainingRows, fold_models: list[GivenModel]) -> GivenModel:
         return self.fit(rows)
 
-    def fit(self, train: Rows) -> GivenExpert:
-        centre = _log_odds(train.features, _SOFTMAX_DOUBT).mean(axis=0)
-        listed = np.flatnonzero(train.codes >= 0)
+    def fit(self, train: TrainingRows) -> GivenModel:
+        centre = _log_odds(train.features, _SOFTMAX_SMOOTHING).mean(axis=0)
+        listed = np.flatnonzero(train.codes != UNLISTED)
         if len(listed) == 0:
-            return GivenExpert(centre, None)
-        train = train.take(listed[: int(_MOST_SET_CELLS / train.n_sets)])
-        X, penalty = (
-            _log_odds(train.features, _SOFTMAX_DOUBT) - centre,
-            own_score_penalty(len(centre)),
-        )
-        softmax = fit_set_softmax(X, train.codes, train.members, train.weights, penalty)
-        return GivenExpert(centre, softmax)
+            return GivenModel(centre, None)
+        train = train.take(listed[: int(MOST_SET_CELLS / train.n_sets)])
+        centred = _log_odds(train.features, _SOFTMAX_SMOOTHING) - centre
+        penalty = np.where(np.eye(len(centre)), _OWN_PRECISION, _OTHERS_PRECISION)
+        softmax = fit_set_softmax(centred, train.codes, train.members, train.weights, penalty)
+        return GivenModel(centre, softmax)
 
 
 def given_scores(P: np.ndarray) -> list[np.ndarray]:
     """The probabilities as scores of the labels."""
-    return [_log_odds(P, doubt) for doubt in _DOUBTS]
+    return [_log_odds(P, smoothing) for smoothing in _SMOOTHINGS]
 
 
-def _log_odds(p: np.ndarray, doubt: float) -> np.ndarray:
-    """log((p + doubt) / (1 - p + doubt)), which is finite at 0 and 1."""
-    return np.log((p + doubt) / (1 - p + doubt)).astype(np.float32, order="C")
+def _log_odds(p: np.ndarray, smoothing: float) -> np.ndarray:
+    """log((p + smoothing) / (1 - p + smoothing)), which is finite at 0 and 1."""
+    return np.log((p + smoothing) / (1 - p + smoothing)).astype(np.float32, order="C")

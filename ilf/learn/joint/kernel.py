@@ -1,229 +1,217 @@
 """Kernel ridge regression of labels and of sets, with a Laplace kernel in a learned metric.
 
-f(x) = mean + k(x, X) (K + ridge / weights)⁻¹ (Y - mean), where k(x, z) = exp(-d(x, z) / width).
-The metric is refined by the average outer product of f's gradients, as in the recursive feature
-machines of Radhakrishnan and others (2024), but by a root of it, and for at most three rounds.
+    f(x) = mean + k(x, X) (K + ridge / weights)⁻¹ (Y - mean),   k(x, z) = exp(-d(x, z) / width)
+
+Dense columns are first replaced by their normal scores. The metric is refined by the average outer
+product of f's gradients, as in a recursive feature machine, but by a root of it.
+
+References
+----------
+Radhakrishnan, Beaglehole, Pandit and Belkin (2024), "Mechanism for feature learning in neural
+networks and backpropagation-free machine learning models", Science 383.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy import linalg, sparse
 
-from ilf._numerics.products import times
-from ilf._utils.jit import fast_kernel
-from ilf.data.design import as_dense
 from ilf.data.features import Matrix
-from ilf.learn.joint.experts import Rows, Scores, relevance, scaled, squared_lengths
+from ilf.learn.joint.base_learners import Scores, TrainingRows
+from ilf.learn.joint.metric import Metric, matrix_power, mean_metric, relevance
+from ilf.learn.joint.normal_scores import NormalScores
 
-# Bounds on time, and grids that were tuned on the ten benchmark sets.
+Learner = TypeVar("Learner")
+
+# Bounds on time.
 MOST_ROWS = 4000
-_MOST_TUNING_ROWS, _MOST_REFINING_ROWS = 500, 800
-_ROWS_PER_MIXED_COLUMN, _MOST_MIXED_COLUMNS = 3, (128, 640)
+_MOST_TUNING_ROWS = 500
+_MOST_REFINING_ROWS = 800
+_N_GRADIENT_ROWS = 400
+_N_GRADIENT_OUTPUTS = 8
+
+# Tuned on the ten benchmark sets.
+#: Each setting goes along its grid while the validation error falls by this share.
 _LEAST_GAIN = 0.002
+_RELEVANCE_POWERS = (0.0, 0.25, 0.5)
 _RIDGES = (0.05, 0.5, 4.0)
-_N_GRADIENT_ROWS, _N_DIRECTIONS = 400, 8
+_WHITENING_POWERS = (0.0, 0.25, 0.5)
+_N_REFINEMENTS = (0, 1, 3)
+#: Columns are mixed only if there are so many rows for each, within these numbers of columns.
+_ROWS_PER_MIXED_COLUMN = 3
+_MOST_MIXED_COLUMNS = (128, 640)
+#: What is added to the relative eigenvalues of the covariance, and of the gradients' products.
+_WHITENING_FLOOR = 0.5
+_STRETCH_FLOOR = 0.01
+_STRETCH_POWER = 0.25
+#: A gradient is taken as if no row were nearer than this share of the width.
+_NEAREST = 0.05
+#: The width is the mean distance, divided by this for absolute differences.
+_BY_AXIS_SHARPNESS = 2.5
+#: The least ridge of a row is that of this weight.
+_HEAVIEST = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Metric:
-    """Weights for the columns, and then for dense rows an optional linear map.
-
-    Distance is Euclidean, or with ``by_axis`` the sum of absolute differences.
-    """
-
-    weights: np.ndarray
-    mixing: np.ndarray | None = None
-    by_axis: bool = False
-
-    def apply(self, X: Matrix) -> Matrix:
-        X = scaled(X, columns=self.weights)
-        if sparse.issparse(X):
-            return scaled(X, rows=1 / np.sqrt(squared_lengths(X) + 1e-6))
-        return X if self.mixing is None else X @ self.mixing
-
-    def distances(self, A: Matrix, B: Matrix) -> np.ndarray:
-        """Between rows that `apply` has mapped."""
-        if self.by_axis:
-            rows, columns = (np.ascontiguousarray(part, dtype=np.float32) for part in (A, B.T))
-            sums = np.zeros((len(rows), columns.shape[1]), dtype=np.float32)
-            _sum_differences(rows, columns, sums)
-            return sums.astype(A.dtype, copy=False)
-        return _distances(A, B)
-
-
-@dataclass(frozen=True, eq=False)
-class KernelExpert:
+class KernelModel:
     """``duals`` and ``means`` have a column per label, and then one per set."""
 
     metric: Metric
-    anchors: Matrix
+    landmarks: Matrix
     width: float
     duals: np.ndarray
     means: np.ndarray
+    normal_scores: NormalScores | None = None
 
     def predict(self, X: Matrix) -> np.ndarray:
-        distances = self.metric.distances(self.metric.apply(X), self.anchors)
+        if self.normal_scores is not None:
+            X = self.normal_scores.apply(X)
+        distances = self.metric.distances(self.metric.apply(X), self.landmarks)
         distances *= -1 / self.width
         return np.exp(distances, out=distances) @ self.duals + self.means
 
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
+        """4p - 2 is the tangent of the log-odds at 1/2. Saved weights rely on these constants."""
         labels, sets = np.hsplit(self.predict(X), [members.shape[1]])
-        # A saved pool's weights belong to these constants: other values need a new kind of part.
-        return Scores([4 * labels - 2], [4 * sets.T, np.log(sets.T.clip(0, np.inf) + 0.02)])
+        log_sets = np.log(sets.T.clip(0, np.inf) + 0.02)
+        return Scores(labels=[4 * labels - 2], sets=[4 * sets.T, log_sets])
 
 
 @dataclass(frozen=True)
-class KernelRecipe:
-    """Columns are weighted by a ``power`` of their relevance, and decorrelated by a power
-    ``whitening`` of their covariance. Each of ``n_refinements`` then stretches the metric along
-    the directions in which the fitted function changes most."""
+class KernelLearner:
+    """The settings of a kernel model.
 
+    Attributes
+    ----------
+    normal_scores : the map of dense columns.
+    by_axis : distance is the sum of absolute differences.
+    relevance_power : columns are weighted by this power of their relevance.
+    whitening_power : they are then decorrelated by this power of their covariance.
+    n_refinements : so often the metric is then stretched where the fitted function changes most.
+    """
+
+    normal_scores: NormalScores | None = None
     by_axis: bool = False
-    power: float = 0.0
-    whitening: float = 0.0
+    relevance_power: float = 0.0
+    whitening_power: float = 0.0
     n_refinements: int = 0
     ridge: float = _RIDGES[0]
 
-    def tune(self, train: Rows, check: Rows) -> tuple[Self, KernelExpert]:
-        sample, check = train.at_most(_MOST_TUNING_ROWS), check.at_most(_MOST_TUNING_ROWS)
-        errors: dict[Self, float] = {}
+    def tune(self, train: TrainingRows, validation: TrainingRows) -> tuple[Self, KernelModel]:
+        some = self._mapped(train.at_most(_MOST_TUNING_ROWS))
+        validation = self._mapped(validation.at_most(_MOST_TUNING_ROWS))
 
-        def error(recipe: Self) -> float:
-            if recipe not in errors:
-                misses = (
-                    recipe._fit(sample, with_sets=False).predict(check.features) - check.targets
-                )
-                errors[recipe] = float(check.weights @ (misses**2).sum(axis=1))
-            return errors[recipe]
+        @cache
+        def error(learner: Self) -> float:
+            model = learner._solve(learner._metric(some), some, some.targets)
+            residuals = model.predict(validation.features) - validation.targets
+            return float(validation.weights @ (residuals**2).sum(axis=1))
 
-        def best_of(recipes: list[Self]) -> Self:
-            """Go along the recipes while the error falls."""
-            for recipe, following in pairwise(recipes):
-                if error(following) > (1 - _LEAST_GAIN) * error(recipe):
-                    return recipe
-            return recipes[-1]
-
-        best = best_of([replace(self, power=power) for power in (0.0, 0.25, 0.5)])
-        best = best_of([replace(best, ridge=ridge) for ridge in _RIDGES])
-        most_columns = np.clip(train.n_rows / _ROWS_PER_MIXED_COLUMN, *_MOST_MIXED_COLUMNS)
-        can_mix = not sparse.issparse(train.features) and train.features.shape[1] <= most_columns
-        if can_mix and not self.by_axis:
-            best = best_of([replace(best, whitening=power) for power in (0.0, 0.25, 0.5)])
-            best = best_of([replace(best, n_refinements=n) for n in (0, 1, 3)])
+        best = _best_of([replace(self, relevance_power=p) for p in _RELEVANCE_POWERS], error)
+        best = _best_of([replace(best, ridge=ridge) for ridge in _RIDGES], error)
+        if self._can_mix(train):
+            best = _best_of([replace(best, whitening_power=p) for p in _WHITENING_POWERS], error)
+            best = _best_of([replace(best, n_refinements=n) for n in _N_REFINEMENTS], error)
         return best, best.fit(train)
 
-    def finish(self, rows: Rows, trials: list[KernelExpert]) -> KernelExpert:
+    def fit(self, train: TrainingRows) -> KernelModel:
+        train = self._mapped(train.at_most(MOST_ROWS))
+        return self._model(self._metric(train), train)
+
+    def refit(self, rows: TrainingRows, fold_models: list[KernelModel]) -> KernelModel:
         if not self.n_refinements:
             return self.fit(rows)
-        rows = rows.at_most(MOST_ROWS)
-        metric = _mean_metric([trial.metric for trial in trials])
-        return _solve(metric, rows, _with_sets(rows), self.ridge)
+        metric = mean_metric([model.metric for model in fold_models])
+        return self._model(metric, self._mapped(rows.at_most(MOST_ROWS)))
 
-    def fit(self, train: Rows) -> KernelExpert:
-        return self._fit(train.at_most(MOST_ROWS), with_sets=True)
+    def _mapped(self, rows: TrainingRows) -> TrainingRows:
+        if self.normal_scores is None:
+            return rows
+        return replace(rows, features=self.normal_scores.apply(rows.features))
 
-    def _fit(self, train: Rows, with_sets: bool) -> KernelExpert:
-        weights = relevance(train.features, train.targets) ** self.power
-        if sparse.issparse(train.features) and self.power < 0.5:
+    def _can_mix(self, train: TrainingRows) -> bool:
+        if self.by_axis or sparse.issparse(train.features):
+            return False
+        most_columns = np.clip(train.n_rows / _ROWS_PER_MIXED_COLUMN, *_MOST_MIXED_COLUMNS)
+        return bool(train.features.shape[1] <= most_columns)
+
+    def _metric(self, train: TrainingRows) -> Metric:
+        weights = relevance(train.features, train.targets) ** self.relevance_power
+        if sparse.issparse(train.features) and self.relevance_power < _RELEVANCE_POWERS[-1]:
+            # The inverse document frequency, which full relevance makes needless.
             uses = np.bincount(train.features.indices, minlength=len(weights))
-            weights *= np.log(1 + len(train.codes) / (1 + uses))
-        metric, targets = Metric(weights, by_axis=self.by_axis), train.targets.astype(np.float32)
-        if self.whitening:
+            weights *= np.log(1 + train.n_rows / (1 + uses))
+        metric = Metric(weights, by_axis=self.by_axis)
+        if self.whitening_power:
             centred = metric.apply(train.features - train.features.mean(axis=0))
-            metric = Metric(weights, _matrix_power(centred.T @ centred, -self.whitening, 0.5))
+            mixing = matrix_power(centred.T @ centred, -self.whitening_power, _WHITENING_FLOOR)
+            metric = Metric(weights, mixing)
+        some = train.at_most(_MOST_REFINING_ROWS)
         for _ in range(self.n_refinements):
-            sample = train.at_most(_MOST_REFINING_ROWS)
-            metric = _refined(_solve(metric, sample, targets[: len(sample.codes)], self.ridge))
-        return _solve(metric, train, _with_sets(train) if with_sets else targets, self.ridge)
+            metric = _refined(self._solve(metric, some, some.targets))
+        return metric
+
+    def _model(self, metric: Metric, train: TrainingRows) -> KernelModel:
+        """Of the labels and the sets, ready for rows that are not yet normal scores."""
+        is_set = train.codes[:, None] == np.arange(train.n_sets)
+        model = self._solve(metric, train, np.hstack([train.targets, is_set], dtype=np.float32))
+        return replace(model, normal_scores=self.normal_scores)
+
+    def _solve(self, metric: Metric, train: TrainingRows, targets: np.ndarray) -> KernelModel:
+        points = metric.apply(train.features)
+        gram, width = _upper_gram(metric, points)
+        gram[np.diag_indices(len(gram))] += self.ridge / train.weights.clip(1e-6, _HEAVIEST)
+        means = np.average(targets, axis=0, weights=train.weights).astype(np.float32)
+        factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        duals = linalg.cho_solve(factor, targets - means, check_finite=False)
+        return KernelModel(metric, points, width, np.ascontiguousarray(duals), means)
 
 
-def _with_sets(train: Rows) -> np.ndarray:
-    marks = train.codes[:, None] == np.arange(train.n_sets)
-    return np.hstack([train.targets, marks], dtype=np.float32)
+def _best_of(learners: list[Learner], error: Callable[[Learner], float]) -> Learner:
+    """Go along the learners while the error falls."""
+    for learner, following in pairwise(learners):
+        if error(following) > (1 - _LEAST_GAIN) * error(learner):
+            return learner
+    return learners[-1]
 
 
-def _mean_metric(metrics: list[Metric]) -> Metric:
-    """Its squared distances are the mean of those that the folds refined, on one scale."""
-    maps = [metric.weights[:, None] * metric.mixing for metric in metrics]
-    products = np.sum([own @ own.T / (own**2).sum() for own in maps], axis=0)
-    return Metric(np.ones_like(metrics[0].weights), _matrix_power(products, 0.5, 0))
-
-
-def _solve(metric: Metric, train: Rows, targets: np.ndarray, ridge: float) -> KernelExpert:
-    anchors = metric.apply(train.features)
-    gram, width = _upper_gram(metric, anchors)
-    gram[np.diag_indices(len(gram))] += ridge / train.weights.clip(1e-6, 5)
-    means = np.average(targets, axis=0, weights=train.weights).astype(np.float32)
-    factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    duals = linalg.cho_solve(factor, targets - means, check_finite=False)
-    return KernelExpert(metric, anchors, width, np.ascontiguousarray(duals), means)
-
-
-def _upper_gram(metric: Metric, anchors: Matrix) -> tuple[np.ndarray, float]:
+def _upper_gram(metric: Metric, points: Matrix) -> tuple[np.ndarray, float]:
     """The kernel matrix from its diagonal on, which is all that Cholesky reads; and the width."""
-    n_rows, total = anchors.shape[0], 0.0
-    gram, step = np.zeros((n_rows, n_rows), dtype=anchors.dtype), max(128, n_rows // 8)
-    strips = {k: gram[k : k + step, k:] for k in range(0, n_rows, step)}
-    for k, strip in strips.items():
-        strip[:] = metric.distances(anchors[k : k + step], anchors[k:])
+    n_rows = points.shape[0]
+    gram = np.zeros((n_rows, n_rows), dtype=points.dtype)
+    step = max(128, n_rows // 8)
+    strips = {first: gram[first : first + step, first:] for first in range(0, n_rows, step)}
+    total = 0.0
+    for first, strip in strips.items():
+        strip[:] = metric.distances(points[first : first + step], points[first:])
         np.fill_diagonal(strip, 0)
         total += float(2 * strip.sum() - strip[:, :step].sum())
-    width = total / n_rows**2 / (2.5 if metric.by_axis else 1) + 1e-6
+    width = total / n_rows**2 / (_BY_AXIS_SHARPNESS if metric.by_axis else 1) + 1e-6
     for strip in strips.values():
         np.exp(strip * (-1 / width), out=strip)
     return gram, width
 
 
-def _distances(A: Matrix, B: Matrix) -> np.ndarray:
-    if sparse.issparse(A) and A.nnz < 0.015 * A.shape[0] * A.shape[1]:
-        squares = -2 * (A @ B.T).toarray()
-    elif sparse.issparse(A):
-        step = max(16, 2**19 // A.shape[1] // 16 * 16)
-        parts = [times(B, as_dense(A[k : k + step]).T).T for k in range(0, A.shape[0], step)]
-        squares = -2 * np.ascontiguousarray(np.vstack(parts))
-    else:
-        squares = A @ (-2 * B.T)
-    squares += squared_lengths(A)[:, None]
-    squares += squared_lengths(B)
-    return np.sqrt(squares.clip(0, np.inf, out=squares), out=squares)
-
-
-def _refined(expert: KernelExpert) -> Metric:
+def _refined(model: KernelModel) -> Metric:
     """Stretch the metric by a root of the mean outer product of the function's gradients."""
-    anchors, duals = expert.anchors, expert.duals
-    if duals.shape[1] > _N_DIRECTIONS:
-        duals = duals @ np.linalg.eigh(duals.T @ duals)[1][:, -_N_DIRECTIONS:]
-    points = anchors[:_N_GRADIENT_ROWS]
-    distances = _distances(points, anchors) / expert.width
-    slopes = np.exp(-distances) / distances.clip(0.05, np.inf)
+    duals = model.duals
+    if duals.shape[1] > _N_GRADIENT_OUTPUTS:
+        _, directions = np.linalg.eigh(duals.T @ duals)
+        duals = duals @ directions[:, -_N_GRADIENT_OUTPUTS:]
+    points = model.landmarks[:_N_GRADIENT_ROWS]
+    distances = model.metric.distances(points, model.landmarks) / model.width
+    # The gradient of k(x, z) in x is proportional to (z - x) times this.
+    slopes = np.exp(-distances) / distances.clip(_NEAREST, np.inf)
     np.fill_diagonal(slopes, 0)
-    products = np.zeros((anchors.shape[1],) * 2, dtype=np.float32)
-    for dual, pull in zip(duals.T, (slopes @ duals).T, strict=True):
-        gradients = slopes @ (dual[:, None] * anchors) - pull[:, None] * points
-        gradients -= gradients.mean(axis=0) / 2
+    products = np.zeros((points.shape[1], points.shape[1]), dtype=np.float32)
+    for dual in duals.T:
+        gradients = slopes @ (dual[:, None] * model.landmarks) - (slopes @ dual)[:, None] * points
+        gradients -= gradients.mean(axis=0) / 2  # the linear models have the mean gradient too
         products += gradients.T @ gradients
-    stretch = _matrix_power(products, 0.25, 0.01)
-    mixing = expert.metric.mixing
-    return Metric(expert.metric.weights, stretch if mixing is None else mixing @ stretch)
-
-
-def _matrix_power(matrix: np.ndarray, power: float, floor: float) -> np.ndarray:
-    """Eigenvalues are scaled to a mean of 1, and ``floor`` is added to them."""
-    values, vectors = np.linalg.eigh(matrix)
-    raised = (np.maximum(values, 0) / (values.mean() + 1e-12) + floor) ** power
-    return np.asarray((vectors * raised) @ vectors.T)
-
-
-@fast_kernel
-def _sum_differences(rows: np.ndarray, columns: np.ndarray, sums: np.ndarray) -> None:
-    """From (rows, features) and (features, other rows), in strips that stay in the cache."""
-    for start in range(0, columns.shape[1], 512):
-        for i in range(len(rows)):
-            own = sums[i, start : start + 512]
-            for feature in range(len(columns)):
-                value, others = rows[i, feature], columns[feature, start : start + 512]
-                for k in range(len(own)):
-                    own[k] += abs(value - others[k])
+    stretch = matrix_power(products, _STRETCH_POWER, _STRETCH_FLOOR)
+    mixing = model.metric.mixing
+    return Metric(model.metric.weights, stretch if mixing is None else mixing @ stretch)

@@ -1,7 +1,8 @@
-"""A fitted joint learner: pooled experts for the seen sets, and a chain for all sets."""
+"""A fitted joint learner: stacked base models for the seen sets, and a chain for all sets."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,100 +12,130 @@ from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.indicators import indicators
 from ilf.decision import FactorTable
-from ilf.learn.joint.experts import Expert, Scores
-from ilf.learn.joint.pool import pooled, prior_terms, set_terms
+from ilf.learn.joint.backoff import BackoffChain
+from ilf.learn.joint.base_learners import BaseModel, Scores
 from ilf.learn.joint.set_softmax import set_members
-from ilf.learn.joint.tail import Tail
+from ilf.learn.joint.stacking import set_terms, stacked
 
+#: The stack's marginals are kept this far from 0 and 1. Saved models rely on it.
+_MARGINAL_FLOOR = 1e-5
+#: The score of a set that has no count, which rules it out.
+_BARRED = -1e4
+#: A bound on memory.
 _CHUNK_CELLS = 2**21
 
 
 @dataclass(frozen=True, eq=False)
-class PooledModel:
-    """``pool`` weighs `prior_terms` and then each expert's terms. ``sets`` may be empty.
+class StackedModel:
+    """What `JointClassifier` and `JointCalibrator` learn.
 
-    There is no ``tail`` if ``sets`` holds every possible set, and no ``design`` if the experts
-    take the features as they are.
+    Attributes
+    ----------
+    design : makes the base models' columns, unless they take the features as they are.
+    sets, counts : the seen label sets that are stacked, if any, and their weights in training.
+    weights : of the `set_terms`.
+    backoff : None if ``sets`` holds every possible set.
     """
 
     design: Design | None
     n_values: np.ndarray
     sets: np.ndarray
     counts: np.ndarray
-    experts: list[Expert]
-    pool: np.ndarray
-    tail: Tail | None = None
+    base_models: list[BaseModel]
+    weights: np.ndarray
+    backoff: BackoffChain | None = None
 
     @property
     def cells_per_row(self) -> int:
-        if self.tail is None:
+        if self.backoff is None:
             return 2 * len(self.sets)
         # A narrow block lists all its sets, and a wide one holds a beam of them.
-        listed, beam = 2 * math.prod(self.n_values.tolist()), 32 * (16 + len(self.n_values))
+        listed = 2 * math.prod(self.n_values.tolist())
+        beam = 32 * (16 + len(self.n_values))
         return 2 * len(self.sets) + min(listed, beam)
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         X = features if self.design is None else self.design.apply(features)
         marks = indicators(self.sets, self.n_values)
-        probabilities, scores = consult(self.experts, X, marks, self.counts, self.pool)
-        seen = seen_table(self.sets, probabilities, self.n_values)
-        if self.tail is None:
+        output = predict_stack(self.base_models, X, marks, self.counts, self.weights)
+        seen = seen_table(self.sets, output.probabilities, self.n_values)
+        if self.backoff is None:
             assert seen is not None
             return [seen]
-        return [self.tail.table(scores if self.experts else scores[:0], seen)]
+        scores = output.label_scores if self.base_models else output.label_scores[:0]
+        return [self.backoff.table(scores, seen)]
+
+
+class StackOutput(NamedTuple):
+    """What the stack says of some rows.
+
+    Attributes
+    ----------
+    probabilities : (rows, sets), over the sets that have a count.
+    label_scores : (scores, rows, columns), the base models' and then the stack's log-odds.
+    """
+
+    probabilities: np.ndarray
+    label_scores: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        scores: list[Scores],
+        n_rows: int,
+        counts: np.ndarray,
+        members: sparse.csr_array,
+        weights: np.ndarray,
+    ) -> "StackOutput":
+        label_scores = [labels for model_scores in scores for labels in model_scores.labels]
+        by_set = np.empty((0, n_rows), dtype=np.float32)
+        if len(counts):
+            bars = np.where(counts > 0, 0, _BARRED).astype(np.float32)
+            barred = np.broadcast_to(bars[:, None], (len(counts), n_rows))
+            by_set = stacked([barred, *set_terms(scores, counts, members)], np.append(1, weights))
+            on = transposed_times(members, by_set).T.clip(_MARGINAL_FLOOR, 1 - _MARGINAL_FLOOR)
+            label_scores.append(np.log(on / (1 - on)))
+        if not label_scores:
+            return cls(by_set.T, np.empty((0, n_rows, members.shape[1])))
+        return cls(by_set.T, np.stack(label_scores))
+
+    @classmethod
+    def joined(cls, parts: list["StackOutput"]) -> "StackOutput":
+        """The parts' rows, one after another."""
+        return cls(
+            np.vstack([part.probabilities for part in parts]),
+            np.concatenate([part.label_scores for part in parts], axis=1),
+        )
+
+
+def predict_stack(
+    models: list[BaseModel], X: Matrix, marks: np.ndarray, counts: np.ndarray, weights: np.ndarray
+) -> StackOutput:
+    """``marks`` are the indicators of the stack's sets."""
+    members = set_members(marks)
+    step = max(64, _CHUNK_CELLS // max(len(marks), 1000))
+    parts = []
+    for start in range(0, X.shape[0], step):
+        rows = X[start : start + step]
+        scores = [_steady_scores(model, rows, members) for model in models]
+        parts.append(StackOutput.of(scores, rows.shape[0], counts, members, weights))
+    return StackOutput.joined(parts)
 
 
 def seen_table(
     sets: np.ndarray, probabilities: np.ndarray, n_values: np.ndarray
 ) -> FactorTable | None:
-    """The pool's table, if it has any sets."""
+    """The stack's table, if it has any sets."""
     if len(sets) == 0:
         return None
     probabilities = probabilities.astype(np.float64, order="C")
     return FactorTable(range(len(n_values)), sets, probabilities, n_values=n_values)
 
 
-def consult(
-    experts: list[Expert], X: Matrix, marks: np.ndarray, counts: np.ndarray, pool: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The pool's probabilities, (rows, sets), and `label_scores`. ``marks`` are its sets."""
-    members, step = set_members(marks), max(64, _CHUNK_CELLS // max(len(marks), 1000))
-    seen, by_label = [], []
-    for start in range(0, X.shape[0], step):
-        rows = X[start : start + step]
-        scores = [_steady_scores(expert, rows, members) for expert in experts]
-        seen.append(seen_probabilities(scores, counts, members, pool, rows.shape[0]))
-        by_label.append(label_scores(scores, seen[-1], members))
-    return np.hstack(seen).T, np.concatenate(by_label, axis=1)
-
-
-def _steady_scores(expert: Expert, rows: Matrix, members: sparse.csr_array) -> Scores:
+def _steady_scores(model: BaseModel, rows: Matrix, members: sparse.csr_array) -> Scores:
     """BLAS rounds a row by its place in the batch. In double precision that stays out of sight."""
-    scores = expert.scores(rows if sparse.issparse(rows) else rows.astype(np.float64), members)
-    return Scores(*([part.astype(np.float32, copy=False) for part in parts] for parts in scores))
-
-
-def seen_probabilities(
-    scores: list[Scores],
-    counts: np.ndarray,
-    members: sparse.csr_array,
-    pool: np.ndarray,
-    n_rows: int,
-) -> np.ndarray:
-    """The pool's distribution over the sets with a count, (sets, rows)."""
-    if len(counts) == 0:
-        return np.empty((0, n_rows), dtype=np.float32)
-    terms = [*prior_terms(counts, members), *(t for own in scores for t in set_terms(own, members))]
-    barred = np.broadcast_to(
-        np.where(counts > 0, 0, -1e4).astype(np.float32)[:, None], (len(counts), n_rows)
+    scores = model.scores(rows if sparse.issparse(rows) else rows.astype(np.float64), members)
+    return Scores(
+        labels=[part.astype(np.float32, copy=False) for part in scores.labels],
+        sets=[part.astype(np.float32, copy=False) for part in scores.sets],
     )
-    return pooled([barred, *terms], np.append(1, pool))
-
-
-def label_scores(scores: list[Scores], seen: np.ndarray, members: sparse.csr_array) -> np.ndarray:
-    """The experts' label scores and the pool's marginal log-odds: (scores, rows, columns)."""
-    inputs = [labels for own in scores for labels in own.labels]
-    if len(seen):
-        on = transposed_times(members, seen).T.clip(1e-5, 1 - 1e-5)
-        inputs.append(np.log(on / (1 - on)))
-    return np.stack(inputs) if inputs else np.empty((0, seen.shape[1], members.shape[1]))

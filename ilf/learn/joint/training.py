@@ -1,10 +1,9 @@
-"""Train experts, pool them by their held-out scores, and give the pool its tail."""
+"""Cross-fit the base learners, stack them on their held-out scores, and add the back-off chain."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from operator import call
 from typing import Any, NamedTuple
 
@@ -16,215 +15,193 @@ from ilf.data.folds import Fold, hold_out, k_folds
 from ilf.data.indicators import indicators
 from ilf.data.label_sets import label_sets
 from ilf.data.sample import Sample
-from ilf.learn.joint.blend import fit_blends
-from ilf.learn.joint.experts import Expert, Recipe, Rows, Scores
-from ilf.learn.joint.filling import Filled
-from ilf.learn.joint.model import PooledModel, label_scores, seen_probabilities, seen_table
-from ilf.learn.joint.pool import fit_pool, held_out, log_loss, prior_terms, set_terms
+from ilf.learn.joint.backoff import BackoffChain
+from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, BaseModel, Scores, TrainingRows
+from ilf.learn.joint.filling import Filled, labels_alone
+from ilf.learn.joint.model import StackedModel, StackOutput, seen_table
 from ilf.learn.joint.set_softmax import set_members
-from ilf.learn.joint.tail import Tail
+from ilf.learn.joint.stacking import N_PRIOR_TERMS, fit_weights, held_out_terms, set_terms
 
-# Bounds on time and memory, and thresholds that were tuned on the ten benchmark sets.
+# Bounds on time and memory.
 MOST_SETS = 3000
-_FEWEST_ROWS = 6
-_MOST_CHECK_CELLS = 2e6
+#: With more rows there is one validation set, of so many rows and rows times sets.
 _MOST_ROWS_FOR_FOLDS = 9000
-#: With this many rows, the first fold alone can tell that an expert adds nothing.
-_FEWEST_SCREENING_ROWS = 200
-#: To be fitted in the other folds, it must gain this share of the first one's log loss.
-_PRICE = 0.002
-#: The shares of rows with a new set at which the tail gets experts of its own, and works alone.
-_SOME_NOVELTY, _ALL_NOVELTY = 0.005, 0.85
+_FEWEST_VALIDATION_ROWS = 3000
+_MOST_VALIDATION_ROWS = 10_000
+_MOST_VALIDATION_CELLS = 4e6
 
-#: The experts to try on some rows, given whether the tail matters.
-Recipes = Callable[[Rows, bool], list[Recipe]]
+_N_FOLDS = 3
+#: Derived: two rows for each fold.
+_FEWEST_ROWS = 2 * _N_FOLDS
+
+# Tuned on the ten benchmark sets.
+#: From this chance of a new set, the back-off chain gets a base learner of its own.
+_SOME_NOVELTY = 0.005
+#: Beyond this one it works alone, unless the seen sets are only a few.
+_ALL_NOVELTY = 0.85
+_FEW_SETS = 8
+
+#: The base learners for some rows, given whether the back-off chain matters.
+ChooseLearners = Callable[[TrainingRows, bool], list[BaseLearner]]
 
 
-def fit_pooled(
-    filled: Filled, design: Design | None, choose: Recipes, workers: Workers
-) -> PooledModel:
+class _CrossFit(NamedTuple):
+    """A tuned base learner, its model in each fold, and their scores of the validation rows."""
+
+    learner: BaseLearner
+    models: list[BaseModel]
+    scores: list[Scores]
+
+
+def fit_stacked(
+    filled: Filled, design: Design | None, choose: ChooseLearners, workers: Workers
+) -> StackedModel:
     """The rows must come shuffled."""
-    sample, rows, sets, novelty = _prepare(filled, design)
-    if len(sets) == 1 or not can_learn(sample, rows.features.shape[1]):
+    # 1. The labels, and the sets that the stack will score.
+    weights = filled.sample.weights
+    weights = np.ones(filled.sample.n_rows) if weights is None else weights / weights.mean()
+    sample = labels_alone(filled.sample)
+    sample = replace(sample, weights=weights.astype(np.float32), observed=filled.observed)
+    features = filled.sample.features if design is None else design.apply(filled.sample.features)
+    sets, _, codes = label_sets(sample.labels)
+    if len(sets) == 1 or not _can_learn(sample, features.shape[1]):
         return _frequencies(sample, design)
-    has_tail = len(sets) < math.prod(sample.n_values.tolist())
+    novelty = _novelty(codes, sample.groups)
+    sets = sets[: 0 if novelty > _ALL_NOVELTY and len(sets) > _FEW_SETS else MOST_SETS]
+    has_backoff = len(sets) < math.prod(sample.n_values.tolist())
+    rows = TrainingRows(
+        labels=indicators(sample.labels, sample.n_values),
+        features=features,
+        categorical=np.zeros(features.shape[1], dtype=bool),
+        names=tuple(range(filled.expected.shape[1] + features.shape[1])),
+        weights=weights.astype(np.float32),
+        groups=sample.groups,
+        targets=filled.expected,
+        codes=np.where(codes < len(sets), codes, UNLISTED),
+        members=set_members(indicators(sets, sample.n_values)),
+    )
+
+    # 2. Cross-fit the base learners, and stack them.
     folds = _folds(rows)
-    recipes = choose(rows, has_tail and novelty >= _SOME_NOVELTY)
-    recipes, trials = _try_out(recipes, rows, folds, workers)
-    kept, pool = list(range(len(recipes))), np.empty(0)
+    learners = choose(rows, has_backoff and novelty >= _SOME_NOVELTY)
+    fits = workers.map("Cross-fitting base learners", _cross_fit, learners, rows, folds)
+    stack_weights = np.empty(0)
     if len(sets):
-        kept, pool = _pool([[trial.scores for trial in own] for own in trials], rows, folds)
-    scores = [[own[k].scores for k in kept] for own in trials]
-    tasks: list[Any] = [
-        partial(recipes[k].finish, trials=[own[k].expert for own in trials]) for k in kept
-    ]
-    del trials
-    if has_tail:
-        tasks.append(partial(_tail, scores, folds, sets, pool, sample))
-    fitted = workers.map("Fitting experts", call, tasks, rows)
-    tail = fitted.pop() if has_tail else None
-    return PooledModel(design, sample.n_values, sets, rows.set_counts(), fitted, pool, tail)
+        fits, stack_weights = _stack(fits, rows, folds)
+
+    # 3. Refit them on all rows, beside the back-off chain.
+    tasks: list[Any] = [partial(fit.learner.refit, fold_models=fit.models) for fit in fits]
+    if has_backoff:
+        tasks.append(partial(_fit_backoff, fits, stack_weights, folds, sets, sample))
+    fitted = workers.map("Refitting base learners", call, tasks, rows)
+    return StackedModel(
+        design=design,
+        n_values=sample.n_values,
+        sets=sets,
+        counts=rows.set_counts(),
+        base_models=fitted[: len(fits)],
+        weights=stack_weights,
+        backoff=fitted[-1] if has_backoff else None,
+    )
 
 
-def fit_marginals(
-    filled: Filled, design: Design, choose: Recipes, workers: Workers
-) -> tuple[list[Expert], np.ndarray]:
-    """Experts and their blends for each label alone, with no pool and no links."""
-    sample, rows, _, _ = _prepare(filled, design, has_pool=False)
-    folds = _folds(rows)
-    recipes, trials = _try_out(choose(rows, True), rows, folds, workers)
-    scores = [np.stack([own for trial in fold for own in trial.scores.labels]) for fold in trials]
-    checked = sample.take(np.concatenate([fold.check for fold in folds]))
-    experts = [r.finish(rows, [own[k].expert for own in trials]) for k, r in enumerate(recipes)]
-    return experts, fit_blends(np.concatenate(scores, axis=1), checked)
-
-
-def can_learn(sample: Sample, n_columns: int) -> bool:
+def _can_learn(sample: Sample, n_columns: int) -> bool:
     """Whether there are features, and rows enough for folds."""
     n_groups = sample.n_rows if sample.groups is None else len(np.unique(sample.groups))
     return n_columns > 0 and min(sample.n_rows, 2 * n_groups) >= _FEWEST_ROWS
 
 
-def _prepare(
-    filled: Filled, design: Design | None, has_pool: bool = True
-) -> tuple[Sample, Rows, np.ndarray, float]:
-    """The labels alone, the experts' rows, the sets to score, and the chance of any other set."""
-    sample, targets, observed = filled
-    features = sample.features if design is None else design.apply(sample.features)
-    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
-    weights = (weights / weights.mean()).astype(np.float32)
-    sample = sample.select(range(sample.n_labels), np.arange(0))
-    sample = replace(sample, weights=weights, observed=observed)
-    sets, counts, codes = label_sets(sample.labels)
-    # Good and Turing: a new row's set is unseen about as often as a training row's occurs once.
-    subjects = counts
-    if sample.groups is not None:
-        subjects = np.bincount(np.unique(np.c_[codes, sample.groups], axis=0)[:, 0])
-    novelty = 1 - counts[:MOST_SETS][subjects[:MOST_SETS] > 1].sum() / len(codes)
-    n_sets = 0 if not has_pool or (novelty > _ALL_NOVELTY and len(sets) > 8) else MOST_SETS
-    rows = Rows(
-        indicators(sample.labels, sample.n_values),
-        features,
-        np.zeros(features.shape[1], dtype=bool),
-        tuple(range(targets.shape[1] + features.shape[1])),
-        weights=weights,
-        groups=sample.groups,
-        targets=targets,
-        codes=np.where(codes < n_sets, codes, -1),
-        members=set_members(indicators(sets[:n_sets], sample.n_values)),
-    )
-    return sample, rows, sets[:n_sets], float(novelty)
+def _novelty(codes: np.ndarray, groups: np.ndarray | None) -> float:
+    """The chance that a new subject's set is not listed.
+
+    By Good and Turing, that is the share of rows whose set only one subject has.
+    """
+    n_subjects = np.bincount(codes)
+    if groups is not None:
+        n_subjects = np.bincount(np.unique(np.column_stack([codes, groups]), axis=0)[:, 0])
+    return float(np.mean((n_subjects[codes] == 1) | (codes >= MOST_SETS)))
 
 
-def _frequencies(sample: Sample, design: Design | None) -> PooledModel:
+def _frequencies(sample: Sample, design: Design | None) -> StackedModel:
     """With one set, no features or hardly any rows: the sets' shares, smoothed."""
     sets, counts, codes = label_sets(sample.labels, sample.weights)
-    n_once = np.count_nonzero(np.bincount(codes) == 1)
-    tail = Tail.of_frequencies(sample, (n_once + 1) / (sample.n_rows + 2))
-    kept = slice(
-        0 if len(sets) == 1 else None
-    )  # the tail alone then doubts it as much as it should
-    pool = np.array([1.0, 0.0])
-    return PooledModel(design, sample.n_values, sets[kept], counts[kept], [], pool, tail)
+    n_seen_once = np.count_nonzero(np.bincount(codes) == 1)
+    backoff = BackoffChain.of_frequencies(sample, (n_seen_once + 1) / (sample.n_rows + 2))
+    # A lone set is left to the chain, which doubts it as much as it should.
+    n_listed = 0 if len(sets) == 1 else len(sets)
+    return StackedModel(
+        design=design,
+        n_values=sample.n_values,
+        sets=sets[:n_listed],
+        counts=counts[:n_listed],
+        base_models=[],
+        weights=np.array([1.0, 0.0]),
+        backoff=backoff,
+    )
 
 
-def _folds(rows: Rows) -> list[Fold]:
-    """Three folds, or one for many rows."""
+def _folds(rows: TrainingRows) -> list[Fold]:
+    """Three folds, or one validation set for many rows."""
     if rows.n_rows <= _MOST_ROWS_FOR_FOLDS:
-        return k_folds(rows, 3)
-    affordable = 2 * _MOST_CHECK_CELLS / max(rows.n_sets, 1)
-    return [hold_out(rows, int(np.clip(affordable, 3000, min(rows.n_rows // 3, 10_000))))]
+        return k_folds(rows, _N_FOLDS)
+    affordable = _MOST_VALIDATION_CELLS / max(rows.n_sets, 1)
+    most = min(rows.n_rows // _N_FOLDS, _MOST_VALIDATION_ROWS)
+    return [hold_out(rows, int(np.clip(affordable, _FEWEST_VALIDATION_ROWS, most)))]
 
 
-class Trial(NamedTuple):
-    """An expert trained in one fold, and its scores on that fold's other rows."""
-
-    expert: Expert
-    scores: Scores
-
-
-def _try_out(
-    recipes: list[Recipe], rows: Rows, folds: list[Fold], workers: Workers
-) -> tuple[list[Recipe], list[list[Trial]]]:
-    """Tune each recipe on the first fold, and the useful ones on the rest. Trials go by fold."""
-    tuned, first = zip(*workers.map("Tuning experts", _tune, recipes, rows, folds[0]), strict=True)
-    kept = list(range(len(tuned)))
-    if rows.n_sets and len(folds) > 1 and len(folds[0].check) >= _FEWEST_SCREENING_ROWS:
-        kept = _pool([[trial.scores for trial in first]], rows, folds[:1], _PRICE)[0]
-    tasks = list(product([tuned[k] for k in kept], folds[1:]))
-    later = workers.map("Checking experts", _fit_and_score, tasks, rows)
-    by_fold = [later[fold :: len(folds) - 1] for fold in range(len(folds) - 1)]
-    return [tuned[k] for k in kept], [[first[k] for k in kept], *by_fold]
+def _cross_fit(learner: BaseLearner, rows: TrainingRows, folds: list[Fold]) -> _CrossFit:
+    """Tune the learner on the first fold, and keep those settings for the others."""
+    tuned, first_model = learner.tune(rows.take(folds[0].train), rows.take(folds[0].validation))
+    models = [first_model] + [tuned.fit(rows.take(fold.train)) for fold in folds[1:]]
+    scores = [
+        model.scores(rows.features[fold.validation], rows.members)
+        for model, fold in zip(models, folds, strict=True)
+    ]
+    return _CrossFit(tuned, models, scores)
 
 
-def _tune(recipe: Recipe, rows: Rows, fold: Fold) -> tuple[Recipe, Trial]:
-    train, check = rows.take(fold.train), rows.take(fold.check)
-    tuned, expert = recipe.tune(train, check)
-    expert = expert or tuned.fit(train)
-    return tuned, Trial(expert, expert.scores(check.features, rows.members))
+def _fold_counts(rows: TrainingRows, fold: Fold) -> np.ndarray:
+    """The sets' counts in a fold's training rows, on the scale of all rows."""
+    return rows.set_counts(fold.train) * rows.n_rows / len(fold.train)
 
 
-def _fit_and_score(task: tuple[Recipe, Fold], rows: Rows) -> Trial:
-    recipe, (train, check, _) = task
-    expert = recipe.fit(rows.take(train))
-    return Trial(expert, expert.scores(rows.features[check], rows.members))
+def _stack(
+    fits: list[_CrossFit], rows: TrainingRows, folds: list[Fold]
+) -> tuple[list[_CrossFit], np.ndarray]:
+    """The base learners that are of any use, and the weights of the prior terms and of theirs."""
+    held_out = []
+    for number, fold in enumerate(folds):
+        counts = _fold_counts(rows, fold)
+        if counts.any():
+            terms = set_terms([fit.scores[number] for fit in fits], counts, rows.members)
+            held_out.append(held_out_terms(terms, rows.take(fold.validation), is_seen=counts > 0))
+    n_terms = [len(fit.scores[0].sets) + len(fit.scores[0].labels) for fit in fits]
+    weights = fit_weights(held_out, N_PRIOR_TERMS + sum(n_terms))
+    by_fit = np.split(weights[N_PRIOR_TERMS:], np.cumsum(n_terms)[:-1])
+    # A learner that scores no sets is there for the back-off chain, which the stack cannot judge.
+    kept = [k for k, fit in enumerate(fits) if by_fit[k].any() or not fit.scores[0].sets] or [0]
+    kept_weights = np.concatenate([weights[:N_PRIOR_TERMS], *(by_fit[k] for k in kept)])
+    return [fits[k] for k in kept], kept_weights
 
 
-def _fold_counts(rows: Rows, train: np.ndarray) -> np.ndarray:
-    """The sets' counts in some rows, on the scale of all rows."""
-    return rows.set_counts(train) * len(rows.codes) / len(train)
-
-
-def _pool(
-    scores: list[list[Scores]], rows: Rows, folds: list[Fold], price: float = 0.0
-) -> tuple[list[int], np.ndarray]:
-    """The experts worth keeping, and the weights of the prior's terms and of theirs."""
-    sizes = [len(own.sets) + len(own.labels) for own in scores[0]]
-    owner = np.repeat(np.arange(-1, len(sizes)), [2, *sizes])
-    centre, checked = np.where(owner < 0, 0, 1 / (len(owner) - 2)), []
-    for own, (train, check, _) in zip(scores, folds, strict=True):
-        counts = _fold_counts(rows, train)
-        terms = [
-            *prior_terms(counts, rows.members),
-            *(t for s in own for t in set_terms(s, rows.members)),
-        ]
-        if (counts > 0).any():
-            checked.append(held_out(terms, centre, rows.take(check), counts > 0))
-    weights, hessian = fit_pool(checked, centre, owner < 0, centre)
-    kept = list(range(len(sizes)))
-    # With many rows an expert must also repay its cost at prediction.
-    least_gain = 0.2 + 2e-7 * sum(len(fold.weights) for fold in checked) ** 2 / 2
-    if price:
-        least_gain += price * sum(log_loss(fold, weights) for fold in checked)
-    for expert in reversed(range(len(sizes))):
-        if not (price or scores[0][expert].sets):
-            continue  # an expert of labels alone is there for the tail, which the pool cannot judge
-        own, is_open = owner == expert, (owner < 0) | (weights > 0)
-        if (own := own[is_open]).any():
-            spread = np.linalg.inv(hessian[np.ix_(is_open, is_open)])[np.ix_(own, own)]
-            gain = weights[is_open][own] @ np.linalg.solve(spread, weights[is_open][own]) / 2
-        if len(kept) > 1 and (not own.any() or gain < least_gain):
-            kept.remove(expert)
-            start = np.where(np.isin(owner, [-1, *kept]), weights, np.nan)
-            weights, hessian = fit_pool(checked, centre, owner < 0, start)
-    return kept, weights[np.isin(owner, [-1, *kept])]
-
-
-def _tail(
-    scores: list[list[Scores]],
+def _fit_backoff(
+    fits: list[_CrossFit],
+    weights: np.ndarray,
     folds: list[Fold],
     sets: np.ndarray,
-    pool: np.ndarray,
     sample: Sample,
-    rows: Rows,
-) -> Tail:
-    by_label, seen = [], []
-    for own, (train, check, _) in zip(scores, folds, strict=True):
-        counts = _fold_counts(rows, train)
-        probabilities = seen_probabilities(own, counts, rows.members, pool, len(check))
-        by_label.append(label_scores(own, probabilities, rows.members))
-        # Any floor under an unseen set would outweigh the chain where sets are wide.
-        seen.append(probabilities * (counts > 0)[:, None] if counts.any() else probabilities)
-    table = seen_table(sets, np.hstack(seen).T, sample.n_values)
-    checked = sample.take(np.concatenate([fold.check for fold in folds]))
-    return Tail.fit(np.concatenate(by_label, axis=1), table, checked)
+    rows: TrainingRows,
+) -> BackoffChain:
+    """From what the stack says of each fold's validation rows."""
+    parts = []
+    for number, fold in enumerate(folds):
+        counts = _fold_counts(rows, fold)
+        scores = [fit.scores[number] for fit in fits]
+        output = StackOutput.of(scores, len(fold.validation), counts, rows.members, weights)
+        if counts.any():  # any floor under an unseen set would outweigh a chain of many labels
+            output.probabilities[:, counts == 0] = 0
+        parts.append(output)
+    held_out = StackOutput.joined(parts)
+    seen = seen_table(sets, held_out.probabilities, sample.n_values)
+    validated = sample.take(np.concatenate([fold.validation for fold in folds]))
+    return BackoffChain.fit(held_out.label_scores, seen, validated)

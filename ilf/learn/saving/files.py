@@ -23,7 +23,8 @@ from ilf.learn.base import LabelSetClassifier
 from ilf.learn.saving import parts
 from ilf.learn.saving.format_1 import read_format_1
 
-FORMAT, VERSION = "ilf-model", 2
+FORMAT = "ilf-model"
+VERSION = 3
 
 # Beyond what skops trusts by itself.
 _TRUSTED = frozenset(
@@ -134,7 +135,9 @@ class _Foreign:
     """Loads skops files, and notes whether any held a part of scikit-learn."""
 
     def __init__(self, path: PathLike, trusted: set[str]) -> None:
-        self.path, self.trusted, self.has_scikit_learn = path, trusted | _TRUSTED, False
+        self.path = path
+        self.trusted = trusted | _TRUSTED
+        self.has_scikit_learn = False
 
     def load(self, content: bytes, also: Iterable[str] = ()) -> Any:
         import skops.io
@@ -143,7 +146,8 @@ class _Foreign:
             "schema.json"
         )
         needed = skops.io.get_untrusted_types(data=content)
-        if unknown := sorted(set(needed) - self.trusted - set(also)):
+        unknown = sorted(set(needed) - self.trusted - set(also))
+        if unknown:
             raise InputError(
                 f"{self.path} holds types that ilf does not load itself: {listing(unknown, 20)}. "
                 "If you trust the file, pass these names to load_model as trusted=[...]."

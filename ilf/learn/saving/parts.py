@@ -23,39 +23,40 @@ from ilf.decomposition import Decomposition
 from ilf.factors.record import from_json
 
 KINDS = {
-    "average": "learn.hedging:AverageModel",
-    "backoff": "learn.joint.release_1.backoff:Backoff",
+    "average": "learn.saving.retired.average:AverageModel",
+    "backoff": "learn.saving.retired.backoff:Backoff",
     "blocks": "learn.blocks:BlockModel",
     "calibrator": "learn:JointCalibrator",
     "chain": "learn.chain:ChainModel",
     "chain classifier": "learn:ChainClassifier",
     "classes": "learn.plug_in:ClassModel",
     "classifier": "learn:ILFClassifier",
-    "committee": "learn.joint.experts:Committee",
+    "committee": "learn.saving.retired.forest:Ensemble",
     "count test": "independence:CountTest",
     "d-separation test": "independence:DSeparationTest",
     "decomposer": "decomposition:ILFDecomposer",
     "design": "data.design:Design",
     "exact test": "independence:ExactTest",
     "feature schema": "data.features:FeatureSchema",
-    "forest expert": "learn.joint.forest:ForestExpert",
-    "given expert": "learn.joint.given:GivenExpert",
-    "joint": "learn.joint.release_1.model:JointModel",
+    "forest expert": "learn.saving.retired.forest:Forest",
+    "given expert": "learn.joint.given:GivenModel",
+    "joint": "learn.saving.retired.joint:JointModel",
     "joint classifier": "learn:JointClassifier",
-    "kernel expert": "learn.joint.kernel:KernelExpert",
+    "kernel expert": "learn.joint.kernel:KernelModel",
     "label schema": "data.labels:LabelSchema",
-    "linear expert": "learn.joint.linear:LinearExpert",
-    "links": "learn.joint.links:Links",
-    "lone labels": "learn.joint.lone:LoneModel",
+    "linear expert": "learn.joint.linear:LinearModel",
+    "links": "learn.joint.chain_fitting:ChainCoefficients",
+    "lone labels": "learn.saving.retired.lone_labels:LoneLabels",
     "margin surrogate": "consistency:LabelSetMargin",
-    "metric": "learn.joint.kernel:Metric",
-    "novelty": "learn.joint.release_1.novelty:Novelty",
+    "metric": "learn.joint.metric:Metric",
+    "normal scores": "learn.joint.normal_scores:NormalScores",
+    "novelty": "learn.saving.retired.novelty:Novelty",
     "own learner": "learn.blocks:JointPlugIn",
     "pairwise surrogate": "consistency:Pairwise",
     "per-label surrogate": "consistency:PerLabel",
     "permutation test": "independence:PermutationTest",
     "pgmpy test": "independence:PgmpyTest",
-    "pool": "learn.joint.model:PooledModel",
+    "pool": "learn.joint.model:StackedModel",
     "powerset": "learn.powerset:PowersetModel",
     "powerset classifier": "learn:PowersetClassifier",
     "regularised surrogate": "consistency:Regularised",
@@ -64,7 +65,18 @@ KINDS = {
     "set softmax": "learn.joint.set_softmax:SetSoftmax",
     "surrogate": "learn.surrogate:SurrogateModel",
     "surrogate classifier": "learn:SurrogateClassifier",
-    "tail": "learn.joint.tail:Tail",
+    "tail": "learn.joint.backoff:BackoffChain",
+}
+#: What formats 1 and 2 called some arguments, by kind.
+_FORMER_NAMES = {
+    "backoff": {"blends": "calibration"},
+    "chain": {"links": "classifiers"},
+    "committee": {"experts": "base_models"},
+    "joint": {"experts": "base_models", "pool": "weights"},
+    "kernel expert": {"anchors": "landmarks"},
+    "lone labels": {"experts": "base_models", "blends": "calibration"},
+    "pool": {"experts": "base_models", "pool": "weights", "tail": "backoff"},
+    "tail": {"blends": "calibration", "links": "coefficients", "gate": "mixture"},
 }
 #: Stands, with a number, for one of ilf's parts inside another library's object.
 _PLACE = "ilf part number "
@@ -77,6 +89,8 @@ def _kinds() -> dict[type, str]:
 
 def build(kind: str, values: dict[str, Any]) -> Any:
     """Names that end in an underscore are what fitting added; the rest go to the constructor."""
+    renamed = _FORMER_NAMES.get(kind, {})
+    values = {renamed.get(name, name): value for name, value in values.items()}
     arguments = {name: value for name, value in values.items() if not name.endswith("_")}
     part = resolve_name(f"ilf.{KINDS[kind]}")(**arguments.pop("options", {}), **arguments)
     vars(part).update({name: value for name, value in values.items() if name.endswith("_")})
@@ -85,7 +99,8 @@ def build(kind: str, values: dict[str, Any]) -> Any:
 
 def substituted(value: Any, wanted: Callable[[Any], bool], change: Callable[[Any], Any]) -> Any:
     """A copy of any object, in which each wanted part is changed. The pickle stays in memory."""
-    found, buffer = [], io.BytesIO()
+    found = []
+    buffer = io.BytesIO()
 
     class Writer(pickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
@@ -113,7 +128,8 @@ def write(value: Any, archive: zipfile.ZipFile) -> Any:
     if type(value) is np.ndarray and value.dtype == object:
         return {"objects": write(value.tolist(), archive)}
     if type(value) is np.ndarray or isinstance(value, np.generic):
-        with archive.open(name := f"{len(archive.filelist)}.npy", "w", force_zip64=True) as file:
+        name = f"{len(archive.filelist)}.npy"
+        with archive.open(name, "w", force_zip64=True) as file:
             np.save(file, value, allow_pickle=False)
         return {"array": name}
     if type(value) is sparse.csr_array:
@@ -150,7 +166,8 @@ def _write_foreign(value: Any, archive: zipfile.ZipFile) -> Any:
 
     own = {*_kinds(), Decomposition}
     content = skops.io.dumps(substituted(value, lambda part: type(part) in own, leave_place))
-    archive.writestr(name := f"{len(archive.filelist)}.skops", content)
+    name = f"{len(archive.filelist)}.skops"
+    archive.writestr(name, content)
     return {"foreign": [name, inside]}
 
 

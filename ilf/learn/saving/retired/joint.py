@@ -1,4 +1,4 @@
-"""A fitted joint learner: pooled experts for the seen sets, and the backoff for all others."""
+"""Release 0.1's joint learner: a stack for the seen sets, and a back-off for all others."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,10 @@ from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.decision import FactorTable
 from ilf.decision.table import candidate_table
-from ilf.learn.joint.experts import Expert
-from ilf.learn.joint.model import consult
-from ilf.learn.joint.release_1.backoff import Backoff
-from ilf.learn.joint.release_1.novelty import Novelty
+from ilf.learn.joint.base_learners import BaseModel
+from ilf.learn.joint.model import predict_stack
+from ilf.learn.saving.retired.backoff import Backoff
+from ilf.learn.saving.retired.novelty import Novelty
 
 _NEGLIGIBLE = 1e-12
 _N_EXACT = 8
@@ -21,13 +21,13 @@ _N_EXACT = 8
 
 @dataclass(frozen=True, eq=False)
 class JointModel:
-    """``pool`` weighs `prior_terms` and then each expert's terms. ``sets`` may be empty."""
+    """``weights`` are those of the `set_terms`. ``sets`` may be empty."""
 
     design: Design
     sets: np.ndarray
     counts: np.ndarray
-    experts: list[Expert]
-    pool: np.ndarray
+    base_models: list[BaseModel]
+    weights: np.ndarray
     backoff: Backoff | None = None
     novelty: Novelty | None = None
 
@@ -40,12 +40,12 @@ class JointModel:
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         X = self.design.apply(features)
-        seen, label_scores = consult(self.experts, X, self.sets, self.counts, self.pool)
-        probabilities = seen.astype(np.float64, order="C")
+        output = predict_stack(self.base_models, X, self.sets, self.counts, self.weights)
+        probabilities = output.probabilities.astype(np.float64, order="C")
         if self.backoff is None:
             return [FactorTable(range(self.sets.shape[1]), self.sets, probabilities)]
         is_alone = self.novelty is None
-        sets, chances = self.backoff.candidates(label_scores, is_alone)
+        sets, chances = self.backoff.candidates(output.label_scores, is_alone)
         if self.novelty is not None:
             chances, share = self.novelty.calibrated(self.sets, sets, chances)
             probabilities *= 1 - share[:, None]
@@ -65,7 +65,8 @@ def spread_the_rest(seen: np.ndarray, unseen: np.ndarray, beam: int) -> None:
     """
     top = np.empty(_N_EXACT)
     for row in range(len(unseen)):
-        listed, draws = seen[row], unseen[row, beam:]
+        listed = seen[row]
+        draws = unseen[row, beam:]
         top[:] = 0
         cap = 0.0
         for part in (listed, unseen[row]):
@@ -79,7 +80,8 @@ def spread_the_rest(seen: np.ndarray, unseen: np.ndarray, beam: int) -> None:
             if 0 < p < cap:
                 draws[k] = min(p + max(each, 0), cap)
         for part in (unseen[row], listed, listed, listed):
-            rest, low = 1 - listed.sum() - unseen[row].sum(), 0.0
+            rest = 1 - listed.sum() - unseen[row].sum()
+            low = 0.0
             for p in part:
                 low += p * (p < cap)
             for k, p in enumerate(part):

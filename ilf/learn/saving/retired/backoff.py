@@ -1,4 +1,4 @@
-"""A light chain on the experts' label scores, which gives sets never seen their probability."""
+"""Release 0.1's chain on the base models' label scores, for the sets never seen."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from ilf._numerics.logistic import sigmoid
 from ilf._utils.jit import kernel
 
 # Saved models rely on these.
-_BEAM, _N_DRAWS = 16, 28
+_BEAM = 16
+_N_DRAWS = 28
 _MOST_EXACT_LABELS = 10
 
 
@@ -18,11 +19,11 @@ class Backoff:
     """Labels go in ``order``. Label j's log-odds is its row of ``links`` times these inputs:
 
     1; its marginal log-odds; and, each less its expectation, whether no earlier label is on, how
-    many are, and the earlier labels ``parents[j]``. ``blends`` turns scores into those marginals.
+    many are, and the earlier labels ``parents[j]``. ``calibration`` gives those marginals.
     """
 
     order: np.ndarray
-    blends: np.ndarray
+    calibration: np.ndarray
     parents: np.ndarray
     links: np.ndarray
 
@@ -39,8 +40,9 @@ class Backoff:
 
         The likeliest come from a beam search, and the rest from fixed, stratified draws.
         """
-        logits = _marginal_logits(scores[:, :, self.order], self.blends)
-        p, links = sigmoid(logits), self.links[:, :, None]
+        logits = _marginal_logits(scores[:, :, self.order], self.calibration)
+        p = sigmoid(logits)
+        links = self.links[:, :, None]
         none_on, n_on = _history(p)
         base = links[:, 0] + links[:, 1] * logits - links[:, 2] * none_on - links[:, 3] * n_on
         for k, parent in enumerate(self.parents.T, 4):
@@ -55,9 +57,9 @@ class Backoff:
         return sets[:, :, np.argsort(self.order)], chances
 
 
-def _marginal_logits(scores: np.ndarray, blends: np.ndarray) -> np.ndarray:
+def _marginal_logits(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
     """(labels, rows)."""
-    logits = blends[:, :1] + np.einsum("erj,je->jr", scores, blends[:, 1:])
+    logits = calibration[:, :1] + np.einsum("erj,je->jr", scores, calibration[:, 1:])
     return np.ascontiguousarray(logits, dtype=np.float32)
 
 
@@ -73,11 +75,15 @@ def _search(
 ) -> tuple[np.ndarray, np.ndarray]:
     n_rows, n_labels = base.shape
     width = beam + draws.shape[1]
-    sets, chances = np.zeros((n_rows, width, n_labels), dtype=np.uint8), np.zeros((n_rows, width))
+    sets = np.zeros((n_rows, width, n_labels), dtype=np.uint8)
+    chances = np.zeros((n_rows, width))
     n_on = np.zeros(width, dtype=np.int64)
     for row in range(n_rows):
-        own, chance = sets[row], chances[row]
-        chance[0], chance[beam:], n_on[:] = 1, 1, 0
+        own = sets[row]
+        chance = chances[row]
+        chance[0] = 1
+        chance[beam:] = 1
+        n_on[:] = 0
         on = np.zeros(width)
         for j in range(n_labels):
             n_paths = min(2 ** min(j, 30), beam)
@@ -96,14 +102,17 @@ def _search(
                 on[k] = chance[k] * min(on[k], 1 - on[k])
                 chance[k] *= likelier
             for turn in range(n_paths):
-                source, target = turn, n_paths + turn
+                source = turn
+                target = n_paths + turn
                 if 2 * n_paths > beam:
-                    source, target = int(on[:n_paths].argmax()), int(chance[:beam].argmin())
+                    source = int(on[:n_paths].argmax())
+                    target = int(chance[:beam].argmin())
                     if on[source] <= chance[target]:
                         break
                 for i in range(j):
                     own[target, i] = own[source, i]
-                own[target, j], n_on[target] = 1 - own[source, j], n_on[source]
+                own[target, j] = 1 - own[source, j]
+                n_on[target] = n_on[source]
                 chance[target] = on[source]
                 on[source] = on[target] = 0
             for k in range(width):

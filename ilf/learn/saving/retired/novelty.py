@@ -1,4 +1,4 @@
-"""How far to believe the backoff about sets that training never saw."""
+"""How far release 0.1 believed its back-off about sets that training never saw."""
 
 from dataclasses import dataclass
 

@@ -7,8 +7,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 from ilf.data.design import as_dense, compact
 from ilf.data.label_sets import label_sets
-from ilf.learn.joint.experts import Rows
-from ilf.learn.joint.kernel import KernelRecipe
+from ilf.learn.joint.base_learners import TrainingRows
+from ilf.learn.joint.kernel import KernelLearner
 from ilf.learn.joint.set_softmax import fit_set_softmax, set_members
 
 
@@ -20,22 +20,22 @@ def problem():
 
 
 @pytest.mark.parametrize("kind", ["dense", "sparse", "by axis"])
-def test_kernel_expert_matches_scikit_learn(problem, kind):
+def test_kernel_model_matches_scikit_learn(problem, kind):
     X, Y = problem
     X = compact(sparse.csr_array(X)) if kind == "sparse" else X
     (sets, _, codes), Y = label_sets(Y[:300]), Y[:300]
     given = {"weights": np.ones(300, np.float32), "codes": codes, "members": set_members(sets)}
-    train = Rows(Y, X[:300], np.zeros(6, bool), tuple(range(9)), targets=Y, **given)
-    expert = KernelRecipe(by_axis=kind == "by axis", ridge=0.5).fit(train)
+    train = TrainingRows(Y, X[:300], np.zeros(6, bool), tuple(range(9)), targets=Y, **given)
+    model = KernelLearner(by_axis=kind == "by axis", ridge=0.5).fit(train)
 
-    mapped = as_dense(expert.metric.apply(X))
+    mapped = as_dense(model.metric.apply(X))
     distances = cdist(mapped, mapped[:300], "cityblock" if kind == "by axis" else "euclidean")
     width = distances[:300].mean() / (2.5 if kind == "by axis" else 1)
     gram, means = np.exp(-distances / width), Y.mean(axis=0)
     peer = KernelRidge(0.5, kernel="precomputed").fit(gram[:300], Y - means)
-    assert expert.width == pytest.approx(width, rel=1e-4)
+    assert model.width == pytest.approx(width, rel=1e-4)
     np.testing.assert_allclose(
-        expert.predict(X[300:])[:, :3], peer.predict(gram[300:]) + means, atol=2e-3
+        model.predict(X[300:])[:, :3], peer.predict(gram[300:]) + means, atol=2e-3
     )
 
 

@@ -1,4 +1,4 @@
-"""Where the evidence for a split is weak, average the split model with an unsplit one."""
+"""Release 0.2's average of a split model and an unsplit one."""
 
 import math
 from dataclasses import dataclass
@@ -8,18 +8,9 @@ import numpy as np
 from ilf.data.design import as_dense
 from ilf.data.features import Matrix
 from ilf.data.label_sets import find_sets
-from ilf.data.sample import Sample
 from ilf.decision import FactorTable
-from ilf.decision.chain import MOST_EXACT_SETS, all_sets
+from ilf.decision.chain import all_sets
 from ilf.learn.base import Model
-
-#: With more rows than this, dependence that the tests missed is too weak to repay a second model.
-_MOST_ROWS = 1500
-
-
-def can_hedge(sample: Sample) -> bool:
-    """An average of products is no product, so it needs a table of all sets."""
-    return sample.n_rows <= _MOST_ROWS and math.prod(sample.n_values.tolist()) <= MOST_EXACT_SETS
 
 
 @dataclass(frozen=True, eq=False)
