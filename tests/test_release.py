@@ -40,6 +40,8 @@ def test_no_released_name_argument_or_flag_has_gone(version):
             continue
         places = {argument[0]: (k, *argument[1:]) for k, argument in enumerate(now[name])}
         for k, (argument, kind, has_default) in enumerate(released):
+            if "VAR" in kind:  # **settings may become the keywords that it stood for
+                continue
             place, new_kind, new_default = places.pop(argument, (None, None, False))
             has_moved = kind.startswith("POSITIONAL") and place != k
             if has_moved or new_kind != kind or has_default > new_default:

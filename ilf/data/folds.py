@@ -20,10 +20,6 @@ class Fold(NamedTuple):
     others: np.ndarray = np.empty(0, dtype=np.int64)
 
     @property
-    def check(self) -> np.ndarray:
-        return self.validation
-
-    @property
     def predict(self) -> np.ndarray:
         """All the rows to predict, with those to judge by first."""
         return np.concatenate([self.validation, self.others])

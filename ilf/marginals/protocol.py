@@ -60,10 +60,6 @@ class Marginals:
     within: WithinLevels | None = None
 
     @property
-    def questions(self) -> Dichotomies:
-        return self.dichotomies
-
-    @property
     def logits(self) -> np.ndarray:
         return np.log(self.p / (1 - self.p))
 

@@ -31,7 +31,7 @@ from ilf._numerics.bernoulli_sums import poisson_log_tails, saddlepoint_log_tail
 from ilf._numerics.tails import chi2_log_tails
 from ilf.data.chunks import row_chunks
 from ilf.independence.residual.design_effects import RowDesign
-from ilf.independence.residual.residuals import Residuals, Scores  # noqa: F401
+from ilf.independence.residual.residuals import Scores
 
 #: The bias that remains, as a share of what the last three quarters of the rows removed. A bias
 #: that falls as rows^-r leaves 1 / (4^r - 1): 1/3 for a parametric model (r = 1), and 1 for a slow

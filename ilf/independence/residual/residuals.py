@@ -56,10 +56,6 @@ class Residuals(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
-    def errors(self) -> np.ndarray:
-        return self.values
-
-    @property
     def variances(self) -> np.ndarray:
         return self.p * (1 - self.p)
 
