@@ -249,6 +249,7 @@ _KEY = {
     "key.open_pairs": "Could not judge {n} pairs in different factors (such as {example}): apart "
     "does not mean independent there.",
     "key.weak": "Weak dependence remains between the factors. Nearest to an edge: {pairs}.",
+    "key.unnamed": "No room for {names} at this size: zoom in, or point at a dot.",
     "key.tree": "Within a factor, labels that join further left depend more. A loss stands between "
     "the two sides of its split: the held-out log-likelihood, in nats a row, that parting them "
     "gives up.",

@@ -14,7 +14,7 @@ _MOST_DESCRIBED_FACTORS = 3
 _MOST_LINKS = 3
 _LONGEST_LIST = 300
 #: A label is called all but determined from this share of its log-loss explained. A convention.
-_DETERMINED = 0.9
+_DETERMINED = 0.8
 
 
 def summary(result: Result) -> str:

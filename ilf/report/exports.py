@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
@@ -19,6 +20,7 @@ from ilf.report import style
 from ilf.report.scene import edge_lines
 from ilf.report.selection import Decomposed, select, subgroups_of
 
+_GRAPHML_TYPES = {bool: "boolean", int: "long", float: "double"}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -97,8 +99,27 @@ def _csv(result: Result) -> str:
 
 
 def _graphml(result: Result) -> str:
-    text = "\n".join(nx.generate_graphml(_flat_graph(result), named_key_ids=True))
-    if found := _NOT_IN_XML.search(text):
+    """Written here, since networkx spells booleans as Python does, which strict readers refuse."""
+    graph = _flat_graph(result)
+    root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
+    body = ElementTree.Element("graph", edgedefault="undirected")
+    items = [("node", {"id": str(label)}, values) for label, values in graph.nodes.items()]
+    for a, b, values in graph.edges(data=True):
+        items.append(("edge", {"source": str(a), "target": str(b)}, values))
+    keys = {}
+    for tag, identity, values in items:
+        item = ElementTree.SubElement(body, tag, identity)
+        for name, value in values.items():
+            key = name if tag == "node" else f"edge_{name}"  # both have an n_rows
+            kind = _GRAPHML_TYPES.get(type(value), "string")
+            keys[key] = {"id": key, "for": tag, "attr.name": name, "attr.type": kind}
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            ElementTree.SubElement(item, "data", key=key).text = text
+    root.extend([*(ElementTree.Element("key", key) for key in keys.values()), body])
+    ElementTree.indent(root)
+    text = ElementTree.tostring(root, encoding="unicode")
+    found = _NOT_IN_XML.search(text)
+    if found:
         raise InputError(f"A name holds the character {found[0]!r}, which GraphML cannot store.")
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 

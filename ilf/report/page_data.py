@@ -18,7 +18,8 @@ from ilf.describe.wording import given_in
 from ilf.factors.result import LEAD_ALPHA, Result
 from ilf.io.csv_text import FORMULA_START
 from ilf.report import key, page_tables, style
-from ilf.report.layout import lay_out
+from ilf.report.layout import Panel, lay_out
+from ilf.report.lettering import text_width
 from ilf.report.page_tables import plain
 from ilf.report.scene import Scene, compose, edge_lines, link_lines, looks
 from ilf.report.selection import Factor, select
@@ -142,11 +143,16 @@ class _Shared:
                     "labels": cut.positions(layout.labels),
                     "nodes": layout.nodes.round(1).tolist(),
                     "offsets": (layout.names - layout.nodes).round(1).tolist(),
-                    "panels": [panel._asdict() for panel in layout.panels],
-                    "subgroups": [panel._asdict() for panel in layout.subgroups],
+                    "panels": [_panel(panel, is_bold=True) for panel in layout.panels],
+                    "subgroups": [_panel(panel, is_bold=False) for panel in layout.subgroups],
                 }
             )
         return self._numbers[name]
+
+
+def _panel(panel: Panel, is_bold: bool) -> dict[str, Any]:
+    width = text_width(panel.caption, style.CAPTION_SIZE, is_bold)
+    return panel._asdict() | {"width": round(width, 1)}
 
 
 def _view(cut: Result, scene: Scene, numbers: LineNumbers, omissions: list[str]) -> dict[str, Any]:

@@ -1,6 +1,9 @@
-"""Decompositions with chosen evidence, so that tests of drawing depend on no statistics."""
+"""Decompositions to draw. Most have chosen evidence, and so depend on no statistics."""
+
+from functools import cache
 
 import numpy as np
+import pandas as pd
 
 import ilf
 from ilf.data.label_sets import label_sets
@@ -71,3 +74,15 @@ def tangled(n_labels, n_edges, seed=0):
         if i != j
     }
     return decomposition(names, edges)
+
+
+@cache
+def chains():
+    """Synthetic: one dense factor, a chain of close triples, and then a pair on its own."""
+    rng = np.random.default_rng(0)
+    columns = [rng.random(3000) < 0.5]
+    for flips in [0.1, 0.1, 0.3] * 3 + [0.1, 0.1, 0.5, 0.1]:
+        columns.append(columns[-1] ^ (rng.random(3000) < flips))
+    names = [*AWKWARD[:4], "e", "f", *"uvwxyz", "on", "also on"]
+    Y = pd.DataFrame(dict(zip(names, columns, strict=True)))
+    return ilf.decompose(rng.normal(size=(3000, 1)), Y[rng.permutation(names)], n_jobs=1)

@@ -9,7 +9,7 @@ import pytest
 
 import ilf
 from ilf.io.formats import read_cells
-from tests.report.made_up import AWKWARD, awkward, decomposition
+from tests.report.made_up import AWKWARD, awkward, chains, decomposition
 
 
 def test_graphml_holds_the_whole_graph(tmp_path):
@@ -23,6 +23,22 @@ def test_graphml_holds_the_whole_graph(tmp_path):
     assert (edge["p_value"], edge["effect"], edge["sign"]) == (pytest.approx(5e-4), 0.3, -1)
     blocks = json.loads(graph.edges[AWKWARD[0], "=1+1"]["blocks"])
     assert blocks == [list(AWKWARD[:2]), list(AWKWARD[2:4])]
+
+
+def test_a_strict_reader_takes_the_graphml_with_its_types(tmp_path):
+    rustworkx = pytest.importorskip("rustworkx")
+    d = chains()
+    d.export(tmp_path / "g.graphml")
+    ids = [key.get("id") for key in ElementTree.parse(tmp_path / "g.graphml").iterfind("{*}key")]
+    assert len(ids) == len(set(ids))
+    (graph,) = rustworkx.read_graphml(str(tmp_path / "g.graphml"))
+    assert [node["label"] for node in graph.nodes()] == list(d.labels)
+    assert graph.num_edges() == len(d.edges)
+    for a, b, values in graph.weighted_edge_list():
+        ours = d.graph.edges[d.labels[a], d.labels[b]]
+        assert {name: (values[name], type(values[name])) for name in ours} == {
+            name: (value, type(value)) for name, value in ours.items()
+        }
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")

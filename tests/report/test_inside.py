@@ -18,22 +18,10 @@ from ilf.report.parts_placement import place_in_boxes
 from ilf.report.placement import Network
 from ilf.report.scene import compose
 from ilf.report.selection import select
-from tests.report.made_up import AWKWARD, tangled
+from tests.report.made_up import chains, tangled
 from tests.report.reading import DRAWN_LINES, answers, collisions, drawn, slide_to, texts, words
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-
-
-@cache
-def chains():
-    """Synthetic: one dense factor, a chain of close triples, and then a pair on its own."""
-    rng = np.random.default_rng(0)
-    columns = [rng.random(3000) < 0.5]
-    for flips in [0.1, 0.1, 0.3] * 3 + [0.1, 0.1, 0.5, 0.1]:
-        columns.append(columns[-1] ^ (rng.random(3000) < flips))
-    names = [*AWKWARD[:4], "e", "f", *"uvwxyz", "on", "also on"]
-    Y = pd.DataFrame(dict(zip(names, columns, strict=True)))
-    return ilf.decompose(rng.normal(size=(3000, 1)), Y[rng.permutation(names)], n_jobs=1)
 
 
 @cache

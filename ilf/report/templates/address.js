@@ -1,5 +1,8 @@
 // The address holds the reader's choices, so that a view can be bookmarked or sent on.
-function writeAddress() {
+// Back undoes a step: a choice, or one run of typing or sliding. Reading the address is no step.
+let lastStep = null;
+
+function writeAddress(step) {
   const { stop, allEdges, query, factor, label, other } = state;
   const fields = {
     alpha: stop === data.stops[data.own] ? null : stop.alpha,
@@ -10,7 +13,10 @@ function writeAddress() {
     other: other === null ? null : nameOf(other),
   };
   const text = new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== null)).toString();
-  if (text !== location.hash.slice(1)) history.replaceState(null, "", `${location.href.split("#")[0]}#${text}`);
+  const isNewStep = step !== null && (step === "choice" || step !== lastStep);
+  lastStep = step;
+  if (text === location.hash.slice(1)) return;
+  history[isNewStep ? "pushState" : "replaceState"](null, "", `${location.href.split("#")[0]}#${text}`);
 }
 
 // What the address names and this result lacks is passed over.
@@ -20,5 +26,5 @@ function readAddress() {
   state.stop = data.stops.find(({ alpha }) => alpha === Number(fields.get("alpha"))) ?? data.stops[data.own];
   state.allEdges = fields.get("edges") === "all";
   state.query = byId("search").value = fields.get("find") ?? "";
-  return choose({ label, other, factor: state.stop.factors[fields.get("factor") - 1] });
+  return choose({ label, other, factor: state.stop.factors[fields.get("factor") - 1] }, { step: null });
 }

@@ -38,6 +38,13 @@ const camera = {
   },
 };
 
+// The frame grows, up to the window, until every name has room at the least size of letters.
+function fitFrame() {
+  const [width, height] = data.stops[data.own].picture.size.map((length) => length + 2 * MARGIN);
+  const scale = Math.min(LEAST_FONT / data.fontSize, graph.clientWidth / width);
+  byId("explorer").style.setProperty("--needed", `${Math.ceil(scale * height)}px`);
+}
+
 function chosenBox() {
   const { stop: { picture }, factor, label } = state;
   const nodes = label === null ? [] : chosenLabels().map((j) => picture.nodeOf.get(j)).filter(Boolean);

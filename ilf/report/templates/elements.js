@@ -47,7 +47,7 @@ function keepingFocus(redraw) {
   const focused = document.activeElement;
   const part = focused.closest("[id]");
   redraw();
-  if (focused.isConnected) return;
+  if (focused.isConnected && !focused.hidden) return;
   const same = `[data-key="${focused.dataset.key}"]`;
   const candidates = [part.querySelector(same), document.querySelector(`#detail h3`), document.querySelector(same), byId("search")];
   candidates.find(Boolean).focus({ preventScroll: true });

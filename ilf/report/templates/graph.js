@@ -60,18 +60,27 @@ function nodeTrace(bright, magnify) {
   return points("labels", picture.nodes, { hovertext, marker, customdata: each((label) => ({ label })) });
 }
 
-// Zoomed out, names are too large for their places: keep the chosen and the commonest that fit.
-function nameTrace(bright, font, stretch) {
+// Zoomed out, names are too large for their places. One that collides tries the other sides of its
+// dot; the chosen and the commonest go first.
+function nameTrace(bright, font, stretch, magnify) {
   const { labels, nodeOf, offsetOf } = state.stop.picture;
   const rank = (j) => (j === state.label || j === state.other ? 4 : 0) + (bright.has(j) ? 2 : 0) + data.labels[j].frequency;
+  const [left, right] = camera.range().x;
+  const height = stretch * data.fontSize * 1.1;
   const kept = [];
   for (const j of [...labels].sort((a, b) => rank(b) - rank(a))) {
-    let [x, y] = [0, 1].map((axis) => nodeOf.get(j)[axis] + stretch * offsetOf.get(j)[axis]);
-    const [width, height] = [stretch * (data.labels[j].width + 2), stretch * data.fontSize * 1.1];
-    const [left, right] = camera.range().x;
-    if (left < nodeOf.get(j)[0] && nodeOf.get(j)[0] < right) x = Math.min(Math.max(x, left + width / 2), right - width / 2);
-    const collides = (other) => 2 * Math.abs(other.x - x) < other.width + width && Math.abs(other.y - y) < height;
-    if (!kept.some(collides)) kept.push({ j, x, y, width });
+    const [dotX, dotY] = nodeOf.get(j);
+    const width = stretch * (data.labels[j].width + 2);
+    const radius = (data.labels[j].radius * magnify) / camera.scale;
+    const [across, down] = [width / 2 + radius, height / 2 + radius];
+    const sides = stretch > 1 ? [[0, -down], [0, down], [across, 0], [-across, 0]] : [];
+    const places = [offsetOf.get(j).map((length) => stretch * length), ...sides].map(([dx, dy]) => {
+      const x = left < dotX && dotX < right ? Math.min(Math.max(dotX + dx, left + width / 2), right - width / 2) : dotX + dx;
+      return { j, x, y: dotY + dy, width };
+    });
+    const collide = (a, b) => 2 * Math.abs(a.x - b.x) < a.width + b.width && Math.abs(a.y - b.y) < height;
+    const free = places.find((place) => !kept.some((other) => collide(place, other)));
+    if (free) kept.push(free);
   }
   return points("names", kept.map(({ x, y }) => [x, y]), {
     mode: "text",
@@ -82,12 +91,14 @@ function nameTrace(bright, font, stretch) {
   });
 }
 
+// Plotly finds a click by a text's anchor, so that lies in the caption's middle.
 function captionTrace(panels, magnify, weight) {
-  return points("captions", panels.map(({ box }) => [box[0] + 5, box[1] + 9]), {
+  const middles = panels.map(({ box, width }) => [box[0] + 7 + (width * magnify) / camera.scale / 2, box[1] + 9]);
+  return points("captions", middles, {
     mode: "text",
-    hoverinfo: "skip",
+    hoverinfo: panels.map(({ number }) => (number ? "none" : "skip")),
+    customdata: panels.map(({ number }) => ({ factor: number })),
     text: panels.map(({ caption }) => caption),
-    textposition: "middle right",
     textfont: { size: 7.5 * magnify, color: MUTED, weight },
   });
 }
@@ -100,7 +111,7 @@ function graphFigure() {
   const { panels, subgroups } = state.stop.picture;
   const shape = ([x0, y0, width, height], fillcolor, opacity) => ({ type: "rect", layer: "below", x0, y0, x1: x0 + width, y1: y0 + height, fillcolor, opacity, line: { width: 0 } });
   const captions = [captionTrace(panels, magnify, 700), captionTrace(subgroups, magnify, 400)];
-  const traces = [...lineTraces(magnify), ...captions, lineTips(), nameTrace(bright, font, font / data.fontSize / scale), nodeTrace(bright, magnify)];
+  const traces = [...lineTraces(magnify), ...captions, lineTips(), nameTrace(bright, font, font / data.fontSize / scale, magnify), nodeTrace(bright, magnify)];
   const layout = {
     width: size[0],
     height: size[1],
@@ -118,5 +129,8 @@ function graphFigure() {
 }
 
 function drawGraph() {
-  return Plotly.react(graph, graphFigure());
+  const figure = graphFigure();
+  const nUnnamed = state.stop.picture.labels.length - figure.data.find(({ name }) => name === "names").text.length;
+  byId("unnamed").textContent = nUnnamed ? say("key.unnamed", { names: counted(nUnnamed, "name") }) : "";
+  return Plotly.react(graph, figure);
 }

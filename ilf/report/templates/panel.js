@@ -34,7 +34,7 @@ function labelDetail(label) {
     ...neighbours(edges, "edge", label),
     ...patternList(label),
     unjudged.length > 0 && paragraph(say("label.unjudged_against", { labels: listing(unjudged.map(nameOf)) }), "open"),
-    ...featureChips(features.slice(0, 30), features.length),
+    ...featureChips(features, features.length),
   ];
 }
 
@@ -61,8 +61,9 @@ function factorDetail(factor) {
   return [
     heading(`Factor ${factor.number}`),
     paragraph(factor.labels.length > 1 ? counted(factor.labels.length, "label") : `1 label, ${placeOf(factor.labels[0])}`, "muted"),
-    ...members(factor),
     ...labelSets(factor),
+    !factor.subgroups.length && element("h4", "", "Labels"),
+    ...members(factor),
     ...featureChips(factor.features, factor.nFeatures),
   ];
 }
@@ -92,5 +93,6 @@ function drawPanel() {
   else if (label !== null) detail = labelDetail(label);
   else if (factor) detail = factorDetail(factor);
   fill("detail", detail);
+  byId("back").hidden = !detail.length;
   fill("choices", query ? [element("h4", "", `${counted(matches().length, "label")} found`), labelChips(matches())] : factorChoices());
 }

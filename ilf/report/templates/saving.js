@@ -1,5 +1,12 @@
 // Taking the result away: as a picture, as a table, or on paper.
-const PICTURE_WIDTH = 1000, PICTURE_SCALE = 3, PAPER = [660, 700];
+const PICTURE_WIDTH = 1000, PICTURE_SCALE = 3, PAPER = [660, 700], LONGEST_NAME_PART = 60;
+
+// A file's name says what it holds: the page's title, the part, and a level that is not the run's.
+function fileName(part, suffix) {
+  const level = state.stop === data.stops[data.own] ? "" : `alpha-${state.stop.alphaText}`;
+  const slug = (text) => [...text.replace(/[^\p{L}\p{N}_]+/gu, "-").replace(/^-|-$/g, "")].slice(0, LONGEST_NAME_PART).join("");
+  return `${[slug(document.title), slug(part), level].filter(Boolean).join("-")}.${suffix}`;
+}
 
 function download(blob, name) {
   const link = Object.assign(element("a"), { href: URL.createObjectURL(blob), download: name });
@@ -9,6 +16,7 @@ function download(blob, name) {
 
 // As in ilf's own CSV files, text that a spreadsheet would run gets an apostrophe in front.
 function csvField(value) {
+  if (value === Infinity) return "inf";
   if (typeof value !== "string") return value ?? "";
   const guarded = new RegExp(`^${data.formulaStart}`).test(value) ? `'${value}` : value;
   return `"${guarded.replaceAll('"', '""')}"`;
@@ -17,7 +25,7 @@ function csvField(value) {
 function saveTable(name, fields, rows) {
   const lines = [fields, ...rows.map((row) => fields.map((field) => csvField(row[field])))];
   // Excel reads UTF-8 only after a byte order mark.
-  download(new Blob(["\ufeff", ...lines.map((line) => `${line.join()}\n`)], { type: "text/csv" }), `${name}.csv`);
+  download(new Blob(["\ufeff", ...lines.map((line) => `${line.join()}\n`)], { type: "text/csv" }), fileName(name, "csv"));
 }
 
 // Flow the entries like text, on lines of 22 pixels. Returns where they end.
@@ -56,6 +64,7 @@ function paintPicture(pen, image, [width, height]) {
 
 // The picture shows what the frame does, but is as large from a phone as from a desk.
 async function savePicture() {
+  const name = fileName(`graph${subjectOfChoice()}`, "png");
   const { size, centre, scale } = camera;
   const frame = [PICTURE_WIDTH, Math.round((PICTURE_WIDTH * size[1]) / size[0])];
   Object.assign(camera, { size: frame, scale: (scale * PICTURE_WIDTH) / size[0] });
@@ -72,7 +81,7 @@ async function savePicture() {
   pen.fillStyle = "white";
   pen.fillRect(0, 0, frame[0], height);
   paintPicture(pen, image, frame);
-  canvas.toBlob((blob) => download(blob, "label-factors.png"));
+  canvas.toBlob((blob) => download(blob, name));
 }
 
 // Paper has no zoom, so it gets the whole graph, in a frame that fits A4 and Letter alike.

@@ -32,14 +32,16 @@ for (const stop of data.stops) {
 const shownView = () => state.stop.views.at(state.allEdges ? -1 : 0);
 const otherEnd = ({ ends }, label) => ends[ends[0] === label ? 1 : 0];
 const lineBetween = (lines, a, b) => lines.find(({ ends }) => ends.includes(a) && ends.includes(b));
-const folded = (text) => text.normalize("NFKC").toLowerCase();
+// People type "password reset" for password_reset, and "sleep trouble" for SleepTrouble.
+const wordsOf = (text) => text.normalize("NFKC").toLowerCase().split(/[\s_.\-/]+/u);
 
 // The whole name first, then its start, then the start of a word, then anywhere.
 function matches() {
-  const query = folded(state.query);
+  const query = wordsOf(state.query).join("");
   const rank = (label) => {
-    const name = folded(nameOf(label));
-    const startsWord = name.split(/[^\p{L}\p{N}]+/u).some((word) => word.startsWith(query));
+    const words = wordsOf(nameOf(label));
+    const name = words.join("");
+    const startsWord = words.some((_, k) => words.slice(k).join("").startsWith(query));
     return [name === query, name.startsWith(query), startsWord, name.includes(query)].indexOf(true);
   };
   return allLabels.filter((label) => rank(label) >= 0).sort((a, b) => rank(a) - rank(b));

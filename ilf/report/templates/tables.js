@@ -49,36 +49,47 @@ function labelColumns() {
   ].filter(Boolean);
 }
 
-function drawTable(id, title, columns, rows, most = ROWS_AT_FIRST) {
+function drawTable(id, title, subject, columns, rows, most = ROWS_AT_FIRST) {
   const part = byId(id);
-  const line = (tag, content) => element("tr", "", ...columns.map((column) => element(tag, column.isNumber ? "number" : "", content(column))));
+  // On a phone a row is a card, whose cells bring their own headings.
+  const cell = (tag, column, content) => {
+    const made = element(tag, column.isNumber ? "number" : "", content);
+    made.dataset.title = column.title;
+    return made;
+  };
+  const line = (tag, content) => element("tr", "", ...columns.map((column) => cell(tag, column, content(column))));
   part.hidden = !rows.length;
-  part.querySelector("h2").textContent = title;
+  part.querySelector("h2").textContent = title + subject;
   part.querySelector("thead").replaceChildren(line("th", (column) => column.title));
   part.querySelector("tbody").replaceChildren(...rows.slice(0, most).map((row) => line("td", (column) => column.cell(row))));
   part.querySelector(".left-out").textContent = rows.length > most ? `The first ${whole(most)} of ${whole(rows.length)}.` : "";
   part.querySelector(".more").hidden = rows.length <= most;
   part.querySelector(".more").onclick = () => {
-    drawTable(id, title, columns, rows, most + MORE_ROWS);
+    drawTable(id, title, subject, columns, rows, most + MORE_ROWS);
     part.querySelectorAll("tbody button")[most].focus();
   };
-  part.querySelector(".save").onclick = () => saveTable(id, columns.flatMap(({ fields }) => fields), rows);
+  part.querySelector(".save").onclick = () => saveTable(id + subject, columns.flatMap(({ fields }) => fields), rows);
+}
+
+function subjectOfChoice() {
+  const { label, other, factor } = state;
+  if (label === null) return factor ? ` of factor ${factor.number}` : "";
+  return other === null ? ` of ${nameOf(label)}` : ` from ${nameOf(label)} to ${nameOf(other)}`;
 }
 
 function drawTables() {
-  const { stop, label, other, factor } = state;
-  let subject = factor ? ` of factor ${factor.number}` : "";
-  if (label !== null) subject = other === null ? ` of ${nameOf(label)}` : ` from ${nameOf(label)} to ${nameOf(other)}`;
+  const { stop, label, factor } = state;
+  const ofFactor = factor ? ` of factor ${factor.number}` : "";
   for (const [id, noun] of [["links", "direct link"], ["edges", "edge"]]) {
     const rows = chosenAmong(stop[id]).map(lineRow);
-    drawTable(id, `Evidence for the ${counted(rows.length, noun)}${subject}`, lineColumns(rows, id === "links" ? data.given.with_labels : data.given.alone), rows);
+    drawTable(id, `Evidence for the ${counted(rows.length, noun)}`, subjectOfChoice(), lineColumns(rows, id === "links" ? data.given.with_labels : data.given.alone), rows);
   }
   const isChosen = (j) => (label === null ? !factor || stop.factorOf[j] === factor : j === label);
   const misses = stop.misses.filter((ends) => ends.some(isChosen)).map((ends) => {
     const test = pairTest(...ends);
     return lineRow({ ...test, stroke: ["less", "varies", "more"][test.sign + 1], remarks: "" });
   });
-  drawTable("misses", say("card.misses"), lineColumns(misses, data.given.alone).slice(0, -1), misses);
+  drawTable("misses", say("card.misses"), label === null ? ofFactor : ` of ${nameOf(label)}`, lineColumns(misses, data.given.alone).slice(0, -1), misses);
   const labels = (factor?.labels ?? stop.factors.flatMap(({ labels }) => labels)).map((label) => ({ ...data.labels[label], label, place: placeOf(label) }));
-  drawTable("labels", `The ${counted(labels.length, "label")}${factor ? ` of factor ${factor.number}` : ""}`, labelColumns(), labels);
+  drawTable("labels", `The ${counted(labels.length, "label")}`, ofFactor, labelColumns(), labels);
 }
