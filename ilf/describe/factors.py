@@ -55,6 +55,14 @@ def factor_in_brief(result: Result, k: int) -> str:
     return " ".join(found)
 
 
+def sets_heading(result: Result, n_sets: int, n_complete: int, has_common: bool) -> str:
+    """What stands above a factor's commonest label sets."""
+    if not n_complete:
+        return say("factor.no_complete_row")
+    rows = counted(n_complete, "complete row" if n_complete < result.n_rows else "row")
+    return say("factor.sets" if has_common else "factor.rare_sets", n=n_sets, rows=rows)
+
+
 def _hub(result: Result, k: int, described: set[int | None]) -> list[str]:
     """The label that most of the links meet in, if there is one."""
     links = result.inside.graph.subgraph(result.cut.factors[k])

@@ -125,7 +125,7 @@ def _without_features(result: Result, a: Hashable, b: Hashable) -> list[str]:
     """How the pair looks if nothing is given, and which features make the difference."""
     i, j = result.positions([a, b])
     found = []
-    if result.record.labels.ordered[[i, j]].all():
+    if not result.record.label_counts.is_unsigned[[i, j]].any():
         correlation = f"{result.correlations.iloc[i, j]:+.2f}"
         found.append(say("pair.correlation", given=given_in(result), correlation=correlation))
     shared = [feature for feature in result.boundaries[a] if feature in result.boundaries[b]]

@@ -69,7 +69,7 @@ _SUMMARY = {
     "headline.some": "{given.once}, {n_joined} of the {n} labels still depend on others.",
     "headline.one_factor": "They form one factor.",
     "headline.factors": "They form {n} factors of {sizes} labels.",
-    "headline.factors_and_lone": "That makes {n} factors: {n_joined} of {sizes} labels, and "
+    "headline.factors_and_lone": "That makes {n} factors: {n_joined} with {sizes} labels, and "
     "{lone}.",
     "headline.at_level": "At alpha = {alpha}: {headline}",
     "card.cause": "What holds it together",
@@ -97,6 +97,9 @@ _FACTOR = {
     "factor.subgroups_such_as": "It has {subgroups}, such as {examples}.",
     "factor.smaller_subgroups": "and {n} smaller ones",
     "factor.more_patterns": "The patterns hold {n} more.",
+    "factor.sets": "Commonest label sets, of {n} seen in {rows}",
+    "factor.rare_sets": "No label set is common: {n} were seen in {rows}",
+    "factor.no_complete_row": "No row has all of these labels known",
     "factor.stays": "Without it, the other {n} still make one factor.",
     "factor.falls_apart": "Without it, the rest fall apart into {parts}.",
     "pattern.same": "{labels} are the same in every row, and on in {rows}.",

@@ -67,24 +67,52 @@ class LabelCounts:
         is_often = self.together >= min(FEWEST_TOGETHER, self.n_rows / 2)
         return np.asarray(is_often & (rarer >= FEWEST_ROWS) & (rarer.T >= FEWEST_ROWS))
 
+    @property
+    def is_unsigned(self) -> np.ndarray:
+        """Which labels have several values and no order, so that no tie of theirs has a sign."""
+        return np.asarray(~self._schema.ordered & (self._schema.n_values > 2))
+
     def correlations(self) -> np.ndarray:
         """Pearson's, on the rows in which both labels are known; 0 beside a constant one.
 
-        An unordered label counts as on wherever it is off its commonest value.
+        A label that `is_unsigned` gets the largest correlation of any scoring of its values.
         """
         n_labels = self._sets.shape[1]
         sums, squares, products = np.zeros((3, n_labels, n_labels))
         for sets, seen, weights in self._chunks():
-            values = seen * np.where(
-                self._schema.ordered, sets, sets != self.by_value.argmax(axis=1)
-            )
+            values = seen * sets
             either = weights if self.has_gaps else weights[:, :1]
             sums += values.T @ either
             squares += (values**2).T @ either
             products += (values * weights).T @ values
         spread = np.sqrt(np.maximum(self.together * squares - sums**2, 0))
         scale = np.where(spread * spread.T > 0, spread * spread.T, np.inf)
-        return np.asarray((self.together * products - sums * sums.T) / scale).clip(-1, 1)
+        correlations = np.asarray((self.together * products - sums * sums.T) / scale)
+        for a in np.flatnonzero(self.is_unsigned).tolist():
+            for b in range(n_labels):
+                correlations[a, b] = correlations[b, a] = self._canonical_correlation(a, b)
+        return correlations.clip(-1, 1)
+
+    def _canonical_correlation(self, a: int, b: int) -> float:
+        """The first canonical correlation of a's indicators with b's, or with b if it has an order.
+
+        With cell shares P and margins r and c, it is the largest singular value of
+        (P - r cᵀ) / √(r cᵀ). With an order it is the correlation ratio, η.
+        """
+        is_known = (self._sets[:, [a, b]] != GAP).all(axis=1)
+        _, rows = np.unique(self._sets[is_known, a], return_inverse=True)
+        codes, columns = np.unique(self._sets[is_known, b], return_inverse=True)
+        if len(codes) < 2:
+            return 0.0
+        shares = np.zeros((rows.max() + 1, len(codes)))
+        np.add.at(shares, (rows, columns), self._counts[is_known] / self._counts[is_known].sum())
+        margin = shares.sum(axis=0)
+        expected = np.outer(shares.sum(axis=1), margin)
+        residuals = (shares - expected) / np.sqrt(expected)
+        if self.is_unsigned[b]:
+            return float(np.linalg.norm(residuals, 2))
+        scores = np.sqrt(margin) * (codes - margin @ codes)
+        return float(np.linalg.norm(residuals @ scores) / np.linalg.norm(scores))
 
     def _chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Some sets; 1 where their labels are known; and that times their counts."""

@@ -66,8 +66,10 @@ def draw_comparison(
     plain = result.correlations.loc[labels, labels].to_numpy()
     given = _given_features(result, labels)
     plain = np.where(given.unjudged, np.nan, plain)
+    has_no_sign = result.record.label_counts.is_unsigned[result.positions(labels)]
+    unsigned = has_no_sign | has_no_sign[:, None]
     heading = say("key.correlation", given=given_in(result))
-    raw = _Matrix(heading, plain, nothing, nothing, nothing, given.unjudged)
+    raw = _Matrix(heading, plain, unsigned, nothing, nothing, given.unjudged)
     matrices = [raw, given]
     return _draw(canvas, result, matrices, chosen, _omission(chosen, factors, "correlations"))
 

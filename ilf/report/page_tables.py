@@ -6,6 +6,7 @@ import numpy as np
 
 from ilf.data.label_values import is_on_off
 from ilf.describe import cautions, lines
+from ilf.describe.factors import sets_heading
 from ilf.describe.labels import frequency_words
 from ilf.describe.patterns import pattern_sentence
 from ilf.describe.wording import Row, label_set_table, on_name, percent
@@ -17,6 +18,8 @@ from ilf.report.selection import Factor, subgroups_of
 
 _MOST_SETS = 8
 _MOST_FEATURES = 30
+#: A set that fewer rows have could be one person's answers, and people pass the page on.
+_FEWEST_ROWS_OF_A_SET = 5
 #: Every pair of 400 labels. With more, the page holds the tests with the smallest p-values.
 MOST_PAIRS = 79_800
 #: Enough that a number rounds on the page as it does in the library's own sentences.
@@ -63,7 +66,7 @@ def labels_table(result: Result) -> list[dict[str, Any]]:
             "frequencyWords": frequency_words(result, label),
             "nValues": len(schema.spellings[j]),
             "isOnOff": is_on_off(schema.spellings[j]),
-            "isOrdered": j not in schema.unordered,
+            "isOrdered": not result.record.label_counts.is_unsigned[j],
             "features": list(map(str, result.boundaries[label])),
             "quotedFeatures": list(map(repr, result.boundaries[label])),
             "auc": plain(fits[j]["auc"]),
@@ -103,15 +106,15 @@ def factor_facts(result: Result, factor: Factor) -> dict[str, Any]:
     """What a factor is at any level: its commonest label sets and its leading features."""
     sets = label_set_table(result, factor.labels)
     n_rows = int(sets["rows"].sum())
+    common = sets[sets["rows"] >= _FEWEST_ROWS_OF_A_SET].head(_MOST_SETS)
     features = result.leading_features(factor.labels)
     return {
         "labels": result.positions(factor.labels),
         "sets": [
             {"on": list(map(str, on)), "rows": rows, "share": percent(rows / n_rows)}
-            for on, rows in sets[["labels", "rows"]].head(_MOST_SETS).itertuples(index=False)
+            for on, rows in zip(common["labels"], common["rows"], strict=True)
         ],
-        "nSets": len(sets),
-        "setRows": n_rows,
+        "setsHeading": sets_heading(result, len(sets), n_rows, has_common=len(common) > 0),
         "features": list(map(str, features[:_MOST_FEATURES])),
         "nFeatures": len(features),
     }

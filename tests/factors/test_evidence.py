@@ -52,6 +52,17 @@ def test_edges_carry_their_evidence(d, data):
     np.testing.assert_allclose(d.frequencies, data[1].mean())
 
 
+def test_a_label_without_an_order_gets_its_best_correlation():
+    rng = np.random.default_rng(0)
+    kind = rng.choice(list("xyz"), 500, p=[0.2, 0.3, 0.5])
+    dose = rng.integers(3, size=500) + (kind == "x") + 2 * (kind == "z")
+    twin = pd.Series(kind).map({"x": "q", "y": "r", "z": "p"})
+    Y = pd.DataFrame({"kind": kind, "dose": dose, "twin": twin})
+    found = ilf.decompose(None, Y, test="g").correlations
+    best = Y["dose"].corr(Y.groupby("kind")["dose"].transform("mean"))
+    assert found.loc["kind"].tolist() == pytest.approx([1, best, 1])
+
+
 def test_pairs_edges_and_graph_agree(d):
     assert list(d.pairs)[:11] == [*COLUMNS, "edge", "n_rows", "judged"]
     assert len(d.pairs) == 21
@@ -126,6 +137,12 @@ def test_a_link_without_an_edge_is_not_called_independent():
     text = ilf.decompose(None, pd.DataFrame({"a": a, "b": b, "c": c})).explain("a", "b")
     assert "linked directly" in text and "their link shows only once" in text
     assert "no dependence" not in text
+
+
+def test_labels_that_the_features_determine_are_called_so():
+    X = np.random.default_rng(0).random((400, 3)) < 0.5
+    assert "all but determined" in ilf.decompose(X, X).summary()
+    assert "all but determined" not in ilf.decompose(X[:, :2], X).summary()
 
 
 def test_min_effect_ignores_trivial_dependence(data):

@@ -6,6 +6,7 @@ import pytest
 
 DEVICES = {
     "desk": {"viewport": {"width": 1400, "height": 1000}},
+    "laptop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True},
 }
 

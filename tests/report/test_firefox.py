@@ -34,7 +34,8 @@ def test_the_report_works_in_firefox(tmp_path):
         assert "are apart" in firefox.text(".verdict")
         assert "alpha=1e-20" in firefox.command("GetCurrentURL")["value"]
 
-        table, picture = tmp_path / "edges.csv", tmp_path / "label-factors.png"
+        table = tmp_path / "Label-factors-edges.csv"
+        picture = tmp_path / "Label-factors-graph.png"
         eventually(lambda: all(file.exists() and file.stat().st_size for file in (table, picture)))
         assert len(pd.read_csv(table)) == len(d.edges)
         colours = imread(picture)

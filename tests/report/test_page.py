@@ -24,13 +24,13 @@ LARGE = tangled(374, 400)
 
 def animals():
     """A chain whose first label falls off early, and two pairs that are joined only as groups."""
-    names = ["formation", "tiger", "sea tide", "ant", "bee", "cat", "dog", "eel", "bay"]
+    names = ["formation", "tiger", "sea tide", "ant", "bee", "cat", "dog", "eel", "bay_leaf"]
     edges = {(0, 1): (0.02, 0.1, 1), (1, 2): (1e-30, 0.9, -1), (2, 3): (1e-30, 0.5, 1)}
     edges |= {(4, 5): (1e-30, 0.5, 1), (6, 7): (1e-5, 0.5, 1), (5, 6): (0.15, 0.1, 1)}
     d = decomposition(names, edges, ties=[((4, 5), (6, 7), 1e-12)])
     counts = (
-        np.where(d.result.record.sets[:, -1], 1, 30) * d.result.record.counts
-    )  # "bay" is very rare
+        np.where(d.result.record.sets[:, -1], 5, 150) * d.result.record.counts
+    )  # the last is rare
     return ilf.Decomposition(replace(d.result.record, counts=counts))
 
 
@@ -282,6 +282,74 @@ def test_shares_add_up_dashes_stay_long_and_search_prefers_the_start(show):
     assert page.text_content("#detail h3") == "tiger"
 
 
+def test_search_does_not_mind_what_parts_two_words(show):
+    page = show(ANIMALS)
+    for query, name in ("bay leaf", "bay_leaf"), ("Sea-Ti", "sea tide"):
+        page.fill("#search", query)
+        assert page.text_content("#detail h3") == name
+
+
+def test_the_arrow_keys_pass_the_other_menus_label(show):
+    page = show(ANIMALS)
+    page.select_option("#first-label", label="bay_leaf")
+    seen = []
+    for _ in range(3):
+        page.locator("#second-label").press("ArrowDown")
+        seen.append(page.text_content("#detail h3"))
+    assert seen == [f"bay_leaf and {name}" for name in ("ant", "bee", "cat")]
+
+
+def test_a_caption_chooses_its_factor_and_back_undoes_each_step(show):
+    page = show(ANIMALS)
+    box = page.locator(".scatterlayer text", has_text="Factor 2").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    assert page.text_content("#detail h3") == "Factor 2"
+    assert page.text_content("#detail h4").startswith("Commonest label sets")
+    page.click("#detail .chip >> text=cat")
+    slide_to(page, 0.01)
+    slide_to(page, 1e-3)
+    page.go_back()
+    page.wait_for_selector("#alpha-value:has-text('as run')")
+    assert page.text_content("#detail h3") == "cat"
+    page.go_back()
+    page.wait_for_selector("#detail h3:text-is('Factor 2')")
+
+
+def test_a_saved_file_is_named_after_what_it_holds(show):
+    page = show(ANIMALS)
+    page.fill("#search", "sea tide")
+    slide_to(page, 0.01)
+    for button, name in ("#edges .save", "edges-{}.csv"), ("#save-picture", "graph-{}.png"):
+        with page.expect_download() as download:
+            page.click(button)
+        expected = "Label-factors-" + name.format("of-sea-tide-alpha-0.01")
+        assert download.value.suggested_filename == expected
+
+
+def test_on_a_phone_every_number_and_the_way_back_are_on_the_screen(show):
+    page = show(ANIMALS, "phone")
+    rights = page.locator("td").evaluate_all(
+        "(all) => all.map((e) => e.getBoundingClientRect().right)"
+    )
+    assert 0 < max(rights) <= 390
+    page.click(".factor")
+    page.locator("#detail .chip").last.scroll_into_view_if_needed()
+    assert 0 <= page.locator("#back").bounding_box()["y"] < 760
+    page.click("#back")
+    assert page.text_content("#detail") == ""
+
+
+def test_on_a_laptop_every_dot_has_its_name_or_the_page_says_so(show):
+    page = show(tangled(90, 110), "laptop")
+    n_names = "graph.data.find(({ name }) => name === 'names').text.length"
+    n_dots = "state.stop.picture.labels.length"
+    assert page.evaluate(n_names) == page.evaluate(n_dots) > 60
+    assert page.text_content("#unnamed") == ""
+    page = show(LARGE)
+    n_missing = page.evaluate(n_dots) - page.evaluate(n_names)
+    assert f"No room for {n_missing} name" in page.text_content("#unnamed")
+
+
 def test_a_result_that_cannot_be_cut_has_no_slider(show):
     d = decomposition([0, 1, 2, 3], {}, arcs=[(0, 1)])
     page = show(d)
@@ -316,7 +384,7 @@ def test_the_notebook_view_is_short_and_escaped():
 def test_the_headline_counts_factors_and_lone_labels():
     assert headline(ODD.result) == (
         "Once the features are known, 6 of the 8 labels still depend on others. That makes 4 "
-        "factors: 2 of 2 to 4 labels, and 2 lone labels."
+        "factors: 2 with 2 to 4 labels, and 2 lone labels."
     )
     assert "each stands alone" in headline(decomposition("ab", {}).result)
     assert "all 2 labels" in headline(ilf.decompose(None, [[0, 0], [1, 1]], test="exact").result)

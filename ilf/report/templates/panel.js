@@ -38,17 +38,15 @@ function labelDetail(label) {
   ];
 }
 
-function labelSets({ sets, nSets, setRows }) {
-  if (!setRows) return [element("h4", "", "No row has all of these labels known")];
+function labelSets({ sets, setsHeading }) {
   const rows = sets.map(({ on, rows, share }) => {
     const names = on.length ? element("span", "", on.join(" + ")) : element("i", "muted", "none");
     const row = element("div", "set", names, element("span", "number", share));
-    row.style.setProperty("--share", `${(100 * rows) / setRows}%`);
+    row.style.setProperty("--share", share);
     row.title = counted(rows, "row");
     return row;
   });
-  const among = setRows < data.rows ? ` in ${counted(setRows, "complete row")}` : "";
-  return [element("h4", "", `Commonest label sets, of ${whole(nSets)} seen${among}`), ...rows];
+  return [element("h4", "", setsHeading), ...rows];
 }
 
 function members(factor) {
