@@ -56,7 +56,6 @@ CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "no adaptive ridge": lambda: patch.object(linear, "_ADAPTIVE_FLOOR", 1e3),
     "sparse rows not evened": lambda: patch.object(linear, "_evened", lambda X, length: X),
     "equal weights in the stack": lambda: patch.object(stacking, "_PRECISION", 1e9),
-    "calibration blind to rarity": lambda: patch.object(calibration, "_RAREST_LOG_ODDS", 0),
     "no label's own slopes": lambda: patch.object(calibration, "_OWN_SLOPE_PRECISION", 1e9),
     "no floor under a marginal": lambda: patch.object(backoff, "_MOST_SURPRISES", 1e-6),
     "a mixture weight of 1/2": lambda: patch.object(backoff, "_MIXTURE_PRECISION", 1e9),

@@ -2,7 +2,7 @@
 
     logit P(label j is on) = a_j + Σ_k w_jk score_jk
 
-One logistic regression on all cells gives every label a first a and w, from its rate alone. Each
+One logistic regression on all cells gives a common w, and each label's a from its rate. Each
 label's own regression is then drawn towards those, so that a rare label borrows from the others.
 """
 
@@ -19,8 +19,6 @@ _SHARED_INTERCEPT_PRECISION = 0.1
 _SHARED_SLOPE_PRECISION = 1.0
 _OWN_INTERCEPT_PRECISION = 4.0
 _OWN_SLOPE_PRECISION = 200.0
-#: Labels whose log-odds is further from 0 than this count as equally rare. Tuned likewise.
-_RAREST_LOG_ODDS = 4
 
 # Bounds on the time of the shared regression.
 _MOST_SHARED_CELLS = 300_000
@@ -28,7 +26,7 @@ _FEWEST_SHARED_ROWS = 50
 
 
 class _SharedFit(NamedTuple):
-    """For centred scores: (columns,) and (columns, scores)."""
+    """For centred scores: an intercept for each column, and a slope for each score."""
 
     intercepts: np.ndarray
     slopes: np.ndarray
@@ -53,11 +51,11 @@ def fit_calibration(scores: np.ndarray, sample: Sample) -> np.ndarray:
     for j in range(n_columns):
         centred = scores[:, :, j] - means[:, [j]]
         regressors = np.vstack([np.ones(n_rows, np.float32), centred])
-        offset = (shared.intercepts[j] + shared.slopes[j] @ centred).astype(np.float32)
+        offset = (shared.intercepts[j] + shared.slopes @ centred).astype(np.float32)
         change = newton_coefficients(
             regressors, Y[:, j].copy(), precision, offset, weights[:, j].copy()
         )
-        slopes = shared.slopes[j] + change[1:]
+        slopes = shared.slopes + change[1:]
         calibration[j, 0] = shared.intercepts[j] + change[0] - slopes @ means[:, j]
         calibration[j, 1:] = slopes
     return calibration
@@ -66,21 +64,18 @@ def fit_calibration(scores: np.ndarray, sample: Sample) -> np.ndarray:
 def _fit_shared(scores: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> _SharedFit:
     """One regression on all cells, around the scores' plain average.
 
-    Some scores are on the scale of probabilities, and so need more weight the rarer a label is.
     A label whose scores spread widely has its mean log-odds further out than that of its rate.
     """
     n_scores = len(scores)
     means = scores.mean(axis=1)
     rate_logits = base_logits(Y, weights)
     excess = means.mean(axis=0) - rate_logits
-    # This is 1 / (2 sd) - 1, for a label's standard deviation.
-    rarity = np.cosh(np.minimum(np.abs(rate_logits), _RAREST_LOG_ODDS) / 2) - 1
 
     some = slice(max(_MOST_SHARED_CELLS // Y.shape[1], _FEWEST_SHARED_ROWS))
     centred = scores[:, some] - means[:, None]
     ones = np.ones(Y[some].shape, dtype=np.float32)
-    regressors = np.concatenate([[ones, ones * excess], centred, centred * rarity])
-    precision = np.repeat([_SHARED_INTERCEPT_PRECISION, _SHARED_SLOPE_PRECISION], [2, 2 * n_scores])
+    regressors = np.concatenate([[ones, ones * excess], centred])
+    precision = np.repeat([_SHARED_INTERCEPT_PRECISION, _SHARED_SLOPE_PRECISION], [2, n_scores])
     fitted = newton_coefficients(
         regressors.reshape(len(regressors), -1),
         Y[some].ravel(),
@@ -88,11 +83,8 @@ def _fit_shared(scores: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> _Shar
         (rate_logits + centred.mean(axis=0)).ravel(),
         weights[some].ravel(),
     )
-    common_slopes = fitted[2 : 2 + n_scores]
-    slopes_by_rarity = fitted[2 + n_scores :]
     return _SharedFit(
-        intercepts=rate_logits + fitted[0] + fitted[1] * excess,
-        slopes=1 / n_scores + common_slopes + np.outer(rarity, slopes_by_rarity),
+        intercepts=rate_logits + fitted[0] + fitted[1] * excess, slopes=1 / n_scores + fitted[2:]
     )
 
 
