@@ -47,13 +47,6 @@ _finding = partial(Option, rich_help_panel="Finding the factors")
 _running = partial(Option, rich_help_panel="Running")
 
 
-def _label_map(flags: list[str]) -> dict[str, str | None]:
-    pairs = [entry.rpartition("=") for entries in csv.reader(flags) for entry in entries]
-    if not all(sign for _, sign, _ in pairs):
-        raise InputError("--label-map takes OLD=NEW, as in '-1=,=0': -1 is missing, a blank is 0.")
-    return {old.strip(): new.strip() or None for old, _, new in pairs}
-
-
 def _ordinal(flags: list[str]) -> dict[str, list[str]]:
     parts = [flag.partition("=") for flag in flags]
     if not all(values for _, _, values in parts):
@@ -92,6 +85,9 @@ class Columns:
     categorical: Annotated[
         list[str] | None, _columns(help="Features to read as categories, though they are numbers.")
     ] = None
+    numeric: Annotated[
+        list[str] | None, _columns(help="Features to read as numbers, though they look like codes.")
+    ] = None
     text: Annotated[
         list[str] | None, _columns(help="Columns of prose to learn from; `''` for none.")
     ] = None
@@ -119,13 +115,17 @@ class Columns:
         _values(
             metavar="OLD=NEW", help="Respell cells. `'-1=,=0'` makes -1 missing and a blank 0."
         ),
-    ] = field(default=None, metadata={"parse": _label_map})
+    ] = None
     ordinal: Annotated[
         list[str] | None,
         _values(metavar="NAME=VALUES", help="A label's order, as in `health=poor,fair,good`."),
     ] = field(default=None, metadata={"parse": _ordinal})
     decimal: Annotated[
         str | None, _layout(metavar="MARK", help="The decimal mark: a point or a comma.")
+    ] = None
+    day_first: Annotated[
+        bool | None,
+        _layout("--day-first/--month-first", help="For dates like 01/02/2024."),
     ] = None
 
 

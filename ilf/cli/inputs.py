@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from ilf.data.features import FeatureSchema
     from ilf.data.labels import LabelSchema
 
-_INFERRED = {"text": "auto", "groups": "auto", "merge_by": "auto"}
-
 
 def read(file: Path, progress: bool, **options: Any) -> "ilf.Dataset":
     """Load a file, and pass on what the reader inferred."""
@@ -46,9 +44,8 @@ def read_labelled(
     finding: Finding | None = None,
 ) -> "ilf.Dataset":
     """Load a file that must have label values. A saved result knows their names and orders."""
-    options = _INFERRED | given(columns, layout)
-    if finding is not None and columns.groups is None and not _takes_groups(finding):
-        options["groups"] = None  # so a repeating id gets a note, where groups would be refused
+    # The groups are passed on by themselves, so X need not hold them too.
+    options = {"groups": "auto"} | given(columns, layout)
     if saved is not None and all(isinstance(label, str) for label in saved.labels):
         is_respelled = bool(options.keys() & {"labels", "tags", "presence", "ordinal"})
         options.setdefault("labels", saved.labels)
@@ -59,6 +56,12 @@ def read_labelled(
                 n: v for n, v in own_values(schema).items() if ordered[n] and v[1:]
             }
     data = read(file, progress, **options)
+    is_guessed = data.groups is not None and columns.groups in (None, "auto")
+    if is_guessed and finding is not None and not _takes_groups(finding):
+        raise InputError(
+            f"{file}: Only the default test allows for groups, and one subject's rows, taken as "
+            "independent, give false edges. Use that test, or set groups to '' for none."
+        )
     if data.Y.isna().all(axis=None):
         raise InputError(f"{file} has no label values, so it can only be given to ilf predict.")
     if saved is None and data.Y.isna().any(axis=None) and (data.Y.nunique() < 2).all():
@@ -100,11 +103,12 @@ def read_rows(
     options = given(columns, layout)
     if not features.named:
         return read(file, progress, require_labels=False, **options)
-    if stated := sorted(options.keys() & {"labels", "features", "categorical", "text"}):
+    if stated := sorted(options.keys() & {"labels", "features", "categorical", "numeric", "text"}):
         tell(f"The model knows its columns, so --{' and --'.join(stated)} went unused.")
     names = list(map(str, features.used_names))
     as_text = set(map(str, features.text_columns))
     kinds = dict(zip(map(str, features.names), features.categories, strict=True))
+    options.pop("numeric", None)
     options["features"] = names
     options["categorical"] = {name: known for name, known in kinds.items() if known}
     options["text"] = [name for name in names if name in as_text or kinds[name] == ()]
@@ -119,11 +123,13 @@ def read_rows(
 
 
 def own_values(labels: "LabelSchema") -> dict[str, tuple[Any, ...]]:
-    """The values of the labels that are more than on or off."""
+    """The values of the labels that are more than on or off, and not cut into ranges."""
     from ilf.data.label_values import is_on_off
 
     spellings = zip(labels.names, labels.spellings, strict=True)
-    return {str(name): values for name, values in spellings if not is_on_off(values)}
+    own = {name: values for name, values in spellings if not is_on_off(values)}
+    cut = {labels.names[j] for j, _, _ in labels.ranges}
+    return {str(name): values for name, values in own.items() if name not in cut}
 
 
 def read_probabilities(

@@ -1,6 +1,7 @@
 """Cells of text, and the numbers in them as people type them: thousands marks, currencies, gaps."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ GAPS = frozenset(
 PRINTED_GAPS = ("?", "NA", "N/A", "#N/A", "NaN", "nan", "\\N")
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 DECIMAL_MARKS = (".", ",")
+#: Text in single or double quotes, with backslash escapes.
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 _ROUGHLY_A_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _SPACES = " \u00a0\u202f\u2009"
@@ -30,10 +33,23 @@ def as_text(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.StringDtype):
         return column
     if column.dtype == object:
-        return column.map(str, na_action="ignore").astype(TEXT)
+        return column.map(name_of, na_action="ignore").astype(TEXT)
     is_sparse = isinstance(column.dtype, pd.SparseDtype)
     text = (column.sparse.to_dense() if is_sparse else column).astype(TEXT)
     return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+
+
+def name_of(value: Any) -> str:
+    """Text that is the same for 3, 3.0 and '3', since one gap turns whole numbers into floats."""
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
+def holds_collections(column: pd.Series) -> bool:
+    """Whether cells are lists, records or bytes. Objects may also be numbers beside text."""
+    if column.dtype != object:
+        return False
+    return any(issubclass(kind, list | dict | bytes) for kind in set(map(type, column)))
 
 
 def looks_like_a_value(cell: str) -> bool:

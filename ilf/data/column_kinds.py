@@ -76,6 +76,13 @@ def is_repeating_id(column: pd.Series, name: str) -> bool:
     return bool(FEW_VALUES <= column.nunique() < column.count()) and _could_be_ids(column)
 
 
+def is_coded_category(column: pd.Series, name: str) -> bool:
+    """Whether a column's name says that its values, which repeat, are ids and no quantities."""
+    return is_repeating_id(column, name) or (
+        name.lower().endswith("id") and is_named_id(column.drop_duplicates(), name)
+    )
+
+
 def _could_be_ids(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.SparseDtype):
         return False
@@ -95,7 +102,12 @@ def names_rows(counts: np.ndarray) -> bool:
     """Whether categories with these counts are an id: rows differ, and few are in common ones."""
     n_filled = int(counts.sum())
     is_varied = why_rows_differ(int(np.count_nonzero(counts)), n_filled) is not None
-    return is_varied and bool(counts[counts < FEWEST_ROWS_OF_A_VALUE].sum() > 0.8 * n_filled)
+    return is_varied and are_mostly_rare(counts)
+
+
+def are_mostly_rare(counts: np.ndarray) -> bool:
+    """Whether four rows in five are in categories that are too small to learn from."""
+    return bool(counts[counts < FEWEST_ROWS_OF_A_VALUE].sum() > 0.8 * counts.sum())
 
 
 def is_date(cell: str) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ilf._utils.errors import InputError
 from ilf.data import times
-from ilf.data.cells import DECIMAL_MARKS, FLAGS, GAPS, TEXT, read_numbers
+from ilf.data.cells import DECIMAL_MARKS, FLAGS, GAPS, TEXT, name_of, read_numbers
 
 
 class Distinct:
@@ -69,9 +69,3 @@ class Distinct:
     def first_row(self, is_chosen: np.ndarray) -> int:
         """The first row that has one of the chosen values."""
         return int(np.append(is_chosen, False)[self.rows].argmax())
-
-
-def name_of(value: Any) -> str:
-    """Text that is the same for 3, 3.0 and '3', since one gap turns whole numbers into floats."""
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if is_whole else value)

@@ -12,7 +12,7 @@ from ilf._utils.text import listing
 from ilf.data import times
 from ilf.data.cells import DECIMAL_MARKS, TEXT, as_text
 from ilf.data.distinct import Distinct
-from ilf.data.feature_kinds import Reading
+from ilf.data.feature_kinds import NO_CATEGORY, Reading
 from ilf.data.spellings import places_among
 
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -36,7 +36,8 @@ def typed_column(array: Any, name: Hashable, reading: Reading, advice: str = "")
     if isinstance(array, pd.arrays.SparseArray) or array.dtype.kind in "Mm":
         return array
     if reading.form is None or array.dtype.kind in "biuf":
-        return read_quantities(array, name, reading.form)
+        numbers = read_quantities(array, name, reading.form)
+        return times.from_seconds(numbers, str(reading.form)) if reading.kind == "time" else numbers
     distinct = Distinct(array, name)
     values = distinct.quantities(reading.form)
     is_unread = np.isnan(values) & distinct.is_filled
@@ -46,6 +47,8 @@ def typed_column(array: Any, name: Hashable, reading: Reading, advice: str = "")
         found = f"row {row + 1} has {str(array[row])[:60]!r}"
         raise InputError(f"Column {name!r} holds {what}, but {found}. {advice}".strip())
     if reading.kind == "time":
+        if distinct.cells.str.replace(times.OFFSET, "", regex=True).ne(distinct.cells).any():
+            return array  # no type holds each row's own offset from UTC
         return times.from_seconds(distinct.by_row(values), reading.form)
     return distinct.by_row(values)
 
@@ -59,14 +62,16 @@ def _category_type(categories: tuple[str, ...]) -> pd.CategoricalDtype:
 def read_quantities(array: Any, name: Hashable, form: str | None) -> np.ndarray:
     """Numbers, with NaN for gaps. Without a ``form``, text that is no number is refused."""
     refuse_complex(array.dtype)
-    if isinstance(array, np.ndarray) and array.dtype.kind in "biuf":
+    is_date = form not in (None, times.CLOCK, *DECIMAL_MARKS)
+    if isinstance(array, np.ndarray) and array.dtype.kind in "biuf" and not is_date:
         return np.asarray(array, dtype=np.float64)
     column = pd.Series(array, dtype=array.dtype, copy=False)
     seconds = times.typed_seconds(column)
     if seconds is not None:
         return seconds
     if column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column) in _NUMBER_TYPES:
-        return column.to_numpy(np.float64, na_value=np.nan)
+        numbers = column.to_numpy(np.float64, na_value=np.nan)
+        return times.numbered_seconds(numbers) if is_date else numbers
     distinct = Distinct(array, name)
     values = distinct.quantities(form or ".")
     is_unread = np.isnan(values) & distinct.is_filled & (distinct.counts > 0)
@@ -74,6 +79,8 @@ def read_quantities(array: Any, name: Hashable, form: str | None) -> np.ndarray:
         if is_unread.any():
             raise _unreadable(column, name, distinct.first_row(is_unread), "a number")
         return distinct.by_row(values)
+    if is_date and np.isnan(values).all():
+        values = times.numbered_seconds(distinct.quantities("."))
     if form not in DECIMAL_MARKS and np.isnan(values).all():
         is_unread &= distinct.cells.str.contains(r"\d").to_numpy(bool)
         if is_unread.any():
@@ -81,11 +88,23 @@ def read_quantities(array: Any, name: Hashable, form: str | None) -> np.ndarray:
     return distinct.by_row(np.where(np.isinf(values), np.nan, values))
 
 
-def category_codes(array: Any, name: Hashable, categories: tuple[str, ...]) -> np.ndarray:
-    """Each value's place among the categories, or NaN."""
+def local_seconds(array: Any, name: Hashable, form: str) -> np.ndarray:
+    """A date's seconds on its own clock, for the parts of the calendar."""
+    column = times.on_the_local_clock(pd.Series(array, dtype=array.dtype, copy=False))
+    return read_quantities(column.array, name, form)
+
+
+def category_codes(
+    array: Any, name: Hashable, categories: tuple[str, ...], is_pooled: bool = False
+) -> np.ndarray:
+    """Each value's place among the categories. Any other is NaN, or if pooled the next code."""
     distinct = Distinct(array, name)
-    places = np.array(places_among(distinct.names, categories))
-    return distinct.by_row(np.where(places < 0, np.nan, places))
+    places = np.array(places_among(distinct.names, categories), dtype=np.float64)
+    is_other = places < 0
+    places[is_other] = np.nan
+    if is_pooled:
+        places[is_other & ~np.isin(distinct.texts, NO_CATEGORY)] = len(categories)
+    return distinct.by_row(places)
 
 
 def warn_of_unread(array: Any, name: Hashable, reading: Reading, read: np.ndarray) -> None:

@@ -20,14 +20,17 @@ from ilf.data.cells import DECIMAL_MARKS, FLAGS
 from ilf.data.distinct import Distinct
 from ilf.data.spellings import value_spellings
 
-Kind = Literal["number", "time", "category", "text", "id"]
+Kind = Literal["number", "time", "category", "text", "id", "groups"]
 
 #: The key in ``DataFrame.attrs`` for a dict from columns to their kinds, or to formats of dates.
 DECLARED_KINDS = "ilf_kinds"
 #: The key in ``DataFrame.attrs`` that lists columns to be read as words, whatever they look like.
 DECLARED_TEXT = "ilf_text"
 
-_DECLARABLE = ("number", "category", "text", "id")
+#: Among categories only these are gaps, since "NA" may be Namibia.
+NO_CATEGORY = ("", "?", "\\N")
+
+_DECLARABLE = ("number", "category", "text", "id", "groups")
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 #: With this many rows to a value, a category loses little even if its values are quantities.
 _ROWS_PER_CATEGORY = 10
@@ -59,6 +62,7 @@ class Guesses:
     ----------
     declared : the kind of some columns, or the format of their dates.
     finds_ids, finds_text : whether a column may turn out to be an id, or prose.
+    is_day_first : which of day and month comes first, in dates that could have either.
     decimal : a file's one decimal mark. There all is text, so digits as text mean nothing special.
     """
 
@@ -66,6 +70,7 @@ class Guesses:
     finds_ids: bool = True
     finds_text: bool = True
     decimal: str | None = None
+    is_day_first: bool | None = None
 
 
 def declared_in(frame: pd.DataFrame) -> dict[Hashable, str]:
@@ -114,11 +119,15 @@ def choose_reading(array: Any, name: Hashable, guesses: Guesses) -> Reading:
     declared = guesses.declared.get(name)
     if declared == "id":
         return Reading("id")
+    if declared == "groups":
+        return Reading("groups")
     if declared == "text":
         return _WORDS
     if declared == "category":
         return _as_categories(array, Distinct(array, name), finds_ids=False)
     if array.dtype.kind in "biufc":
+        if declared != "number" and (declared or times.are_numbered_dates(array, name)):
+            return Reading("time", form=times.ISO, note=Note("Read as numbered dates: {}."))
         return _NUMBERS
     if declared == "number":
         return Reading(form=guesses.decimal or ".")
@@ -134,7 +143,9 @@ def choose_reading(array: Any, name: Hashable, guesses: Guesses) -> Reading:
     if held in _NUMBER_TYPES:
         return _NUMBERS
     distinct = Distinct(array, name)
-    if reading := _as_numbers(distinct, held, guesses.decimal) or _as_times(distinct, held):
+    if reading := _as_numbers(distinct, held, guesses.decimal) or _as_times(
+        distinct, held, guesses
+    ):
         return reading
     if guesses.finds_text and _is_prose(distinct):
         return _WORDS
@@ -168,7 +179,7 @@ def _as_categories(array: Any, distinct: Distinct, finds_ids: bool) -> Reading:
     is_declared = isinstance(array, pd.Categorical)
     counts: dict[str, int] = defaultdict(int)
     for name, count in zip(distinct.names, distinct.counts.tolist(), strict=True):
-        if is_declared or name.strip() not in ("", "?"):
+        if is_declared or name.strip() not in NO_CATEGORY:
             counts[name] += count
     categories = dict.fromkeys(value_spellings(counts).values())
     why = column_kinds.why_rows_differ(len(categories), sum(counts.values()))
@@ -212,12 +223,16 @@ def _as_numbers(distinct: Distinct, held: str, decimal: str | None) -> Reading |
     return Reading(form=mark, note=_read_as(f"numbers{comma}", n_unread))
 
 
-def _as_times(distinct: Distinct, held: str) -> Reading | None:
+def _as_times(distinct: Distinct, held: str, guesses: Guesses) -> Reading | None:
     if not any(map(_DIGIT.search, distinct.texts)):
         return None
-    form = times.guess_form(distinct.cells[distinct.is_filled])
-    if form is None:
+    forms = times.likely_forms(distinct.cells[distinct.is_filled], guesses.is_day_first)
+    if not forms:
         return None
+    form = forms[0]
+    if len(forms) > 1:
+        doubt = f"Read as dates of the form {form}, though {forms[1]} fits too: {{}}."
+        return Reading("time", form=form, note=Note(doubt, is_doubt=True))
     n_unread = int(np.count_nonzero(distinct.is_filled & np.isnan(distinct.quantities(form))))
     if held in ("date", "datetime", "time") and not n_unread:
         return Reading("time", form=form)

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ilf._utils.errors import warn
-from ilf._utils.notes import Note
+from ilf._utils.errors import InputError
 
 
 def as_pandas(table: Any) -> Any:
@@ -31,25 +30,23 @@ def column_arrays(frame: pd.DataFrame) -> list[Any]:
     return [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for _, c in frame.items()]
 
 
-def check_same_order(**tables: Any) -> tuple[Note, ...]:
-    """Warn if two indexes name mostly the same rows, but in other places. Return what was said.
+def check_same_order(**tables: Any) -> None:
+    """Refuse two indexes that name mostly the same rows, but in other places.
 
     Indexes with little in common say nothing: one of them was reset, or never meant anything.
     """
-    indexes = {
-        name: table.index
-        for name, table in tables.items()
-        if isinstance(table, pd.DataFrame | pd.Series)
-    }
-    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+    known = {name: table.index for name, table in tables.items() if has_index(table)}
+    for (name, index), (other_name, other) in combinations(known.items(), 2):
         if _are_out_of_step(index, other):
-            message = (
-                f"The index of {other_name} is in another order than that of {name}, but rows are "
-                f"paired by position. To pair them by index, pass {other_name}.loc[{name}.index]."
+            raise InputError(
+                f"The index of {other_name} is in another order than that of {name}. To pair the "
+                f"rows by index, pass {other_name}.loc[{name}.index]; to pair them by position, "
+                f"pass {other_name}.set_axis({name}.index)."
             )
-            warn(message)
-            return (Note(message, is_doubt=True),)
-    return ()
+
+
+def has_index(table: Any) -> bool:
+    return isinstance(table, pd.DataFrame | pd.Series)
 
 
 def _are_out_of_step(index: pd.Index, other: pd.Index) -> bool:

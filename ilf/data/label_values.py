@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Hashable
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +11,19 @@ import pandas as pd
 
 from ilf._utils.errors import InputError
 from ilf.data.cells import GAPS
+from ilf.data.ranges import choose_cuts, range_codes, range_names
 from ilf.data.spellings import canonical, places_among, value_spellings
 
 #: The code of a missing label, in `LabelColumn.codes`.
 MISSING = -1
 #: Codes are bytes, and one value is kept for a missing label.
 MOST_DECLARED_VALUES = 255
-# An undeclared column with more values than these is a measurement, or names its rows.
-_MOST_NUMBERS, _MOST_WORDS = 21, 50
+#: With more numbers than these, an undeclared label is a count or a measurement.
+MOST_NUMBERS = 21
+#: With more words than these, it names its rows.
+_MOST_WORDS = 50
+#: Fractions are the points of a scale, as half stars are, if each has so many rows on average.
+_ROWS_PER_POINT = 5
 
 # Each pair is (off, on). Text is matched whatever its case and surrounding spaces.
 _SPELLINGS: tuple[tuple[Any, Any], ...] = (
@@ -49,37 +56,83 @@ _DECLARE = "If these are its values, declare them: as a pandas category, or with
 
 
 class LabelColumn(NamedTuple):
-    """Each row's code or `MISSING`; the user's value for each code; whether they have an order."""
+    """One label.
+
+    Attributes
+    ----------
+    codes : each row's code, or `MISSING`.
+    values : the user's value for each code.
+    kind : "ordered" (also if binary), "unordered", "count" or "measurement".
+    cuts : for the last two, the lowest number of each range but the first.
+    typo : why the column looks like a binary label with a typo, if it does.
+    """
 
     codes: np.ndarray
     values: tuple[Any, ...]
-    is_ordered: bool
+    kind: str = "ordered"
+    cuts: tuple[float, ...] = ()
+    typo: str | None = None
 
 
 def read_label_column(column: pd.Series, name: Hashable) -> LabelColumn:
-    """Read a binary, ordered or categorical label.
+    """Read a binary, ordered or categorical label, a count or a measurement.
 
-    Whole numbers are ordered and text is not. A pandas category is trusted as it is declared.
-    Otherwise a word such as ``?`` or ``NA`` is a gap, ``Good`` and ``good`` are one value, and a
-    likely typo or a measurement is refused with its row.
+    Numbers are ordered and text is not. A pandas category is trusted as it is declared. Otherwise
+    a word such as ``?`` or ``NA`` is a gap, and ``Good`` and ``good`` are one value.
     """
+    if column.dtype.kind in "iuf" and column.nunique() > MOST_NUMBERS:
+        return _as_ranges(as_floats(column), name)
     found = _Values(column, name)
     if not found.strays:
         codes, pair = found.as_binary()
-        return LabelColumn(codes, pair, is_ordered=True)
+        return LabelColumn(codes, pair)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values = tuple(map(_plain, column.cat.categories.tolist()))
-        if len(values) > MOST_DECLARED_VALUES:
-            raise InputError(
-                f"Label {name!r} has {len(values):,} categories, and the limit is "
-                f"{MOST_DECLARED_VALUES}. Join the rare ones."
-            )
-        is_ordered = bool(column.cat.ordered) or len(values) <= 2
-        return LabelColumn(column.cat.codes.to_numpy(np.int16), values, is_ordered)
-    found.refuse_typos()
-    if any(isinstance(meaning, int | float) for meaning in found.meanings):
-        return found.as_numbers()
-    return found.as_words()
+        return _as_declared(column, name)
+    typo = found.typo()
+    try:
+        has_numbers = any(isinstance(meaning, Real | Decimal) for meaning in found.meanings)
+        label = found.as_numbers() if has_numbers else found.as_words()
+    except InputError:
+        if typo is None:
+            raise
+        raise InputError(typo) from None
+    return label if label.cuts else label._replace(typo=typo)
+
+
+def _as_declared(column: pd.Series, name: Hashable) -> LabelColumn:
+    values = tuple(map(_plain, column.cat.categories.tolist()))
+    if len(values) <= MOST_DECLARED_VALUES:
+        kind = "ordered" if column.cat.ordered or len(values) <= 2 else "unordered"
+        return LabelColumn(column.cat.codes.to_numpy(np.int16), values, kind)
+    if column.cat.ordered and column.cat.categories.dtype.kind in "iuf":
+        return _as_ranges(as_floats(column), name)
+    raise InputError(
+        f"Label {name!r} has {len(values):,} categories, and the limit is "
+        f"{MOST_DECLARED_VALUES}. Join the rare ones."
+    )
+
+
+def _as_ranges(numbers: np.ndarray, name: Hashable) -> LabelColumn:
+    """Whole numbers that start at 0 or 1 are a count, and all others a measurement."""
+    if np.isinf(numbers).any():
+        row = int(np.isinf(numbers).argmax()) + 1
+        raise InputError(f"Label {name!r} is infinite in row {row}. Use NaN for a gap.")
+    known = numbers[~np.isnan(numbers)]
+    is_whole = bool((known % 1 == 0).all())
+    kind = "count" if is_whole and known.min() in (0, 1) else "measurement"
+    cuts = choose_cuts(known)
+    names = range_names(cuts, is_whole, starts_at_0=known.min() == 0)
+    return LabelColumn(range_codes(numbers, cuts), names, kind, cuts)
+
+
+def as_floats(column: pd.Series) -> np.ndarray:
+    """A column's numbers, with NaN for anything else."""
+    if column.dtype.kind in "biuf":
+        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
+    rows, values = pd.factorize(column)
+    meanings = map(meaning_of, values.tolist())
+    numbers = [float(m) if isinstance(m, Real | Decimal) else np.nan for m in meanings]
+    return np.array([*numbers, np.nan])[rows]
 
 
 def binary_column(column: pd.Series, name: Hashable) -> tuple[np.ndarray, tuple[Any, Any]]:
@@ -94,9 +147,26 @@ def binary_column(column: pd.Series, name: Hashable) -> tuple[np.ndarray, tuple[
 
 
 def recode_column(
-    column: pd.Series, name: Hashable, values: tuple[Any, ...], allow_new: bool = False
+    column: pd.Series,
+    name: Hashable,
+    values: tuple[Any, ...],
+    allow_new: bool = False,
+    cuts: tuple[float, ...] = (),
 ) -> np.ndarray:
-    """A later column as the codes of known values. With ``allow_new``, any other is len(values)."""
+    """A later column as the codes of known values. With ``allow_new``, any other is len(values).
+
+    A label with ``cuts`` may hold numbers, or the names of its ranges.
+    """
+    if cuts:
+        codes = range_codes(as_floats(column), cuts)
+        named = column.astype(object).where(codes == MISSING)
+        return np.where(codes == MISSING, _recoded(named, name, values, allow_new), codes)
+    return _recoded(column, name, values, allow_new)
+
+
+def _recoded(
+    column: pd.Series, name: Hashable, values: tuple[Any, ...], allow_new: bool
+) -> np.ndarray:
     found = _Values(column, name)
     if is_on_off(values) and not (found.strays and allow_new):
         return binary_column(column, name)[0]
@@ -199,37 +269,40 @@ class _Values:
         codes = [MISSING if m is None else self.pair.index(m) for m in self.meanings]
         return self.recoded(codes).astype(np.int8), (off, on)
 
-    def refuse_typos(self) -> None:
+    def typo(self) -> str | None:
+        """The message for a binary label with other values that each occur at most twice."""
         is_signed = set(self.meanings) - {None} == {-1, 0, 1}
         n_strays = self.counts[self.strays]
         is_mostly_binary = self._count(self.pair) >= n_strays.sum()
-        if is_mostly_binary and n_strays.max() <= 2 and not is_signed:
-            advice = f"{_BINARY}, unless other values occur more than twice. {_DECLARE}"
-            raise self.error(self.strays[0], advice)
+        if not is_mostly_binary or n_strays.max() > 2 or is_signed:
+            return None
+        advice = f"{_BINARY}, unless other values occur more than twice. {_DECLARE}"
+        return str(self.error(self.strays[0], advice))
 
     def as_numbers(self) -> LabelColumn:
         for k, meaning in enumerate(self.meanings):
-            if meaning is not None and not isinstance(meaning, int | float):
+            if meaning is not None and not isinstance(meaning, Real | Decimal):
                 raise self.error(k, f"It mixes numbers and text. {_DECLARE}")
-            if meaning is not None and meaning % 1 != 0:
-                raise self.error(k, f"A measurement is no label: cut it into ranges. {_DECLARE}")
         ordered = sorted(set(self.meanings) - {None})
-        self._check_count(len(ordered), _MOST_NUMBERS, "a measurement or a count (see presence)")
-        values = tuple(self.values[self.meanings.index(meaning)] for meaning in ordered)
+        n_filled = self.counts.sum()
+        is_whole = all(float(number).is_integer() for number in ordered)
+        most = max(n_filled // 2, 7) if is_whole else max(n_filled // _ROWS_PER_POINT, 1)
+        if len(ordered) > min(MOST_NUMBERS, most):
+            numbers = [np.nan if m is None else float(m) for m in (*self.meanings, None)]
+            return _as_ranges(np.array(numbers)[self.rows], self.name)
+        values = tuple(_plain(self.values[self.meanings.index(meaning)]) for meaning in ordered)
         codes = [MISSING if m is None else ordered.index(m) for m in self.meanings]
-        return LabelColumn(self.recoded(codes), values, True)
+        return LabelColumn(self.recoded(codes), values)
 
     def as_words(self) -> LabelColumn:
         filled = [k for k, meaning in enumerate(self.meanings) if meaning is not None]
         for k in filled:
             if not isinstance(self.values[k], str):
-                raise self.error(k, f"Labels are whole numbers or text. {_DECLARE}")
+                raise self.error(k, f"Labels are numbers or text. {_DECLARE}")
         words = sorted({self.values[k] for k in filled})
-        self._check_count(len(words), _MOST_WORDS, "free text or an id")
+        if len(words) > min(_MOST_WORDS, max(self.counts.sum() // 2, 7)):
+            advice = f"With {len(words):,} different values it looks like free text or an id."
+            raise self.error(self.strays[0], f"{advice} {_DECLARE}")
         codes = [words.index(value) if value in words else MISSING for value in self.values]
-        return LabelColumn(self.recoded(codes), tuple(words), len(words) <= 2)
-
-    def _check_count(self, n_values: int, most: int, likely: str) -> None:
-        if n_values > min(most, max(self.counts.sum() // 2, 7)):
-            advice = f"With {n_values:,} different values it looks like {likely}. {_DECLARE}"
-            raise self.error(self.strays[0], advice)
+        kind = "ordered" if len(words) <= 2 else "unordered"
+        return LabelColumn(self.recoded(codes), tuple(words), kind)

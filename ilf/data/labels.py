@@ -9,15 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._utils.errors import InputError, warn
+from ilf._utils.notes import Note
 from ilf._utils.text import listing
 from ilf.data.frames import as_pandas
-from ilf.data.label_values import (
-    MISSING,
-    read_label_column,
-    recode_column,
-)
+from ilf.data.label_table import read_label_columns
+from ilf.data.label_values import MISSING, as_floats, meaning_of, recode_column
 from ilf.data.names import align_columns, column_names
-from ilf.data.tag_lists import holds_tags, tag_table
+from ilf.data.ranges import normal_scores
+from ilf.data.tag_lists import holds_tags, holds_texts, tag_table
 
 #: Codes, (rows, labels) of uint8 with 0 where missing; and which are observed, or None if all are.
 Codes = tuple[np.ndarray, np.ndarray | None]
@@ -28,13 +27,15 @@ class LabelSchema:
     """The labels' names (positions, if unnamed), and each one's values in the order of its codes.
 
     A binary label's values are (off, on). ``unordered`` lists the labels whose values are mere
-    categories, by position.
+    categories, by position. A count or a measurement is an ordered label whose values are ranges:
+    ``ranges`` has its position, its kind, and the lowest number of each range but the first.
     """
 
     names: tuple[Hashable, ...]
     named: bool
     spellings: tuple[tuple[Any, ...], ...]
     unordered: tuple[int, ...] = ()
+    ranges: tuple[tuple[int, str, tuple[float, ...]], ...] = ()
 
     @property
     def n_values(self) -> np.ndarray:
@@ -44,6 +45,47 @@ class LabelSchema:
     @property
     def ordered(self) -> np.ndarray:
         return ~np.isin(np.arange(len(self.names)), self.unordered)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """For each label "binary", "ordered", "unordered", "count" or "measurement"."""
+        kinds = ["binary" if n_values == 2 else "ordered" for n_values in self.n_values]
+        for j in self.unordered:
+            kinds[j] = "unordered"
+        for j, kind, _ in self.ranges:
+            kinds[j] = kind
+        return tuple(kinds)
+
+    @property
+    def is_cut(self) -> np.ndarray:
+        """Which labels are counts or measurements."""
+        return np.isin(np.arange(len(self.names)), [j for j, _, _ in self.ranges])
+
+    @property
+    def coded_1_and_2(self) -> tuple[Hashable, ...]:
+        """The labels of just 1 and 2. Questionnaires mostly mean yes by 1, but some mean no."""
+        spellings = zip(self.names, self.spellings, strict=True)
+        return tuple(name for name, values in spellings if [*map(meaning_of, values)] == [1, 2])
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """What was not plain about reading the labels."""
+        notes = []
+        if self.ranges:
+            cut = listing(self.names[j] for j, _, _ in self.ranges)
+            notes.append(Note(f"Read as counts or measurements, and cut into ranges: {cut}."))
+        return tuple(notes)
+
+    def scores(self, codes: pd.DataFrame, Y: Any) -> np.ndarray | None:
+        """Normal scores, if any label is cut: of its numbers in Y, and of the others' codes."""
+        if not self.ranges:
+            return None
+        columns = [column.to_numpy(np.float64) for _, column in codes.items()]
+        if Y is not None:
+            given = list(_columns(_as_table(align_columns(as_pandas(Y), self.names, "label"))))
+            for j, _, _ in self.ranges:
+                columns[j] = as_floats(given[j])
+        return np.column_stack(list(map(normal_scores, columns)))
 
     def spell(self, codes: np.ndarray, observed: np.ndarray | None = None) -> np.ndarray:
         """Turn codes, (..., labels), into the user's values, with NaN or None where missing."""
@@ -65,8 +107,10 @@ class LabelSchema:
         A value that was not seen before is refused, or with ``allow_new`` gets the next code.
         """
         Y = as_pandas(Y)
-        if holds_tags(Y):
-            Y = tag_table(Y)
+        # A few later rows may show no list, or a class that looks like one.
+        is_text = holds_texts(Y)
+        if (is_text and len(self.names) > 1) or (not is_text and holds_tags(Y)):
+            Y = tag_table(Y, is_later=True)
             if new := [tag for tag in Y if tag not in self.names]:
                 warn(f"These tags are new, and left out: {listing(new)}.")
             none = 0 * Y.sum(axis=1, skipna=False)
@@ -76,8 +120,13 @@ class LabelSchema:
             raise InputError(f"Y has {table.shape[1]} labels, but {len(self.names)} were expected.")
         if set(self.spellings) == {(0, 1)} and (plain := _plain_labels(table)) is not None:
             return plain.astype(np.uint8, order="C"), None
-        columns = zip(_columns(table), self.names, self.spellings, strict=True)
-        return _stacked([recode_column(*column, allow_new) for column in columns])
+        cuts = {j: own for j, _, own in self.ranges}
+        return _stacked(
+            [
+                recode_column(column, self.names[j], self.spellings[j], allow_new, cuts.get(j, ()))
+                for j, column in enumerate(_columns(table))
+            ]
+        )
 
 
 def read_labels(Y: Any) -> tuple[np.ndarray, np.ndarray | None, LabelSchema]:
@@ -92,10 +141,23 @@ def read_labels(Y: Any) -> tuple[np.ndarray, np.ndarray | None, LabelSchema]:
         like = type(plain.flat[0].item())
         schema = LabelSchema(names, named, ((like(0), like(1)),) * len(names))
         return plain.astype(np.uint8, order="C"), None, schema
-    columns = list(map(read_label_column, _columns(table), names))
-    unordered = tuple(j for j, column in enumerate(columns) if not column.is_ordered)
-    schema = LabelSchema(names, named, tuple(column.values for column in columns), unordered)
+    dtypes = zip(names, getattr(table, "dtypes", ()), strict=False)
+    declared = {name for name, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)}
+    columns = read_label_columns(_columns(table), names, len(names), settled=declared)
+    schema = LabelSchema(
+        names,
+        named,
+        spellings=tuple(column.values for column in columns),
+        unordered=tuple(j for j, column in enumerate(columns) if column.kind == "unordered"),
+        ranges=tuple((j, c.kind, c.cuts) for j, c in enumerate(columns) if c.cuts),
+    )
     return *_stacked([column.codes for column in columns]), schema
+
+
+def code_frame(codes: np.ndarray, observed: np.ndarray | None, names: Any) -> pd.DataFrame:
+    """The codes by name, with NaN where a label is missing."""
+    with_gaps = codes if observed is None else np.where(observed, codes, np.float32("nan"))
+    return pd.DataFrame(with_gaps, columns=list(names), copy=False)
 
 
 def read_binary_labels(Y: Any, who: str = "This") -> tuple[np.ndarray, LabelSchema]:

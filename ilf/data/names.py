@@ -8,7 +8,9 @@ import pandas as pd
 
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
+from ilf.data.column_kinds import has_id_name
 from ilf.data.frames import as_pandas
+from ilf.data.vectors import with_vectors_opened
 
 
 def column_names(frame: pd.DataFrame, kind: str) -> tuple[tuple[Hashable, ...], bool]:
@@ -52,6 +54,7 @@ def columns_behind(table: Any, features: tuple[Hashable, ...]) -> Any:
     table = as_pandas(table)
     if not isinstance(table, pd.DataFrame):
         return table
+    table = with_vectors_opened(table, set(features))
     given, _ = column_names(table, "feature")
     if len(given) == 1 and given[0] not in features and table.dtypes.iloc[0].kind == "O":
         return table
@@ -62,7 +65,10 @@ def columns_behind(table: Any, features: tuple[Hashable, ...]) -> Any:
             return feature
         return starts.get(feature[: feature.rfind(": ") + 2], feature)
 
-    return align_columns(table, tuple(dict.fromkeys(map(source, features))), "feature")
+    # An id may be the groups.
+    used = dict.fromkeys(map(source, features))
+    ids = [name for name in given if name not in used and has_id_name(str(name))]
+    return align_columns(table, (*used, *ids), "feature")
 
 
 def known_as(names: tuple[Hashable, ...], earlier: tuple[Hashable, ...]) -> tuple[Hashable, ...]:

@@ -10,6 +10,7 @@ from scipy.special import xlogy
 from ilf._utils.errors import InputError, warn
 from ilf._utils.notes import Note
 from ilf.data.design import as_dense
+from ilf.data.frames import check_same_order
 from ilf.data.labels import LabelSchema, check_binary
 from ilf.data.names import align_columns
 from ilf.data.sample import Sample
@@ -59,6 +60,8 @@ def read_probabilities(P: Any, schema: LabelSchema, n_rows: int | None = None) -
 def with_probabilities(sample: Sample, P: Any) -> Sample:
     """The sample with a model's probabilities for its labels."""
     assert sample.label_schema is not None
+    if sample.index is not None:
+        check_same_order(Y=pd.DataFrame(index=sample.index), probabilities=P)
     values = read_probabilities(P, sample.label_schema, sample.n_rows)
     doubt = doubt_if_trained_on(values, sample.labels, sample.observed)
     return replace(

@@ -8,19 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilf._utils.errors import InputError, warn
-from ilf._utils.notes import Note
-from ilf._utils.text import listing
-from ilf.data.coded_numbers import numbers_like_codes
-from ilf.data.column_kinds import has_id_name, is_repeating_id
+from ilf._utils.errors import InputError
+from ilf.data.conditioners import read_conditioners
 from ilf.data.design import as_dense
-from ilf.data.features import FeatureSchema, Matrix, check_same_rows, read_table
-from ilf.data.frames import as_pandas, check_same_order
-from ilf.data.labels import LabelSchema, read_labels
+from ilf.data.features import FeatureSchema, Matrix
+from ilf.data.frames import as_pandas, check_same_order, has_index
+from ilf.data.labels import LabelSchema, code_frame, read_labels
 from ilf.data.names import name_order
-
-#: A rule of thumb for variances that are estimated from the groups' sums.
-FEWEST_GROUPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +47,13 @@ class Sample:
         What a reader of any result should know about how the data were read, a sentence each.
     probabilities : ndarray of shape (rows, labels), or None
         The user's own model's probability that each label is on.
+    is_cut : ndarray of bool of shape (labels,)
+        Which labels are counts or measurements, whose codes stand for ranges.
+    scores : ndarray of shape (rows, labels), or None
+        If any label is cut: the normal score of each label's mid-rank, before any cutting. A
+        missing label has 0.
+    index : Index or None
+        The rows' names, if they came in a frame.
 
     Examples
     --------
@@ -74,6 +75,9 @@ class Sample:
     feature_schema: FeatureSchema | None = None
     notes: tuple[str, ...] = ()
     probabilities: np.ndarray | None = None
+    is_cut: Any = None
+    scores: np.ndarray | None = None
+    index: pd.Index | None = None
 
     _BY_ROW: ClassVar[tuple[str, ...]] = (
         "labels",
@@ -82,6 +86,8 @@ class Sample:
         "observed",
         "groups",
         "probabilities",
+        "scores",
+        "index",
     )
 
     def __post_init__(self) -> None:
@@ -89,12 +95,19 @@ class Sample:
             object.__setattr__(self, "n_values", self.labels.max(axis=0, initial=1).astype(int) + 1)
         if self.ordered is None:
             object.__setattr__(self, "ordered", self.n_values <= 2)
+        if self.is_cut is None:
+            object.__setattr__(self, "is_cut", np.zeros(self.n_labels, dtype=bool))
 
     @classmethod
     def from_data(cls, X: Any, Y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Validate frames, arrays or sparse matrices, and keep their column order."""
+        """Validate frames, arrays or sparse matrices, and keep their column order.
+
+        Without ``groups``, a repeating id in X is taken as the groups. False means none.
+        """
         labels, observed, schema = read_labels(as_pandas(Y))
-        return cls.from_codes(X, labels, schema, sample_weight, groups, observed, Y=Y)
+        return cls.from_codes(
+            X, labels, schema, sample_weight, groups, observed, Y=Y, pools_rare=False
+        )
 
     @classmethod
     def from_codes(
@@ -107,30 +120,32 @@ class Sample:
         observed: np.ndarray | None = None,
         *,
         Y: Any = None,
+        pools_rare: bool = True,
     ) -> Self:
-        """As `from_data`, for labels that are already read. Of ``Y``, only the index is used."""
-        table = np.empty((len(labels), 0)) if X is None else X
-        features, schema, notes = read_table(table, words=True)
-        check_same_rows(features, labels)
-        sample = cls(
+        """As `from_data`, for labels that were already read from ``Y``, and to train on.
+
+        A model is handed to others, so with ``pools_rare`` rare categories become one.
+        """
+        check_same_order(X=X, Y=Y, groups=groups, sample_weight=sample_weight)
+        codes = code_frame(labels, observed, label_schema.names)
+        found = read_conditioners(X, codes, groups, pools_rare)
+        return cls(
             labels,
-            features,
-            schema.categorical,
-            label_schema.names + schema.feature_names,
+            found.features,
+            found.schema.categorical,
+            label_schema.names + found.schema.feature_names,
             weights=read_weights(sample_weight, len(labels)),
             observed=observed,
-            groups=read_groups(groups, len(labels)),
+            groups=found.groups,
             n_values=label_schema.n_values,
             ordered=label_schema.ordered,
             label_schema=label_schema,
-            feature_schema=schema,
+            feature_schema=found.schema,
+            notes=(*found.notes, *label_schema.notes),
+            is_cut=label_schema.is_cut,
+            scores=label_schema.scores(codes, Y),
+            index=next((table.index for table in (Y, X) if has_index(table)), None),
         )
-        notes = (
-            *check_same_order(X=X, Y=Y, groups=groups, sample_weight=sample_weight),
-            *notes,
-            *_doubts_about(sample, has_groups=groups is not None),
-        )
-        return replace(sample, notes=notes)
 
     @property
     def n_rows(self) -> int:
@@ -177,8 +192,12 @@ class Sample:
         if not np.array_equal(features, every):
             matrix = matrix[:, features] if sparse.issparse(matrix) else matrix.T[features].T
         observed = None if self.observed is None else self.observed[:, list(labels)]
+        is_cut = self.is_cut[list(labels)]
+        scores = self.scores[:, list(labels)] if self.scores is not None and is_cut.any() else None
         return replace(
             self,
+            is_cut=is_cut,
+            scores=scores,
             labels=np.ascontiguousarray(self.labels[:, list(labels)]),
             features=matrix,
             categorical=self.categorical[features],
@@ -200,36 +219,6 @@ class Sample:
         return self.select(labels, features), np.concatenate([labels, n + features])
 
 
-def _doubts_about(sample: Sample, has_groups: bool) -> list[Note]:
-    """``has_groups`` holds even if each row has its own group."""
-    names = sample.names[sample.n_labels :]
-    is_open = ~sample.categorical
-    doubts = []
-    for j, name in enumerate(map(str, () if has_groups else names)):
-        if has_id_name(name) and is_repeating_id(
-            pd.Series(sample.column(sample.n_labels + j)), name
-        ):
-            is_open[j] = False
-            doubts.append(
-                f"Values repeat in what looks like an id: {name!r}. If rows with one value belong "
-                "to one subject, pass the column as groups, or edges may be false."
-            )
-    if codes := numbers_like_codes(sample.features, is_open, sample.labels, sample.groups):
-        doubts.append(
-            "Used as a number, but the labels jump from one value to the next, as with codes: "
-            f"{listing(names[j] for j in codes)}. Make it a category, or pass groups if rows share "
-            "a subject; or edges may be false."
-        )
-    if sample.groups is not None and (n_groups := sample.groups.max() + 1) < FEWEST_GROUPS:
-        doubts.append(
-            f"There are only {n_groups} groups. With fewer than {FEWEST_GROUPS}, the tests have "
-            "little power and their p-values are rough. For a few sites or batches, use a category "
-            "in X."
-        )
-        warn(doubts[-1])
-    return [Note(text, is_doubt=True) for text in doubts]
-
-
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     """One finite, non-negative weight per row, or None if they are all 1."""
     if sample_weight is None:
@@ -245,24 +234,3 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if not weights.any():
         raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
     return None if (weights == 1).all() else weights
-
-
-def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
-    """A number for each row's group, in order of appearance; None if no two rows share one."""
-    if groups is None:
-        return None
-    ids = np.asarray(groups, dtype=None if hasattr(groups, "shape") else object)
-    if ids.shape not in ((n_rows,), (n_rows, 1)):
-        raise InputError(
-            f"groups needs one id for each of the {n_rows} rows, but its shape is {ids.shape}."
-        )
-    codes, distinct = pd.factorize(ids.ravel())
-    if n_unknown := np.count_nonzero(codes < 0):
-        message = f"{n_unknown:,} rows have no group, so each is taken as a group of its own."
-        warn(message)
-        codes[codes < 0] = len(distinct) + np.arange(n_unknown)
-    if len(distinct) + n_unknown == n_rows:
-        return None
-    if len(distinct) + n_unknown == 1:
-        raise InputError("All rows are in one group, so there is nothing to compare it with.")
-    return codes

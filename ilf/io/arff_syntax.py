@@ -3,7 +3,7 @@
 import re
 
 from ilf._utils.errors import InputError
-from ilf.io.source import QUOTED
+from ilf.data.cells import QUOTED
 
 _WORD = re.compile(rf"""{QUOTED}|%.*|[,{{}}'"]|[^ \t,{{}}%]+""")
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|[nrt\\'"%])""")

@@ -1,6 +1,7 @@
 """The columns that no other role took become X. `ilf.data.feature_kinds` says what each one is."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,20 @@ from ilf._utils.errors import InputError
 from ilf._utils.text import listing
 from ilf.data import times
 from ilf.data.cells import as_text
-from ilf.data.column_kinds import has_id_name, is_named_id, is_prose, why_an_id
-from ilf.data.feature_columns import typed_column
+from ilf.data.column_kinds import has_id_name, is_named_id
+from ilf.data.feature_columns import read_quantities, typed_column
 from ilf.data.feature_kinds import (
     DECLARED_KINDS,
     DECLARED_TEXT,
     Guesses,
     Reading,
+    choose_reading,
     choose_readings,
     left_out,
     notes_on,
 )
+from ilf.data.feature_roles import RESTATES, as_category, given_labels
 from ilf.data.spellings import places_among
-from ilf.data.subjects import is_coded_category
 from ilf.io.number_text import guess_decimal, read_plain
 from ilf.io.roles import Roles
 from ilf.io.selection import Names, expand, find, require
@@ -40,7 +42,11 @@ class FeatureTable:
     """
 
     def __init__(
-        self, roles: Roles, categorical: Categorical | None, forms: Mapping[str, str] | None = None
+        self,
+        roles: Roles,
+        categorical: Categorical | None,
+        numeric: Names | None = None,
+        forms: Mapping[str, str] | None = None,
     ) -> None:
         self.roles = roles
         self.notes = roles.notes
@@ -59,47 +65,126 @@ class FeatureTable:
             known = categorical if isinstance(categorical, Mapping) else {}
             columns = require(found, self.columns, "categorical feature")
             self.nominal = {column: known.get(name) for name, column in columns.items()}
+        found = find(expand(numeric or (), self.columns), self.columns)
+        self.numeric = list(require(found, self.columns, "numeric feature").values())
+        #: The kinds that X's types cannot say, so that it is not guessed at a second time.
+        self.kinds: dict[str, str] = {}
 
     def read(
-        self, decimal: str | None, text: Names | None, ids_as_categories: bool
+        self,
+        decimal: str | None,
+        is_day_first: bool | None,
+        text: Names | None,
+        groups: str | None,
+        Y: pd.DataFrame | None,
     ) -> tuple[pd.DataFrame, pd.Series | None]:
         """The features and the rows' weights, which share one decimal mark."""
+        roles = self.roles
+        declared = self._declared(text)
+        arrays, decimal = self._with_plain_numbers(declared, decimal)
+        finds_text = roles.is_auto(text) and not self.are_typed
+        guesses = Guesses(declared, True, finds_text, decimal, is_day_first)
+        readings = choose_readings(arrays, guesses)
+        readings |= self._declared_ids(readings, declared)
+        if Y is not None and roles.is_training:
+            readings = self._given_labels(arrays, readings, declared, groups, Y)
+        readings |= self._kept(arrays, readings, guesses)
         if self.are_chosen:
             self._pass_leftovers()
-        declared = self._declared(text, ids_as_categories)
-        arrays, decimal = self._with_plain_numbers(declared, decimal)
-        finds_text = self.roles.is_auto(text) and not self.are_typed
-        guesses = Guesses(declared, self.finds_ids, finds_text, decimal)
-        readings = choose_readings(arrays, guesses)
-        if self.finds_ids:
-            readings |= self._declared_ids(readings)
-        if text is None and not self.are_typed:
-            self._offer_text(readings)
         self._tell(readings)
         typed = {}
         for name, reading in readings.items():
             if reading.kind == "id":
-                self.roles.ids.append(name)
-                continue
-            typed[name] = typed_column(arrays[name], name, reading, "" if self.are_typed else _MEND)
-            if (known := self.nominal.get(name)) is not None:
-                typed[name] = self._as_known(typed[name], name, known)
-        X = _as_frame(typed, self.roles.table.rows)
-        X.attrs = _attributes(typed, readings)
+                roles.ids.append(name)
+            elif reading.kind != "groups":
+                typed[name] = self._typed(arrays[name], name, reading)
+            elif groups is None:
+                typed[name] = _typed_ids(arrays[name], name, decimal)
+                self.kinds[name] = "groups"
+        X = _as_frame(typed, roles.table.rows)
+        prose = tuple(name for name in typed if readings[name].kind == "text")
+        attributes = {DECLARED_KINDS: self.kinds, DECLARED_TEXT: prose}
+        X.attrs = {key: value for key, value in attributes.items() if value}
         return X, self._weights(decimal)
 
-    def _declared(self, text: Names | None, ids_as_categories: bool) -> dict[Any, str]:
+    def _typed(self, array: Any, name: str, reading: Reading) -> Any:
+        typed = typed_column(array, name, reading, "" if self.are_typed else _MEND)
+        if reading.kind == "time" and "%" in str(reading.form):
+            self.kinds[name] = str(reading.form)
+        if name in self.numeric or (name in self.nominal and self.roles.is_training):
+            self.kinds[name] = reading.kind
+        known = self.nominal.get(name)
+        return typed if known is None else self._as_known(typed, name, known)
+
+    def _given_labels(
+        self,
+        arrays: dict[str, Any],
+        readings: dict[str, Reading],
+        declared: Mapping[str, str],
+        groups: str | None,
+        Y: pd.DataFrame,
+    ) -> dict[str, Reading]:
+        """The columns that are no features have a say too, since one of them may be the groups."""
+        roles, columns = self.roles, self.roles.table.columns
+        spare = [*roles.ids, *filter(has_id_name, roles.free if self.are_chosen else ())]
+        spare = [name for name in spare if not holds_lists(columns.cells[name])]
+        every = arrays | {name: columns.array(name) for name in spare}
+        for name in filter(has_id_name, every):  # a format's own categories are no one's request
+            if isinstance(every[name], pd.Categorical):
+                every[name] = as_text(pd.Series(every[name])).array
+        given = roles.group_column()
+        found = given_labels(
+            every,
+            readings | dict.fromkeys(spare, Reading("id")),
+            _codes(Y),
+            declared,
+            groups=None if given is None else pd.factorize(given)[0],
+            finds_groups=given is None,
+            listed=roles.ids,
+        )
+        subject = next((name for name in found if found[name].kind == "groups"), None)
+        is_wanted = subject in arrays and (self.are_chosen or not (roles.guess_ids or roles.ids))
+        if subject is not None and roles.is_auto(groups) and not is_wanted:
+            roles.groups = subject
+            roles.free.pop(subject, None)
+            self.notes.append(
+                f"The {roles.table.rows:,} rows have {columns[subject].nunique():,} values of "
+                f"{subject!r}: took it as groups, whose rows may depend on each other. "
+                "Set groups to '' for none."
+            )
+        return {name: found[name] for name in readings}
+
+    def _kept(
+        self,
+        arrays: Mapping[str, Any],
+        readings: Mapping[str, Reading],
+        guesses: Guesses,
+    ) -> dict[str, Reading]:
+        """The readings of the columns that would be no features, had the user not said so."""
+        kept = {}
+        for name, reading in readings.items():
+            if reading.kind == "groups" and name != self.roles.groups:
+                kept[name] = as_category(arrays[name], name)
+                self.kinds[name] = "category"
+            elif reading.kind == "id" and not self.finds_ids and self._is_wanted(reading):
+                kept[name] = choose_reading(arrays[name], name, replace(guesses, finds_ids=False))
+                if reading is RESTATES or kept[name].kind == "number":
+                    self.kinds[name] = kept[name].kind
+        return kept
+
+    def _is_wanted(self, reading: Reading) -> bool:
+        """To name some ids is not to ask for a column that spells out the labels."""
+        return reading is not RESTATES or self.are_chosen or not self.roles.ids
+
+    def _declared(self, text: Names | None) -> dict[Any, str]:
         """The kinds that the arguments, or the format, give."""
         roles = self.roles
         if both := [name for name in roles.text if name in self.nominal]:
             raise InputError(f"{listing(both)} cannot be both text and categorical.")
         declared = dict.fromkeys(self.columns, "number") if self.are_typed else {}
-        if ids_as_categories and not self.are_chosen:
-            named = filter(has_id_name, self.columns)
-            codes = (name for name in named if is_coded_category(self.columns.array(name), name))
-            declared |= dict.fromkeys(codes, "category")
-        if not self.are_typed and (text is None or roles.is_auto(text)):
+        if not self.are_typed and roles.is_auto(text):
             declared |= dict.fromkeys(roles.table.prose, "text")
+        declared |= dict.fromkeys(self.numeric, "number")
         declared |= self.forms
         return (
             declared | dict.fromkeys(roles.text, "text") | dict.fromkeys(self.nominal, "category")
@@ -124,13 +209,15 @@ class FeatureTable:
         arrays = {n: numbers[n] if n in numbers else self.columns.array(n) for n in self.columns}
         return arrays, decimal
 
-    def _declared_ids(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
+    def _declared_ids(
+        self, readings: Mapping[str, Reading], declared: Mapping[str, str]
+    ) -> dict[str, Reading]:
         """The columns that the format itself sets apart: row names, strings and lists."""
         table = self.roles.table
         row_names = table.unnamed & {next(iter(table.columns), None)}
         found = {}
         for name, reading in readings.items():
-            if reading.kind in ("text", "time") or name in self.nominal:
+            if reading.kind in ("text", "time") or name in declared:
                 continue
             if name in table.free_text:
                 found[name] = left_out("the file declares it neither a number nor a category")
@@ -138,21 +225,20 @@ class FeatureTable:
                 found[name] = left_out("it looks like an id")
         return found
 
-    def _offer_text(self, readings: Mapping[str, Reading]) -> None:
-        unread = (name for name, reading in readings.items() if reading.kind == "id")
-        if found := [name for name in unread if is_prose(self.columns[name])]:
-            self.notes.append(f"To learn from the prose in {listing(found)}, set text to 'auto'.")
-
     def _tell(self, readings: Mapping[str, Reading]) -> None:
         asked = {*self.nominal, *self.roles.text, *self.roles.table.prose}
         guessed = {name: reading for name, reading in readings.items() if name not in asked}
         if prose := [name for name, reading in guessed.items() if reading.kind == "text"]:
             self.notes.append(f"Read as text: {listing(prose)}. Set text to '' for none.")
-        self.notes += notes_on({n: r for n, r in guessed.items() if r.kind in ("id", "time")})
+        self.notes += notes_on(
+            {n: r for n, r in guessed.items() if r.kind not in ("text", "groups")}
+        )
         categories = [
             name
             for name, reading in guessed.items()
-            if reading.kind == "category" and not _is_category(self.columns.cells[name])
+            if reading.kind == "category"
+            and not reading.note
+            and not _is_category(self.columns.cells[name])
         ]
         if categories:
             self.notes.append(f"Read as categories: {listing(categories)}.")
@@ -199,18 +285,22 @@ def _is_category(cells: Any) -> bool:
     return isinstance(cells, pd.Series) and isinstance(cells.dtype, pd.CategoricalDtype)
 
 
-def _attributes(typed: Mapping[str, Any], readings: Mapping[str, Reading]) -> dict[str, Any]:
-    """What the columns' types cannot say, so that X is not guessed at a second time."""
-    kinds = {}
-    for position, (name, array) in enumerate(typed.items()):
-        reading = readings[name]
-        if reading.kind == "time" and "%" in str(reading.form):
-            kinds[name] = reading.form
-        elif reading.kind == "number" and why_an_id(array, name, is_leading=position == 0):
-            kinds[name] = "number"
-    prose = tuple(name for name in typed if readings[name].kind == "text")
-    attributes = {DECLARED_KINDS: kinds, DECLARED_TEXT: prose}
-    return {key: value for key, value in attributes.items() if value}
+def _codes(Y: pd.DataFrame) -> pd.DataFrame:
+    """Typed labels as numbers that rise with their codes, from 0. Mostly they are just that."""
+    if all(dtype == np.int8 for dtype in Y.dtypes) and Y.min(axis=None) >= 0:
+        return Y
+    codes = Y.apply(lambda column: pd.factorize(column, sort=True)[0].astype(np.float32))
+    return codes.mask(codes < 0)
+
+
+def _typed_ids(array: Any, name: str, decimal: str) -> Any:
+    """Ids as numbers, if floats can hold them, and else as categories."""
+    reading = choose_reading(array, name, Guesses({}, False, False, decimal))
+    if reading.kind == "number":
+        numbers = read_quantities(array, name, reading.form)
+        if not (np.abs(numbers) >= 2**53).any():
+            return numbers
+    return typed_column(array, name, as_category(array, name))
 
 
 def known_forms(X: pd.DataFrame) -> dict[str, str]:

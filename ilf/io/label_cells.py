@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,9 +12,11 @@ import pandas as pd
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
 from ilf.data.cells import TEXT, read_numbers
+from ilf.data.column_kinds import FEW_VALUES
 from ilf.data.label_values import binary_column, is_gap, is_word, meaning_of
 from ilf.data.spellings import canonical, loose
-from ilf.io.table import is_sparse
+from ilf.io.number_text import guess_decimal
+from ilf.io.table import Columns, holds_lists, is_sparse
 
 Values: TypeAlias = np.ndarray | pd.Categorical
 
@@ -29,10 +31,12 @@ class LabelCells:
     rows: np.ndarray
     values: list[Any]
     declared: pd.CategoricalDtype | None
+    #: The user has said that a value of this label is an answer like the others.
+    is_vouched_for: bool = False
 
     @classmethod
     def of(cls, column: pd.Series, name: str, blank: str = "") -> "LabelCells":
-        if column.dtype == object:
+        if holds_lists(column):
             raise InputError(
                 f"Label {name!r} holds lists or records. For a list of tags, set tags."
             )
@@ -68,6 +72,31 @@ def is_binary(column: pd.Series) -> bool:
         return False
 
 
+def spell_numbers(
+    labels: Mapping[str, LabelCells], decimal: str | None, separator: str | None, notes: list[str]
+) -> None:
+    """Replace the text of measurements by their numbers, under the file's one decimal mark."""
+    measured = {}
+    for name, cells in labels.items():
+        if len(cells.values) <= FEW_VALUES or cells.declared is not None:
+            continue
+        texts = pd.Series([v if isinstance(v, str) else None for v in cells.values], dtype=TEXT)
+        is_number = ~np.isnan(np.fmax(read_numbers(texts, "."), read_numbers(texts, ",")))
+        if 2 * is_number.sum() > len(texts):
+            measured[name] = texts
+    if not measured:
+        return
+    by_row = {
+        name: texts.iloc[labels[name].rows].reset_index(drop=True)
+        for name, texts in measured.items()
+    }
+    mark = decimal or guess_decimal(Columns(by_row), {}, separator, notes)
+    for name, texts in measured.items():
+        numbers = read_numbers(texts, mark).tolist()
+        pairs = zip(labels[name].values, numbers, strict=True)
+        labels[name].values = [text if np.isnan(number) else number for text, number in pairs]
+
+
 def as_flags(values: list[Any]) -> dict[str, int]:
     """0 or 1 for each word among the values, if they are all of one pair such as no and yes."""
     words = [value for value in values if is_word(value) and not is_gap(value)]
@@ -80,6 +109,8 @@ def as_flags(values: list[Any]) -> dict[str, int]:
 
 def as_numbers(values: np.ndarray) -> np.ndarray:
     """Whole numbers, or floats if some are missing. 0 and 1 take the least room."""
+    if (values % 1 > 0).any():
+        return values
     is_small = not (np.abs(values) > 1).any()
     if np.isnan(values).any():
         return values.astype(np.float32 if is_small else np.float64)

@@ -10,11 +10,11 @@ from pathlib import Path
 from ilf._utils.errors import InputError
 from ilf._utils.files import PathLike
 from ilf._utils.text import listing
+from ilf.data.tag_columns import looks_like_tags
 from ilf.io.label_cells import is_binary
 from ilf.io.label_xml import find_label_xml, read_label_xml
 from ilf.io.selection import expand
 from ilf.io.table import Columns, Table
-from ilf.io.tags import looks_like_tags
 
 Labels = int | str | PathLike | Iterable[str]
 COUNT = re.compile(r"\s*[-+]?\d{1,18}\s*")

@@ -1,9 +1,10 @@
 """Apply the arguments of `ilf.load` that say how labels are spelled."""
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,16 @@ import pandas as pd
 from ilf._utils.errors import InputError
 from ilf._utils.notes import Note
 from ilf._utils.text import listing
-from ilf.data.label_values import is_gap, is_on_off, is_word, meaning_of, read_label_column
+from ilf.data.label_table import read_label_columns
+from ilf.data.label_values import (
+    MOST_NUMBERS,
+    LabelColumn,
+    as_floats,
+    is_gap,
+    is_on_off,
+    is_word,
+    meaning_of,
+)
 from ilf.io.label_cells import (
     LabelCells,
     Values,
@@ -22,12 +32,21 @@ from ilf.io.label_cells import (
     as_presence,
     is_binary,
     option_texts,
+    spell_numbers,
 )
 from ilf.io.number_text import PlainNumbers, read_plain
 from ilf.io.selection import expand, find, require
 from ilf.io.table import Cells, Columns
 
 _MOST_VALUE_SETS_NOTED = 6
+
+
+def parse_label_map(text: str) -> dict[str, str | None]:
+    """Entries OLD=NEW with commas between them. An empty NEW is a gap."""
+    entries = [entry.rpartition("=") for entry in next(csv.reader([text]), [])]
+    if not all(sign for _, sign, _ in entries):
+        raise InputError("A label map takes OLD=NEW, as in '-1=,=0': -1 is missing, a blank is 0.")
+    return {old.strip(): new.strip() or None for old, _, new in entries}
 
 
 @dataclass
@@ -47,7 +66,11 @@ class LabelReader:
     declares_order: bool = True
     #: The off and on words of the labels that were read as 0 and 1.
     words: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    #: The file's decimal mark, if the user gave it, and the character between its cells.
+    decimal: str | None = None
+    separator: str | None = None
     _mapped: set[Any] = field(default_factory=set)
+    _cut: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         for argument in ("label_map", "ordinal"):
@@ -58,15 +81,16 @@ class LabelReader:
 
     def read(self, columns: Columns, blank: str, notes: list[str]) -> dict[str, Values]:
         """Each label's values. ``blank`` is what the format means by a cell without a value."""
-        orders, labels, signed = self._orders(columns), dict[str, Values](), []
-        plain, ticked = read_plain(columns), dict[str, LabelCells]()
+        orders = self._orders(columns)
+        plain = read_plain(columns)
+        labels: dict[str, Values] = {}
+        ticked: dict[str, LabelCells] = {}
+        unread: dict[str, LabelCells] = {}
         for name in columns:
             known = self._known(name)
             is_plain = not (self.presence or self.label_map or name in orders) and known is None
-            if (
-                is_plain
-                and (values := _zeros_and_ones(columns.cells[name], plain.get(name))) is not None
-            ):
+            values = _zeros_and_ones(columns.cells[name], plain.get(name)) if is_plain else None
+            if values is not None:
                 labels[name] = values
                 continue
             cells = LabelCells.of(columns[name], name, blank)
@@ -78,10 +102,11 @@ class LabelReader:
             elif self.presence:
                 ticked[name] = cells
             else:
-                labels[name] = self._as_found(cells)
-                if -1 in map(meaning_of, cells.values):
-                    signed.append(name)
+                unread[name] = cells
         labels |= self._as_present(ticked, notes)
+        labels |= self._as_found(unread, len(columns), notes)
+        labels = {name: labels[name] for name in columns}
+        signed = [name for name, cells in unread.items() if -1 in map(meaning_of, cells.values)]
         if any(_distinct(labels[name]) == (-1, 0, 1) for name in signed):
             # Then -1 means the same in a column that happens to have no 0.
             for name in signed:
@@ -95,8 +120,13 @@ class LabelReader:
                         is_doubt=True,
                     )
                 )
-            _note_values({n: values for n, values in labels.items() if n not in orders}, notes)
+            said = {*orders, *self._cut}
+            _note_values({n: values for n, values in labels.items() if n not in said}, notes)
         return labels
+
+    def for_tags(self, are_vectors: bool) -> "LabelReader":
+        """The reader of columns made from tags. Only vectors still hold cells to respell."""
+        return replace(self, label_map=self.label_map if are_vectors else None)
 
     def _as_present(self, ticked: dict[str, LabelCells], notes: list[str]) -> dict[str, Values]:
         options = option_texts(ticked.values())
@@ -127,7 +157,10 @@ class LabelReader:
         if isinstance(dtype := self.like[name].dtype, pd.CategoricalDtype):
             return dtype
         values = _distinct(self.like[name].to_numpy())
-        return None if set(values) <= {0, 1} else pd.CategoricalDtype(values, ordered=True)
+        is_cut = len(values) > MOST_NUMBERS or any(value % 1 for value in values)
+        return (
+            None if is_cut or set(values) <= {0, 1} else pd.CategoricalDtype(values, ordered=True)
+        )
 
     def _respell(self, cells: LabelCells) -> None:
         if not self.label_map:
@@ -140,26 +173,44 @@ class LabelReader:
                 old = exact[value] if value in exact else alike[meaning_of(value)]
                 new = self.label_map[old]
                 cells.values[k] = "?" if pd.isna(new) else new
+                cells.is_vouched_for |= k in used and meaning_of(new) == meaning_of(old)
                 if k in used:
                     self._mapped.add(old)
         if any(meaning_of(value) in (0, 1) for value in cells.values):
             flags = as_flags(cells.values)  # a new 0 may now stand beside yes and no
             cells.values = [flags.get(value, value) for value in cells.values]
 
-    def _as_found(self, cells: LabelCells) -> Values:
-        """The label that `read_label_column` finds, in the type that says so."""
-        column = cells.column()
-        if not self.is_strict and not is_binary(column):
-            found = dict.fromkeys(value for value in cells.values if not is_gap(value))
-            column = pd.Series(as_declared(cells, pd.CategoricalDtype(list(found))))
+    def _as_found(
+        self, unread: dict[str, LabelCells], n_labels: int, notes: list[str]
+    ) -> dict[str, Values]:
+        """The labels that `read_label_columns` finds, each in the type that says so."""
+        spell_numbers(unread, self.decimal, self.separator, notes)
+        columns = {name: self._column(cells) for name, cells in unread.items()}
+        settled = [n for n, cells in unread.items() if cells.is_vouched_for or not self.is_strict]
         try:
-            label = read_label_column(column, cells.name)
+            found = read_label_columns(columns.values(), list(columns), n_labels, settled)
         except InputError as error:
-            if 0 not in map(meaning_of, cells.values) and any(map(is_word, cells.values)):
+            has_zeros = any(0 in map(meaning_of, cells.values) for cells in unread.values())
+            if not has_zeros or "label_map" in str(error):
                 raise
-            raise InputError(
-                f"{error} If all but 0 means present, as with counts, set presence."
-            ) from None
+            raise InputError(f"{error} If all but 0 means present, set presence.") from None
+        labels = zip(unread.items(), found, strict=True)
+        return {name: self._typed(cells, columns[name], label) for (name, cells), label in labels}
+
+    def _column(self, cells: LabelCells) -> pd.Series:
+        """Values that the user vouches for, or that need not be valid, are declared as is."""
+        column = cells.column()
+        if not cells.is_vouched_for and (self.is_strict or is_binary(column)):
+            return column
+        found = dict.fromkeys(value for value in cells.values if not is_gap(value))
+        if not any(map(is_word, found)) and len(found) > MOST_NUMBERS:
+            return column
+        return pd.Series(as_declared(cells, pd.CategoricalDtype(list(found))))
+
+    def _typed(self, cells: LabelCells, column: pd.Series, label: LabelColumn) -> Values:
+        if label.cuts:
+            self._cut.add(cells.name)
+            return as_numbers(as_floats(column))
         if is_on_off(label.values):
             if is_word(label.values[1]):
                 self.words[cells.name] = label.values
@@ -220,6 +271,12 @@ def _note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
                 is_doubt=True,
             )
         )
+    if coded := by_values.pop((1, 2), None):
+        doubt = (
+            f"Only 1 and 2 occur in {listing(coded)}. Where it matters, as in F1, 2 counts as on. "
+            "If 1 means yes, set label_map to '2=0'."
+        )
+        notes.append(Note(doubt, is_doubt=True))
     if not by_values:
         return
     described = [f"{listing(names, 4)} ({listing(values)})" for values, names in by_values.items()]
@@ -231,5 +288,5 @@ def _note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
     if any(re.search("[;|,]", str(value)) for values in by_values for value in values):
         advice.append("If the cells list several answers, set tags to those columns.")
     if any(values[0] == 0 for values in by_values):
-        advice.append("For counts, set presence.")
+        advice.append("For mere presence, set presence.")
     notes.append(f"Labels with values of their own: {'; '.join(described)}. {' '.join(advice)}")

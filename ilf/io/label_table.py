@@ -10,6 +10,7 @@ import pandas as pd
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
 from ilf.data.cells import as_text
+from ilf.data.tag_columns import looks_like_tags
 from ilf.io import label_choice
 from ilf.io.dataset import ON_OFF_WORDS
 from ilf.io.label_cells import Values, is_binary
@@ -20,7 +21,7 @@ from ilf.io.long_format import Items, find_items, is_long, merge_rows
 from ilf.io.roles import Roles
 from ilf.io.selection import expand, find
 from ilf.io.table import Columns
-from ilf.io.tags import looks_like_tags, read_tag_columns, read_tags, without_gap_words
+from ilf.io.tags import read_tag_columns, read_tags, without_gap_words
 
 _TAGS_NAME = re.compile(r"labels?|tags?", re.IGNORECASE)
 
@@ -36,6 +37,9 @@ def take_labels(
 ) -> pd.DataFrame:
     """Read the labels, and merge the rows of ``roles`` if they are in long format."""
     table = roles.table
+    respelling = dict(reader.label_map or {})
+    if reader.presence or not roles.is_training:
+        respelling.setdefault("", 0)
     if tags is None and table.tag_columns is not None:
         if merge_by and not roles.is_auto(merge_by):
             raise InputError(f"merge_by cannot be used with {table.format} files.")
@@ -49,7 +53,7 @@ def take_labels(
         if merge_by and not roles.is_auto(merge_by):
             raise InputError("merge_by takes one column of tags, not several.")
         found = table.columns.only(roles.take(several, "tags", roles.is_training).values())
-        listed = read_tag_columns(found, tag_separator, roles.notes) if found else found
+        listed = read_tag_columns(found, tag_separator, roles.notes, respelling) if found else found
         return _listed_labels(roles, reader, listed, labels)
     column = roles.take([tags], "tags", roles.is_training).get(tags)
     outcome = None if column is None else _take_outcome(roles, labels, table.columns[column])
@@ -72,7 +76,7 @@ def take_labels(
         cells = table.columns[column]
         if items is not None or reader.presence:
             cells = without_gap_words(cells)
-        listed = read_tags(cells, column, tag_separator, roles.notes, rows)
+        listed = read_tags(cells, column, tag_separator, roles.notes, rows, respelling)
     if items is not None:
         # If every item has every tag, another column must say which of them hold.
         is_full = outcome is None and len(listed) > 1 and all(c.all() for c in listed.values())
@@ -172,7 +176,9 @@ def _listed_labels(
     if absent := [name for name in names if name not in columns]:
         notes.append(f"No row lists {listing(absent)}.")
     zeros = next(iter(listed.values())).to_numpy() * 0
-    return _frame(roles, names, dict.fromkeys(absent, zeros) | reader.read(columns, "?", notes))
+    are_vectors = "label_1" in listed
+    values = reader.for_tags(are_vectors).read(columns, "?", notes)
+    return _frame(roles, names, dict.fromkeys(absent, zeros) | values)
 
 
 def _frame(roles: Roles, names: list[str], values: Mapping[str, Values]) -> pd.DataFrame:

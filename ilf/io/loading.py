@@ -8,16 +8,16 @@ import pandas as pd
 
 from ilf._utils.errors import InputError, check_choice
 from ilf._utils.files import PathLike
+from ilf.data.feature_kinds import declared_in
 from ilf.io.dataset import RESPELLING, Dataset, as_notes
 from ilf.io.feature_table import Categorical, FeatureTable, known_forms
 from ilf.io.formats import naming, read_table
 from ilf.io.joining import join_features
 from ilf.io.label_choice import COUNT, Labels
-from ilf.io.label_reader import LabelReader
+from ilf.io.label_reader import LabelReader, parse_label_map
 from ilf.io.label_table import take_labels
 from ilf.io.roles import Roles
 from ilf.io.selection import Names, expand
-from ilf.io.subjects import guess_groups
 
 
 def load(
@@ -33,7 +33,7 @@ def load(
     groups: str | None = None,
     weights: str | None = None,
     presence: bool = False,
-    label_map: Mapping[Any, Any] | None = None,
+    label_map: Mapping[Any, Any] | str | None = None,
     ordinal: Mapping[str, Iterable[Any]] | None = None,
     merge_by: str | None = None,
     feature_file: PathLike | None = None,
@@ -45,13 +45,14 @@ def load(
     decimal: str | None = None,
     header_row: int | None = None,
     sheet: str | int | None = None,
+    numeric: Names | None = None,
+    day_first: bool | None = None,
 ) -> Dataset:
     """Read a CSV, xlsx, Parquet, JSON Lines, ARFF, svmlight or fastText file, packed or not.
 
-    Whatever is left as ``None`` is inferred, and the result's ``notes`` say how; but ``text``,
-    ``groups`` and ``merge_by`` then get only a note. Set these to ``"auto"`` to infer them, or to
-    ``""`` for none. Columns are named by a list, or by text with commas between names or patterns
-    such as ``"tag_*"``.
+    Whatever is left as ``None`` is inferred, and the result's ``notes`` say how. Set ``text``,
+    ``groups`` or ``merge_by`` to ``""`` for none. Columns are named by a list, or by text with
+    commas between names or patterns such as ``"tag_*"``.
 
     Parameters
     ----------
@@ -71,17 +72,21 @@ def load(
         Features to read as categories, even if they look like numbers. Given together
         with ``features``, it leaves nothing to guess: the other features must be numbers. A
         mapping gives each one's known categories, whose spelling the cells then take.
-    text : names or "auto"
+    numeric : names
+        Features to read as numbers, even if they look like codes or ids.
+    text : names
         Columns of prose, which become string columns of ``X``.
     groups : str
-        The column that marks each row's subject. It becomes ``groups``, and is no feature.
+        The column that marks each row's subject. It becomes ``groups``, and is no feature. Unasked,
+        a repeating id is taken, and also stays in ``X``, where `decompose` and the classifiers
+        find it again. ``"auto"`` takes it out.
     weights : str
         The column of the rows' weights. It becomes ``weights``, and is no feature.
     presence : bool
         Read a label cell as 1 if it holds a count above 0 or any text, and 0 or a blank as 0.
-    label_map : dict
+    label_map : dict or str
         New spellings for label cells, applied first: ``{-1: None, "": 0}`` makes -1 missing
-        and a blank 0.
+        and a blank 0, as does ``"-1=,=0"``.
     ordinal : dict
         A label's values from lowest to highest, by its name or a pattern.
     merge_by : str
@@ -104,6 +109,8 @@ def load(
         A text file's, such as ``"shift_jis"``.
     separator, decimal : str
         The character between cells, and the decimal mark, ``"."`` or ``","``.
+    day_first : bool
+        Whether 01/02/2024 is in February, where no other date of the column tells.
     header_row : int
         The row that holds the column names, counted from 1, or 0 if there is none.
     sheet : str or int
@@ -127,19 +134,25 @@ def load(
     check_choice("decimal", decimal, (None, ".", ","))
     if tag_separator == "":
         raise InputError("tag_separator must not be empty.")
+    respelling = parse_label_map(label_map) if isinstance(label_map, str) else label_map
     if like is not None:
         require_labels = False
         if not presence and label_map is None:
-            presence, label_map = like.Y.attrs.get(RESPELLING, (False, None))
+            presence, respelling = like.Y.attrs.get(RESPELLING, (False, None))
         labels = list(like.Y) if labels is None else labels
-        features = list(like.X) if features is None else features
+        subjects = [n for n, kind in declared_in(like.X).items() if kind == "groups"]
+        features = [n for n in like.X if n not in subjects] if features is None else features
         if categorical is None:
             kinds = like.X.dtypes.items()
-            categorical = {n: k.categories for n, k in kinds if isinstance(k, pd.CategoricalDtype)}
+            categorical = {
+                name: dtype.categories
+                for name, dtype in kinds
+                if isinstance(dtype, pd.CategoricalDtype) and name not in subjects
+            }
         if text is None:
             strings = like.X.select_dtypes(["string", "object"])
             text = [name for name in expand(features, list(map(str, like.X))) if name in strings]
-    reader = LabelReader(presence, label_map, ordinal, like and like.Y, is_strict=require_labels)
+    reader = LabelReader(presence, respelling, ordinal, like and like.Y, is_strict=require_labels)
     file, notes = Path(path).expanduser(), list[str]()
     with naming(path):
         table = read_table(
@@ -162,6 +175,8 @@ def load(
             named = _names_in(ids) + _names_in(merge_by) + _names_in(groups)
             table = join_features(table, others, second.name, named, notes)
     reader.declares_order = table.format != "arff"
+    reader.decimal = decimal
+    reader.separator = table.separator
     roles = Roles(table, notes, is_training=require_labels)
     with naming(path):
         try:
@@ -178,16 +193,14 @@ def load(
             Y = take_labels(roles, reader, file, labels, tags, tag_separator, merge_by)
             if features is None and (table.format == "jsonl" or roles.is_auto(text)):
                 roles.open_features()
-            guess_groups(roles, groups, categorical)
             forms = None if like is None else known_forms(like.X)
-            X, row_weights = FeatureTable(roles, categorical, forms).read(
-                decimal, text, roles.is_auto(groups)
-            )
+            reading = FeatureTable(roles, categorical, numeric, forms)
+            X, row_weights = reading.read(decimal, day_first, text, groups, Y)
         except InputError as error:
             # A wrong guess about the layout shows only now, as a column that is absent or odd.
             raise InputError(" ".join([str(error), *roles.layout_notes])) from error.__cause__
-    if presence or label_map:
-        Y.attrs[RESPELLING] = (presence, label_map and dict(label_map))
+    if presence or respelling:
+        Y.attrs[RESPELLING] = (presence, respelling and dict(respelling))
     if table.weights is not None and not weights:
         notes.append("The rows have weights: pass them on as sample_weight when you fit.")
     return Dataset(

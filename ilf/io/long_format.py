@@ -11,13 +11,13 @@ from ilf._utils.notes import Note
 from ilf._utils.text import listing
 from ilf.data.cells import as_text, is_filled, looks_like_a_value
 from ilf.data.column_kinds import FEW_VALUES, has_id_name, is_date, is_prose
+from ilf.data.tag_columns import common_spellings
+from ilf.data.tag_text import are_mostly_lists
 from ilf.io.label_cells import is_binary
 from ilf.io.limits import MAX_SPREAD_CELLS, check_columns, check_dense_cells
 from ilf.io.roles import Roles
 from ilf.io.selection import expand
 from ilf.io.table import Cells, Columns, is_sparse
-from ilf.io.tag_text import are_mostly_lists
-from ilf.io.tags import common_spellings
 
 # An item has each tag once, though an export may double some rows. A convention.
 _LEAST_SHARE_OF_DISTINCT_PAIRS = 0.8
@@ -107,13 +107,13 @@ class Items:
 
 def is_long(roles: Roles, merge_by: str | None, tags: str) -> bool:
     """Whether the file is said, or seen, to have a row for each of an item's tags."""
-    if merge_by is None or roles.is_auto(merge_by):
+    if roles.is_auto(merge_by):
         return _guess_key(roles, tags) is not None
     return bool(merge_by)
 
 
 def find_items(roles: Roles, merge_by: str | None, tags: str | None) -> Items | None:
-    """The rows to merge. Unasked, or in doubt, long format gets only a note."""
+    """The rows to merge. In doubt, long format gets only a note."""
     columns = roles.table.columns
     if merge_by is not None and not roles.is_auto(merge_by):
         keys = [key for n in expand(merge_by, columns) if (key := roles.column_for(n, "merge_by"))]
@@ -124,7 +124,7 @@ def find_items(roles: Roles, merge_by: str | None, tags: str | None) -> Items | 
     if tags is None or (found := _guess_key(roles, tags)) is None:
         return None
     is_sure, key = found
-    if merge_by is not None and is_sure:
+    if is_sure:
         return Items(columns[key], key)
     roles.notes.append(
         Note(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,18 @@ class PlainNumbers(NamedTuple):
 
     values: np.ndarray
     mark: str
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """A cell to cite in an error. Notes are saved with results, so they name only its column."""
+
+    column: str
+    row: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.column!r} has {self.text!r} in row {self.row}"
 
 
 def text_bytes(cells: pa.ChunkedArray) -> bytes:
@@ -111,9 +124,11 @@ def guess_decimal(
             f"{doubt}, whose mark may be for decimals or for thousands. Set decimal to '.' or ','."
         )
     if doubts:
+        doubted = doubts["."].column
         notes.append(
             Note(
-                f"{doubts['.']}: read as a decimal point. Set decimal if it marks thousands.",
+                f"Read the point in {doubted!r} as a decimal one. Set decimal if it marks "
+                "thousands.",
                 is_doubt=True,
             )
         )
@@ -142,10 +157,10 @@ def _spread(cells: pd.Series) -> pd.Series:
     return cells.iloc[:: max(1, len(cells) // _SAMPLE_ROWS)]
 
 
-def _evidence(columns: Mapping[str, pd.Series]) -> tuple[dict[str, str], dict[str, str]]:
+def _evidence(columns: Mapping[str, pd.Series]) -> tuple[dict[str, _Cell], dict[str, _Cell]]:
     """For each mark, a cell that proves it to be the decimal one, and a cell that leaves doubt."""
-    proofs: dict[str, str] = {}
-    doubts: dict[str, str] = {}
+    proofs: dict[str, _Cell] = {}
+    doubts: dict[str, _Cell] = {}
     for name, cells in columns.items():
         if not cells.str.contains("[.,]", na=False).any():
             continue
@@ -161,6 +176,6 @@ def _evidence(columns: Mapping[str, pd.Series]) -> tuple[dict[str, str], dict[st
     return proofs, doubts
 
 
-def _cite(name: str, cells: pd.Series, rows: np.ndarray) -> str:
+def _cite(name: str, cells: pd.Series, rows: np.ndarray) -> _Cell:
     first = int(rows.argmax())
-    return f"{name!r} has {cells.iloc[first]!r} in row {cells.index[first] + 1}"
+    return _Cell(name, cells.index[first] + 1, cells.iloc[first])

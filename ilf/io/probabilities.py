@@ -36,7 +36,7 @@ def read_probabilities(
         roles = Roles(table, [], is_training=False)
         if labels is not None:
             roles.take_features(_columns_for(labels, table, notes), None)
-        P, _ = FeatureTable(roles, None if labels is None else ()).read(None, (), False)
+        P, _ = FeatureTable(roles, None if labels is None else ()).read(None, None, (), "", None)
         for name, column in P.items():
             values = pd.to_numeric(np.asarray(column), errors="coerce")
             if (is_bad := ~((values >= 0) & (values <= 1))).any():

@@ -46,7 +46,9 @@ class Roles:
         return columns
 
     def is_auto(self, choice: object) -> bool:
-        return isinstance(choice, str) and choice == AUTO and AUTO not in self.table.columns
+        """Whether an argument is left for ilf to infer."""
+        is_asked = isinstance(choice, str) and choice == AUTO and AUTO not in self.table.columns
+        return choice is None or is_asked
 
     def column_for(self, choice: str | None, argument: str) -> str | None:
         """The one column that an argument names, whatever other role it has."""

@@ -13,9 +13,6 @@ import charset_normalizer
 from ilf._utils.errors import InputError
 from ilf.io.limits import check_unpacked_bytes
 
-#: Text in single or double quotes, with backslash escapes.
-QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-
 _PACKED_SUFFIXES = (".gz", ".gzip", ".bz2")
 _CHUNK_BYTES = 2**24
 

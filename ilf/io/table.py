@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from ilf._utils.errors import InputError
-from ilf.data.cells import TEXT
+from ilf.data.cells import TEXT, holds_collections
 
 Cells: TypeAlias = pd.Series | pa.ChunkedArray
 
@@ -100,7 +100,7 @@ def is_text(column: pd.Series) -> bool:
 
 def holds_lists(cells: Cells) -> bool:
     """Whether the cells are lists or records, as JSON and Parquet can hold."""
-    return isinstance(cells, pd.Series) and cells.dtype == object
+    return isinstance(cells, pd.Series) and holds_collections(cells)
 
 
 def check_distinct(indices: list[int]) -> None:

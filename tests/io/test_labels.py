@@ -68,7 +68,6 @@ def test_an_option_called_none_is_present(write):
     [
         (["red", "", "red"], {}, "'red' in row 1.*set presence"),
         (["0"] * 9 + ["1", "7"], {}, "'7' in row 11.*set presence"),
-        (["0.5", "0.25", "0.75"], {}, "measurement"),
         (["1", "-99"], {"presence": True}, "'-99' in row 2.*label_map"),
         (["poor", "god"], {"ordinal": {"a": ["poor", "good"]}}, "'god' in row 2"),
         (["0", "1"], {"ordinal": {"b": [0, 1]}}, "no column for the ordinal label 'b'"),

@@ -31,7 +31,7 @@ def assert_same(sample, other):
 
 def through_file_and_frame(write, X, Y):
     path = write(X.join(Y).to_csv(index=False))
-    data = ilf.load(path, list(Y), text="auto")
+    data = ilf.load(path, list(Y))
     frame = pd.read_csv(path)
     return Sample.from_data(data.X, data.Y), Sample.from_data(frame[list(X)], frame[list(Y)])
 

@@ -111,7 +111,7 @@ def test_an_embedding_gives_a_feature_for_each_position(write, content, name, op
 
 def test_the_parts_of_records_are_columns(write):
     path = write(NESTED.to_parquet(), "d.parquet")
-    assert list(ilf.load(path, "a").ids) == ["meta", "vector"]
+    assert list(ilf.load(path, "a", text="").ids) == ["meta", "vector"]
     data = ilf.load(path, tags="meta.tags")
     assert (data.Y["p"].tolist(), data.X["meta.size"].tolist()) == ([0, 1] * 6, [0, 1, 2] * 4)
 

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_equal
 
 import ilf
+from ilf.data.sample import Sample
 
 RANDOM = np.random.default_rng(0)
 WIDE = pd.DataFrame(
@@ -38,18 +39,24 @@ def assert_wide(data):
     assert found.sort_index().to_dict("list") == WIDE.iloc[:, 1:].to_dict("list")
 
 
-def test_unasked_the_columns_stay_and_notes_name_the_arguments(save):
+def test_unasked_the_groups_are_found_and_stay_in_x_for_the_library_to_find(save):
     data = ilf.load(save(VISITS), "a")
-    assert (list(data.X), list(data.ids)) == (["Patient ID", "ward_id", "WT"], ["remark"])
-    assert data.groups is None and data.weights is None
-    assert "set groups to 'Patient ID'" in data.notes[0] and "set text" in data.notes[1]
+    assert list(data.X) == ["Patient ID", "ward_id", "remark", "WT"]
+    assert data.groups.nunique() == 12 and data.weights is None
+    for groups in None, data.groups:
+        with pytest.warns(ilf.ILFWarning, match="only 12 groups"):
+            sample = Sample.from_data(data.X, data.Y, groups=groups)
+        assert sample.groups.tolist() == np.repeat(range(12), 3).tolist()
+        assert "Patient ID" not in sample.names and "remark: seen" in sample.names
+    new = ilf.load(save(VISITS.drop(columns="Patient ID")), like=data)
+    assert (sample.feature_schema.encode(new.X) != sample.features).nnz == 0
 
 
 @pytest.mark.parametrize(("text", "groups"), [("remark", "patient_id"), ("auto", "auto")])
 def test_text_groups_and_weights(save, text, groups):
     data = ilf.load(save(VISITS), -1, text=text, groups=groups, weights="WT")
     assert list(data.X) == ["ward_id", "remark"]
-    assert (data.X["ward_id"].dtype == "category") == (groups == "auto")
+    assert data.X["ward_id"].dtype == "category"
     assert isinstance(data.X["remark"].dtype, pd.StringDtype)
     assert data.X["remark"].tolist() == VISITS["remark"].tolist()
     assert data.groups.tolist() == VISITS["Patient ID"].astype(str).tolist()
@@ -65,6 +72,8 @@ def test_text_groups_and_weights(save, text, groups):
 def test_an_id_that_the_user_wants_as_a_feature_is_no_group(save, options):
     data = ilf.load(save(VISITS), "a", **{"groups": "auto"} | options)
     assert data.groups is None and "Patient ID" in data.X
+    sample = Sample.from_data(data.X, data.Y)
+    assert sample.groups is None and "Patient ID" in sample.names
 
 
 @pytest.mark.parametrize(
@@ -130,9 +139,9 @@ def test_annotators_who_give_the_same_tags_get_a_note(save):
     assert len(data.Y) == 3 * len(LONG) and "set merge_by to 'item_id'" in data.notes[0]
 
 
-def test_unasked_long_format_gets_a_note(save):
-    data = ilf.load(save(LONG), tags="tag", tag_separator=";")
-    assert len(data.Y) == len(LONG) and "set merge_by to 'item_id'" in data.notes[0]
+def test_long_format_is_merged_unasked(save):
+    assert_wide(ilf.load(save(LONG), tags="tag"))
+    assert len(ilf.load(save(LONG), tags="tag", tag_separator=";", merge_by="").Y) == len(LONG)
 
 
 def test_a_category_is_no_item(save):
@@ -144,7 +153,8 @@ def test_a_category_is_no_item(save):
 def test_of_several_ids_the_patients_are_the_groups(save):
     rows = np.arange(600)
     ids = {"study_id": rows // 2, "patient_id": rows // 6, "ward_id": rows % 12, "day": rows % 60}
-    data = ilf.load(save(pd.DataFrame(ids).assign(a=rows % 2)), "a", ids="day", groups="auto")
+    frame = pd.DataFrame(ids).assign(a=np.random.default_rng(0).integers(2, size=600))
+    data = ilf.load(save(frame), "a", ids="day", groups="auto")
     assert data.groups.name == "patient_id" and data.X["ward_id"].dtype == "category"
 
 

@@ -12,8 +12,7 @@ from typing import Any
 import pandas as pd
 
 from ilf._utils.errors import InputError
-from ilf.data.cells import FLAGS, GAPS
-from ilf.io.source import QUOTED
+from ilf.data.cells import FLAGS, GAPS, QUOTED
 
 #: A row's tags, each with its value: 1, 0 or NaN. None where the row's labels are unknown.
 Tags = dict[str, float] | None
@@ -129,6 +128,8 @@ def as_vectors(cells: Sequence[Any]) -> list[Tags] | None:
     are_values = is_binary or are_no_tags or 2 * n_repeating > len(numbers)
     if len(widths) != 1 or widths == {1} or not are_values:
         return None
+    if all(0 <= value <= 1 for vector in numbers for value in vector) and not is_binary:
+        raise InputError("Its vectors hold scores or measurements, not labels of 0 and 1.")
     rows = ({f"label_{j}": value for j, value in enumerate(vector, 1)} for vector in numbers)
     return [next(rows) if cell else None for cell in cells]
 

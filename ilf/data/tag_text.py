@@ -10,9 +10,8 @@ import pandas as pd
 from ilf._utils.errors import InputError
 from ilf._utils.notes import Note
 from ilf._utils.text import listing
-from ilf.data.cells import PRINTED_GAPS, looks_like_a_value
-from ilf.io.source import QUOTED
-from ilf.io.tag_cells import is_printed, parse_printed
+from ilf.data.cells import PRINTED_GAPS, QUOTED, looks_like_a_value
+from ilf.data.tag_cells import is_printed, parse_printed
 
 _SEPARATORS = ";|,\n"
 # A separator in brackets or quotes is part of its tag, as in "Rail (tram, metro)".
@@ -30,11 +29,23 @@ _CELLS_TO_JUDGE = 5000
 def has_lists(cells: pd.Series) -> bool:
     """Whether some of these distinct texts hold several tags."""
     # 1,5 is more likely a number.
-    lists = r"[;|\n]|[^0-9],|,[^0-9]|^\d,\d,\d|^\d \d|^0[01]{2,}$"
+    lists = r"[;|\n]|^\d,\d,\d|^\d \d|^0[01]{2,}$"
     if any(re.search(lists, _masked(cell, True)) for cell in cells[cells.str.contains(lists)]):
         return True
     judged = cells.iloc[:_CELLS_TO_JUDGE].tolist()
+    if _have_listing_commas(judged):
+        return True
     return any(map(is_printed, judged)) or _are_wrapped(judged) or bool(_unusual_separator(judged))
+
+
+def _have_listing_commas(cells: list[str]) -> bool:
+    """A comma may be part of a class, as in "Yes, often". In lists, a later piece also leads."""
+    if not any(re.search("[^0-9],|,[^0-9]", _masked(cell, True)) for cell in cells):
+        return False
+    lists = [_split(cell.casefold(), ",", True) for cell in cells]
+    firsts = {pieces[0] for pieces in lists if pieces}
+    is_unspaced = not any(", " in cell for cell in cells)
+    return is_unspaced or any(not firsts.isdisjoint(pieces[1:]) for pieces in lists)
 
 
 def are_mostly_lists(cells: list[str]) -> bool:
