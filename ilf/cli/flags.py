@@ -12,9 +12,7 @@ from ilf._utils.errors import InputError
 
 DataFile = Annotated[
     Path,
-    Argument(
-        metavar="FILE", help="A CSV, xlsx, Parquet, JSON Lines, ARFF, svmlight or fastText file."
-    ),
+    Argument(metavar="FILE", help="A table, in any of the formats that --format lists."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 TableOutput = Annotated[
@@ -133,7 +131,11 @@ class Columns:
 class Layout:
     format: Annotated[
         str | None,
-        _layout(metavar="NAME", help="arff, csv, fasttext, jsonl, parquet, svmlight or xlsx."),
+        _layout(
+            metavar="NAME",
+            help="arff, csv, fasttext, jsonl, mat, npz, parquet, sas, spss, stata, svmlight "
+            "or xlsx.",
+        ),
     ] = None
     encoding: Annotated[str | None, _layout(metavar="NAME", help="Such as shift_jis.")] = None
     separator: Annotated[

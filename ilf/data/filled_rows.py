@@ -3,15 +3,16 @@
 Such rows make every pair of labels look dependent. Whether they are answers only the user knows.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 #: With two labels, rows filled by one value cannot be told from plain dependence.
 _FEWEST_LABELS = 3
 _MOST_LABELS = 40
 _FEWEST_FILLED_ROWS = 5
-#: A pair is dependent from this z-score on, and apart below the second. Conventions.
-_DEPENDENT = 3.0
-_APART = 2.0
+#: If the median pair has this z-score, some of the pairs will be edges. A convention.
+_DEPENDENT = 1.5
 #: A value is a filler, whatever the other rows show, if this share of its cells is in full rows.
 _NEARLY_ALL = 0.9
 #: Blank rows are too many at this multiple of what the other rows predict. A convention.
@@ -20,11 +21,11 @@ _FAR_BEYOND = 3.0
 _CLEARLY = 1.5
 
 
-def filler_rows(has_value: np.ndarray, others_agree: float) -> int:
+def filler_rows(has_value: np.ndarray, others: Sequence[np.ndarray]) -> int:
     """How many rows one value fills, if that is beyond chance, or else 0.
 
-    ``has_value`` marks the value's cells, (rows, labels). ``others_agree`` is the share of the
-    remaining rows that some other one value fills, as when the labels are near copies.
+    ``has_value`` marks the value's cells, (rows, labels), and ``others`` those of each other value.
+    Labels that are near copies fill rows with all their values, and then none is a filler.
     """
     is_full = np.asarray(has_value.all(axis=1))
     n_full = int(is_full.sum())
@@ -33,11 +34,13 @@ def filler_rows(has_value: np.ndarray, others_agree: float) -> int:
         return 0
     share = n_full * n_labels / has_value.sum()
     by_chance = len(has_value) * has_value.mean(axis=0).prod()
-    if n_full < _FAR_BEYOND * by_chance:
+    if n_full < _FAR_BEYOND * by_chance or share < 0.5:
         return 0
-    if share >= _NEARLY_ALL > others_agree:
+    rest = [marks[~is_full] for marks in others]
+    if share >= _NEARLY_ALL > sum(marks.all(axis=1).mean() for marks in rest):
         return n_full
-    return n_full if share >= 0.5 and _alone_join_the_labels(has_value, is_full) else 0
+    is_rest_apart = all(_typical_z(marks) < _DEPENDENT for marks in rest)
+    return n_full if is_rest_apart and _alone_join_the_labels(has_value, is_full) else 0
 
 
 def too_many_blanks(is_on: np.ndarray, is_blank: np.ndarray) -> bool:
@@ -63,14 +66,13 @@ def too_many_blanks(is_on: np.ndarray, is_blank: np.ndarray) -> bool:
 
 
 def _alone_join_the_labels(marks: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether the typical pair of the commonest marks is dependent, and is not without the rows."""
-    commonest = np.argsort(-marks.sum(axis=0), kind="stable")[:_MOST_LABELS]
-    marks = marks[:, commonest]
-    return _typical_z(marks) > _DEPENDENT and _typical_z(marks[~rows]) < _APART
+    """Whether the typical pair of marks is dependent, and is not without the rows."""
+    return _typical_z(marks) > _DEPENDENT and _typical_z(marks[~rows]) < _DEPENDENT
 
 
 def _typical_z(marks: np.ndarray) -> float:
-    """The median, over the pairs of columns, of their correlation times √n."""
+    """The median, over the pairs of the commonest marks, of their correlation times √n."""
+    marks = marks[:, np.argsort(-marks.sum(axis=0), kind="stable")[:_MOST_LABELS]]
     centred = marks - marks.mean(axis=0)
     scaled = centred / np.maximum(centred.std(axis=0), 1e-12)
     z = scaled.T @ scaled / np.sqrt(len(marks))

@@ -9,7 +9,7 @@ import pandas as pd
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
 from ilf.data.filled_rows import filler_rows
-from ilf.data.label_values import MISSING, LabelColumn, meaning_of, read_label_column
+from ilf.data.label_values import LabelColumn, meaning_of, read_label_column
 
 
 def read_label_columns(
@@ -56,14 +56,12 @@ def _refuse_fillers(labels: dict[Hashable, LabelColumn]) -> None:
         for meaning, codes in holders.items()
         if len(codes) > 2
     }
-    is_full = {meaning: has_value.all(axis=1) for meaning, has_value in marks.items()}
     for meaning, has_value in marks.items():
-        if meaning == 0 or is_full[meaning].all():  # a site may well have no species at all
+        if meaning == 0 or has_value.all():  # a site may well have no species at all
             continue
-        by_others = np.any(list(is_full.values()), axis=0)[~is_full[meaning]]
         name, code = next(iter(holders[meaning].items()))
-        is_known = labels[name].codes != MISSING
-        if n_rows := filler_rows(has_value[is_known], float(by_others.mean())):
+        others = [other for key, other in marks.items() if key != meaning]
+        if n_rows := filler_rows(has_value, others):
             value = labels[name].values[code]
             text = f"{value:g}" if isinstance(value, float) else str(value)
             raise InputError(

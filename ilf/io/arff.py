@@ -14,10 +14,11 @@ from scipy import sparse
 from ilf._utils.errors import InputError
 from ilf.data.cells import TEXT
 from ilf.io.arff_syntax import split_fields, split_words, text_of
-from ilf.io.limits import check_columns, check_dense_cells
+from ilf.io.limits import MAX_COLUMNS, check_columns, check_dense_cells
 from ilf.io.source import split_lines
 from ilf.io.table import Columns, Table, check_distinct, sparse_columns
 
+_ATTRIBUTE = re.compile(r"[\r\n][ \t]*@attribute()", re.IGNORECASE)
 _MEKA_LABELS = re.compile(r"(?:^|[\s:])-C\s*([-+]?\d{1,9})\b")
 
 
@@ -72,6 +73,8 @@ def read_arff(text: str) -> Table:
     Many files leave a value such as ``New York`` unquoted, so commas alone are tried first.
     Weka takes spaces and commas alike, and that reading comes second.
     """
+    if len(text) > MAX_COLUMNS:  # counted first, since to read a million takes long
+        check_columns(len(_ATTRIBUTE.findall(text)), "The number of attributes")
     lines, faults = split_lines(text), []
     for parser in (_Parser(spaces_separate=False), _Parser(spaces_separate=True)):
         for number, line in enumerate(map(str.strip, lines), 1):
@@ -238,6 +241,11 @@ def _read_attribute(words: list[str], fields: Callable[[list[str]], list[list[st
         return _Attribute(name, "numeric", {})
     if kind in ("string", "date"):
         return _Attribute(name, "text", {"": 0})  # a sparse row that omits it has no text
+    if kind == "hierarchical":
+        raise InputError(
+            "ilf does not read the hierarchical ARFF of Clus. Export it as CSV, and set tags to "
+            f"{name!r} and tag_separator to '@'"
+        )
     raise InputError(
         f"the type of {name!r} is {words[1][:60]!r}; ilf reads numeric, nominal, string and date "
         "attributes, and a name with spaces needs quotes"

@@ -13,10 +13,11 @@ import pyarrow.csv
 
 from ilf._utils.errors import InputError
 from ilf.data.cells import looks_like_a_value
-from ilf.io.grid import make_table, text_cells
+from ilf.io.grid import make_table
 from ilf.io.headers import Header, HeaderHint, Row, find_header, head_of
 from ilf.io.limits import check_columns
-from ilf.io.table import Table
+from ilf.io.quoting import with_csv_quotes
+from ilf.io.table import Table, text_cells
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
@@ -43,6 +44,7 @@ def read_delimited(text: str, separator: str | None, hint: HeaderHint, notes: li
     """Parse text into columns of text cells. A row of the wrong length is an error."""
     if declared := _EXCEL_HINT.match(text):
         separator, text = separator or declared[1], text[declared.end() - 1 :]
+    text = with_csv_quotes(text, separator)
     if separator is None:
         separator = _guess_separator(text[:_GUESS_CHARACTERS])
         if separator != ",":

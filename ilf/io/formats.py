@@ -14,25 +14,41 @@ from ilf.data.cells import as_text
 from ilf.io.arff import read_arff
 from ilf.io.delimited import read_delimited
 from ilf.io.headers import HeaderHint
+from ilf.io.matrices import read_matlab, read_npz
+from ilf.io.other_formats import refuse_other_format
 from ilf.io.parquet import read_parquet
 from ilf.io.records import looks_like_fasttext, read_fasttext, read_json_lines
 from ilf.io.source import decode, read_bytes, unpacked_name
+from ilf.io.statistical import read_statistical
 from ilf.io.svmlight import looks_like_svmlight, read_svmlight
 from ilf.io.table import Table
 from ilf.io.workbook import read_workbook
 
-_FORMATS = ("arff", "csv", "fasttext", "jsonl", "parquet", "svmlight", "xlsx")
-_SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
+_FORMATS = (
+    *("arff", "csv", "fasttext", "jsonl", "mat", "npz", "parquet"),
+    *("sas", "spss", "stata", "svmlight", "xlsx"),
+)
+#: Patterns for the first bytes.
+_SIGNATURES = {
+    rb"PAR1\x15": "parquet",
+    rb"(?s)PK\x03\x04.{26}[^/\x00]{1,200}?\.npy": "npz",
+    rb"PK\x03\x04": "xlsx",
+    rb"MATLAB 5\.0 MAT": "mat",
+    rb"\$FL[23]@": "spss",
+    rb"<stata_dta>|[h-s][\x01\x02]\x01\x00": "stata",
+    rb"HEADER RECORD\*{7}LIB|\x00{12}\xc2\xea\x81\x60": "sas",
+}
 _SUFFIXES = (
     {".arff": "arff", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
     | dict.fromkeys((".svm", ".svmlight", ".libsvm"), "svmlight")
     | dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
     | dict.fromkeys((".ft", ".fasttext"), "fasttext")
+    | {".mat": "mat", ".npz": "npz", ".dta": "stata"}
+    | dict.fromkeys((".sav", ".zsav"), "spss")
+    | dict.fromkeys((".xpt", ".sas7bdat"), "sas")
 )
-_OTHER_SUFFIXES = (".ods", ".numbers", ".xlsb", ".xml", ".zip", ".xz", ".zst")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _LABELLED_LINES = re.compile(rb'(?:"?__label__.*\n){2}')
-_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
 
 
@@ -75,10 +91,19 @@ def read_table(
     if header_row is not None and (type(header_row) is not int or header_row < 0):
         raise InputError(f"header_row counts from 1, or is 0 for none; it is not {header_row!r}.")
     hint = HeaderHint(header_row, expected, keeps_empty_rows)
+    suffix = unpacked_name(path).suffix.lower()
+    if path.is_dir():
+        return _with_rows(read_parquet(path, notes))
     data = read_bytes(path)
-    format = format or _format_of(data, unpacked_name(path).suffix.lower())
+    format = format or _format_of(data, suffix)
     if format == "parquet":
         table = read_parquet(data, notes)
+    elif format in ("sas", "spss", "stata"):
+        table = read_statistical(data, format, unpacked_name(path), encoding, notes)
+    elif format == "mat":
+        table = read_matlab(data, notes)
+    elif format == "npz":
+        table = read_npz(data, notes)
     elif format == "xlsx":
         table = read_workbook(data, sheet, hint, notes)
     else:
@@ -92,21 +117,23 @@ def read_table(
         elif format == "jsonl":
             table = read_json_lines(text)
         elif format == "fasttext":
-            table = read_fasttext(text, notes)
+            table = read_fasttext(text, notes, is_csv=suffix == ".csv")
         else:
             table = read_delimited(text, separator, hint, notes)
+    return _with_rows(table)
+
+
+def _with_rows(table: Table) -> Table:
     if not table.rows:
         raise InputError("It has no rows of data.")
     return table
 
 
 def _format_of(data: bytes, suffix: str) -> str | None:
-    if suffix in _OTHER_SUFFIXES or data.startswith(_OLD_OR_LOCKED_WORKBOOK):
-        kind = f"{suffix} files" if suffix in _OTHER_SUFFIXES else "xls or locked workbooks"
-        raise InputError(f"ilf does not read {kind}. Its formats are {', '.join(_FORMATS)}.")
+    refuse_other_format(data, suffix)
     if suffix in (".csv", ".tsv") and _LABELLED_LINES.match(data):
         return "fasttext"
-    signed = (format for start, format in _SIGNATURES.items() if data.startswith(start))
+    signed = (format for start, format in _SIGNATURES.items() if re.match(start, data))
     return next(signed, _SUFFIXES.get(suffix))
 
 

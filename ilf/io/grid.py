@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,27 +15,32 @@ from ilf.data.column_kinds import has_id_name
 from ilf.io.csv_text import FORMULA_START
 from ilf.io.headers import Header, HeaderHint, distinct_names
 from ilf.io.limits import check_columns
+from ilf.io.nested import as_cells
 from ilf.io.number_text import text_bytes
-from ilf.io.table import Columns, Table
+from ilf.io.table import Columns, Table, text_cells
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|somme|totale|totaal|suma):?", re.I)
 _MOST_FOOTNOTES = 10
 _BARE = bytes(range(ord("'") + 1, 128))  # ASCII past the space and the apostrophe, as in numbers
 
 
-def text_cells(cells: Sequence[str | None]) -> pa.ChunkedArray:
-    """Text as Arrow holds it, with null for an empty cell."""
-    return pa.chunked_array([[cell or None for cell in cells]], pa.large_string())
-
-
 def make_table(
-    header: Header, body: Sequence[pa.ChunkedArray], format: str, hint: HeaderHint, notes: list[str]
+    header: Header,
+    body: Sequence[pa.ChunkedArray],
+    format: str,
+    hint: HeaderHint,
+    notes: list[str],
+    typed: Sequence[Sequence[Any]] = (),
 ) -> Table:
-    """Name the columns, trim the cells, and drop empty rows and columns, totals and footnotes."""
+    """Name the columns, trim the cells, and drop empty rows and columns, totals and footnotes.
+
+    ``typed`` has, column by column, the value of each cell that is not text, and else None.
+    """
     check_columns(len(body), "Its width")
     given = [name or "" for name in _clean(text_cells(header.names or [])).to_pylist()]
     given = distinct_names(given, notes)
     taken, named, unnamed = set(given), {}, set()
+    places = {}
     for j, cells in enumerate(map(_clean, body)):
         name = given[j] if j < len(given) else ""
         if not name:
@@ -45,10 +52,16 @@ def make_table(
             if given:
                 unnamed.add(name)
         named[name] = cells
+        places[name] = j
     columns = Columns(named)
     keep = _rows_to_keep(columns, len(body[0]), hint.keeps_empty_rows, notes)
     if not keep.all():
         columns = columns.take(np.flatnonzero(keep))
+    for name in columns if typed else ():
+        values = list(compress(typed[places[name]], keep))
+        if any(value is not None for value in values):
+            pairs = zip(values, columns.cells[name].to_pylist(), strict=True)
+            columns.cells[name] = as_cells([text if v is None else v for v, text in pairs])
     return Table(columns, int(keep.sum()), format, unnamed=unnamed)
 
 

@@ -148,7 +148,7 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
         tops.append(top)
     if not tops:
         return _is_tagged_text(cells, below)
-    if not all(top.isdecimal() and len(top) < 10 for top in tops):
+    if _is_tagged_text(cells, below) or not all(top.isdecimal() and len(top) < 10 for top in tops):
         return True
     numbers = list(map(int, tops))
     # pandas names columns 0, 1, 2, ... With only 0 and 1, fractions below tell names from labels.

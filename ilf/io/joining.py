@@ -10,10 +10,15 @@ import pandas as pd
 from ilf._utils.errors import InputError
 from ilf._utils.notes import Note
 from ilf._utils.text import listing
-from ilf.data.cells import as_text
+from ilf.data.cells import TEXT, as_text
 from ilf.data.column_kinds import has_id_name
+from ilf.io.headers import distinct_names
+from ilf.io.nested import as_cells
 from ilf.io.selection import find
-from ilf.io.table import Columns, Table
+from ilf.io.table import Columns, Table, text_cells
+
+#: The id of a table of sites is looked for among so many first columns.
+_LEADING_COLUMNS = 4
 
 
 def join_features(
@@ -25,6 +30,10 @@ def join_features(
     """
     found = find(list(table.columns), second.columns)
     shared = {name: other for name, other in found.items() if other is not None}
+    if (sites := _column_of_headings(table, second)) is not None:
+        table = _on_its_side(table, sites)
+        shared = {sites: sites}
+        notes.append(f"Read each row as a label, since the columns are the {sites!r} of {source}.")
     if not shared and (table.unnamed or second.unnamed):  # row names have no heading
         shared = {_row_names(table): _row_names(second)}
     if not shared:
@@ -72,6 +81,30 @@ def join_features(
         joined=set(names.values()),
         shared=set(shared),
         keys=tuple(keys),
+    )
+
+
+def _column_of_headings(table: Table, second: Table) -> str | None:
+    """The column of the second file that lists the first's headings, as sites above species."""
+    headings = plain_ids(pd.Series(list(table.columns)[1:], dtype=TEXT))
+    for name in list(second.columns)[:_LEADING_COLUMNS] if len(headings) > 1 else ():
+        ids = plain_ids(second.columns[name])
+        is_joined_by_rows = name in table.columns and plain_ids(table.columns[name]).isin(ids).any()
+        if ids.is_unique and headings.isin(ids).mean() > 0.5 and not is_joined_by_rows:
+            return name
+    return None
+
+
+def _on_its_side(table: Table, key: str) -> Table:
+    """The first column's cells become the names, and the other names become the column ``key``."""
+    first, *sites = table.columns
+    names = distinct_names(as_text(table.columns[first]).fillna("").tolist(), [])
+    if "" in names:
+        raise InputError(f"Row {names.index('') + 1} has no name in {first!r}.")
+    cells = np.array([table.columns[site].to_numpy(object, na_value=None) for site in sites])
+    columns = {name: as_cells(row.tolist()) for name, row in zip(names, cells.T, strict=True)}
+    return Table(
+        Columns({key: text_cells(sites)} | columns), len(sites), table.format, table.separator
     )
 
 

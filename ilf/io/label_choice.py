@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from numbers import Integral
@@ -10,6 +11,7 @@ from pathlib import Path
 from ilf._utils.errors import InputError
 from ilf._utils.files import PathLike
 from ilf._utils.text import listing
+from ilf.data.cells import as_text, looks_like_a_value
 from ilf.data.tag_columns import looks_like_tags
 from ilf.io.label_cells import is_binary
 from ilf.io.label_xml import find_label_xml, read_label_xml
@@ -43,14 +45,14 @@ def named_labels(
 def declared_labels(
     table: Table, columns: Columns, path: Path, required: bool, notes: list[str]
 ) -> list[str]:
-    """The labels that an ARFF file, or the XML beside it, declares."""
+    """The labels that the file, or the XML beside it, declares."""
     if table.format == "arff" and (xml := find_label_xml(path)):
         names = _listed_in(xml, columns, required)
         notes.append(f"Took the labels from {xml.name}.")
         _note_other_count(names, table, xml.name, notes)
         return names
     if table.label_count is None:
-        return []
+        return table.label_names
     option = f"-C {table.label_count}"
     notes.append(f"Took the labels from {option} in the relation's name.")
     return _counted(table.label_count, list(columns), f"The relation's name says {option}")
@@ -83,6 +85,8 @@ def no_labels_error(table: Table) -> InputError:
                 break
     if lists := [name for name in names if looks_like_tags(table.columns[name])]:
         advice.append(f"For a column of tags, set tags: perhaps {listing(lists)}.")
+    if slots := tag_slots(table.columns):
+        advice.append(f"For a tag in each of several columns, set tags: perhaps {slots!r}.")
     if not advice:
         advice.append(f"No column holds only 0/1 or yes/no; they are {listing(names, 30)}.")
         advice.append("If one of them names each row's labels, set tags to it.")
@@ -90,6 +94,20 @@ def no_labels_error(table: Table) -> InputError:
         "Say which columns are the labels: set labels to their names, a pattern such as 'tag_*', "
         f"+k for the first k, -k for the last k, or an XML file. {' '.join(advice)}"
     )
+
+
+def tag_slots(columns: Columns) -> str | None:
+    """A pattern for numbered columns of words that share their values, as DIAG1 and DIAG2 do."""
+    numbered = defaultdict(list)
+    for name in columns:
+        if stem := re.fullmatch(r"(\D+)\d+", name):
+            numbered[stem[1]].append(name)
+    for start, names in numbered.items():
+        if len(names) > 1 and not is_binary(columns[names[0]]):
+            first, second = (set(as_text(columns[name]).dropna()) for name in names[:2])
+            if not all(map(looks_like_a_value, first & second)):
+                return f"{start}*"
+    return None
 
 
 def _listed_in(xml: Path, columns: Columns, required: bool) -> list[str]:

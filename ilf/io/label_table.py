@@ -93,7 +93,12 @@ def _column_labels(
     check_dense_cells(table.rows, len(names), "labels")
     found = roles.take(names, "label", roles.is_training)
     columns = Columns({name: table.columns.cells[old] for name, old in found.items()})
-    values = reader.read(columns, "?" if table.format == "arff" else "", roles.notes)
+    try:
+        values = reader.read(columns, "?" if table.format == "arff" else "", roles.notes)
+    except InputError as error:
+        if "label_map" in str(error) or not (slots := label_choice.tag_slots(columns)):
+            raise
+        raise InputError(f"{error} If each column holds one tag, set tags to {slots!r}.") from None
     if items := find_items(roles, merge_by, None):
         values = {name: _merged(column, name, items) for name, column in values.items()}
         merge_rows(roles, items, is_guess=False)

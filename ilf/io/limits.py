@@ -5,9 +5,11 @@ from ilf._utils.errors import InputError
 MAX_COLUMNS = 1_000_000
 MAX_DENSE_CELLS = 2_000_000_000
 MAX_JSON_CELLS = 100_000_000
+MAX_MATRIX_CELLS = 500_000_000
 MAX_PARQUET_CELLS = 500_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_SPREAD_CELLS = 100_000_000
+MAX_STATISTICAL_CELLS = 100_000_000
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_UNPACKING_RATIO = 500  # applies only past ANY_RATIO_BYTES
 ANY_RATIO_BYTES = 256 * 2**20
@@ -27,6 +29,12 @@ def check_dense_cells(rows: int, columns: int, kind: str, limit: int = MAX_DENSE
         raise InputError(
             f"{rows:,} rows of {columns:,} {kind} go past the limit of {limit:,} cells."
         )
+
+
+def check_cells(count: int, limit: int) -> None:
+    """As `check_dense_cells`, for values that make no rectangle."""
+    if count > limit:
+        raise InputError(f"Its {count:,} values go past the limit of {limit:,} cells.")
 
 
 def check_unpacked_bytes(unpacked: int, packed: int) -> None:

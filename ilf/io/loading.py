@@ -48,7 +48,7 @@ def load(
     numeric: Names | None = None,
     day_first: bool | None = None,
 ) -> Dataset:
-    """Read a CSV, xlsx, Parquet, JSON Lines, ARFF, svmlight or fastText file, packed or not.
+    """Read a table of features and labels, from a file in any of the formats below.
 
     Whatever is left as ``None`` is inferred, and the result's ``notes`` say how. Set ``text``,
     ``groups`` or ``merge_by`` to ``""`` for none. Columns are named by a list, or by text with
@@ -57,6 +57,7 @@ def load(
     Parameters
     ----------
     path : str or path
+        A file, or a folder of Parquet files.
     labels : names, int or path
         The label columns; or ``+k`` for the first k, ``-k`` for the last k, or the path of a
         Mulan XML file. ARFF and svmlight files usually declare their own.
@@ -103,8 +104,8 @@ def load(
         If false, the file holds rows to predict: absent label columns are all NaN, and empty
         rows are kept.
     format : str
-        ``"arff"``, ``"csv"``, ``"fasttext"``, ``"jsonl"``, ``"parquet"``, ``"svmlight"`` or
-        ``"xlsx"``.
+        ``"arff"``, ``"csv"``, ``"fasttext"``, ``"jsonl"``, ``"mat"``, ``"npz"``, ``"parquet"``,
+        ``"sas"``, ``"spss"``, ``"stata"``, ``"svmlight"`` or ``"xlsx"``, also in gzip or bzip2.
     encoding : str
         A text file's, such as ``"shift_jis"``.
     separator, decimal : str

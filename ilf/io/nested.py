@@ -1,19 +1,21 @@
 """Cells that hold a record, or a vector such as an embedding, become a column for each part."""
 
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ilf.data.vectors import vectors_in
-from ilf.io.grid import text_cells
 from ilf.io.limits import MAX_JSON_CELLS, check_columns, check_dense_cells
-from ilf.io.table import Cells, is_text
+from ilf.io.table import Cells, holds_lists, is_text, text_cells
 
 
 def as_cells(values: list[Any]) -> Cells:
-    """Numbers keep their type, and text is read as the cells of a CSV file are."""
+    """Numbers and dates keep their type, and text is read as the cells of a CSV file are."""
+    values = [None if value != value else value for value in values]  # Python writes NaN for a gap
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
         return pd.Series(values, dtype=object)
@@ -22,16 +24,24 @@ def as_cells(values: list[Any]) -> Cells:
             return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values, pa.int64())))
         if kinds in ({float}, {int, float}):
             return pd.Series(values, dtype=float)
+    if kinds == {datetime}:
+        return pd.Series(np.array(values, dtype="datetime64[us]"))
     # JSON can spell half a surrogate pair, which is no character.
     texts = ("" if value is None else str(value).strip() for value in values)
-    return text_cells([text.encode(errors="replace").decode() for text in texts])
+    cells = [text.encode(errors="replace").decode() or None for text in texts]
+    if float not in kinds:  # the text of any other value can be read in only one way
+        return text_cells(cells)
+    mixed = [
+        value if type(value) is float else cell for value, cell in zip(values, cells, strict=True)
+    ]
+    return pd.Series(mixed, dtype=object)
 
 
 def is_nested(cells: Cells) -> bool:
     """A quick look at whether `parts_of` is worth asking."""
     if isinstance(cells, pd.Series):
         if not is_text(cells):
-            return bool(cells.dtype == object)
+            return holds_lists(cells)
         cells = pa.array(cells.array)
     first = cells.drop_null()[:1].to_pylist() if cells.null_count else [cells[0].as_py()]
     return bool(first) and first[0].startswith("[")

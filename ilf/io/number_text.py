@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ilf._utils.errors import InputError
 from ilf._utils.notes import Note
-from ilf.data.cells import PRINTED_GAPS, is_filled, read_numbers
+from ilf.data.cells import PRINTED_GAPS, TEXT, is_filled, read_numbers
 from ilf.io.table import Cells, Columns, is_text
 
 _ONLY_GAPS = re.compile(f"(?:{'|'.join(map(re.escape, PRINTED_GAPS))})*+".encode())
@@ -105,7 +105,7 @@ def guess_decimal(
     }
     judged = every.only(name for name in every if name not in plain or name in witnesses)
     marked = judged.only(name for name, cells in judged.cells.items() if _has_marks(cells))
-    columns = dict(marked)
+    columns = {name: _only_text(cells) for name, cells in marked.items()}
     proofs, doubts = _evidence({name: _spread(cells) for name, cells in columns.items()})
     if not proofs:
         proofs, doubts = _evidence(columns)
@@ -138,8 +138,15 @@ def guess_decimal(
 def _has_marks(cells: Cells) -> bool:
     """A quick look at whether text has a point or a comma beside a digit."""
     if isinstance(cells, pd.Series):
-        return is_text(cells)
+        return is_text(cells) or cells.dtype == object
     return bool(re.search(rb"[.,]\d|\d[.,]", text_bytes(cells)))
+
+
+def _only_text(cells: pd.Series) -> pd.Series:
+    """A value that the format has typed says nothing of how text spells numbers."""
+    return (
+        cells if is_text(cells) else cells.where([isinstance(c, str) for c in cells]).astype(TEXT)
+    )
 
 
 def _witness(columns: Columns, mark: str) -> str | None:

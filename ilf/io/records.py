@@ -7,11 +7,10 @@ from typing import Any
 
 from ilf._utils.errors import InputError
 from ilf.data.spellings import canonical
-from ilf.io.grid import text_cells
-from ilf.io.limits import MAX_JSON_CELLS, check_columns, check_dense_cells
+from ilf.io.limits import MAX_COLUMNS, MAX_JSON_CELLS, check_columns, check_dense_cells
 from ilf.io.nested import as_cells
 from ilf.io.source import split_lines
-from ilf.io.table import Columns, Table, holds_lists
+from ilf.io.table import Columns, Table, holds_lists, text_cells
 from ilf.io.tags import indicator_columns
 
 _PREFIX = "__label__"
@@ -31,14 +30,16 @@ def looks_like_fasttext(head: str) -> bool:
     return labelled[0] or any(line.lstrip().startswith(_PREFIX) for line in lines)
 
 
-def read_fasttext(text: str, notes: list[str]) -> Table:
+def read_fasttext(text: str, notes: list[str], is_csv: bool) -> Table:
     """Each word that starts with ``__label__`` is a label. The rest of the line is its text."""
     tags, texts = [], []
     lines = _lines(text)
     if lines and re.fullmatch(r"(?i)labels?\W+text|text\W+labels?", lines[0]):
         del lines[0]
+    check_columns(_count_labels(text), "The number of labels")
     # Written as two columns of a CSV file, the labels end at a comma in every line.
     is_table = all(re.search(rf"{_PREFIX}\S*,", line) for line in lines if _PREFIX in line)
+    is_table = is_table and not _commas_are_in_labels(lines, is_csv)
     for parts in map((_LABEL_IN_A_TABLE if is_table else _LABEL).split, lines):
         names = (canonical(name.rstrip(",")) for name in parts[1::2])
         tags.append(dict.fromkeys(filter(None, names), 1.0))
@@ -48,6 +49,27 @@ def read_fasttext(text: str, notes: list[str]) -> Table:
     labels = indicator_columns(tags, sorted({name for names in tags for name in names}))
     columns = Columns({"text": text_cells(texts)})
     return Table(columns, len(tags), "fasttext", tag_columns=labels, prose={"text"})
+
+
+def _count_labels(text: str) -> int:
+    """A quick count, where there could be too many."""
+    if text.count(_PREFIX) <= MAX_COLUMNS:
+        return 0
+    return len(set(re.findall(rf"{_PREFIX}([^\s,]+)", text)))
+
+
+def _commas_are_in_labels(lines: list[str], is_csv: bool) -> bool:
+    """Whether what follows a comma is the rest of a label, and not the first word of the text.
+
+    It is if another label comes after it, or the line ends in one, or it seldom changes.
+    """
+    if any(re.search(rf"{_PREFIX}\S*,(?!{_PREFIX})\S+\s+{_PREFIX}", line) for line in lines):
+        return True
+    if not all(line.startswith(_PREFIX) for line in lines if _PREFIX in line):
+        return True
+    whole = [name for line in lines for name in _LABEL.findall(line)]
+    starts = {name.partition(",")[0] for name in whole}
+    return not is_csv and len(set(whole)) <= min(len(whole) / 2, 3 * len(starts))
 
 
 def _lines(text: str) -> list[str]:
@@ -61,6 +83,12 @@ def read_json_lines(text: str) -> Table:
     values: dict[str, list[Any]] = {}
     rows = 0
     for record in _records(text):
+        if not rows and {"images", "annotations", "categories"} <= record.keys():
+            raise InputError(
+                "ilf does not read COCO annotations. Export a CSV file with a row for each "
+                "annotation, and set tags to its category and merge_by to its image's id."
+            )
+        check_columns(len(record), "The number of its keys")
         for key, value in record.items():
             if key not in values:
                 check_columns(len(values) + 1, "The number of its keys")

@@ -5,6 +5,7 @@ import gzip
 import io
 import math
 import re
+import tempfile
 import zlib
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from ilf.io.limits import check_unpacked_bytes
 
 _PACKED_SUFFIXES = (".gz", ".gzip", ".bz2")
 _CHUNK_BYTES = 2**24
+_BYTES_TO_JUDGE = 2**26
+_MOST_BYTES_IN_MEMORY = 2**29
 
 
 def unpacked_name(path: Path) -> Path:
@@ -37,14 +40,18 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _unpack(packed: io.BufferedIOBase, source: io.BytesIO) -> bytes:
-    unpacked = io.BytesIO()
-    try:
-        while chunk := packed.read(_CHUNK_BYTES):
-            check_unpacked_bytes(unpacked.tell() + len(chunk), source.tell())
-            unpacked.write(chunk)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The compressed data is damaged or cut short ({error}).") from error
-    return unpacked.getvalue()
+    """The size so far, scaled to the whole file, refuses a large one early. Much goes to disk."""
+    n_packed = len(source.getvalue())
+    with tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as unpacked:
+        try:
+            while chunk := packed.read(_CHUNK_BYTES):
+                unpacked.write(chunk)
+                if unpacked.tell() >= _BYTES_TO_JUDGE or source.tell() == n_packed:
+                    check_unpacked_bytes(unpacked.tell() * n_packed // source.tell(), n_packed)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"The compressed data is damaged or cut short ({error}).") from error
+        unpacked.seek(0)
+        return unpacked.read()
 
 
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:

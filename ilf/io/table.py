@@ -1,7 +1,7 @@
 """What each format's reader returns, before columns become labels, ids and features."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -67,6 +67,7 @@ class Table:
     format : the name of the file's format, as ``load`` takes it.
     separator : the character between the cells of a text table.
     label_count : MEKA's ``-C``: the labels are the first k columns, or the last if it is negative.
+    label_names : the columns that the format itself sets apart as labels.
     tag_columns : one column of 0 and 1 per label, where each row lists the labels that it has.
     unnamed : columns that the file gives no name, although it names others.
     free_text : columns that the file declares to be neither quantities nor categories.
@@ -81,6 +82,7 @@ class Table:
     separator: str | None = None
     weights: pd.Series | None = None
     label_count: int | None = None
+    label_names: list[str] = field(default_factory=list)
     tag_columns: Columns | None = None
     unnamed: set[str] = field(default_factory=set)
     free_text: set[str] = field(default_factory=set)
@@ -88,6 +90,11 @@ class Table:
     joined: set[str] = field(default_factory=set)
     shared: set[str] = field(default_factory=set)
     keys: tuple[str, ...] = ()
+
+
+def text_cells(cells: Sequence[str | None]) -> pa.ChunkedArray:
+    """Text as Arrow holds it, with null for an empty cell."""
+    return pa.chunked_array([[cell or None for cell in cells]], pa.large_string())
 
 
 def is_sparse(column: pd.Series) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ilf._utils.errors import InputError
 from ilf.data.cells import PRINTED_GAPS, TEXT, as_text
 from ilf.data.label_values import meaning_of
 from ilf.data.tag_cells import Tags, is_printed
@@ -16,6 +17,10 @@ from ilf.data.tag_columns import RowTags, refuse_skipped, split_tags
 from ilf.io import limits
 from ilf.io.limits import check_columns, check_dense_cells
 from ilf.io.table import Columns, holds_lists, is_text
+
+#: A value is taken for a filler if so many of its cells, and this share, repeat within a row.
+_FEWEST_REPEATS = 5
+_LEAST_SHARE_REPEATED = 0.3
 
 
 def read_tags(
@@ -86,14 +91,28 @@ def read_tag_columns(
     n_marked = sum(is_printed(cell) or ";" in cell or "|" in cell for cell in cells)
     if not (separator or parts & cells or 4 * n_marked > len(cells)):
         rows = np.arange(len(stacked)) % (len(stacked) // len(columns))
-        return read_tags(
-            without_gap_words(stacked), ", ".join(columns), "\n", notes, rows, respelling
-        )
+        stacked = without_gap_words(stacked)
+        _refuse_filler(stacked, rows, respelling)
+        return read_tags(stacked, ", ".join(columns), "\n", notes, rows, respelling)
     labels = {}
     for name, column in columns.items():
         for tag, values in read_tags(column, name, separator, notes, None, respelling).items():
             labels[f"{name}: {tag}"] = values
     return Columns(labels)
+
+
+def _refuse_filler(cells: pd.Series, rows: np.ndarray, respelling: Mapping[Any, Any]) -> None:
+    """A row has each tag once, so a value that often comes twice fills the unused places."""
+    is_again = pd.DataFrame({"row": rows, "cell": cells}).duplicated() & cells.notna()
+    n_cells = cells.value_counts()
+    settled = {"?", "-", *map(meaning_of, respelling)}
+    for value, n_again in cells[is_again].value_counts().items():
+        is_common = n_again >= max(_FEWEST_REPEATS, _LEAST_SHARE_REPEATED * n_cells[value])
+        if is_common and meaning_of(value) not in settled:
+            raise InputError(
+                f"{value!r} often fills several of a row's tag columns. If it marks an unused one, "
+                f"set label_map to {value + '=0'!r}; if it is a tag, to {value + '=' + value!r}."
+            )
 
 
 def without_gap_words(column: pd.Series) -> pd.Series:

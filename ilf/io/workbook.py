@@ -5,14 +5,16 @@ import re
 import warnings
 import zipfile
 from bisect import bisect_left
+from datetime import datetime
 from typing import Any
 
 from ilf._utils.errors import InputError
 from ilf._utils.text import listing
-from ilf.io.grid import make_table, text_cells
+from ilf.data.cells import name_of
+from ilf.io.grid import make_table
 from ilf.io.headers import HeaderHint, Row, find_header, head_of
 from ilf.io.limits import MAX_SHEET_CELLS, check_dense_cells, check_unpacked_bytes
-from ilf.io.table import Table
+from ilf.io.table import Table, text_cells
 
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
@@ -46,10 +48,15 @@ def read_workbook(
         check_dense_cells(rows[-1][0], width, "columns", MAX_SHEET_CELLS)
         by_number = dict(rows)
         below = [by_number.get(n, []) for n in range(header.row + 1, rows[-1][0] + 1)]
-    body = [
-        text_cells([cells[j] if j < len(cells) else "" for cells in below]) for j in range(width)
-    ]
-    return make_table(header, body, "xlsx", hint, notes)
+    columns = [[cells[j] if j < len(cells) else "" for cells in below] for j in range(width)]
+    typed = [[getattr(cell, "value", None) for cell in cells] for cells in columns]
+    return make_table(header, list(map(text_cells, columns)), "xlsx", hint, notes, typed)
+
+
+class _Typed(str):
+    """The text of a number or a date, by which the layout is found, and the value itself."""
+
+    value: float | datetime
 
 
 def _transitional(archive: zipfile.ZipFile) -> bytes:
@@ -157,7 +164,8 @@ def _uncomputed(cell: str) -> InputError:
 def _text(value: Any) -> str:
     if value is None:
         return ""
-    if not isinstance(value, float):
-        return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), str(value)).strip()
-    # A further zero keeps a true 1.234 from passing for a thousand and more.
-    return re.sub(r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\g<1>0", repr(value).removesuffix(".0"))
+    if type(value) in (int, float, datetime):
+        text = _Typed(name_of(value))
+        text.value = value
+        return text
+    return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), str(value)).strip()

@@ -42,7 +42,7 @@ def test_a_repeating_id_is_taken_as_groups(cli, random):
         len(cli("decompose visits.csv -l -4 --groups '' --ids 'Patient ID' --json").json["factors"])
         < 4
     )
-    assert "set --groups to 'Patient ID'" in cli("decompose visits.csv -l -4 --test g").err
+    assert "set --groups to ''" in cli("decompose visits.csv -l -4 --test g", status=2).err
     assert cli("encode visits.csv -l -4 --codebook b.json").table.columns[0] == "Patient ID"
 
 

@@ -2,7 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+import scipy.io
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ilf
@@ -26,7 +30,7 @@ def assert_same(sample, other):
     assert_array_equal(sample.ordered, other.ordered)
     assert_array_equal(sample.groups, other.groups)
     assert_array_equal(sample.categorical, other.categorical)
-    assert_allclose(as_dense(sample.features), as_dense(other.features), rtol=1e-6)
+    assert_allclose(as_dense(sample.features), as_dense(other.features), rtol=1e-12)
 
 
 def through_file_and_frame(write, X, Y):
@@ -90,3 +94,93 @@ def test_a_column_that_the_user_keeps_is_not_guessed_at_again(write):
     for options in {"ids": []}, {"features": "id,x"}:
         data = ilf.load(path, "a", **options)
         assert Sample.from_data(data.X, data.Y).names == ("a", "id", "x")
+
+
+def gappy(rng, column):
+    column = pd.Series(column)
+    return column.mask(rng.random(len(column)) < rng.choice([0, 0.1]))
+
+
+WORDS = ["late", "Broken", "it's", 'a "box"', "thanks;", "très", "again,", "bill"]
+FEATURES = {
+    "size": lambda rng: (rng.normal(size=N) * 10.0 ** rng.integers(4)).round(rng.integers(1, 5)),
+    "age": lambda rng: rng.integers(18, 90, N),
+    "day": lambda rng: pd.Timestamp("2020") + pd.to_timedelta(rng.integers(900, size=N), "D"),
+    "seen": lambda rng: pd.Timestamp("2020") + pd.to_timedelta(rng.integers(10**7, size=N), "s"),
+    "town": lambda rng: rng.choice(["Nice", "NICE", "São Paulo", "Rye, Kent"], N),
+    "member": lambda rng: rng.choice(["yes", "no"], N),
+    "body": lambda rng: [" ".join(rng.choice(WORDS, 6)) for _ in range(N)],
+    "user_id": lambda rng: ROWS // 3,
+}
+LABELS = {
+    "on": lambda rng: rng.integers(2, size=N),
+    "yes": lambda rng: rng.choice(["Yes", "No"], N),
+    "grade": lambda rng: rng.integers(1, 6, N),
+    "colour": lambda rng: rng.choice(["red", "green", "dark blue"], N),
+    "birds": lambda rng: rng.negative_binomial(1, 0.03, N),
+    "weight": lambda rng: rng.lognormal(size=N).round(4),
+}
+
+
+def write_json_lines(frame, path):
+    frame.to_json(path, orient="records", lines=True, date_format="iso")
+
+
+def write_arff(frame, path):
+    def quoted(cell):
+        return "?" if pd.isna(cell) else "'" + str(cell).replace("'", "\\'") + "'"
+
+    kinds = {"i": "integer", "f": "real", "M": "date"}
+    lines = ["@relation r"]
+    for name, column in frame.items():
+        is_text = column.dtype.kind not in kinds and (name == "body" or name in LABELS)
+        values = "{" + ",".join(map(quoted, sorted(column.dropna().unique()))) + "}"
+        lines.append(
+            f"@attribute {name} {'string' if is_text else kinds.get(column.dtype.kind, values)}"
+        )
+    rows = (",".join(map(quoted, row)) for row in frame.itertuples(index=False))
+    path.write_text("\n".join([*lines, "@data", *rows]), encoding="utf-8")
+
+
+WRITERS = {
+    "t.csv": lambda frame, path: frame.to_csv(path, index=False),
+    "de.csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", decimal=","),
+    "t.tsv.gz": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
+    "t.xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "t.parquet": lambda frame, path: frame.to_parquet(path),
+    "t.jsonl": write_json_lines,
+    "t.arff": write_arff,
+    "t.sav": lambda frame, path: pyreadstat.write_sav(frame, str(path)),
+    "t.dta": lambda frame, path: pyreadstat.write_dta(frame, str(path)),
+    "t.xpt": lambda frame, path: pyreadstat.write_xport(frame, str(path)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*rows have no group")
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
+@given(
+    features=st.lists(st.sampled_from(list(FEATURES)), min_size=3, unique=True),
+    labels=st.lists(st.sampled_from(list(LABELS)), min_size=3, unique=True),
+    seed=st.integers(0, 2**16),
+)
+@example(features=list(FEATURES), labels=list(LABELS), seed=0)
+def test_every_format_gives_the_sample_of_the_frame(tmp_path_factory, features, labels, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({name: gappy(rng, FEATURES[name](rng)) for name in features})
+    Y = pd.DataFrame({name: gappy(rng, LABELS[name](rng)) for name in labels})
+    expected, folder = Sample.from_data(X, Y), tmp_path_factory.mktemp("formats")
+    for name, write in WRITERS.items():
+        write(X.join(Y), folder / name)
+        data = ilf.load(folder / name, labels, decimal="," if name == "de.csv" else None)
+        sample = Sample.from_data(data.X, data.Y)
+        if name == "t.arff" and "member" in features:  # it declares yes and no as categories
+            sample.categorical[sample.names.index("member") - len(labels)] = False
+        assert_same(sample, expected)
+    numbers = X.select_dtypes("number").drop(columns="user_id", errors="ignore")
+    matrices = {"X": numbers.assign(one=1).to_numpy(float), "Y": expected.labels}
+    scipy.io.savemat(folder / "t.mat", matrices)
+    np.savez(folder / "t.npz", **matrices)
+    for name in "t.mat", "t.npz":
+        data = ilf.load(folder / name)
+        assert_array_equal(data.X, matrices["X"])
+        assert_array_equal(Sample.from_data(None, data.Y).labels, expected.labels)
