@@ -8,8 +8,9 @@ from scipy import sparse
 
 from ilf._utils.errors import InputError, warn
 from ilf._utils.notes import Note
+from ilf._utils.text import listing
 from ilf.data.coded_numbers import numbers_like_codes
-from ilf.data.feature_kinds import Guesses, choose_readings, declared_in
+from ilf.data.feature_kinds import Guesses, Reading, choose_readings, declared_in
 from ilf.data.feature_roles import given_labels
 from ilf.data.features import (
     FeatureSchema,
@@ -22,6 +23,9 @@ from ilf.data.features import (
 from ilf.data.subjects import FEWEST_GROUPS, subject_numbers
 from ilf.data.tables import as_table
 from ilf.data.vectors import with_vectors_opened
+
+#: A feature that correlates so with the label of its name is a copy of it. A convention.
+_LIKE_A_COPY = 0.7
 
 
 class Conditioners(NamedTuple):
@@ -54,7 +58,31 @@ def read_conditioners(X: Any, labels: pd.DataFrame, groups: Any, pools_rare: boo
     if finds_groups and found:
         subjects = subject_numbers(columns[found[0]], found[0])
     subjects = _shared_groups(subjects)
-    return Conditioners(features, schema, subjects, (*notes, *_too_few(subjects)))
+    return Conditioners(
+        features,
+        schema,
+        subjects,
+        (*notes, *_also_labels(columns, readings, labels), *_too_few(subjects)),
+    )
+
+
+def _also_labels(
+    columns: dict[Any, Any], readings: dict[Any, Reading], labels: pd.DataFrame
+) -> tuple[Note, ...]:
+    """Columns that have a label's name and go with it. The words of a text are no columns."""
+    both = []
+    for name in labels:
+        if isinstance(name, str) and name in columns and readings[name].kind != "text":
+            values = pd.Series(columns[name]).astype(object)
+            codes = pd.Series(pd.factorize(values, sort=True)[0]).mask(values.isna())
+            do_both_vary = min(codes.nunique(), labels[name].nunique()) > 1
+            if do_both_vary and abs(codes.corr(labels[name])) > _LIKE_A_COPY:
+                both.append(name)
+    doubt = (
+        f"Named as both a label and a feature: {listing(both)}. A label that is also in X always "
+        "stands alone."
+    )
+    return (Note(doubt, is_doubt=True),) if both else ()
 
 
 def _given_groups(groups: Any, n_rows: int) -> np.ndarray | None:

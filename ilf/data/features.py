@@ -17,6 +17,7 @@ from scipy import sparse
 from ilf._utils.errors import InputError
 from ilf._utils.notes import Note
 from ilf.data import times
+from ilf.data.cells import DECIMAL_MARKS, name_of
 from ilf.data.column_kinds import FEWEST_ROWS_OF_A_VALUE
 from ilf.data.feature_columns import (
     category_codes,
@@ -109,6 +110,21 @@ class FeatureSchema:
         """The columns that `encode` can read from their raw text."""
         positions = sorted(dict(self.forms).keys() | dict(self.vocabularies).keys())
         return tuple(self.names[j] for j in positions)
+
+    def spell(self, feature: Hashable, value: float) -> str:
+        """A number of the matrix as people know it, for one of the `feature_names`."""
+        for j, parts in self.calendars:
+            for part in parts:
+                if feature == f"{self.names[j]}: {part}":
+                    return times.spell_part(value, part)
+        if feature in self.names:
+            j = self.names.index(feature)
+            if (categories := self.categories[j]) is not None:
+                return categories[int(value)] if value < len(categories) else "(rare values)"
+            form = dict(self.forms).get(j)
+            if form is not None and form not in DECIMAL_MARKS:
+                return times.spell_seconds(value, form)
+        return name_of(value) if float(value).is_integer() else f"{value:.4g}"
 
     def encode(self, X: Any, owner: str = "the model") -> Matrix:
         """Encode later rows. Frames are matched by name; an unseen category is rare, or a gap."""

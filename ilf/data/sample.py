@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from ilf._utils.errors import InputError
+from ilf._utils.notes import Note
 from ilf.data.conditioners import read_conditioners
 from ilf.data.design import as_dense
 from ilf.data.features import FeatureSchema, Matrix
@@ -73,7 +74,7 @@ class Sample:
     ordered: Any = None
     label_schema: LabelSchema | None = None
     feature_schema: FeatureSchema | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     probabilities: np.ndarray | None = None
     is_cut: Any = None
     scores: np.ndarray | None = None

@@ -14,6 +14,8 @@ from ilf.data.vectors import with_vectors_opened
 
 def as_table(X: Any) -> Any:
     """X may also be texts, records, vectors in a column, or a dict of columns."""
+    if sparse.issparse(X) and X.ndim == 2:  # one of its formats is a dict
+        return X
     X = as_pandas(X)
     if isinstance(X, str):
         X = [X]
@@ -50,7 +52,7 @@ def as_later_table(X: Any, names: tuple[Hashable, ...], is_named: bool) -> Any:
     known = set(names)
     if isinstance(X, pd.Series) and is_named and known <= set(X.index):
         X = X.to_dict()
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sparse.issparse(X):
         is_one_vector = (f"{n}.0" in known and _is_vector(cell) for n, cell in X.items())
         X = [X] if any(is_one_vector) else X
     # scikit-learn's checks ask that a model fitted to an array refuse a flat array.

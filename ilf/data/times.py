@@ -69,6 +69,23 @@ def calendar_part(seconds: np.ndarray, part: str) -> np.ndarray:
     return np.where(np.isnan(days), np.nan, (dates - dates.astype("datetime64[Y]")).astype(float))
 
 
+def spell_part(value: float, part: str) -> str:
+    """The inverse of `calendar_part`, in words."""
+    if part == "hour":
+        return f"{int(value):02}:00"
+    day = pd.Timestamp("2024-01-01") + pd.Timedelta(days=int(value))  # that was a Monday
+    if part == "weekday":
+        return str(day.day_name())
+    return f"{day.day} {day.month_name()}"
+
+
+def spell_seconds(seconds: float, form: str) -> str:
+    """A date as its day in ISO 8601, and a time or a duration as hours and minutes."""
+    if form == CLOCK:
+        return f"{int(seconds // _HOUR):02}:{int(seconds % _HOUR // 60):02}"
+    return str(np.datetime64(int(seconds // _DAY), "D"))
+
+
 def recurring_parts(seconds: np.ndarray) -> tuple[str, ...]:
     """The parts that vary, and come round. Within one turn, the date itself says as much."""
     known = seconds[~np.isnan(seconds)]

@@ -98,3 +98,23 @@ def test_joined_tags_are_split(cells):
 )
 def test_classes_that_hold_a_mark_stay_whole(classes):
     assert read_labels(classes)[2].spellings == (tuple(sorted(classes)),)
+
+
+def test_a_word_that_is_also_a_tag_is_no_leak():
+    texts = pd.Series([" ".join(RNG.choice(list("pqrstuvw"), 6)) for _ in range(N)])
+    sample = Sample.from_data(texts, pd.DataFrame({"p": texts.str.contains("p")}))
+    assert sample.names.count("p") == 2 and not any(note.is_doubt for note in sample.notes)
+
+
+def test_the_numbers_of_the_matrix_are_spelled_as_people_know_them():
+    days = pd.date_range("2020-02-27 13:00", periods=N, freq="53h")
+    sample = trained(pd.DataFrame({"t": days, "town": ["Ely"] + ["Rye"] * (N - 1), "x": 1 / 3}))
+    spelled = map(sample.feature_schema.spell, sample.names[2:], sample.features[0])
+    assert list(spelled) == [
+        "2020-02-27",
+        "(rare values)",
+        "0.3333",
+        "13:00",
+        "Thursday",
+        "27 February",
+    ]

@@ -41,10 +41,10 @@ def test_a_constant_label_is_its_own_factor(test, plain):
 
 
 def test_labels_left_among_the_features_get_a_warning():
-    warning = ilf.decompose(X.join(Y["y0"]), Y, test="g").warnings[-1]
+    warning = ilf.decompose(X.join(Y["y0"]), Y, test="g").warnings[0]
     assert warning.startswith("Named as both a label and a feature: 'y0'.")
     assert ilf.decompose(X.to_numpy(), Y.to_numpy(), test="g").warnings == ()
-    assert ilf.decompose(X.join(Y["y0"]), Y).warnings[-1] == warning
+    assert ilf.decompose(X.join(Y["y0"]), Y).warnings[0] == warning
     assert ilf.decompose(X.rename(columns={"x0": "y4"}), Y).warnings == ()
 
 
