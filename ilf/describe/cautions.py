@@ -17,8 +17,6 @@ UNJUDGED = ("unjudged.seldom", "unjudged.no_freedom", "unjudged.constant")
 _COUNT_TESTS = ("sp-mi", "g", "chi2", "permutation")
 #: Features that explain less than this share of a label's log-loss say next to nothing.
 _NEXT_TO_NOTHING = 0.01
-#: A label's own copy explains more than this share, however rare it is.
-_MOST = 0.5
 
 
 def warnings(result: Result) -> tuple[Note, ...]:
@@ -69,16 +67,10 @@ def _about_pairs(result: Result) -> Iterator[str]:
 def _about_labels(result: Result) -> Iterator[str]:
     constant = [label for label in result.too_rare if result.frequencies[label] in (0, 1)]
     spellings = zip(result.labels, result.record.labels.spellings, strict=True)
-    # A word of a text may be a label's name too, but then it does not determine that label.
-    named_twice = set(result.lone) & set(result.feature_names)
-    determined = result.label_fit.index[~(result.label_fit["explained"] < _MOST)]
     concerned: dict[str, list[Hashable]] = {
         "warning.too_rare": [label for label in result.too_rare if label not in constant],
         "warning.constant": constant,
         "warning.signed": [label for label, values in spellings if values == (-1, 0, 1)],
-        "warning.also_feature": [
-            label for label in determined if isinstance(label, str) and label in named_twice
-        ],
     }
     for key, labels in concerned.items():
         if labels:

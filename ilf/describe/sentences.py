@@ -225,8 +225,6 @@ _CAUTIONS = {
     "warning.constant": "Constant in these rows, so nothing can be tested: {labels}.",
     "warning.signed": "Read as three ordered values, -1, 0 and 1: {labels}. If -1 means unknown, "
     "make it missing, as label_map does.",
-    "warning.also_feature": "Named as both a label and a feature: {labels}. A label that is also "
-    "in X always stands alone.",
     "warning.uncorrected": "The {n} pairs were tested without a correction: chance alone would add "
     "about {n_false} edges, and one is enough to merge two factors.",
     "warning.binned": "This test cuts numeric features into bins, so labels that only share such a "

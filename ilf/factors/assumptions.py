@@ -82,15 +82,17 @@ def _same_sample(
     record = result.record
     if X is None and result.feature_names:
         raise InputError("X is None, but the decomposition was made with features.")
+    if groups is None and not record.n_groups:
+        groups = False  # or a repeating id in X would be taken for them
+    X = columns_behind(X, result.feature_names)
+    sample = Sample.from_data(X, align_columns(Y, result.labels, "label"), sample_weight, groups)
     for name, was_used, value in (
-        ("groups", record.n_groups > 0, groups),
+        ("groups", record.n_groups > 0, sample.groups),
         ("sample_weight", record.is_weighted, sample_weight),
         ("probabilities", record.is_given_probabilities, probabilities),
     ):
         if was_used and value is None:
             raise InputError(f"The decomposition was made with {name}, so pass {name} here too.")
-    X = columns_behind(X, result.feature_names)
-    sample = Sample.from_data(X, align_columns(Y, result.labels, "label"), sample_weight, groups)
     if sample.n_labels != len(result.labels):
         raise InputError(
             f"Y has {sample.n_labels} labels, but the decomposition has {len(result.labels)}."

@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 import ilf
@@ -51,3 +53,15 @@ def test_other_data_is_refused():
     ]:
         with pytest.raises(ilf.InputError, match=message):
             ilf.check_assumptions(*arguments)
+
+
+@pytest.mark.filterwarnings("ignore::ilf.ILFWarning")
+def test_a_repeating_id_is_the_groups_here_too():
+    """Synthetic: each patient has two independent labels, which all their visits repeat."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"patient_id": np.arange(60).repeat(20), "age": rng.normal(size=1200)})
+    Y = (rng.random((60, 4)) < 0.5).repeat(20, axis=0)
+    d = ilf.decompose(X, Y)
+    assert len(d.factors) == 4 and ilf.check_assumptions(X, Y, d)
+    with pytest.raises(ilf.InputError, match="pass groups here too"):
+        ilf.check_assumptions(X[["age"]], Y, d)
