@@ -67,22 +67,31 @@ class Decomposition:
     """
 
     def __init__(self, record: Record) -> None:
-        self.result = Result(record)
+        #: What is measured so far. A classifier's decomposition puts off its inside: see `result`.
+        self.known = Result(record)
         self.settings = dict(record.settings)
-        self.labels = self.result.labels
-        self.feature_names = self.result.feature_names
-        self.n_rows = self.result.n_rows
-        self.factors = self.result.factors
-        self.boundaries = self.result.boundaries
+        self.labels = self.known.labels
+        self.feature_names = self.known.feature_names
+        self.n_rows = self.known.n_rows
+        self.factors = self.known.factors
+        self.boundaries = self.known.boundaries
 
     def __repr__(self) -> str:
         return f"<Decomposition: {len(self.labels)} labels in {len(self.factors)} factors>"
 
     def __getstate__(self) -> dict[str, str]:
-        return {"json": self.to_json()}  # so pickles and model files share the versioned format
+        """Pickles and model files share the versioned format, and measure nothing for it."""
+        return {"json": to_json(self.known.record, self.factors)}
 
     def __setstate__(self, state: dict[str, str]) -> None:
         Decomposition.__init__(self, from_json(state["json"], "The stored decomposition"))
+
+    @property
+    def result(self) -> Result:
+        """The read-only result, with its inside measured now if that was put off."""
+        if self.known.record.measure_inside is not None:
+            self.known = Result(self.known.record.measured())
+        return self.known
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -104,10 +113,11 @@ class Decomposition:
         two groups of a block edge), ``n_rows`` (in which both are observed), ``borderline`` (it is
         near the level, or fades as the models get more rows) and, after resampling, ``stability``.
 
-        The default test adds ``direct`` (the pair is in `links`) and, for two binary labels,
-        ``odds_ratio`` given the features, its 95% interval ``odds_ratio_low`` to
-        ``odds_ratio_high``, and the rows with both on: ``observed``, and ``expected`` from the
-        features alone.
+        The default test adds ``direct`` (the pair is in `links`), and ``odds_ratio`` given the
+        features with its 95% interval ``odds_ratio_low`` to ``odds_ratio_high``. That is
+        ``per_step`` if a label has more than two ordered values, and NaN if one has no order: see
+        `crosstab`. Two binary labels also get the rows with both on: ``observed``, and
+        ``expected`` from the features alone. ``modifier`` is then the surest one in `modifiers`.
         """
         return self.result.edges
 
@@ -117,9 +127,46 @@ class Decomposition:
 
         The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (a partial
         correlation), ``sign`` and ``kind``: ``"test"``, or ``"rule"`` for a copy or a label that
-        means "none of the others". Like `subgroups` and `splits`, it needs the default test.
+        means "none of the others". ``odds_ratio``, ``odds_ratio_low``, ``odds_ratio_high`` and
+        ``per_step`` are as in `edges`, but given the features and the other labels. Like
+        `subgroups`, `splits`, `modifiers` and `crosstab`, it needs the default test.
         """
         return self._measured().links
+
+    @property
+    def modifiers(self) -> pd.DataFrame:
+        """The edges whose odds ratio changes with a feature: a row per edge, feature and level.
+
+        The columns are ``source``, ``target``, ``feature``, ``level``, ``p_adjusted`` (the
+        feature's test, corrected over all edges and features), and that level's ``odds_ratio``,
+        ``odds_ratio_low``, ``odds_ratio_high`` and ``per_step``, as in `edges`.
+        """
+        return self._with_crosstabs().modifiers
+
+    def crosstab(self, a: Hashable, b: Hashable) -> pd.DataFrame:
+        """Which values of two labels go together, given the features.
+
+        Parameters
+        ----------
+        a, b : label
+
+        Returns
+        -------
+        DataFrame
+            A row per pair of values: ``source_value`` (a's), ``target_value``, the rows that are
+            ``observed``, and those ``expected`` from the features alone. ``odds_ratio``, with its
+            95% interval ``odds_ratio_low`` to ``odds_ratio_high``, is against the first value of
+            each label, whose own rows have NaN.
+
+        Examples
+        --------
+        >>> import ilf
+        >>> Y = pd.DataFrame({"a": [0, 0, 0, 1, 1, 1] * 50, "b": [0, 0, 1, 0, 1, 1] * 50})
+        >>> table = ilf.decompose(None, Y).crosstab("a", "b")
+        >>> table[["observed", "expected", "odds_ratio"]].round().iloc[-1].tolist()
+        [100.0, 75.0, 4.0]
+        """
+        return self._with_crosstabs().crosstab(a, b)
 
     @property
     def subgroups(self) -> tuple[Names, ...]:
@@ -161,7 +208,11 @@ class Decomposition:
 
     @property
     def correlations(self) -> pd.DataFrame:
-        """The labels' plain correlations, with the features ignored."""
+        """The labels' plain correlations, with the features ignored.
+
+        A label whose values have no order gets the largest correlation that any scoring of them
+        gives, which has no sign.
+        """
         return self.result.correlations
 
     @property
@@ -176,17 +227,17 @@ class Decomposition:
     @property
     def between_factors(self) -> BetweenFactors:
         """One test of all the pairs that the factors keep apart, with its ``p_value``."""
-        return self.result.between_factors
+        return self.known.between_factors
 
     @property
     def too_rare(self) -> Names:
         """Lone labels that vary in so few rows that no test could have joined them reliably."""
-        return self.result.too_rare
+        return self.known.too_rare
 
     @property
     def warnings(self) -> tuple[Note, ...]:
         """Reasons to read this result with care, one sentence each."""
-        return cautions.warnings(self.result)
+        return cautions.warnings(self.known)
 
     @property
     def recuttable(self) -> bool:
@@ -205,7 +256,7 @@ class Decomposition:
         tuple
             The features' names.
         """
-        return self.result.features(factor)
+        return self.known.features(factor)
 
     def label_sets(self, factor: Iterable[Hashable] | Hashable) -> pd.DataFrame:
         """A factor's code book: by code, each seen set's ``labels`` and its number of ``rows``.
@@ -249,7 +300,8 @@ class Decomposition:
         """The result at another level or least effect, from the stored tests.
 
         Block edges were searched for at the first level: a cut can drop them, but finds no more.
-        A factor that the cut changes gets a new tree and subgroups, but no losses.
+        So it is with `modifiers`. A factor that the cut changes gets a new tree and subgroups, but
+        no losses.
 
         Parameters
         ----------
@@ -300,7 +352,11 @@ class Decomposition:
         return to_json(self.result.record, self.factors)
 
     def save(self, path: PathLike) -> None:
-        """Write a versioned JSON file. It holds the distinct label sets, but no feature values."""
+        """Write a versioned JSON file.
+
+        It holds the distinct label sets. Of the features it holds the names, the words of a text
+        that the result shows, and the levels in `modifiers`.
+        """
         write_text(path, self.to_json())
 
     @classmethod
@@ -335,6 +391,14 @@ class Decomposition:
     def _measured(self) -> Result:
         if not self.result.has_inside:
             raise InputError(summary.what_is_lacking(self.result))
+        return self.result
+
+    def _with_crosstabs(self) -> Result:
+        if not self._measured().has_crosstabs:
+            raise InputError(
+                "This result has no cross tables or modifiers: it was saved in format version 2. "
+                "Decompose the data again for them."
+            )
         return self.result
 
     def _groups(self, partition: Any) -> Any:
@@ -375,7 +439,7 @@ class ILFDecomposer(Settings, BaseEstimator):
     min_effect : float, default 0
         Ignore dependence weaker than this, on the scale of a correlation.
     n_resamples : int, default 0
-        Repeat on this many samples of 80% of the rows, for each pair's stability.
+        Repeat on this many samples of 80% of the rows, for each edge's stability.
     dag : pgmpy or networkx graph, or path of a BIF file, optional
         For ``method="dag"``. By default one is learned.
     intersection_form : {"full", "boundary"}
@@ -439,7 +503,22 @@ def decompose(
     groups: Any = None,
     sample_weight: Any = None,
     probabilities: Any = None,
-    **settings: Any,
+    method: str = Settings.method,
+    test: str | IndependenceTest = Settings.test,
+    boundary: str = Settings.boundary,
+    alpha: float = Settings.alpha,
+    correction: str | None = Settings.correction,
+    boundary_alpha: float | None = Settings.boundary_alpha,
+    bins: int | None = Settings.bins,
+    rule: str = Settings.rule,
+    min_effect: float = Settings.min_effect,
+    n_resamples: int = Settings.n_resamples,
+    dag: Any = Settings.dag,
+    intersection_form: str = Settings.intersection_form,
+    max_witness_size: int | None = Settings.max_witness_size,
+    random_state: Any = Settings.random_state,
+    n_jobs: int | None = ILFDecomposer.n_jobs,
+    progress: bool = ILFDecomposer.progress,
 ) -> Decomposition:
     """The irreducible factors of the labels Y given the features X.
 
@@ -450,8 +529,9 @@ def decompose(
     X : DataFrame, ndarray, sparse matrix or None
         The features, which may hold categories, text and gaps.
     Y : DataFrame, ndarray, sparse matrix or lists of tags
-        One column per label: binary, whole numbers (ordered) or text (unordered). NaN or None is a
-        missing label; being missing may depend on the features, but not on the labels.
+        One column per label: binary, whole numbers (ordered), text (unordered), counts or
+        measurements. NaN or None is a missing label; being missing may depend on the features, but
+        not on the labels.
     groups : array-like of shape (rows,), optional
         Each row's subject. The rows of one subject may depend on each other in any way.
     sample_weight : array-like of shape (rows,), optional
@@ -459,8 +539,10 @@ def decompose(
     probabilities : DataFrame or array-like of shape (rows, labels), optional
         Your own model's held-out probabilities, in place of ilf's label models. An edge is then
         dependence that this model misses.
-    **settings
-        Those of `ILFDecomposer`.
+    method, test, boundary, alpha, correction, boundary_alpha, bins, rule, min_effect, n_resamples
+        As in `ILFDecomposer`.
+    dag, intersection_form, max_witness_size, random_state, n_jobs, progress
+        Likewise.
 
     Returns
     -------
@@ -471,11 +553,26 @@ def decompose(
     >>> decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact").factors
     ((0, 1), (2,))
     """
-    return (
-        ILFDecomposer(**settings)
-        .fit(X, Y, groups=groups, sample_weight=sample_weight, probabilities=probabilities)
-        .decomposition_
+    decomposer = ILFDecomposer(
+        method,
+        test=test,
+        boundary=boundary,
+        alpha=alpha,
+        correction=correction,
+        boundary_alpha=boundary_alpha,
+        bins=bins,
+        rule=rule,
+        min_effect=min_effect,
+        n_resamples=n_resamples,
+        dag=dag,
+        intersection_form=intersection_form,
+        max_witness_size=max_witness_size,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        progress=progress,
     )
+    decomposer.fit(X, Y, groups=groups, sample_weight=sample_weight, probabilities=probabilities)
+    return decomposer.decomposition_
 
 
 def check_assumptions(

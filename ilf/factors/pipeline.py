@@ -1,6 +1,7 @@
 """From a `Sample` to a `Record`: bind the backend, apply the rule, and record the result."""
 
 from dataclasses import fields, replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +12,7 @@ from ilf._utils.parallel import Workers, one_thread
 from ilf._utils.settings import check_effect, check_level, check_whole
 from ilf.boundaries.searches import BOUNDARY_SEARCHES
 from ilf.data.copies import without_copies
+from ilf.data.features import FeatureSchema
 from ilf.data.folds import shuffled_rows
 from ilf.data.label_sets import label_sets, with_gaps
 from ilf.data.sample import Sample
@@ -19,7 +21,7 @@ from ilf.factors.corrections import CORRECTIONS
 from ilf.factors.doubts import label_fit
 from ilf.factors.exhaustive import check_search_size
 from ilf.factors.findings import Findings, pair_index
-from ilf.factors.inside import look_inside
+from ilf.factors.inside.measuring import Inside, edge_matrix, look_inside
 from ilf.factors.record import Record
 from ilf.factors.repeats import needs_repeats, with_repeated_fits
 from ilf.factors.rules import RULES
@@ -42,8 +44,8 @@ def find_factors(
     ``marginals``, of its columns in name order, spare the default a fit. The sample must then be
     one that `rows_to_test` gave, and they are not cross-fitted again.
 
-    The factors' inside is measured from the default test's label models, unless
-    ``inside`` is False.
+    The factors' inside is measured from the default test's label models. With ``inside=False``
+    that is put off until `Record.measured`.
     """
     check_settings(settings)
     if settings.method == "exhaustive":
@@ -57,7 +59,9 @@ def find_factors(
     findings = _apply_rule(context)
     test = context.test
     fit = None
-    measured = None
+    seeded = replace(settings, random_state=context.random_state)
+    schema = sample.feature_schema
+    measure = None
     if isinstance(test, ResidualTest):
         has_own_models = marginals is None and getattr(settings.test, "estimator", None) is None
         if has_own_models and needs_repeats(test, findings, context):
@@ -65,19 +69,16 @@ def find_factors(
             findings = _apply_rule(replace(context, test=test))
         findings = _with_fading(findings, test)
         fit = label_fit(test.label_models())[np.argsort(original[: sample.n_labels])]
-        if inside:
-            with one_thread():
-                measured = look_inside(ordered, test.label_models(), findings, context)
-            measured = measured.renumbered(original[: sample.n_labels])
+        models = test.label_models()
+        measure = partial(_measure_inside, ordered, models, findings, seeded, original, schema)
     stability = None
     if settings.n_resamples:
-        seeded = replace(settings, random_state=context.random_state)
         numbers = range(settings.n_resamples)
         resampled = workers.map("Resampling", _resample, numbers, seeded, ordered, original)
         stability = np.mean(resampled, axis=0)
     seen = label_sets(with_gaps(sample.labels, sample.observed))
     assert sample.label_schema is not None
-    return Record(
+    record = Record(
         findings=findings.renumbered(original),
         labels=sample.label_schema,
         features=sample.names[sample.n_labels :],
@@ -91,8 +92,10 @@ def find_factors(
         is_weighted=sample.weights is not None,
         is_given_probabilities=sample.probabilities is not None,
         notes=sample.notes,
-        inside=measured,
+        measure_inside=measure,
+        n_words=sum(len(words) for _, words in schema.vocabularies) if schema else 0,
     )
+    return record.measured() if inside else record
 
 
 def rows_to_test(sample: Sample, settings: Settings) -> Sample:
@@ -126,6 +129,19 @@ def check_settings(given: Settings) -> None:
 def _apply_rule(context: RuleContext) -> Findings:
     with one_thread():
         return RULES[context.method](context)
+
+
+def _measure_inside(
+    ordered: Sample,
+    models: Marginals,
+    findings: Findings,
+    settings: Settings,
+    original: np.ndarray,
+    schema: FeatureSchema | None,
+) -> Inside:
+    with one_thread():
+        inside = look_inside(ordered, models, findings, settings, schema)
+    return inside.renumbered(original[: ordered.n_labels])
 
 
 def _with_fading(findings: Findings, test: ResidualTest) -> Findings:
@@ -171,11 +187,10 @@ def _warn_of_unused(given: Settings, used: dict[str, Any]) -> None:
 
 
 def _resample(number: int, settings: Settings, sample: Sample, original: np.ndarray) -> np.ndarray:
-    """Which pairs share a factor in one subsample. Rows are not repeated: copies look dependent."""
+    """Which pairs are edges in one subsample. Rows are not repeated: copies look dependent."""
     seed = settings.random_state
     rows = np.sort(shuffled_rows(sample, [seed, number], round(_RESAMPLED_SHARE * sample.n_rows)))
     settings = replace(settings, random_state=seed + number + 1)
     context = RuleContext.bind(settings, sample.take(rows), Workers(1))
     cut = _apply_rule(context).renumbered(original).cut(context.alpha, context.min_effect)
-    first, second = np.triu_indices(sample.n_labels, 1)
-    return cut.component[first] == cut.component[second]
+    return edge_matrix(cut)[np.triu_indices(sample.n_labels, 1)]

@@ -170,6 +170,21 @@ class Result:
         """Whether links, sizes and trees were measured. Patterns need no measuring."""
         return self.record.inside is not None
 
+    @property
+    def has_crosstabs(self) -> bool:
+        """Whether cross tables and modifiers were measured too, as they are from format 3 on."""
+        return self.record.inside is not None and self.record.inside.crosstabs is not None
+
+    def crosstab(self, a: Hashable, b: Hashable) -> pd.DataFrame:
+        first, second = self.positions([a, b])
+        if first == second:
+            raise InputError(f"A cross table needs two different labels, not {a!r} twice.")
+        return frames.cross_table(self.inside, first, second)
+
+    @cached_property
+    def modifiers(self) -> pd.DataFrame:
+        return frames.modifier_table(self.inside)
+
     @cached_property
     def links(self) -> pd.DataFrame:
         return frames.link_table(self.inside)
@@ -260,7 +275,11 @@ class Result:
 
     def leading_features(self, labels: Names) -> list[Hashable]:
         """`features`, with those first that most of the labels picked early."""
-        score = dict.fromkeys(self.features(labels), 0.0)
+        shown = self.features(labels)
+        if self.has_crosstabs:  # a feature that found an edge need not change its odds ratio
+            named = {*self.modifiers["feature"]}.union(*(self.boundaries[j] for j in labels))
+            shown = tuple(feature for feature in shown if feature in named)
+        score = dict.fromkeys(shown, 0.0)
         for label in labels:
             for rank, feature in enumerate(self.boundaries[label], 1):
                 if feature in score:

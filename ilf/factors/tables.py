@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ilf.factors.doubts import is_borderline, is_near_level
-from ilf.factors.findings import Cut, pair_index
+from ilf.factors.findings import Cut, PairTests, pair_index
 from ilf.factors.inside.description import Description
-from ilf.factors.inside.frames import pair_columns
+from ilf.factors.inside.frames import with_sizes
 from ilf.factors.inside.sizes import Sizes
 from ilf.factors.record import Record
 
@@ -20,7 +20,7 @@ def pair_table(record: Record, cut: Cut, inside: Description) -> pd.DataFrame:
     is_edge[_group_edge_positions(record, cut)] = True
     table = _rows(record, cut, np.arange(len(is_edge)))
     table = table.assign(edge=is_edge, n_rows=_n_rows(record), judged=is_edge | record.is_judged)
-    return table.assign(**pair_columns(inside, np.arange(len(is_edge))))
+    return with_sizes(table, inside, np.arange(len(is_edge)))
 
 
 def edge_table(record: Record, cut: Cut, inside: Description) -> pd.DataFrame:
@@ -34,19 +34,19 @@ def edge_table(record: Record, cut: Cut, inside: Description) -> pd.DataFrame:
     table["kind"] = [*np.where(tested, "pair", "dag").tolist(), *["block"] * len(cut.group_edges)]
     names = record.labels.names
     blocks = [
-        tuple(tuple(names[v] for v in group) for group in edge[:2]) for edge in cut.group_edges
+        (tuple(names[v] for v in edge.first), tuple(names[v] for v in edge.second))
+        for edge in cut.group_edges
     ]
     table["blocks"] = _objects([None] * len(joined) + [*blocks])
     table["n_rows"] = _n_rows(record)[positions]
     alpha = record.settings["alpha"]
     of_groups = [is_near_level(edge, alpha) for edge in cut.group_edges]
-    table["borderline"] = np.r_[is_borderline(findings.pairs, alpha)[joined], of_groups].astype(
-        bool
-    )
+    of_pairs = is_borderline(findings.pairs, alpha)[joined]
+    table["borderline"] = np.append(of_pairs, of_groups).astype(bool)
     for row, edge in enumerate(cut.group_edges, len(joined)):
         evidence = np.exp(edge.log_p), np.exp(edge.log_adjusted), edge.effect, edge.sign, None
         table.loc[row, ["p_value", "p_adjusted", "effect", "sign", "modifier"]] = evidence
-    return table.assign(**pair_columns(inside, positions))
+    return with_sizes(table, inside, positions)
 
 
 def flat_attributes(edge: dict[Any, Any]) -> dict[str, Any]:
@@ -76,20 +76,18 @@ def _group_edge_positions(record: Record, cut: Cut) -> np.ndarray:
 def _rows(record: Record, cut: Cut, positions: np.ndarray) -> pd.DataFrame:
     findings = record.findings
     first, second = (ends[positions] for ends in np.triu_indices(findings.n_labels, 1))
-    log_p, log_adjusted, effect, sign, modifier = (
-        values[positions] for values in findings.pairs[:5]
-    )
+    tests = PairTests._make(values[positions] for values in findings.pairs)
     names = _objects([*record.labels.names, *record.features, None]).to_numpy()
     ends = zip(first.tolist(), second.tolist(), strict=True)
     witnesses = map(record.witness, ends, cut.joined[positions].tolist())
     columns = {
         "source": _objects(names[first]),
         "target": _objects(names[second]),
-        "p_value": np.exp(log_p),
-        "p_adjusted": np.exp(log_adjusted),
-        "effect": effect,
-        "sign": sign.astype(int),
-        "modifier": _objects(names[modifier]),
+        "p_value": np.exp(tests.log_p),
+        "p_adjusted": np.exp(tests.log_adjusted),
+        "effect": tests.effect,
+        "sign": tests.sign.astype(int),
+        "modifier": _objects(names[tests.modifier]),
         "witness": _objects([given and tuple(names[list(given)]) for given in witnesses]),
     }
     if record.stability is not None:

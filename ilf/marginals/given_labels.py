@@ -24,7 +24,7 @@ from ilf.marginals.scores import (
 )
 
 #: The ridge on b and the d_k: a prior deviation of 1. Tuned on the synthetic generators.
-_HELD_PRECISION = 1.0
+HELD_PRECISION = 1.0
 #: Candidates have next to no ridge, which would hide a few coincidences of rare labels.
 _CANDIDATE_PRECISION = 1e-3
 #: The screen runs low once a model has terms, so this share of the entry gain passes it. Tuned.
@@ -42,6 +42,15 @@ class Regressors(NamedTuple):
 
     residuals: np.ndarray
     p: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Regressors"]) -> Self:
+        """The terms of several, one after the other."""
+        residuals = np.vstack([part.residuals for part in parts])
+        return cls(residuals, np.vstack([part.p for part in parts]))
+
+    def take(self, terms: Sequence[int] | np.ndarray) -> "Regressors":
+        return Regressors(self.residuals.take(terms, axis=0), self.p.take(terms, axis=0))
 
 
 class GivenLabels:
@@ -90,7 +99,7 @@ class GivenLabels:
     @property
     def precision(self) -> np.ndarray:
         """The ridge on each coefficient."""
-        return np.array([PRECISION, _HELD_PRECISION] * (len(self.terms) + 1))
+        return np.array([PRECISION, HELD_PRECISION] * (len(self.terms) + 1))
 
     def add(self, terms: Sequence[int], start: np.ndarray | None = None) -> Self:
         """Take in more regressors, and fit from ``start``, or from the last fit."""

@@ -63,12 +63,44 @@ def test_the_sample_of_version_2_loads():
     assert d.graph.edges["p", "neither"]["odds_ratio"] == 0
 
 
+def test_version_2_is_blank_where_it_holds_no_size():
+    for d in Decomposition.load(SECOND), pickle.loads(pickle.dumps(Decomposition.load(SECOND))):
+        assert d.links["odds_ratio"].isna().all() and d.result.record.stability_of == "factor"
+        assert d.graph.edges["a", "été"]["modifier"] == "size"
+        with pytest.raises(InputError, match=r"no cross tables or modifiers.*version 2"):
+            d.crosstab("a", "grade")
+
+
+def test_a_text_leaves_only_the_words_that_are_shown():
+    rng = np.random.default_rng(0)
+    words = rng.choice([f"secret{letter}" for letter in "abcdefghijklmnopqrst"], (400, 8))
+    is_late = rng.random(400) < 0.5
+    words[is_late, 0] = "delayed"
+    X = pd.DataFrame({"note": list(map(" ".join, words)), "age": rng.normal(size=400)})
+    Y = pd.DataFrame({"late": is_late ^ (rng.random(400) < 0.1), "other": rng.random(400) < 0.5})
+    d = ilf.decompose(X, Y)
+    shown = {name for boundary in d.boundaries.values() for name in boundary}
+    assert "note: delayed" in shown and "note: secreta" in d.feature_names
+    again = pickle.loads(pickle.dumps(d))
+    assert set(again.feature_names) == {"age", "note: "} | shown
+    assert again.summary() == d.summary() and again.to_json() == d.to_json()
+    assert ilf.check_assumptions(X, Y, again)
+
+
+def test_a_classifiers_links_are_measured_on_demand():
+    data = ilf.datasets.sample()
+    d = ilf.ILFClassifier(random_state=0).fit(data.X[:300], data.Y[:300]).decomposition_
+    assert d.links["odds_ratio"].notna().any() and "odds_ratio" in d.edges
+    assert_frame_equal(pickle.loads(pickle.dumps(d)).links, d.links)
+
+
 def test_the_inside_makes_the_round_trip():
     data = ilf.datasets.sample()
     d = ilf.decompose(data.X[:600], data.Y[:600])
     again = pickle.loads(pickle.dumps(d))
-    for name in "links", "splits", "patterns", "pairs":
+    for name in "links", "splits", "patterns", "pairs", "modifiers":
         assert_frame_equal(getattr(again, name), getattr(d, name))
+    assert_frame_equal(again.crosstab(*d.labels[:2]), d.crosstab(*d.labels[:2]))
     assert len(d.links) > 0 and again.subgroups == d.subgroups and again.to_json() == d.to_json()
 
 
@@ -140,7 +172,7 @@ def test_a_file_that_an_editor_saved_again_loads(tmp_path):
         ([1, 2], "not a saved decomposition"),
         ({"factors": [["a"]]}, "not a saved decomposition"),
         (SAMPLE.read_bytes()[:-200], "cut short"),
-        ({"format": "ilf-decomposition", "version": 3}, "version 3, from a newer ilf"),
+        ({"format": "ilf-decomposition", "version": 4}, "version 4, from a newer ilf"),
     ],
     ids=["empty", "binary", "list", "foreign", "truncated", "newer"],
 )

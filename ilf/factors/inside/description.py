@@ -9,18 +9,22 @@ import networkx as nx
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from ilf.data.label_sets import GAP
 from ilf.data.labels import LabelSchema
 from ilf.data.names import name_order
 from ilf.factors.findings import Cut, Group, PairTests, groups_of, pair_index, passes
 from ilf.factors.inside.links import adjust_links
 from ilf.factors.inside.measuring import Inside, edge_matrix, pairs_among
+from ilf.factors.inside.modifiers import Modification
+from ilf.factors.inside.odds import Ratios
 from ilf.factors.inside.patterns import rules_of, shared_tendency
 from ilf.factors.inside.rules import EXACT, Pattern, SeenSets
+from ilf.factors.inside.steps import is_per_step
 from ilf.factors.inside.strengths import are_crowded
 from ilf.factors.inside.tree import Tree
 from ilf.independence.base import Evidence
 
-#: Fewer labels than this fit one tendency whatever their dependence is.
+#: Tuned. Fewer labels than this fit one latent factor whatever their dependence is.
 _FEWEST_FOR_A_TENDENCY = 5
 
 
@@ -34,6 +38,9 @@ class Link(NamedTuple):
     effect: float
     sign: int
     kind: str
+    odds_ratio: float = np.nan
+    odds_ratio_low: float = np.nan
+    odds_ratio_high: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +63,29 @@ class Description:
         return edge_matrix(self.cut)
 
     @cached_property
+    def has_steps(self) -> np.ndarray:
+        """For each two labels, whether their odds ratio is per step."""
+        labels = np.arange(len(self.names))
+        return is_per_step(self.labels.n_values, self.labels.ordered, labels[:, None], labels)
+
+    def occurs(self, label: int) -> np.ndarray:
+        """Which of a label's values some row has."""
+        codes = self.seen.sets[:, label]
+        return np.bincount(codes[codes != GAP], minlength=len(self.labels.spellings[label])) > 0
+
+    @cached_property
+    def modifications(self) -> list[Modification]:
+        """Those of this cut's edges that pass its level, surest first."""
+        found = (self.inside and self.inside.modifiers) or ()
+        log_alpha = np.log(self.settings["alpha"])
+        kept = [m for m in found if self.edges[m.first, m.second] and m.log_adjusted <= log_alpha]
+        return sorted(kept, key=lambda row: row.log_adjusted)
+
+    @cached_property
     def links(self) -> list[Link]:
         """The direct links, strongest evidence first."""
-        by_pair = {link[:2]: link for link in self._links_by_rule() + self._tested_links()}
-        links = list(by_pair.values())
+        found = self._links_by_rule() + self._tested_links()
+        links = list({(link.first, link.second): link for link in found}.values())
         links += self._edges_with_no_other_way(links)
         return sorted(links, key=lambda link: (link.log_p, -link.effect))
 
@@ -94,8 +120,9 @@ class Description:
         """Each pattern with its factor's position, the widest first within a factor."""
         found = []
         for number, rules in enumerate(self._rules):
-            wide = [rule for rule in rules if rule.is_wide] + self._tendency(number)
-            found += [(number, rule) for rule in wide + [r for r in rules if not r.is_wide]]
+            wide = [rule for rule in rules if rule.is_wide] + self._latent_factor(number)
+            narrow = [rule for rule in rules if not rule.is_wide]
+            found += [(number, rule) for rule in wide + narrow]
         return found
 
     @cached_property
@@ -114,14 +141,14 @@ class Description:
         """The parts into which a label's factor falls if that label is left out, largest first."""
         others = np.flatnonzero(self.cut.component == self.cut.component[label])
         others = others[others != label]
-        parts = connected_components(self.edges[np.ix_(others, others)], directed=False)[1]
+        _, parts = connected_components(self.edges[np.ix_(others, others)], directed=False)
         return [tuple(others[list(part)].tolist()) for part in groups_of(parts)]
 
     def _by_name(self, factor: Group) -> np.ndarray:
         """So that the order of the columns breaks no tie."""
         return np.array(factor)[name_order([self.names[label] for label in factor])]
 
-    def _tendency(self, number: int) -> list[Pattern]:
+    def _latent_factor(self, number: int) -> list[Pattern]:
         """Sought only where most pairs depend, and not by crowding each other out."""
         copies = [j for rule in self._rules[number] if rule.kind == "same" for j in rule.labels[1:]]
         labels = np.setdiff1d(self.cut.factors[number], self.seen.none_labels + copies)
@@ -134,21 +161,33 @@ class Description:
             return []
         strengths = self.inside.strengths_among(labels, len(self.names))
         links = nx.to_numpy_array(self.graph, labels.tolist(), weight=None) > 0
-        if (share := shared_tendency(strengths, links)) is None:
+        share = shared_tendency(strengths, links)
+        if share is None:
             return []
         n_rows = int(self.seen.counts.sum())
         return [Pattern("shared_tendency", None, tuple(labels.tolist()), share, n_rows)]
 
     def _tested_links(self) -> list[Link]:
         assert self.inside is not None
-        ends, log_p, effect, sign = tests = self.inside.links
+        tests = self.inside.links
+        first, second = tests.ends.T
         adjusted = adjust_links(tests, len(self.names), self.settings["correction"])
-        columns = *ends.T, log_p, adjusted, effect, sign
-        evidence = PairTests.of(Evidence(log_p, effect=effect), adjusted)
+        evidence = PairTests.of(Evidence(tests.log_p, effect=tests.effect), adjusted)
         is_link = passes(evidence, self.settings["alpha"], self.settings["min_effect"])
-        is_link &= np.equal(*self.cut.component[ends.T])
-        rows = zip(*(column[is_link].tolist() for column in columns), strict=True)
-        return [Link._make([*row, "test"]) for row in rows]
+        is_link &= self.cut.component[first] == self.cut.component[second]
+        return [
+            Link(
+                first=int(first[k]),
+                second=int(second[k]),
+                log_p=float(tests.log_p[k]),
+                log_adjusted=float(adjusted[k]),
+                effect=float(tests.effect[k]),
+                sign=int(tests.sign[k]),
+                kind="test",
+                **{name: float(getattr(tests, name)[k]) for name in Ratios._fields},
+            )
+            for k in np.flatnonzero(is_link)
+        ]
 
     def _links_by_rule(self) -> list[Link]:
         """A "none of the others" label is linked to each of them, and a copy to the first."""
@@ -190,6 +229,14 @@ class Description:
         return found
 
     def _as_link(self, a: int, b: int, kind: str) -> Link:
-        """A link with the evidence of the pair's test given the features alone."""
-        evidence = (values[pair_index(a, b, len(self.names))].item() for values in self.pairs[:4])
-        return Link._make([min(a, b), max(a, b), *evidence, kind])
+        """A link with the evidence of the pair's test given the features alone, and no size."""
+        position = pair_index(a, b, len(self.names))
+        return Link(
+            first=min(a, b),
+            second=max(a, b),
+            log_p=float(self.pairs.log_p[position]),
+            log_adjusted=float(self.pairs.log_adjusted[position]),
+            effect=float(self.pairs.effect[position]),
+            sign=int(self.pairs.sign[position]),
+            kind=kind,
+        )

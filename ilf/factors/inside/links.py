@@ -10,6 +10,8 @@ This is neighbourhood selection with tests in place of a penalty.
 4. The weaker of the two results counts, so that one right model is enough (`_combine`).
 5. The p-values are corrected for all pairs, chosen or not (`adjust_links`).
 
+The same models give each link its odds ratio (`link_sizes`).
+
 References
 ----------
 Meinshausen and Bühlmann (2006), High-dimensional graphs and variable selection with the lasso.
@@ -25,8 +27,11 @@ from scipy import special
 from ilf._numerics.tails import chi2_log_tail
 from ilf.factors.corrections import adjust
 from ilf.factors.inside.likelihood_ratios import drop_each
+from ilf.factors.inside.link_sizes import LinkSizes
 from ilf.factors.inside.neighbours import Neighbourhoods
+from ilf.factors.inside.odds import Ratios
 from ilf.factors.inside.residuals import LabelResiduals
+from ilf.factors.inside.steps import is_per_step, sure_directions
 from ilf.marginals.given_labels import GivenLabels
 
 # These constants were tuned on synthetic networks.
@@ -50,6 +55,9 @@ class LinkTests(NamedTuple):
     log_p: np.ndarray
     effect: np.ndarray
     sign: np.ndarray
+    odds_ratio: np.ndarray
+    odds_ratio_low: np.ndarray
+    odds_ratio_high: np.ndarray
 
 
 class _Verdict(NamedTuple):
@@ -87,17 +95,27 @@ class _JointTest(NamedTuple):
 def link_tests(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> LinkTests:
     """Test the pairs among some labels, each given the rest of them."""
     verdicts: dict[tuple[int, int], _Verdict] = {}
+    sizes = LinkSizes(data)
     if len(labels) > 1:
         found = Neighbourhoods.of(data, labels, _entry_gain(data, labels, is_holm))
-        for label in found.neighbours:
-            verdicts |= _test_neighbours(found, label)
+        for label, neighbours in found.neighbours.items():
+            models = found.models_of(label)
+            verdicts |= _test_neighbours(found, label, models)
+            sizes.add(label, neighbours, models)
     ends = [(a, b) for a, b in verdicts if a < b]
     combined = [_combine(verdicts[a, b], verdicts[b, a]) for a, b in ends]
+    by_pair = np.array([sizes.ratios(a, b) for a, b in ends], dtype=np.float32)
+    ratios = Ratios._make(by_pair.reshape(-1, len(Ratios._fields)).T)
+    first, second = np.array(ends, dtype=np.int64).reshape(-1, 2).T
+    has_steps = is_per_step(data.sample.n_values, data.sample.ordered, first, second)
+    has_steps &= ~np.isnan(ratios.odds_ratio)
+    signs = np.where(has_steps, sure_directions(ratios), [verdict.sign for verdict in combined])
     return LinkTests(
-        ends=np.array(ends, dtype=np.int64).reshape(-1, 2),
+        ends=np.column_stack([first, second]),
         log_p=np.array([verdict.log_p for verdict in combined]),
         effect=np.array([verdict.effect for verdict in combined]),
-        sign=np.array([verdict.sign for verdict in combined], dtype=np.int8),
+        sign=signs.astype(np.int8),
+        **ratios._asdict(),
     )
 
 
@@ -115,10 +133,11 @@ def _entry_gain(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> floa
     return float(special.chdtri(1, level))
 
 
-def _test_neighbours(found: Neighbourhoods, label: int) -> dict[tuple[int, int], _Verdict]:
+def _test_neighbours(
+    found: Neighbourhoods, label: int, models: list[GivenLabels]
+) -> dict[tuple[int, int], _Verdict]:
     """Test each of a label's neighbours in the models of its dichotomies."""
     data = found.data
-    models = found.models_of(label)
     tests = _test_terms(found, label, models)
     own = data.dichotomies.of_labels([label])
     given = data.dichotomies.of_labels(found.neighbours[label])

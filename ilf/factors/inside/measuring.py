@@ -1,21 +1,29 @@
 """From a sample and its label models to `Inside`: all that is measured of the factors' inside."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
+from ilf.data.features import FeatureSchema
 from ilf.data.label_sets import label_sets, with_gaps
 from ilf.data.sample import Sample
-from ilf.factors.context import RuleContext
+from ilf.factors.context import Settings
 from ilf.factors.findings import Cut, Findings, groups_of, pair_index
+from ilf.factors.inside.contrasts import Contrasts
+from ilf.factors.inside.crosstabs import Crosstabs
 from ilf.factors.inside.links import LinkTests, link_tests
 from ilf.factors.inside.losses import halves_of, with_losses
+from ilf.factors.inside.modifiers import Modification, ModifierTests
+from ilf.factors.inside.odds import RowScores, Size
+from ilf.factors.inside.population import for_all_rows
 from ilf.factors.inside.residuals import LabelResiduals
 from ilf.factors.inside.rules import SeenSets
-from ilf.factors.inside.sizes import Sizes, count_pairs, find_sizes
+from ilf.factors.inside.sizes import Sizes, find_sizes, list_cells
+from ilf.factors.inside.steps import Steps
 from ilf.factors.inside.strengths import Strengths, among, are_crowded, find_strengths
 from ilf.factors.inside.subgroups import find_subgroups
 from ilf.factors.inside.tree import Tree, grow_tree
@@ -35,21 +43,28 @@ class Inside:
     ----------
     links : the tests of pairs given all the other labels.
     sizes, strengths : an entry for each pair of labels, as in `PairTests`.
+    crosstabs, modifiers : None in a file of version 2. Modifiers are of the first cut's edges.
     trees : one for each factor of several labels at the first cut.
     """
 
     links: LinkTests
     sizes: Sizes
     strengths: Strengths
+    crosstabs: Crosstabs | None
+    modifiers: tuple[Modification, ...] | None
     trees: tuple[Tree, ...] = ()
 
     def renumbered(self, number: np.ndarray) -> Self:
         """The same with label j called ``number[j]``. ``number`` holds only the labels."""
-        source = pairs_among(np.argsort(number), len(number))
+        assert self.crosstabs is not None and self.modifiers is not None
+        old = np.argsort(number)
+        source = pairs_among(old, len(number))
         return type(self)(
             links=self.links._replace(ends=np.sort(number[self.links.ends], axis=1)),
             sizes=Sizes._make(values[source] for values in self.sizes),
             strengths=Strengths._make(values[source] for values in self.strengths),
+            crosstabs=self.crosstabs.select(old.tolist()),
+            modifiers=tuple(row.renumbered(number) for row in self.modifiers),
             trees=tuple(tree.renumbered(number) for tree in self.trees),
         )
 
@@ -77,25 +92,41 @@ class Inside:
 
 
 def look_inside(
-    sample: Sample, marginals: Marginals, findings: Findings, context: RuleContext
+    sample: Sample,
+    marginals: Marginals,
+    findings: Findings,
+    settings: Settings,
+    schema: FeatureSchema | None,
 ) -> Inside:
-    """Measure the links and sizes, and the trees of the factors at the context's level."""
-    data = LabelResiduals.of(sample, marginals)
+    """Measure the links and sizes, and at the settings' level the modifiers and the trees.
+
+    ``settings`` holds a whole number as its seed. ``schema`` spells the features' values.
+    """
+    data = for_all_rows(LabelResiduals.of(sample, marginals), sample, marginals)
     seen = _seen_sets(sample)
-    cut = findings.cut(context.alpha, context.min_effect)
+    cut = findings.cut(settings.alpha, settings.min_effect)
     edges = edge_matrix(cut)
     # A label that stands alone at every level has no link to find. Given one that means "none
     # of the others", all those would depend directly.
     can_join = (edges | edge_matrix(findings.cut(_LOOSEST_LEVEL, 0))).any(axis=0)
     linkable = np.setdiff1d(np.flatnonzero(can_join), seen.none_labels)
-    some_rows = data.at_most(_MOST_ROWS, context.random_state)
-    counts = count_pairs(data)
+    some_rows = data.at_most(_MOST_ROWS, settings.random_state)
+    contrasts = Contrasts.of(data)
+    cells = list_cells(contrasts)
+    modifiers = ModifierTests(data, sample, marginals.strata, cut.joined)
+    sizes, crosstabs = find_sizes(contrasts, cells, findings.pairs, modifiers)
+    # There are too many tests of modifiers to leave them uncorrected.
+    correction = settings.correction or "holm"
     inside = Inside(
-        links=link_tests(some_rows, linkable, is_holm=context.correction == "holm"),
-        sizes=find_sizes(data, counts, findings.pairs),
-        strengths=find_strengths(data, counts, findings.pairs),
+        links=link_tests(some_rows, linkable, is_holm=settings.correction == "holm"),
+        sizes=sizes,
+        strengths=find_strengths(data, cells, findings.pairs),
+        crosstabs=crosstabs,
+        modifiers=modifiers.found(
+            partial(_estimate, contrasts), settings.alpha, correction, schema
+        ),
     )
-    halves = halves_of(data, context.random_state)
+    halves = halves_of(data, settings.random_state)
     factors = [np.array(factor) for factor in cut.factors if len(factor) > 1]
     trees = [with_losses(inside.tree_of(factor, edges, seen), halves) for factor in factors]
     return replace(inside, trees=tuple(trees))
@@ -114,6 +145,14 @@ def pairs_among(labels: np.ndarray, n_labels: int) -> np.ndarray:
     """Where the pairs of some labels stand among all the pairs."""
     first, second = np.triu_indices(len(labels), 1)
     return pair_index(labels[first], labels[second], n_labels)
+
+
+def _estimate(contrasts: Contrasts, a: int, b: int, is_used: np.ndarray | bool) -> RowScores[Size]:
+    """Two ordered or binary labels' odds ratio in some rows."""
+    data = contrasts.data
+    if data.sample.n_values[[a, b]].max() > 2:
+        return Steps(data).of_pair(a, b, is_used)
+    return contrasts.modelled(data.dichotomies.first[a], data.dichotomies.first[b], is_used=is_used)
 
 
 def _seen_sets(sample: Sample) -> SeenSets:

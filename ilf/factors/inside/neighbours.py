@@ -73,10 +73,7 @@ class Neighbourhoods:
         own = self.data.dichotomies.of_labels([label])
         given = self.data.dichotomies.of_labels(self.neighbours[label])
         rest = self._component_without(np.append(given, own))
-        regressors = Regressors(
-            residuals=np.vstack([self.data.residuals[given], rest.residuals]),
-            p=np.vstack([self.data.p[given], rest.p]),
-        )
+        regressors = Regressors.joined([self.data.regressors.take(given), rest])
         models = []
         for dichotomy in own.tolist():
             selected = self.selected[dichotomy]

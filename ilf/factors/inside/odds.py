@@ -23,7 +23,8 @@ ratio model.
 Cornfield (1956), A statistical problem arising from retrospective studies.
 """
 
-from typing import NamedTuple
+import math
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy import special
@@ -34,8 +35,10 @@ from ilf.factors.inside.residuals import LabelResiduals
 SIGNS = np.array([1.0, -1.0, -1.0, 1.0])[:, None]
 #: The upper end of a 95% interval.
 _UPPER_LEVEL = 0.975
+#: An interval that reaches from under the inverse of this to over it says nothing.
+_MOST_RATIO = 1000
 #: Each halves the range in which a limit lies.
-_N_BISECTIONS = 24
+_N_BISECTIONS = 20
 #: Keeps odds finite in single precision.
 _MOST_LOGIT = 25
 
@@ -83,13 +86,26 @@ class Tables(NamedTuple):
         estimate = np.exp(offset + _log_cross_ratio(counts))
         low = np.exp(offset + _log_cross_ratio(_limit(counts, bound, side=-1)))
         high = np.exp(offset + _log_cross_ratio(_limit(counts, bound, side=1)))
-        return Ratios(estimate, np.minimum(low, estimate), np.maximum(high, estimate))
+        low = np.minimum(low, estimate)
+        high = np.maximum(high, estimate)
+        is_blank = (low < 1 / _MOST_RATIO) & (high > _MOST_RATIO)
+        return Ratios._make(np.where(is_blank, np.nan, values) for values in (estimate, low, high))
 
 
-class RowScores(NamedTuple):
-    """One pair's table, and each row's part in it: the score ± t_i, and its variance V_i."""
+class Size(Protocol):
+    """An estimate of one pair's odds ratio."""
 
-    table: Tables
+    def ratios(self, quantile: float) -> Ratios:
+        """With the interval of so many standard errors."""
+
+
+S = TypeVar("S", bound=Size, covariant=True)
+
+
+class RowScores(NamedTuple, Generic[S]):
+    """One pair's estimate, and each row's efficient score for its log, with its variance."""
+
+    size: S
     scores: np.ndarray
     variances: np.ndarray
 
@@ -103,7 +119,7 @@ def row_scores(
     log_ratio: float,
     logits_without_b: np.ndarray,
     p_b: np.ndarray,
-) -> RowScores:
+) -> RowScores[Tables]:
     """From the values a and b, and trial tables: logit P(a | b = 0), log ψ₀ and P(b).
 
     Tables with the two label models as margins would need no fit. But where the labels nearly
@@ -128,13 +144,20 @@ def row_scores(
     return RowScores(table, scores, variances)
 
 
-def quantile_of(data: LabelResiduals) -> float:
-    """The 97.5% point: of Student's t if there are groups, for as many as their sizes are worth."""
+def degrees_of_freedom(data: LabelResiduals) -> float:
+    """As many groups as their sizes are worth, less one; infinite without groups."""
     if data.clusters is None:
-        return float(special.ndtri(_UPPER_LEVEL))
+        return math.inf
     sizes = data.clusters.sums(data.weights).astype(np.float64)
-    n_groups = sizes.sum() ** 2 / (sizes**2).sum()
-    return float(special.stdtrit(max(n_groups - 1, 1), _UPPER_LEVEL))
+    return float(max(sizes.sum() ** 2 / (sizes**2).sum() - 1, 1))
+
+
+def quantile_of(data: LabelResiduals) -> float:
+    """The 97.5% point of Student's t."""
+    df = degrees_of_freedom(data)
+    if math.isinf(df):
+        return float(special.ndtri(_UPPER_LEVEL))
+    return float(special.stdtrit(df, _UPPER_LEVEL))
 
 
 def _log_cross_ratio(cells: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from ilf.marginals import Marginals
 from ilf.marginals.given_labels import GivenLabels, Regressors
 
 #: Keeps the logit of a probability finite in single precision.
-_EDGE = 1e-6
+EDGE = 1e-6
 _BY_ROW = ("y", "p", "residuals", "quarter", "is_known")
 
 
@@ -55,7 +55,7 @@ class LabelResiduals:
             sample=sample.select(range(sample.n_labels), np.arange(0)),
             dichotomies=dichotomies,
             y=np.ascontiguousarray(answers.labels.T, dtype=np.uint8),
-            p=np.asarray(models.p, dtype=np.float32).clip(_EDGE, 1 - _EDGE),
+            p=np.asarray(models.p, dtype=np.float32).clip(EDGE, 1 - EDGE),
             residuals=residuals.values,
             quarter=residuals.quarter,
             is_known=None if answers.observed is None else np.ascontiguousarray(answers.observed.T),
@@ -114,6 +114,10 @@ class LabelResiduals:
         """A dichotomy's model in some of the rows, as yet without terms."""
         weights = self.weights_of(dichotomy) * is_used
         return GivenLabels(self.y[dichotomy], self.p[dichotomy], weights, regressors)
+
+    def value_probabilities(self, label: int, rows: slice = slice(None)) -> np.ndarray:
+        """The probability of each of a label's values, (values, rows)."""
+        return self.dichotomies.value_probabilities(label, self.p[:, rows])
 
     def gram(self, dichotomies: np.ndarray) -> np.ndarray:
         """Σ_i w_i e_i e_i' for the residuals e of some dichotomies."""

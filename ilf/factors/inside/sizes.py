@@ -1,32 +1,42 @@
-"""The odds ratio of each two binary labels given the features, and the counts behind it.
+"""The size of each pair's dependence given the features, and its cross table.
 
-All pairs get the estimate of `odds` from ψ₀ = 1, by a few matrix products. A pair that depends gets
-it again, from the tables of a `GivenLabels` model of one label given the other.
+Every pair of `Contrasts` gets the estimate of `odds` from ψ₀ = 1, by a few matrix products. That is
+kept where it cannot be far off. Otherwise the pair gets a model of its own or, once the time for
+those is spent, no size. Two ordered labels get a ratio per step (`steps`).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ilf.data.chunks import row_chunks
-from ilf.factors.findings import PairTests
-from ilf.factors.inside.odds import SIGNS, Tables, quantile_of, row_scores
+from ilf.factors.findings import PairTests, pair_index
+from ilf.factors.inside.contrasts import Contrasts
+from ilf.factors.inside.crosstabs import Crosstabs, count_values
+from ilf.factors.inside.modifiers import ModifierTests
+from ilf.factors.inside.odds import SIGNS, Ratios, Tables, quantile_of
 from ilf.factors.inside.residuals import LabelResiduals
-from ilf.marginals.given_labels import GivenLabels
+from ilf.factors.inside.steps import Steps, is_per_step
 
-#: Rows times pairs that get a model though they hardly need one. This bounds the time.
-_SPARE_WORK = 1e6
-#: The step from ψ₀ = 1 is good enough while it moves log ψ by less than this. Tuned.
-_NEAR_ONE = 0.3
 #: A pair may become an edge at another level if its adjusted p-value is under this.
 _MAY_BE_EDGE = 0.5
-#: Rows added to each cell for a fit's starting point, which must be finite.
-_START_ROWS = 0.5
-_FEWEST_ROWS_AT_ONCE = 1000
+# These three bound the time. Two binary labels that may be an edge always get their model.
+#: Other such pairs get this many models for each contrast or label, the surest first.
+_MODELS_EACH = 12
+#: The rest get as many as this many rows allow, where a model's overhead is worth this many.
+_SPARE_ROWS = 1e6
+_OVERHEAD_ROWS = 2000
+#: Rows added to each cell to judge the first step, which must be finite for that.
+_PRIOR_ROWS = 0.5
 
 
 class Sizes(NamedTuple):
-    """For each pair of labels, as in `PairTests`. All are NaN unless both labels are binary."""
+    """For each pair of labels, as in `PairTests`.
+
+    Attributes
+    ----------
+    odds_ratio, odds_ratio_low, odds_ratio_high : per step, and NaN unless both labels are ordered.
+    observed, expected : the rows with both on, and NaN unless both are binary.
+    """
 
     odds_ratio: np.ndarray
     odds_ratio_low: np.ndarray
@@ -35,111 +45,113 @@ class Sizes(NamedTuple):
     expected: np.ndarray
 
 
-class Counts(NamedTuple):
-    """Pairs of binary labels, with their tables at ψ₀ = 1.
+class Cells(NamedTuple):
+    """The pairs of two different labels' contrasts.
 
     Attributes
     ----------
-    positions : where each stands among all the pairs of labels.
-    first, second : their dichotomies.
-    observed : the weighted rows with both on.
-    expected : Σ_i w_i P(a | x_i) P(b | x_i).
+    first, second : the contrasts.
+    pair : where their labels stand in `PairTests`.
+    is_binary : both labels are, so that this is their only cell.
+    tables : at ψ₀ = 1.
     """
 
-    positions: np.ndarray
     first: np.ndarray
     second: np.ndarray
-    observed: np.ndarray
-    expected: np.ndarray
+    pair: np.ndarray
+    is_binary: np.ndarray
     tables: Tables
 
 
-class _CellSums:
-    """Σ_i u_ai u_bi for all pairs and each cell, where u depends on whether a label is on."""
-
-    def __init__(self, n_labels: int) -> None:
-        self._both = np.zeros((n_labels, n_labels))
-        self._first = np.zeros_like(self._both)
-        self._neither = np.zeros_like(self._both)
-
-    def add(self, if_on: np.ndarray, if_off: np.ndarray) -> None:
-        self._both += if_on @ if_on.T
-        self._first += if_on @ if_off.T
-        self._neither += if_off @ if_off.T
-
-    def of(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """(4, pairs)."""
-        return np.stack(
-            [self._both[a, b], self._first[a, b], self._first[b, a], self._neither[a, b]]
-        )
-
-
-def count_pairs(data: LabelResiduals) -> Counts:
-    """At ψ₀ = 1 each π_ik is a product, and so is t_i = |y_a - p_a| |y_b - p_b|."""
-    is_binary = data.sample.n_values <= 2
-    first, second = np.triu_indices(len(is_binary), 1)
-    positions = np.flatnonzero(is_binary[first] & is_binary[second])
-    a = data.dichotomies.first[first[positions]]
-    b = data.dichotomies.first[second[positions]]
-    totals = _CellSums(len(data.p))
-    variances = _CellSums(len(data.p))
-    observed = np.zeros((len(data.p), len(data.p)))
-    expected = np.zeros_like(observed)
-    for rows in row_chunks(data.n_rows, len(data.p), _FEWEST_ROWS_AT_ONCE):
-        # Each side of a product takes the root of the row's weight.
-        roots = np.sqrt(data.weights[None, rows])
-        if data.is_known is not None:
-            roots = roots * data.is_known[:, rows]
-        p = data.p[:, rows]
-        on = data.y[:, rows] * roots
-        chance = p * roots
-        variance = chance * (1 - p)
-        totals.add(if_on=on * (1 - p), if_off=(roots - on) * p)
-        variances.add(if_on=variance * (1 - p), if_off=variance * p)
-        observed += on @ on.T
-        expected += chance @ chance.T
-    cell_variances = variances.of(a, b) + 1e-30
-    tables = Tables(
-        trial_log_ratio=np.zeros(len(a)),
-        totals=totals.of(a, b),
-        variances=cell_variances,
-        information=cell_variances.sum(axis=0),
-        design_effect=np.full(len(a), data.inflation * data.kish_effect),
+def list_cells(contrasts: Contrasts) -> Cells:
+    sample = contrasts.data.sample
+    owner = contrasts.data.dichotomies.owner
+    first, second = np.nonzero(owner[:, None] < owner)
+    is_binary = sample.n_values[owner] <= 2
+    return Cells(
+        first=first,
+        second=second,
+        pair=pair_index(owner[first], owner[second], sample.n_labels),
+        is_binary=is_binary[first] & is_binary[second],
+        tables=contrasts.tables_at_independence(first, second),
     )
-    return Counts(positions, a, b, observed[a, b], expected[a, b], tables)
 
 
-def find_sizes(data: LabelResiduals, counts: Counts, pairs: PairTests) -> Sizes:
-    """Where pairs times rows are too many, weak pairs and those far from an edge get no model."""
-    tables = Tables._make(values.copy() for values in counts.tables)
-    shrunk = (tables.counts + _START_ROWS) / (tables.expected_counts + _START_ROWS)
-    first_step = (SIGNS * np.log(shrunk)).sum(axis=0)
-    may_be_edge = pairs.log_adjusted[counts.positions] < np.log(_MAY_BE_EDGE)
-    is_modelled = may_be_edge & (np.abs(first_step) > _NEAR_ONE)
-    surest = np.argsort(pairs.log_p[counts.positions], kind="stable")
-    is_modelled[surest[: int(_SPARE_WORK / data.n_rows)]] = True
+def find_sizes(
+    contrasts: Contrasts, cells: Cells, pairs: PairTests, modifiers: ModifierTests
+) -> tuple[Sizes, Crosstabs]:
+    """Each edge's model is also handed to ``modifiers``, so that it is fitted once."""
+    data = contrasts.data
+    crosstabs = count_values(data)
+    matrices = crosstabs.matrices._asdict()
+    value = crosstabs.first[data.dichotomies.owner] + contrasts.values
+    rows = value[cells.first]
+    columns = value[cells.second]
+    for name, of_cells in _cell_ratios(contrasts, cells, pairs, modifiers)._asdict().items():
+        matrices[name][rows, columns] = of_cells
+        matrices[name][columns, rows] = of_cells
+    sizes = Sizes._make(np.full((len(Sizes._fields), len(pairs.log_p)), np.nan, dtype=np.float32))
+    both_on = rows[cells.is_binary], columns[cells.is_binary]
+    for name, of_pairs in sizes._asdict().items():
+        of_pairs[cells.pair[cells.is_binary]] = matrices[name][both_on]
+    _fill_steps(sizes, data, pairs, modifiers)
+    return sizes, crosstabs
+
+
+def _cell_ratios(
+    contrasts: Contrasts, cells: Cells, pairs: PairTests, modifiers: ModifierTests
+) -> Ratios:
+    """The first step θ is off by up to about min(θ², |θ|) min(h, 1) / 4, for the heterogeneity h.
+
+    It is kept if that is under a quarter of its standard error. The bound is tuned.
+    """
+    data = contrasts.data
+    tables = Tables._make(values.copy() for values in cells.tables)
+    counts = tables.counts + _PRIOR_ROWS
+    step = (SIGNS * np.log(counts / (tables.expected_counts + _PRIOR_ROWS))).sum(axis=0)
+    heterogeneity = contrasts.heterogeneity[cells.first] + contrasts.heterogeneity[cells.second]
+    standard_error = np.sqrt((1 / counts).sum(axis=0))
+    is_rough = np.minimum(step**2, np.abs(step)) * heterogeneity.clip(0, 1) > standard_error
+    log_adjusted = pairs.log_adjusted[cells.pair]
+    is_modelled = cells.is_binary & modifiers.is_edge[cells.pair]
+    is_modelled |= cells.is_binary & is_rough & (log_adjusted < np.log(_MAY_BE_EDGE))
+    others = np.flatnonzero(is_rough & ~is_modelled)
+    is_modelled[others[_in_time(data, pairs, cells.pair[others], len(contrasts.y))]] = True
     for k in np.flatnonzero(is_modelled):
-        found = _modelled_table(data, counts.first[k], counts.second[k], first_step[k])
-        for values, new in zip(tables, found, strict=True):
-            values[..., k] = new[..., 0]
-    sizes = np.full((len(Sizes._fields), len(pairs.log_p)), np.nan, dtype=np.float32)
+        found = contrasts.modelled(cells.first[k], cells.second[k], start=step[k])
+        for values, new in zip(tables, found.size, strict=True):
+            values[..., k] = np.squeeze(new)
+        if cells.is_binary[k]:
+            modifiers.add(cells.pair[k], found)
+    is_first_step = ~is_rough & ~is_modelled
+    if data.has_design:
+        tables.design_effect[is_first_step] = contrasts.design_effects(
+            cells.first[is_first_step], cells.second[is_first_step]
+        )
     ratios = tables.ratios(quantile_of(data))
-    sizes[:, counts.positions] = *ratios, counts.observed, counts.expected
-    return Sizes._make(sizes)
+    return Ratios._make(np.where(is_modelled | is_first_step, values, np.nan) for values in ratios)
 
 
-def _modelled_table(data: LabelResiduals, a: int, b: int, start: float) -> Tables:
-    weights = data.weights_of(a) if data.is_known is None else data.weights_of(a) * data.is_known[b]
-    model = GivenLabels(data.y[a], data.p[a], weights, data.regressors)
-    model.add([b], np.array([0, 0, start, 0]))
-    log_ratio = float(model.log_odds_ratios[0])
-    found = row_scores(
-        data,
-        data.y[a],
-        data.y[b],
-        weights,
-        log_ratio=log_ratio,
-        logits_without_b=model.in_all_rows(model.logits) - np.float32(log_ratio) * data.y[b],
-        p_b=data.p[b],
-    )
-    return found.table
+def _fill_steps(
+    sizes: Sizes, data: LabelResiduals, pairs: PairTests, modifiers: ModifierTests
+) -> None:
+    sample = data.sample
+    first, second = np.triu_indices(sample.n_labels, 1)
+    wanted = np.flatnonzero(is_per_step(sample.n_values, sample.ordered, first, second))
+    quantile = quantile_of(data)
+    steps = Steps(data)
+    for pair in wanted[_in_time(data, pairs, wanted, sample.n_labels)]:
+        found = steps.of_pair(first[pair], second[pair])
+        for name, values in found.size.ratios(quantile)._asdict().items():
+            getattr(sizes, name)[pair] = values.item()
+        modifiers.add(pair, found)
+
+
+def _in_time(
+    data: LabelResiduals, pairs: PairTests, wanted: np.ndarray, n_variables: int
+) -> np.ndarray:
+    """The positions among some pairs of those that get a model."""
+    n_near = int(np.sum(pairs.log_adjusted[wanted] < np.log(_MAY_BE_EDGE)))
+    n_spare = int(_SPARE_ROWS / (data.n_rows + _OVERHEAD_ROWS))
+    surest = np.argsort(pairs.log_p[wanted], kind="stable")
+    return surest[: min(n_near, _MODELS_EACH * n_variables) + n_spare]

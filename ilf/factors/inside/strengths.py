@@ -19,9 +19,9 @@ from scipy.spatial.distance import squareform
 from ilf.data.chunks import row_chunks
 from ilf.factors.findings import PairTests
 from ilf.factors.inside.latent import leading_direction
-from ilf.factors.inside.odds import SIGNS
+from ilf.factors.inside.odds import SIGNS, Tables
 from ilf.factors.inside.residuals import LabelResiduals
-from ilf.factors.inside.sizes import Counts, Sizes
+from ilf.factors.inside.sizes import Cells, Sizes
 from ilf.independence.residual.screening import covariance_z
 
 #: Rows added to each cell, seen and expected alike, so that one coincidence is not a strong tie.
@@ -83,14 +83,14 @@ class Strengths(NamedTuple):
         return Strengths._make(matrix * chance for matrix in self)
 
 
-def find_strengths(data: LabelResiduals, counts: Counts, pairs: PairTests) -> Strengths:
+def find_strengths(data: LabelResiduals, cells: Cells, pairs: PairTests) -> Strengths:
     """Each pair's correlation, in the order of `PairTests`."""
     upper = np.triu_indices(data.sample.n_labels, 1)
     scores = _label_scores(data)
     plain = _correlations(data, scores)[upper]
     raised = _biserial_factors(data)
     value = (plain * np.outer(raised, raised)[upper]).clip(-1, 1)
-    value[counts.positions] = _of_binary_pairs(counts)
+    value[cells.pair[cells.is_binary]] = _of_tables(cells.tables)[cells.is_binary]
     scores = scores * np.sqrt(data.weights)
     z = covariance_z(scores, scores)[upper] / math.sqrt(data.inflation)
     error = _error(value, z)
@@ -136,10 +136,10 @@ def _error(value: np.ndarray, z: np.ndarray) -> np.ndarray:
     return np.asarray((np.abs(value) / np.abs(z).clip(1e-6)).clip(0, 1))
 
 
-def _of_binary_pairs(counts: Counts) -> np.ndarray:
+def _of_tables(tables: Tables) -> np.ndarray:
     """The table that independence expects, with the residuals' covariance moved to its diagonal."""
-    expected = counts.tables.expected_counts + _PRIOR_ROWS
-    covariance = (SIGNS * counts.tables.totals).sum(axis=0)
+    expected = tables.expected_counts + _PRIOR_ROWS
+    covariance = (SIGNS * tables.totals).sum(axis=0)
     seen = np.maximum(expected + SIGNS * covariance, _PRIOR_ROWS)
     log_ratio = (SIGNS * np.log(seen / expected)).sum(axis=0)
     both, only_first, only_second, _ = expected / expected.sum(axis=0)

@@ -45,7 +45,8 @@ def test_ordered_and_unordered_labels_are_linked():
     assert pairs_of(d.links) == data.truth < pairs_of(d.edges)
     signs = d.links.set_index(["source", "target"])["sign"]
     assert (abs(signs[0, 1]), signs[1, 2]) == (1, 0)
-    assert d.edges["odds_ratio"].isna().all() and "odds_ratio" not in d.graph.edges[0, 1]
+    assert d.graph.edges[0, 1]["per_step"] and "odds_ratio" not in d.graph.edges[1, 2]
+    assert d.links["odds_ratio"].notna().equals(d.links["per_step"])
 
 
 def test_any_number_of_labels_is_adjusted_for():
@@ -121,3 +122,10 @@ def test_the_order_of_the_columns_changes_nothing(chain):
     pd.testing.assert_frame_equal(again.splits, chain.splits)
     pd.testing.assert_series_equal(again.links["p_value"], chain.links["p_value"])
     assert again.explain("f", "c") == chain.explain("f", "c")
+
+
+def test_stability_is_that_of_the_pair_not_of_its_factor():
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 1000)) < 0.4
+    d = ilf.decompose(None, np.column_stack([a, b, a | b]), alpha=0.001, n_resamples=3)
+    assert len(d.factors) == 1 and d.pairs["stability"].tolist() == [0, 1, 1]

@@ -48,7 +48,8 @@ def test_intervals_cover_the_planted_ratios_and_are_not_wide(variant):
     d = ilf.decompose(data.X, data.Y, groups=data.groups, sample_weight=data.weights)
     found = d.pairs.set_index(["source", "target"]).loc[[(k, k + 1) for k in range(0, 16, 2)]]
     low, high = found[LIMITS].to_numpy().T
-    assert ((low < ratios) & (ratios < high)).sum() >= 7
+    z = np.log(found["odds_ratio"] / ratios) / np.log(high / low) * 2 * 1.96
+    assert stats.chi2.sf((z**2).sum(), len(z)) > 0.01
     assert np.median(high / low) < 2.6
 
 
@@ -84,3 +85,30 @@ def test_noisy_label_models_do_not_inflate_a_strong_ratio(log_ratio):
     found = ilf.decompose(None, pd.DataFrame(Y), probabilities=expit(noisy)).pairs["odds_ratio"][0]
     peer = LogisticRegression(C=np.inf).fit(np.column_stack([Y[:, 1], noisy]), Y[:, 0])
     assert np.log(found) == pytest.approx(peer.coef_[0, 0], abs=0.25)
+
+
+def test_expected_counts_are_of_all_rows_where_sick_subjects_have_more():
+    rng = np.random.default_rng(0)
+    size = np.r_[np.ones(4000, int), np.full(100, 40)]
+    subject = np.arange(len(size)).repeat(size)
+    view = rng.random(len(subject)) < np.where(size[subject] > 1, 0.8, 0.3)
+    risk = -4 + 2 * (size[subject] > 1)[:, None] + rng.normal(size=(len(size), 3))[subject]
+    Y = pd.DataFrame(risk + rng.logistic(size=risk.shape) > 0)
+    counts = Y.groupby(view).sum()
+    stratified = counts.div(np.bincount(view), axis=0).T @ counts
+    pairs = ilf.decompose(view[:, None], Y, groups=subject).pairs
+    expected = stratified.to_numpy()[np.triu_indices(3, 1)]
+    assert pairs["expected"].tolist() == pytest.approx(expected, rel=0.05)
+
+
+def test_a_pair_that_got_no_model_of_its_own_is_blank(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 1))
+    Y = np.digitize(2 * x + 2 * rng.normal(size=(2000, 1)) + rng.logistic(size=(2000, 2)), [-1, 1])
+    assert ilf.decompose(x, Y).crosstab(0, 1)["odds_ratio"].iloc[-1] > 5
+    monkeypatch.setattr("ilf.factors.inside.sizes._MODELS_EACH", 0)
+    monkeypatch.setattr("ilf.factors.inside.sizes._SPARE_ROWS", 0)
+    d = ilf.decompose(x, Y)
+    cell = d.crosstab(0, 1).iloc[-1]
+    assert np.isnan(cell["odds_ratio"]) and cell["observed"] > cell["expected"]
+    assert d.edges["odds_ratio"].isna().all()

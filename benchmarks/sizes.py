@@ -1,0 +1,186 @@
+"""Odds ratios and their intervals, modifiers, and counts and measurements as labels.
+
+    python benchmarks/sizes.py links edges peers modifiers counts --real FOLDER
+
+The synthetic data are from known_sizes.py and counted.py, with seeds that the methods were not
+tuned on. The peer of ``peers`` needs statsmodels.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import known_sizes
+import numpy as np
+import pandas as pd
+from common import print_header, print_row
+from planted import Planted
+from real_sets import parse_arguments, read_real
+
+import ilf
+
+FIRST_SEED = 1000
+RATIOS = [0.1, 0.3, 0.5, 2, 5, 20]
+
+
+def seeds(number: int) -> range:
+    return range(FIRST_SEED, FIRST_SEED + number)
+
+
+def decompose(data: Any) -> ilf.Decomposition:
+    return ilf.decompose(data.X, data.Y, groups=data.groups, sample_weight=data.weights)
+
+
+def coverage(runs: Iterable[Planted], member: str) -> list[Any]:
+    """The true ties in a frame: how many, the % that their intervals cover, and the mean error."""
+    tables = []
+    for data in runs:
+        table = getattr(decompose(data), member).set_index(["source", "target"])
+        tables.append(table.assign(truth=table.index.map(data.truth)).dropna(subset="truth"))
+    found = pd.concat(tables)
+    covers = found["truth"].between(found["odds_ratio_low"], found["odds_ratio_high"])
+    errors = np.log(found["odds_ratio"].clip(1e-9) / found["truth"]).abs()
+    return [len(found), 100 * covers.mean(), f"{errors.median():.2f}"]
+
+
+def links() -> None:
+    print_header(["Ising models", "Rows", "Links", "% that cover", "Median error of the log"])
+    cases = [("plain", 1000), ("plain", 5000), *((d, 3000) for d in known_sizes.DESIGNS[1:])]
+    for design, n_rows in cases:
+        kinds = zip(("random", "grid", "loops") * 4, seeds(12), strict=True)
+        runs = (known_sizes.ising(kind, 20, seed, design, n_rows) for kind, seed in kinds)
+        print_row([design, n_rows, *coverage(runs, "links")])
+
+
+def edges() -> None:
+    print_header(["100 labels", "Edges", "% that cover", "Median error of the log"])
+    for design in known_sizes.DESIGNS:
+        runs = (known_sizes.pairs((RATIOS * 9)[:50], seed, design, 3000) for seed in seeds(6))
+        print_row([design, *coverage(runs, "edges")])
+
+
+def modifiers(real: Path | None) -> None:
+    print_header(["Odds ratios", "Design", "Feature", "Runs", "% that name it", "% with another"])
+    cases = [((3, 3), design, True, 200) for design in ("plain", "weights", "groups")]
+    cases += [((4, 2), "plain", True, 100), ((4, 2), "plain", False, 100)]
+    for ratios, design, is_binary, n_runs in cases:
+        right = wrong = 0
+        for seed in seeds(n_runs):
+            found = decompose(known_sizes.modified(ratios, seed, design, 3000, is_binary)).modifiers
+            is_true = (found["source"] == 0) & (found["feature"] == 0) & (ratios[0] != ratios[1])
+            right += is_true.any()
+            wrong += not is_true.all()
+        feature = "0 or 1" if is_binary else "a number"
+        print_row([ratios, design, feature, n_runs, 100 * right / n_runs, 100 * wrong / n_runs])
+    if real is not None:
+        print(decompose(read_real(real, "nih_xrays")).modifiers.to_string())
+
+
+def peers(real: Path) -> None:
+    print_header(["Set", "Sizes", "Number", "Inside the peer's interval", "Median % off"])
+    for name in ("nhanes", "nih_xrays"):
+        data = read_real(real, name)
+        d = decompose(data)
+        peer = _Peer(data)
+        binary = d.edges.dropna(subset="observed")
+        # No logistic regression has a ratio of 0, or can be given a "none of the others" label.
+        nones = set(d.patterns.query("kind == 'none_of_the_others'")["label"])
+        given_x = [
+            (edge.odds_ratio, peer.interval(edge.source, edge.target))
+            for edge in binary.query("odds_ratio > 0").itertuples()
+        ]
+        _print_comparison(name, "edges", given_x)
+        given_all = [
+            (link.odds_ratio, peer.interval(link.source, link.target, _neighbours(d, link) - nones))
+            for link in d.links.query("kind == 'test' and not per_step").dropna().itertuples()
+        ]
+        _print_comparison(name, "links", given_all)
+        if name == "nhanes":
+            by_value = [
+                found
+                for edge in d.edges[d.edges["observed"].isna()].itertuples()
+                for found in peer.by_value(d.crosstab(edge.source, edge.target), edge)
+            ]
+            _print_comparison(name, "values", by_value)
+        else:
+            _expected_counts(data, d)
+
+
+class _Peer:
+    """Logistic regressions on X with sampling weights and a cluster sandwich, as svyglm's are."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.weights = np.ones(len(data.Y)) if data.weights is None else np.asarray(data.weights)
+        X = pd.get_dummies(data.X, drop_first=True).astype(float)
+        X = pd.concat([X.fillna(X.mean()), X.isna().loc[:, X.isna().any()]], axis=1).astype(float)
+        X = (X - X.mean()) / X.std()
+        self.X = np.column_stack([np.ones(len(X)), X, X.loc[:, X.nunique() > 20] ** 2])
+
+    def interval(self, a: Any, b: Any, others: Iterable[Any] = ()) -> np.ndarray:
+        Y = self.data.Y
+        values = [sorted(Y[label].dropna().unique()) for label in (a, b)]
+        return self._fit(a, b, values[0], values[1], others)
+
+    def by_value(self, table: pd.DataFrame, edge: Any) -> Iterable[tuple[float, np.ndarray]]:
+        reference = table.iloc[0]
+        for cell in table[table["odds_ratio"].between(1e-3, 1e3)].itertuples():
+            of_a = [reference["source_value"], cell.source_value]
+            of_b = [reference["target_value"], cell.target_value]
+            yield cell.odds_ratio, self._fit(edge.source, edge.target, of_a, of_b, ())
+
+    def _fit(self, a: Any, b: Any, of_a: list[Any], of_b: list[Any], others: Any) -> np.ndarray:
+        """The ratio's lower limit, the ratio, and its upper limit."""
+        from statsmodels.api import GLM, families
+
+        Y = self.data.Y
+        is_complete = Y[list(others)].notna().all(axis=1) & (self.weights > 0)
+        rows = (Y[a].isin(of_a) & Y[b].isin(of_b) & is_complete).to_numpy()
+        given = [pd.get_dummies(Y[label][rows], drop_first=True) for label in others]
+        design = np.column_stack([Y[b][rows] == of_b[1], self.X[rows], *given]).astype(float)
+        weights = self.weights[rows] / self.weights[rows].mean()
+        y = (Y[a][rows] == of_a[1]).to_numpy(float)
+        fit = GLM(y, design, families.Binomial(), var_weights=weights).fit(maxiter=15)
+        scores = pd.DataFrame(design * (weights * (y - fit.mu))[:, None])
+        by_group = scores.groupby(np.asarray(self.data.groups)[rows]).sum().to_numpy()
+        error = np.linalg.norm(by_group @ fit.normalized_cov_params[0])
+        return np.exp(fit.params[0] + np.array([-1.96, 0, 1.96]) * error)
+
+
+def _neighbours(d: ilf.Decomposition, link: Any) -> set[Any]:
+    """All other labels of the link's factor."""
+    (factor,) = (factor for factor in d.factors if link.source in factor)
+    return set(factor) - {link.source, link.target}
+
+
+def _print_comparison(name: str, kind: str, found: list[tuple[float, np.ndarray]]) -> None:
+    own = np.array([ratio for ratio, _ in found])
+    low, peer, high = np.array([interval for _, interval in found]).T
+    n_inside = int(((low <= own) & (own <= high)).sum())
+    print_row([name, kind, len(found), n_inside, 100 * np.median(np.abs(own / peer - 1))])
+
+
+def _expected_counts(data: Any, d: ilf.Decomposition) -> None:
+    """Beside Σ n_a n_b / n over the strata of age in tenths, gender and view."""
+    strata = data.X.assign(**{"Patient Age": pd.qcut(data.X["Patient Age"], 10, labels=False)})
+    by_stratum = data.Y.groupby([strata[column] for column in strata])
+    counts = by_stratum.sum()
+    stratified = counts.div(by_stratum.size(), axis=0).T @ counts
+    pairs = d.pairs
+    peer = [stratified.loc[a, b] for a, b in zip(pairs["source"], pairs["target"], strict=True)]
+    offsets = 100 * (pairs["expected"] / peer - 1).abs()
+    print_header(["Expected counts of nih_xrays", "Within 10%", "Median % off", "Largest"])
+    print_row([len(offsets), int((offsets <= 10).sum()), offsets.median(), offsets.max()])
+
+
+if __name__ == "__main__":
+    arguments = parse_arguments(__doc__)
+    parts: dict[str, Callable[[], None]] = {
+        "links": links,
+        "edges": edges,
+        "peers": partial(peers, arguments.real),
+        "modifiers": partial(modifiers, arguments.real),
+    }
+    for part in arguments.parts or parts:
+        parts[part]()
