@@ -14,7 +14,7 @@ from ilf._utils.text import listing
 from ilf.cli import flags, inputs, respelling
 from ilf.cli.cluster import workers
 from ilf.cli.flag_groups import given
-from ilf.cli.output import busy, check_outputs, in_flags, say, say_json, tell
+from ilf.cli.output import aligned, busy, check_outputs, in_flags, say, say_json, tell
 
 
 def decompose(
@@ -37,6 +37,10 @@ def decompose(
         tuple[str, str] | None,
         Option(metavar="A B", help="Say why two labels are together or apart."),
     ] = None,
+    crosstab: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="A B", help="Show which values of two labels go together."),
+    ] = None,
     check: Annotated[
         bool, Option("--check", help="Look for dependence that the method's assumption hides.")
     ] = False,
@@ -51,7 +55,9 @@ def decompose(
     with workers(running) as shared:
         decomposer = inputs.make_decomposer(finding, **shared)
         data = inputs.read_labelled(file, columns, layout, running.progress, finding=finding)
-        if unknown := [label for label in explain or () if label not in data.Y]:
+        if unknown := [
+            label for label in (*(explain or ()), *(crosstab or ())) if label not in data.Y
+        ]:
             raise InputError(f"No label is named {listing(unknown)}. They are {listing(data.Y)}.")
         X, rows = data.X, inputs.rows_for_tests(data, columns)
         if probabilities:
@@ -62,6 +68,7 @@ def decompose(
             tell("The probabilities stand in for the features: an edge is what your model misses.")
         d = decomposer.fit(X, data.Y, **rows).decomposition_
         remarks = {"explanation": d.explain(*explain)} if explain else {}
+        values = d.crosstab(*crosstab) if crosstab else None
         if check:
             how = {"n_jobs": shared["n_jobs"], "progress": running.progress}
             remarks["check"] = in_flags(str(ilf.check_assumptions(X, data.Y, d, **rows, **how)))
@@ -74,9 +81,11 @@ def decompose(
         tell(f"Wrote {path}.")
     write_views(d, file.name, data.notes, report, picture, running.progress)
     if as_json:
-        say_json(describe(d) | remarks | {"notes": data.notes})
+        table = {} if values is None else {"crosstab": values.to_dict("records")}
+        say_json(describe(d) | remarks | table | {"notes": data.notes})
     else:
-        say("\n\n".join([d.summary(), *remarks.values()]))
+        tables = [_crosstab_text(d, *crosstab)] if crosstab else []
+        say("\n\n".join([d.summary(), *remarks.values(), *tables]))
 
 
 def plot(
@@ -99,7 +108,8 @@ def plot(
     kind: Annotated[
         str | None,
         Option(
-            metavar="NAME", help="graph (default), links, tree, factors, heatmap or comparison."
+            metavar="NAME",
+            help="graph (default), links, tree, factors, heatmap, comparison or crosstab.",
         ),
     ] = None,
     title: Annotated[str | None, Option(help="A line above the figure or the report.")] = None,
@@ -119,6 +129,10 @@ def plot(
     max_features: Annotated[
         int | None, Option(help="Features per factor, for the kind factors.")
     ] = None,
+    pair: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="A B", help="The two labels, for the kind crosstab."),
+    ] = None,
 ) -> None:
     """Draw the factors, or turn a saved result into a report or a graph file."""
     from ilf.report import exports, figures
@@ -130,6 +144,7 @@ def plot(
         "max_labels": max_labels,
         "max_features": max_features,
         "all_edges": all_edges,
+        "pair": pair,
     }
     if suffix in figures.SUFFIXES:
         figures.check_kind(kind or figures.DEFAULT_KIND, limits)
@@ -212,9 +227,15 @@ def describe(d: "ilf.Decomposition") -> dict[str, Any]:
     } | _inside(d)
 
 
+def _crosstab_text(d: "ilf.Decomposition", a: str, b: str) -> str:
+    from ilf.describe.sizes import crosstab_caption, crosstab_rows
+
+    return f"{crosstab_caption(d.result, a, b)}\n{aligned(crosstab_rows(d.result, a, b))}"
+
+
 def _inside(d: "ilf.Decomposition") -> dict[str, Any]:
     """What lies inside the factors, with None for what this result did not measure."""
-    found: dict[str, Any] = dict.fromkeys(("subgroups", "links", "splits", "patterns"))
+    found: dict[str, Any] = dict.fromkeys(("subgroups", "links", "splits", "patterns", "modifiers"))
     for name in found:
         with suppress(InputError):
             value = getattr(d, name)

@@ -5,11 +5,14 @@ from collections.abc import Hashable
 from ilf._utils.text import counted, listing, p_text
 from ilf.data.label_values import is_on_off
 from ilf.describe.sentences import say
+from ilf.describe.sizes import ratio_sentence
 from ilf.describe.wording import (
     Row,
     given_in,
     has,
     numbers_text,
+    on_name,
+    size_text,
     value_text,
     values_of,
 )
@@ -27,7 +30,7 @@ def edge_sentence(result: Result, edge: Row, start: Hashable) -> str:
     if edge["kind"] == "dag":
         return say("edge.dag", **ends)
     relation = _relation_given(result, edge)
-    numbers = numbers_text(edge)
+    numbers = numbers_text(result, edge)
     if edge["kind"] == "block":
         first, second = (listing(block, _MOST_NAMES) for block in edge["blocks"])
         text = say(
@@ -36,7 +39,7 @@ def edge_sentence(result: Result, edge: Row, start: Hashable) -> str:
     else:
         if edge["witness"]:
             relation = say("edge.witness", relation=relation, labels=listing(edge["witness"]))
-        if edge["modifier"] is not None:
+        if edge["modifier"] is not None and edge["sign"] == 0 and not result.has_crosstabs:
             relation = say("edge.modifier", relation=relation, feature=repr(edge["modifier"]))
         if edge["n_rows"] < result.n_rows:
             numbers += f", {counted(edge['n_rows'], 'row')}"
@@ -44,20 +47,27 @@ def edge_sentence(result: Result, edge: Row, start: Hashable) -> str:
     return f"{text} {say('edge.borderline')}" if edge["borderline"] else text
 
 
-def link_sentence(link: Row) -> str:
-    """That a pair is linked directly, and the evidence."""
-    return say("link.rule" if link["kind"] == "rule" else "link.tested", numbers=numbers_text(link))
+def link_sentence(result: Result, link: Row, start: Hashable) -> str:
+    """That a pair is linked directly, the evidence and the size, with ``start`` named first."""
+    key = "link.rule" if link["kind"] == "rule" else "link.tested"
+    other = link["target"] if start == link["source"] else link["source"]
+    size = ratio_sentence(result, link, start, other, given_in(result).with_labels)
+    return f"{say(key, numbers=numbers_text(result, link))} {size}".strip()
 
 
 def link_size(result: Result, link: Row) -> str:
     """A link's labels and its size, under a heading that says what it is adjusted for."""
-    return say(
-        "link.effect",
-        a=repr(link["source"]),
-        b=repr(link["target"]),
-        relation=relation_words(direction(link), _are_on_off(result, link)),
-        effect=f"{link['effect']:.2f}",
-    )
+    fields = {
+        "a": repr(on_name(result, link["source"])),
+        "b": repr(on_name(result, link["target"])),
+        "relation": relation_words(direction(link), not link.get("per_step")),
+        "effect": f"{link['effect']:.2f}",
+    }
+    if not has(link, "odds_ratio"):
+        fields["relation"] = relation_words(direction(link), _are_on_off(result, link))
+        return say("link.effect", **fields)
+    size = say("size.per_step", size=size_text(link)) if link["per_step"] else size_text(link)
+    return say("link.ratio", **fields, size=size)
 
 
 def direction(line: Row) -> str:
@@ -91,7 +101,8 @@ def remarks(result: Result, line: Row) -> str:
     if line.get("witness"):
         labels = listing(line["witness"], _MOST_NAMES, quoted=False)
         found.append(say("remark.witness", labels=labels))
-    if line.get("modifier") is not None:
+    # Without a test of modifiers, the column only says which test found the edge.
+    if line.get("modifier") is not None and (result.has_crosstabs or line["sign"] == 0):
         found.append(say("remark.modifier", feature=str(line["modifier"])))
     return "; ".join(found)
 

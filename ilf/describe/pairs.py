@@ -10,10 +10,10 @@ from itertools import pairwise
 import networkx as nx
 
 from ilf._utils.text import counted, listing
-from ilf.describe import cautions, lines
+from ilf.describe import cautions, lines, sizes
 from ilf.describe.patterns import pattern_sentence
 from ilf.describe.sentences import say
-from ilf.describe.wording import Row, count_text, given_in, has, numbers_text, on_name, size_text
+from ilf.describe.wording import Row, count_text, given_in, has, numbers_text
 from ilf.factors.result import LEAD_ALPHA, Result
 
 _MOST_ON_THE_WAY = 20
@@ -54,7 +54,7 @@ def _why_together(result: Result, a: Hashable, b: Hashable) -> list[str]:
 def _way_of_links(result: Result, a: Hashable, b: Hashable) -> str:
     link = result.link(a, b)
     if link is not None:
-        return lines.link_sentence(link)
+        return lines.link_sentence(result, link, a)
     i, j = result.positions([a, b])
     between = result.names(result.inside.through(i, j) or ())
     share_tendency = any(
@@ -88,7 +88,7 @@ def _own_test(result: Result, test: Row) -> str:
     return say(
         _outcome(result, test),
         condition=condition_of_tests(result),
-        numbers=numbers_text(test),
+        numbers=numbers_text(result, test),
         alpha=f"{result.alpha:g}",
         min_effect=f"{result.settings['min_effect']:g}",
     )
@@ -109,15 +109,19 @@ def _outcome(result: Result, test: Row) -> str:
 def _sizes(result: Result, a: Hashable, b: Hashable) -> list[str]:
     test = result.pair(a, b)
     given = given_in(result)
-    found = []
-    if has(test, "odds_ratio"):
-        a = repr(on_name(result, a))
-        b = repr(on_name(result, b))
-        found.append(say("size.ratio", a=a, b=b, given=given, size=size_text(test)))
+    ratio = sizes.ratio_sentence(result, test, a, b, given.alone)
+    found = [ratio] if ratio else []
     if has(test, "observed") and has(test, "expected"):
         rows = counted(round(test["observed"]), "row")
         expected = count_text(test["expected"])
         found.append(say("size.counts", rows=rows, expected=expected, given=given))
+    found += [
+        sizes.modification_sentence(result, modification, "modifier.of_pair")
+        for modification in sizes.modifications(result)
+        if {modification.source, modification.target} == {a, b}
+    ]
+    if test["edge"]:
+        found += sizes.value_sentences(result, a, b)
     return found
 
 

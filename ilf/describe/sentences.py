@@ -57,6 +57,9 @@ _SUMMARY = {
     "summary.start": "{labels} in {factors}, from {rows} and {features}.",
     "summary.factor": "Factor {number} ({labels}): {names}",
     "summary.links": "Strongest direct links, {given.with_labels}:",
+    "summary.modifiers": "Odds ratios that change with a feature, {given.alone}, with 95% "
+    "intervals:",
+    "summary.more_modifiers": "The modifiers hold {n} more.",
     "summary.lone": "On their own ({labels}): {names}",
     "summary.doubt": "Doubt: {text}",
     "summary.warning": "Warning: {text}",
@@ -75,7 +78,10 @@ _SUMMARY = {
     "card.cause": "What holds it together",
     "card.inside": "Inside factor {number}",
     "card.link": "Strongest direct link, {given.with_labels}",
+    "card.modifier": "An odds ratio that changes with a feature, {given.alone}",
     "card.misses": "Apart, but nearest to an edge",
+    "lacks.crosstabs": "This result has no tables of values: they need the default test, and files "
+    "of format versions 1 and 2 do not hold them. Decompose the data again for them.",
     "lacks.other_test": "This result has no direct links, subgroups or odds ratios: they need the "
     "label models of the default test. Decompose with that.",
     "lacks.version_1": "This result has no direct links, subgroups or odds ratios: it was saved in "
@@ -129,19 +135,36 @@ _LINE = {
     "edge.unsigned": "depend on each other {given.alone}",
     "edge.values": "depend on each other {given.alone}, with {a} and {b} going together",
     "edge.witness": "{relation}, once {labels} are known too",
-    "edge.modifier": "{relation}, in a way that changes with {feature}",
+    "edge.modifier": "{relation}, with a sign that changes with {feature}",
     "link.tested": "They are linked directly: they still depend once the other labels are known "
     "too ({numbers}).",
     "link.rule": "They are linked directly, by an exact pattern.",
-    "link.effect": "{a} and {b}: {relation}, with an effect of {effect}.",
+    "link.effect": "{a} and {b}: {relation}, effect {effect}.",
+    "link.ratio": "{a} and {b}: {relation}, effect {effect}, odds ratio {size}.",
     "numbers.effect": "effect {effect}",
-    "numbers.stability": "in one factor in {share} of resamples",
+    "numbers.stability_of_edge": "an edge in {share} of resamples",
+    "numbers.stability_of_factor": "in one factor in {share} of resamples",
     "size.interval": "{ratio} (95% interval {low} to {high})",
-    "size.in_table": "{ratio} ({low} to {high})",
+    "size.short": "{ratio} ({low} to {high})",
     "size.at_least": "at least {low}",
     "size.at_most": "at most {high}",
-    "size.ratio": "The odds ratio of {a} and {b}, {given.alone}, is {size}.",
+    "size.ratio": "The odds ratio of {a} and {b}, {condition}, is {size}.",
+    "size.steps_of_one": "Each step up in {a} multiplies the odds of {b}, {condition}, by {size}.",
+    "size.steps_of_both": "Each step up in {a} multiplies the odds of a step up in {b}, "
+    "{condition}, by {size}.",
+    "size.per_step": "{size} per step",
+    "size.unknown": "not estimated",
     "size.counts": "They are together in {rows}, against {expected} {given.expected}.",
+    "values.caption": "Rows observed, and {given.expected}. The odds ratios are {given.alone}, "
+    "against {a} and {b}.",
+    "values.cell": "{a} with {b} ({observed} against {expected})",
+    "values.extremes": "Against the rows {given.expected}, the clearest excess is of {most}, and "
+    "the clearest lack of {least}.",
+    "values.ratios": "The odds ratios of {b} against {first}, {given.alone}, with 95% intervals: "
+    "{ratios}.",
+    "modifier.level": "{size} at {level}",
+    "modifier.of_pair": "Their odds ratio, {given.alone}, changes with {feature} ({p}): {levels}.",
+    "modifier.named": "{a} and {b}, with {feature} ({p}): {levels}.",
     "relation.more": "more often together",
     "relation.less": "less often together",
     "relation.rise": "rise together",
@@ -259,6 +282,12 @@ _KEY = {
     "key.lone": "On their own",
     "key.commonest_lone": "On their own: the {n} commonest of {n_lone}",
     "key.strongest_labels": "The {n} of {n_labels} labels with the strongest {measure} are shown.",
+    "key.crosstab": "Each cell has the observed rows and, below, those {given.expected}.",
+    "key.shades": "Blue is more than expected, and orange is fewer.",
+    "key.fewer": "{n} times fewer",
+    "key.more": "{n} times more than expected",
+    "key.no_crosstab": "The page holds the tables of values of the {n} pairs with the smallest "
+    "p-values, and theirs is not among them.",
     "key.dependence": "Dependence, {given.alone}",
     "key.correlation": "Correlation, {given.ignored}",
 }

@@ -6,12 +6,14 @@ from ilf._utils.text import counted, listing
 from ilf.describe import cautions, lines
 from ilf.describe.factors import factor_lines
 from ilf.describe.sentences import say
+from ilf.describe.sizes import modification_sentence, modifications
 from ilf.describe.wording import given_in
 from ilf.factors.result import Names, Result
 
 # These only keep a summary to a screen, and were set by eye.
 _MOST_DESCRIBED_FACTORS = 3
 _MOST_LINKS = 3
+_MOST_MODIFIERS = 5
 _LONGEST_LIST = 300
 #: A label is called all but determined from this share of its log-loss explained. A convention.
 _DETERMINED = 0.8
@@ -30,6 +32,7 @@ def summary(result: Result) -> str:
     if links:
         found.append(say("summary.links", given=given_in(result)))
         found += [f"  {line}" for line in links]
+    found += _modifier_lines(result)
     if result.lone:
         size = counted(len(result.lone), "label")
         found.append(say("summary.lone", labels=size, names=_listed(result.lone)))
@@ -93,6 +96,19 @@ def what_is_lacking(result: Result) -> str:
     if result.settings["test"] != "residual":
         return say("lacks.other_test")
     return say("lacks.version_1" if result.record.label_fit is None else "lacks.classifier")
+
+
+def _modifier_lines(result: Result) -> list[str]:
+    every = modifications(result)
+    found = [
+        modification_sentence(result, modification, "modifier.named")
+        for modification in every[:_MOST_MODIFIERS]
+    ]
+    if not found:
+        return []
+    if len(every) > len(found):
+        found.append(say("summary.more_modifiers", n=len(every) - len(found)))
+    return [say("summary.modifiers", given=given_in(result)), *(f"  {line}" for line in found)]
 
 
 def _why_no_edge(result: Result) -> list[str]:

@@ -66,7 +66,7 @@ def has(row: Row, column: str) -> bool:
     return not math.isnan(row.get(column, math.nan))
 
 
-def numbers_text(test: Row) -> str:
+def numbers_text(result: Result, test: Row) -> str:
     """``p = 0.001, adjusted p = 0.02, effect 0.31``, as far as a test has them."""
     parts = []
     if has(test, "p_value"):
@@ -74,11 +74,17 @@ def numbers_text(test: Row) -> str:
     if has(test, "effect"):
         parts.append(say("numbers.effect", effect=f"{test['effect']:.2f}"))
     if has(test, "stability"):
-        parts.append(say("numbers.stability", share=rough_percent(test["stability"])))
+        parts.append(say(stability_key(result), share=rough_percent(test["stability"])))
     return ", ".join(parts)
 
 
-def size_text(row: Row) -> str:
+def stability_key(result: Result) -> str:
+    """Files of format versions 1 and 2 counted the resamples that had a pair in one factor."""
+    is_of_edge = result.record.stability_of == "edge"
+    return "numbers.stability_of_edge" if is_of_edge else "numbers.stability_of_factor"
+
+
+def size_text(row: Row, key: str = "size.interval") -> str:
     """A row's odds ratio with its interval. An empty cell leaves only one bound."""
     low = ratio_text(row["odds_ratio_low"])
     high = ratio_text(row["odds_ratio_high"])
@@ -86,7 +92,7 @@ def size_text(row: Row) -> str:
         return say("size.at_least", low=low)
     if row["odds_ratio"] == 0:
         return say("size.at_most", high=high)
-    return say("size.interval", ratio=ratio_text(row["odds_ratio"]), low=low, high=high)
+    return say(key, ratio=ratio_text(row["odds_ratio"]), low=low, high=high)
 
 
 def ratio_text(ratio: float) -> str:

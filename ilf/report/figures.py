@@ -1,7 +1,7 @@
 """``plot``: choose a figure, give it axes, and save it."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ilf._utils.files import PathLike, replacing
 from ilf._utils.settings import check_whole
 from ilf._utils.text import listing
 from ilf.report.canvas import Canvas
+from ilf.report.crosstab_figure import draw_crosstab
 from ilf.report.factor_figure import draw_factor_graph
 from ilf.report.graph_figure import draw_graph, draw_links
 from ilf.report.heatmap_figure import draw_comparison, draw_heatmap
@@ -30,6 +31,7 @@ _KINDS: dict[str, tuple[Callable[..., tuple[float, float]], set[str]]] = {
     "factors": (draw_factor_graph, {"max_features"}),
     "heatmap": (draw_heatmap, {"max_labels"}),
     "comparison": (draw_comparison, {"max_labels"}),
+    "crosstab": (draw_crosstab, {"pair"}),
 }
 DEFAULT_KIND = "graph"
 # Without a date, the same result gives the same bytes.
@@ -59,16 +61,17 @@ def plot(
     max_labels: int | None = None,
     max_features: int | None = None,
     all_edges: bool = False,
+    pair: Sequence[Hashable] | None = None,
 ) -> Axes:
     """Draw a decomposition, and return the axes.
 
     Parameters
     ----------
     d : Decomposition
-    kind : {"graph", "links", "tree", "factors", "heatmap", "comparison"}
+    kind : {"graph", "links", "tree", "factors", "heatmap", "comparison", "crosstab"}
         The labels and their edges; their direct links and subgroups; each factor's tree of splits;
-        each factor with its features; each pair's dependence given the features; or that heatmap
-        beside the plain correlations.
+        each factor with its features; each pair's dependence given the features; that heatmap
+        beside the plain correlations; or one pair's observed and expected rows, value by value.
     ax : Axes, optional
         The drawing and its text are scaled to fit. By default a new figure is made, as large as
         8-point names need.
@@ -88,6 +91,8 @@ def plot(
         How many leading features each factor brings to the factor graph.
     all_edges : bool, default False
         Whether the graph shows every edge of a dense factor, not its direct links and subgroups.
+    pair : two labels, optional
+        The crosstab's. By default those of the surest edge.
 
     Returns
     -------
@@ -99,7 +104,12 @@ def plot(
     >>> d = ilf.decompose(None, [[0, 0, 1], [1, 1, 1]], test="exact")
     >>> axes = plot(d, "heatmap")
     """
-    given = {"max_labels": max_labels, "max_features": max_features, "all_edges": all_edges}
+    given: dict[str, Any] = {
+        "max_labels": max_labels,
+        "max_features": max_features,
+        "all_edges": all_edges,
+        "pair": pair,
+    }
     check_kind(kind, given)
     draw, limits = _KINDS[kind][0], {name: value for name, value in given.items() if value}
     if path is not None:
@@ -122,11 +132,11 @@ def plot(
     return axes
 
 
-def check_kind(kind: str, limits: dict[str, int | None]) -> None:
+def check_kind(kind: str, limits: dict[str, Any]) -> None:
     """Refuse an unknown kind of figure, and an option that it would ignore."""
     check_choice("kind", kind, _KINDS)
     for name, value in limits.items():
-        if name != "all_edges" and value is not None:
+        if name.startswith("max_") and value is not None:
             check_whole(name, value, 1)
         if value and name not in _KINDS[kind][1]:
             raise InputError(f"{name} does not apply to the kind {kind!r}.")

@@ -19,10 +19,11 @@ from ilf.report.canvas import KEY_SIZE, Canvas, KeyEntry
 from ilf.report.lettering import shown, text_width, widest
 from ilf.report.selection import Factor
 
-_SIGNED = LinearSegmentedColormap.from_list(
+SIGNED = LinearSegmentedColormap.from_list(
     "signed", ["#993F00", "#DE7526", "#F5C49C", "white", "#AAD2E8", "#2C8CC1", "#004F7E"]
 )
 _UNSIGNED = LinearSegmentedColormap.from_list("unsigned", ["white", "#222222"])
+_RAMP = np.linspace(0, 1, 64)[None]
 _UNTESTED = "#EFE9D2"
 _STRIP, _HEADING = 5.0, 16.0
 _LEAST_WIDTH = 310.0
@@ -184,7 +185,7 @@ def _subgroup_spans(result: Result, chosen: list[Factor]) -> np.ndarray:
 
 def _draw_cells(canvas: Canvas, matrix: _Matrix, limit: float, left: float, cell: float) -> None:
     n, shares = len(matrix.values), matrix.values / limit
-    colours = np.where(matrix.unsigned[..., None], _UNSIGNED(shares), _SIGNED((shares + 1) / 2))
+    colours = np.where(matrix.unsigned[..., None], _UNSIGNED(shares), SIGNED((shares + 1) / 2))
     colours = np.where(np.isnan(shares)[..., None], to_rgb(_UNTESTED), colours[..., :3])
     colours[np.diag_indices(n)] = 1
     canvas.image(colours, (left, _HEADING, n * cell, n * cell))
@@ -208,22 +209,26 @@ def _square(left: float, top: float, side: float) -> np.ndarray:
     return np.array([left, top]) + side * np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (1, 0)])
 
 
+def scale_entry(canvas: Canvas, low: str, high: str) -> KeyEntry:
+    """The signed colours, between the words for their two ends."""
+    lead = text_width(low, KEY_SIZE) + 8
+
+    def draw(x: float, y: float) -> None:
+        canvas.text(x - (lead + 70) / 2, y, low, size=KEY_SIZE, color=style.MUTED)
+        canvas.image(SIGNED(_RAMP), (x + lead / 2 - 35, y - 4, 70, 8))
+
+    return lead + 70, draw, high
+
+
 def _key(canvas: Canvas, result: Result, matrix: _Matrix, limit: float) -> list[KeyEntry]:
     def swatch(colours: np.ndarray, width: float, words: str) -> KeyEntry:
         return width, lambda x, y: canvas.image(colours, (x - width / 2, y - 4, width, 8)), words
 
-    ramp = np.linspace(0, 1, 64)[None]
     meanings = key.stroke_words(result)
     low = f"{meanings['less']}, \N{MINUS SIGN}{limit:g}"
-    lead = text_width(low, KEY_SIZE) + 8
-
-    def scale(x: float, y: float) -> None:
-        canvas.text(x - (lead + 70) / 2, y, low, size=KEY_SIZE, color=style.MUTED)
-        canvas.image(_SIGNED(ramp), (x + lead / 2 - 35, y - 4, 70, 8))
-
-    entries: list[KeyEntry] = [(lead + 70, scale, f"+{limit:g}, {meanings['more']}")]
+    entries = [scale_entry(canvas, low, f"+{limit:g}, {meanings['more']}")]
     if (matrix.unsigned & (matrix.values > limit / 50)).any():
-        entries.append(swatch(_UNSIGNED(ramp), 35, meanings["varies"]))
+        entries.append(swatch(_UNSIGNED(_RAMP), 35, meanings["varies"]))
     if (np.isnan(matrix.values) & ~matrix.unjudged).any():
         entries.append(swatch(np.array([[to_rgb(_UNTESTED)]]), 8, "no effect measured"))
     marks = {

@@ -9,6 +9,7 @@ from ilf.describe.factors import factor_in_brief
 from ilf.describe.lines import relation_words
 from ilf.describe.patterns import pattern_sentence
 from ilf.describe.sentences import say
+from ilf.describe.sizes import modification_sentence, modifications
 from ilf.describe.summary import strongest_links, what_is_lacking
 from ilf.describe.wording import given_in
 from ilf.factors.result import Result
@@ -40,6 +41,9 @@ def cards(result: Result, scene: Scene) -> dict[str, str]:
         say("card.inside", number=1): factor_in_brief(result, 0),
         say("card.link", given=given_in(result)): "".join(strongest_links(result, 1)),
     }
+    for surest in modifications(result)[:1]:
+        heading = say("card.modifier", given=given_in(result))
+        found[heading] = modification_sentence(result, surest, "modifier.named")
     if result.has_weak_dependence:
         found[say("card.misses")] = f"{_pairs(result, result.nearest_misses[:_MOST_MISSES])}."
     return {heading: text for heading, text in found.items() if text}

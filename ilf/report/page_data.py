@@ -14,7 +14,7 @@ from ilf.describe.labels import doubts_about_lone
 from ilf.describe.lines import why_gone
 from ilf.describe.pairs import condition_of_tests
 from ilf.describe.sentences import SENTENCES
-from ilf.describe.wording import given_in
+from ilf.describe.wording import given_in, stability_key
 from ilf.factors.result import LEAD_ALPHA, Result
 from ilf.io.csv_text import FORMULA_START
 from ilf.report import key, page_tables, style
@@ -46,6 +46,8 @@ def page_data(result: Result) -> dict[str, Any]:
         "pictures": shared.pictures,
         "labels": page_tables.labels_table(result),
         "pairs": page_tables.pairs_table(result),
+        "crosstabs": page_tables.crosstabs(result),
+        "stabilityKey": stability_key(result),
         "rows": result.n_rows,
         "sentences": SENTENCES,
         "given": given_in(result)._asdict(),
@@ -106,6 +108,7 @@ class _Shared:
             "factors": [self._factor(cut, factor) for factor in factors],
             "edges": _numbers_of(edges, numbers),
             "links": _numbers_of(links, numbers),
+            "modifiers": page_tables.modifiers_table(cut),
             "misses": cut.nearest_misses[:_MOST_MISSES].tolist(),
             "picture": self._picture(cut, scene),
             "views": views,

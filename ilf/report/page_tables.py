@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from ilf.data.label_values import is_on_off
-from ilf.describe import cautions, lines
+from ilf.describe import cautions, lines, sizes
 from ilf.describe.factors import sets_heading
 from ilf.describe.labels import frequency_words
 from ilf.describe.patterns import pattern_sentence
-from ilf.describe.wording import Row, label_set_table, on_name, percent
+from ilf.describe.wording import Row, label_set_table, on_name, percent, values_of
 from ilf.factors.result import Result
 from ilf.report import style
 from ilf.report.branches import tree_of
+from ilf.report.cells import cells_of
 from ilf.report.lettering import shown, text_width
 from ilf.report.selection import Factor, subgroups_of
 
@@ -22,6 +23,8 @@ _MOST_FEATURES = 30
 _FEWEST_ROWS_OF_A_SET = 5
 #: Every pair of 400 labels. With more, the page holds the tests with the smallest p-values.
 MOST_PAIRS = 79_800
+#: The page holds the tables of values of this many pairs: all those of 45 labels.
+MOST_CROSSTABS = 1000
 #: Enough that a number rounds on the page as it does in the library's own sentences.
 _DIGITS = 6
 _NUMBERS = (
@@ -34,6 +37,7 @@ _NUMBERS = (
     "odds_ratio",
     "odds_ratio_low",
     "odds_ratio_high",
+    "per_step",
     "observed",
     "expected",
 )
@@ -102,6 +106,49 @@ def pairs_table(result: Result) -> dict[str, Any]:
     }
 
 
+def crosstabs(result: Result) -> dict[str, Any] | None:
+    """The surest judged pairs' tables of values, by the labels' numbers, as ``"2,5"``."""
+    if not result.has_crosstabs:
+        return None
+    surest = result.pairs[result.pairs["judged"]].nsmallest(MOST_CROSSTABS, "p_value")
+    tables = {}
+    for pair in zip(surest["source"], surest["target"], strict=True):
+        # The panel is narrow, so the label with more values goes down.
+        a, b = sorted(pair, key=lambda label: -len(values_of(result, label)))
+        cells = cells_of(result, a, b)
+        tables[",".join(map(str, result.positions(pair)))] = {
+            "ends": result.positions([a, b]),
+            "down": cells.down,
+            "across": cells.across,
+            "observed": [list(map(plain, row)) for row in cells.observed.tolist()],
+            "expected": [list(map(plain, row)) for row in cells.expected.tolist()],
+            "shades": cells.shades.round(2).tolist(),
+            "texts": sizes.value_sentences(result, a, b),
+        }
+    return tables
+
+
+def modifiers_table(result: Result) -> dict[str, Any]:
+    """The rows of `modifiers`, and a sentence for each tie and feature."""
+    rows = [
+        {
+            "ends": result.positions([row["source"], row["target"]]),
+            "feature": str(row["feature"]),
+            "level": str(row["level"]),
+            **{name: plain(row[name]) for name in _NUMBERS if name in row},
+        }
+        for row in result.modifiers.to_dict("records")
+    ]
+    sentences = [
+        {
+            "ends": result.positions([found.source, found.target]),
+            "text": sizes.modification_sentence(result, found, "modifier.of_pair"),
+        }
+        for found in sizes.modifications(result)
+    ]
+    return {"rows": rows, "sentences": sentences}
+
+
 def factor_facts(result: Result, factor: Factor) -> dict[str, Any]:
     """What a factor is at any level: its commonest label sets and its leading features."""
     sets = label_set_table(result, factor.labels)
@@ -160,17 +207,14 @@ def patterns_table(result: Result) -> list[dict[str, Any]]:
 
 
 def line_row(result: Result, line: Row) -> dict[str, Any]:
-    """An edge or a direct link, with its own numbers. An edge's sentence is given from each end."""
+    """An edge or a direct link, with its own numbers. Its sentence is given from each end."""
     ends = (line["source"], line["target"])
-    if line["is_link"]:
-        texts = [lines.link_sentence(line)]
-    else:
-        texts = [lines.edge_sentence(result, line, start) for start in ends]
+    sentence = lines.link_sentence if line["is_link"] else lines.edge_sentence
     return {
         "ends": result.positions(ends),
         "isLink": line["is_link"],
         **{name: line[name] for name in ("stroke", "kind", "borderline")},
         **{name: plain(line[name]) for name in _NUMBERS if name in line},
         "remarks": lines.remarks(result, line),
-        "texts": texts,
+        "texts": [sentence(result, line, start) for start in ends],
     }

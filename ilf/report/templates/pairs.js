@@ -62,7 +62,7 @@ function whyTogether(a, b) {
 function wayOfLinks(a, b) {
   const { links, patterns, alphaText } = state.stop;
   const link = lineBetween(links, a, b);
-  if (link) return link.texts[0];
+  if (link) return link.texts[link.ends.indexOf(a)];
   const between = namesOnTheWay(chain(links, a, b) ?? [], a);
   const shareTendency = patterns.some(({ kind, labels }) => kind === "shared_tendency" && labels.includes(a) && labels.includes(b));
   let key = between.length ? "way.through" : "way.spread";
@@ -94,11 +94,23 @@ function outcomeOf(test) {
   return lineBetween(state.stop.links, ...test.ends) ? "test.only_link" : "test.nothing";
 }
 
+function ratioSentence(test, ends) {
+  const hasSteps = (label) => data.labels[label].nValues > 2;
+  const isTurned = test.per_step && !hasSteps(ends[0]);
+  const [a, b] = (isTurned ? [ends[1], ends[0]] : ends).map((label) => data.labels[label].onName);
+  let key = "size.ratio";
+  if (test.per_step) key = ends.every(hasSteps) ? "size.steps_of_both" : "size.steps_of_one";
+  return say(key, { a, b, condition: data.given.alone, size: sizeText(test) });
+}
+
 function sizesOf(test, ends) {
-  const [a, b] = ends.map((label) => data.labels[label].onName);
+  const modifiers = state.stop.modifiers.sentences.filter((found) => found.ends.every((label) => ends.includes(label)));
+  const values = state.stop.edgeOf.has(test.ends.join()) && data.crosstabs && crosstabOf(...ends);
   return [
-    has(test, "odds_ratio") && say("size.ratio", { a, b, size: sizeText(test) }),
+    has(test, "odds_ratio") && ratioSentence(test, ends),
     has(test, "observed") && has(test, "expected") && say("size.counts", { rows: counted(Math.round(test.observed), "row"), expected: countText(test.expected) }),
+    ...modifiers.map(({ text }) => text),
+    ...(values ? values.texts : []),
   ];
 }
 
@@ -120,5 +132,5 @@ function pairDetail(a, b) {
   const why = state.stop.factorOf[a] === state.stop.factorOf[b] ? whyTogether : whyApart;
   const test = pairTest(a, b);
   const facts = test.isJudged ? [...sizesOf(test, [a, b]), ...withoutFeatures(test, a, b)] : [];
-  return [heading(`${nameOf(a)} and ${nameOf(b)}`), ...why(a, b), ...facts.map((text) => paragraph(text)), ...patternsOf(a, b)];
+  return [heading(`${nameOf(a)} and ${nameOf(b)}`), ...why(a, b), ...(test.isJudged ? crosstabDetail(a, b) : []), ...facts.map((text) => paragraph(text)), ...patternsOf(a, b)];
 }

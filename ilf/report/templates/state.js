@@ -8,7 +8,7 @@ const keptRows = new Map(data.pairs.kept?.map((index, row) => [index, row]));
 for (const name of ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]) {
   const revived = (x) => (x === "Infinity" ? Infinity : x);
   if (data.pairs.columns[name]) data.pairs.columns[name] = data.pairs.columns[name].map(revived);
-  for (const line of data.lines) line[name] = revived(line[name]);
+  for (const line of [...data.lines, ...data.stops.flatMap(({ modifiers }) => modifiers.rows)]) line[name] = revived(line[name]);
 }
 
 for (const picture of data.pictures) {

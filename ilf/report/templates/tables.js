@@ -12,27 +12,37 @@ function coloured(text, colour) {
 }
 
 function lineRow(line) {
-  const [label, other] = line.ends;
   const [relation, { colour }] = [relationOf(line), data.strokes[line.stroke]];
   // The sizes of a pair say nothing of an edge between groups.
   const blank = line.kind === "block" ? { odds_ratio: null, odds_ratio_low: null, odds_ratio_high: null, observed: null, expected: null } : {};
-  return { ...line, ...blank, source: nameOf(label), target: nameOf(other), choice: { label, other }, relation, colour };
+  return { ...line, ...blank, ...named(line), relation, colour };
 }
+
+function ratioColumn(given) {
+  const text = (_, row) => {
+    const size = sizeText(row, "size.short");
+    return row.per_step ? say("size.per_step", { size }) : size;
+  };
+  return { ...numbers(`Odds ratio (95%), ${given}`, "odds_ratio", text), fields: ["odds_ratio", "odds_ratio_low", "odds_ratio_high", "per_step"] };
+}
+
+const pairColumn = { title: "Labels", cell: (row) => chooser("link", row.choice, `${row.source} and ${row.target}`), fields: ["source", "target"] };
+const named = ({ ends: [label, other] }) => ({ source: nameOf(label), target: nameOf(other), choice: { label, other } });
 
 // A column of numbers is left out if no row has one.
 function lineColumns(rows, given) {
   const any = (name) => rows.some((row) => has(row, name));
   return [
-    { title: "Labels", cell: (row) => chooser("link", row.choice, `${row.source} and ${row.target}`), fields: ["source", "target"] },
+    pairColumn,
     { title: "Dependence", cell: (row) => coloured(row.relation, row.colour), fields: ["relation"] },
     numbers("Effect", "effect", fixed),
-    any("odds_ratio") && { ...numbers(`Odds ratio (95%), ${given}`, "odds_ratio", (_, row) => sizeText(row, "size.in_table")), fields: ["odds_ratio", "odds_ratio_low", "odds_ratio_high"] },
+    any("odds_ratio") && ratioColumn(given),
     any("observed") && numbers("Rows with both", "observed", whole),
     any("expected") && numbers("Expected", "expected", countText),
     rows.some((row) => has(row, "n_rows") && row.n_rows < data.rows) && numbers("Rows known", "n_rows", whole),
     numbers("p", "p_value", probability),
     numbers("Adjusted p", "p_adjusted", probability),
-    any("stability") && numbers("Resamples in one factor", "stability", roughPercent),
+    any("stability") && numbers(say(data.stabilityKey, { share: "this share" }).replace(/^./, (first) => first.toUpperCase()), "stability", roughPercent),
     words("Remarks", "remarks"),
   ].filter(Boolean);
 }
@@ -78,13 +88,17 @@ function subjectOfChoice() {
 }
 
 function drawTables() {
-  const { stop, label, factor } = state;
+  const { stop, label, other, factor } = state;
   const ofFactor = factor ? ` of factor ${factor.number}` : "";
   for (const [id, noun] of [["links", "direct link"], ["edges", "edge"]]) {
     const rows = chosenAmong(stop[id]).map(lineRow);
     drawTable(id, `Evidence for the ${counted(rows.length, noun)}`, subjectOfChoice(), lineColumns(rows, id === "links" ? data.given.with_labels : data.given.alone), rows);
   }
   const isChosen = (j) => (label === null ? !factor || stop.factorOf[j] === factor : j === label);
+  const isAbout = ({ ends }) => ends.some(isChosen) && (other === null || ends.includes(other));
+  const modifiers = stop.modifiers.rows.filter(isAbout).map((row) => ({ ...row, ...named(row) }));
+  const modifierColumns = [pairColumn, words("Feature", "feature"), words("Level", "level"), ratioColumn(data.given.alone), numbers("Adjusted p", "p_adjusted", probability)];
+  drawTable("modifiers", "Modifiers", subjectOfChoice(), modifierColumns, modifiers);
   const misses = stop.misses.filter((ends) => ends.some(isChosen)).map((ends) => {
     const test = pairTest(...ends);
     return lineRow({ ...test, stroke: ["less", "varies", "more"][test.sign + 1], remarks: "" });

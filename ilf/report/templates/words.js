@@ -46,7 +46,7 @@ function numbersText(test) {
   return [
     has(test, "p_value") && `${pText(test.p_value, "p")}, ${pText(test.p_adjusted, "adjusted p")}`,
     has(test, "effect") && say("numbers.effect", { effect: fixed(test.effect) }),
-    has(test, "stability") && say("numbers.stability", { share: roughPercent(test.stability) }),
+    has(test, "stability") && say(data.stabilityKey, { share: roughPercent(test.stability) }),
   ].filter(Boolean).join(", ");
 }
 
