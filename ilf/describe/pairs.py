@@ -13,7 +13,7 @@ from ilf._utils.text import counted, listing
 from ilf.describe import cautions, lines, sizes
 from ilf.describe.patterns import pattern_sentence
 from ilf.describe.sentences import say
-from ilf.describe.wording import Row, count_text, given_in, has, numbers_text
+from ilf.describe.wording import Row, count_text, given_in, has, numbers_text, row_noun
 from ilf.factors.result import LEAD_ALPHA, Result
 
 _MOST_ON_THE_WAY = 20
@@ -112,7 +112,7 @@ def _sizes(result: Result, a: Hashable, b: Hashable) -> list[str]:
     ratio = sizes.ratio_sentence(result, test, a, b, given.alone)
     found = [ratio] if ratio else []
     if has(test, "observed") and has(test, "expected"):
-        rows = counted(round(test["observed"]), "row")
+        rows = counted(round(test["observed"]), row_noun(result))
         expected = count_text(test["expected"])
         found.append(say("size.counts", rows=rows, expected=expected, given=given))
     found += [

@@ -155,11 +155,11 @@ _LINE = {
     "size.per_step": "{size} per step",
     "size.unknown": "not estimated",
     "size.counts": "They are together in {rows}, against {expected} {given.expected}.",
-    "values.caption": "Rows observed, and {given.expected}. The odds ratios are {given.alone}, "
-    "against {a} and {b}.",
+    "values.caption": "The {row}s observed, and {given.expected}. The odds ratios are "
+    "{given.alone}, against {a} and {b}.",
     "values.cell": "{a} with {b} ({observed} against {expected})",
-    "values.extremes": "Against the rows {given.expected}, the clearest excess is of {most}, and "
-    "the clearest lack of {least}.",
+    "values.extremes": "Against the {row}s {given.expected}, the clearest excess is of {most}, "
+    "and the clearest lack of {least}.",
     "values.ratios": "The odds ratios of {b} against {first}, {given.alone}, with 95% intervals: "
     "{ratios}.",
     "modifier.level": "{size} at {level}",
@@ -282,7 +282,7 @@ _KEY = {
     "key.lone": "On their own",
     "key.commonest_lone": "On their own: the {n} commonest of {n_lone}",
     "key.strongest_labels": "The {n} of {n_labels} labels with the strongest {measure} are shown.",
-    "key.crosstab": "Each cell has the observed rows and, below, those {given.expected}.",
+    "key.crosstab": "Each cell has the observed {row}s and, below, those {given.expected}.",
     "key.shades": "Blue is more than expected, and orange is fewer.",
     "key.fewer": "{n} times fewer",
     "key.more": "{n} times more than expected",

@@ -14,6 +14,7 @@ from ilf.describe.wording import (
     given_in,
     has,
     on_name,
+    row_noun,
     size_text,
     value_text,
     values_of,
@@ -79,6 +80,7 @@ def crosstab_caption(result: Result, a: Hashable, b: Hashable) -> str:
     first = result.crosstab(a, b).to_dict("records")[0]
     return say(
         "values.caption",
+        row=row_noun(result),
         a=_spelled(a, first["source_value"]),
         b=_spelled(b, first["target_value"]),
         given=given_in(result),
@@ -141,7 +143,9 @@ def _extreme_cells(result: Result, table: pd.DataFrame, a: Hashable, b: Hashable
         )
         for cell in (cells[residuals.argmax()], cells[residuals.argmin()])
     )
-    return say("values.extremes", most=most, least=least, given=given_in(result))
+    return say(
+        "values.extremes", most=most, least=least, row=row_noun(result), given=given_in(result)
+    )
 
 
 def _ratios_by_value(result: Result, table: pd.DataFrame, a: Hashable, b: Hashable) -> list[str]:

@@ -7,7 +7,7 @@ from ilf.describe import cautions, lines
 from ilf.describe.factors import factor_lines
 from ilf.describe.sentences import say
 from ilf.describe.sizes import modification_sentence, modifications
-from ilf.describe.wording import given_in
+from ilf.describe.wording import given_in, row_noun
 from ilf.factors.result import Names, Result
 
 # These only keep a summary to a screen, and were set by eye.
@@ -47,7 +47,7 @@ def summary(result: Result) -> str:
 def about_data(result: Result, with_factors: bool = True) -> str:
     """What the result was found from."""
     record = result.record
-    rows = counted(result.n_rows, "weighted row" if record.is_weighted else "row")
+    rows = counted(result.n_rows, row_noun(result))
     if record.n_groups:
         rows = say("data.rows_in_groups", rows=rows, groups=counted(record.n_groups, "group"))
     features = counted(len(result.feature_names), "feature")

@@ -23,6 +23,11 @@ def given_in(result: Result) -> Given:
     return GIVEN["features" if result.feature_names else "nothing"]
 
 
+def row_noun(result: Result) -> str:
+    """Observed and expected counts use the weights, scaled to a mean of 1."""
+    return "weighted row" if result.record.is_weighted else "row"
+
+
 def values_of(result: Result, label: Hashable) -> tuple[Any, ...]:
     return result.record.labels.spellings[result.position[label]]
 

@@ -8,7 +8,7 @@ import numpy as np
 from ilf._utils.errors import InputError
 from ilf.describe.sentences import say
 from ilf.describe.sizes import ratio_sentence
-from ilf.describe.wording import count_text, given_in
+from ilf.describe.wording import count_text, given_in, row_noun
 from ilf.factors.result import Names, Result
 from ilf.report import style
 from ilf.report.canvas import KEY_SIZE, Canvas
@@ -54,7 +54,7 @@ def draw_crosstab(
     scale = scale_entry(canvas, say("key.fewer", n=DEEPEST), say("key.more", n=DEEPEST))
     bottom = canvas.key([scale], top + len(down) * _CELL_HEIGHT, width)
     given = given_in(result)
-    remarks = [say("key.crosstab", given=given)]
+    remarks = [say("key.crosstab", row=row_noun(result), given=given)]
     if result.pair(a, b)["judged"]:
         remarks.append(shown(ratio_sentence(result, result.pair(a, b), a, b, given.alone), 400))
     return width, canvas.remarks(remarks, bottom, width)
@@ -86,6 +86,6 @@ def _draw_cells(canvas: Canvas, cells: Cells, first: style.Box) -> None:
             "color": "white" if abs(shade) > _DARK else style.INK,
         }
         observed = f"{cells.observed[row, column]:,.0f}"
-        expected = f"({count_text(cells.expected[row, column])})"
+        expected = f"({count_text(cells.expected.item(row, column))})"
         canvas.text(x + width / 2, y + 0.31 * height, observed, bold=True, **look)
         canvas.text(x + width / 2, y + 0.71 * height, expected, size=KEY_SIZE, **look)

@@ -14,7 +14,7 @@ from ilf.describe.labels import doubts_about_lone
 from ilf.describe.lines import why_gone
 from ilf.describe.pairs import condition_of_tests
 from ilf.describe.sentences import SENTENCES
-from ilf.describe.wording import given_in, stability_key
+from ilf.describe.wording import given_in, row_noun, stability_key
 from ilf.factors.result import LEAD_ALPHA, Result
 from ilf.io.csv_text import FORMULA_START
 from ilf.report import key, page_tables, style
@@ -49,6 +49,7 @@ def page_data(result: Result) -> dict[str, Any]:
         "crosstabs": page_tables.crosstabs(result),
         "stabilityKey": stability_key(result),
         "rows": result.n_rows,
+        "rowNoun": row_noun(result),
         "sentences": SENTENCES,
         "given": given_in(result)._asdict(),
         "condition": condition_of_tests(result),

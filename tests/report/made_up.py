@@ -86,3 +86,28 @@ def chains():
     names = [*AWKWARD[:4], "e", "f", *"uvwxyz", "on", "also on"]
     Y = pd.DataFrame(dict(zip(names, columns, strict=True)))
     return ilf.decompose(rng.normal(size=(3000, 1)), Y[rng.permutation(names)], n_jobs=1)
+
+
+@cache
+def households():
+    """Synthetic: ties of many strengths among labels of every kind, two rows to a household."""
+    rng = np.random.default_rng(1)
+    n = 1600
+    age = rng.normal(size=n)
+    is_urban = rng.random(n) < 0.5
+
+    def noise():
+        return rng.logistic(size=n) + 0.5 * rng.normal(size=n // 2).repeat(2)
+
+    smokes = age + noise() > 0
+    coughs = 2.5 * smokes + noise() > 1
+    Y = pd.DataFrame({"smokes": smokes, "coughs": coughs}, dtype=float)
+    Y["wakes"] = 1.5 * coughs + noise() > 0.5
+    Y["pain"] = np.digitize(1.2 * Y["wakes"] + 0.5 * age + noise(), [-1, 0.5, 2])
+    Y["diet"] = np.array(["meat", "fish", "plants"])[np.digitize(noise() - smokes, [-1, 0.5])]
+    Y["runs"] = noise() > 0
+    Y["swims"] = 2.5 * is_urban * Y["runs"] + noise() > 0.5
+    Y["reads"] = np.where(rng.random(n) < 0.2, np.nan, 0.3 * Y["swims"] + noise() > 0)
+    Y["rare"] = np.arange(n) < 4
+    X = pd.DataFrame({"age": age, "place": np.where(is_urban, "town", "country")})
+    return ilf.decompose(X, Y, groups=np.arange(n) // 2)

@@ -1,11 +1,16 @@
 """What a reader of a figure or the page sees and does."""
 
+import re
+from decimal import Decimal
+
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ilf.report import lettering
 
+RATIO = ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]
+NUMBER = re.compile(r"(?<![\w.'=])-?\d+(?:,\d{3})*(?:\.\d+)?(?:e-\d+)?%?|infinity")
 DRAWN_LINES = """() => graph.data.filter((trace) => trace.name === "lines")
     .reduce((count, trace) => count + trace.x.length / 3, 0)"""
 _SCREEN_POSITION = """(label) => {
@@ -72,3 +77,19 @@ def saved(page, selector):
     with page.expect_download() as download:
         page.click(selector)
     return download.value.path()
+
+
+def assert_shows(text, values):
+    """The text holds just these numbers, each right to its last digit."""
+    shown = NUMBER.findall(text)
+    assert len(shown) == len(values), (text, values)
+    for number, value in zip(shown, values, strict=True):
+        exact = Decimal(number.replace(",", "").removesuffix("%"))
+        if number.endswith("%"):
+            value *= 100
+        if number == "1e-300":
+            assert value < 1e-300
+        elif np.isinf(value):
+            assert exact.is_infinite()
+        else:
+            assert abs(float(exact) - value) <= 0.501 * 10.0 ** exact.as_tuple().exponent, text

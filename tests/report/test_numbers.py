@@ -2,17 +2,15 @@
 
 import io
 import re
-from decimal import Decimal
-from functools import cache
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import ilf
+from tests.report.made_up import households
+from tests.report.reading import RATIO, assert_shows
 
-RATIO = ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]
 #: A table's headings, by their start, and the library's columns that each shows.
 COLUMNS = {
     "Effect": ["effect"],
@@ -27,7 +25,6 @@ COLUMNS = {
     "AUC": ["auc"],
     "Explained": ["explained"],
 }
-NUMBER = re.compile(r"(?<![\w.'=])-?\d+(?:,\d{3})*(?:\.\d+)?(?:e-\d+)?%?|infinity")
 # One call reads a whole stop, since thousands of calls through the driver would be slow. It works
 # the page's own controls, and leaves out only the drawing of the graph for each choice.
 READ_STOP = r"""async (stop) => {
@@ -50,7 +47,7 @@ READ_STOP = r"""async (stop) => {
     const real = [download, drawGraph];
     let file;
     [download, drawGraph] = [(blob) => (file = blob), () => {}];
-    for (const id of ["links", "edges", "misses", "labels"]) {
+    for (const id of ["links", "edges", "modifiers", "misses", "labels"]) {
         if (byId(id).hidden) continue;
         if (!byId(id).querySelector(".more").hidden) byId(id).querySelector(".more").click();
         byId(id).querySelector(".save").click();
@@ -83,47 +80,6 @@ READ_STOP = r"""async (stop) => {
 }"""
 
 
-@cache
-def survey():
-    """Synthetic: ties of many strengths among labels of every kind, two rows to a household."""
-    rng = np.random.default_rng(1)
-    n = 1600
-    age = rng.normal(size=n)
-    is_urban = rng.random(n) < 0.5
-
-    def noise():
-        return rng.logistic(size=n) + 0.5 * rng.normal(size=n // 2).repeat(2)
-
-    smokes = age + noise() > 0
-    coughs = 2.5 * smokes + noise() > 1
-    Y = pd.DataFrame({"smokes": smokes, "coughs": coughs}, dtype=float)
-    Y["wakes"] = 1.5 * coughs + noise() > 0.5
-    Y["pain"] = np.digitize(1.2 * Y["wakes"] + 0.5 * age + noise(), [-1, 0.5, 2])
-    Y["diet"] = np.array(["meat", "fish", "plants"])[np.digitize(noise() - smokes, [-1, 0.5])]
-    Y["runs"] = noise() > 0
-    Y["swims"] = 2.5 * is_urban * Y["runs"] + noise() > 0.5
-    Y["reads"] = np.where(rng.random(n) < 0.2, np.nan, 0.3 * Y["swims"] + noise() > 0)
-    Y["rare"] = np.arange(n) < 4
-    X = pd.DataFrame({"age": age, "place": np.where(is_urban, "town", "country")})
-    return ilf.decompose(X, Y, groups=np.arange(n) // 2)
-
-
-def assert_shows(text, values):
-    """The text holds just these numbers, each right to its last digit."""
-    shown = NUMBER.findall(text)
-    assert len(shown) == len(values), (text, values)
-    for number, value in zip(shown, values, strict=True):
-        exact = Decimal(number.replace(",", "").removesuffix("%"))
-        if number.endswith("%"):
-            value *= 100
-        if number == "1e-300":
-            assert value < 1e-300
-        elif np.isinf(value):
-            assert exact.is_infinite()
-        else:
-            assert abs(float(exact) - value) <= 0.501 * 10.0 ** exact.as_tuple().exponent, text
-
-
 def by_ends(frame):
     return frame.set_index(frame["source"] + " and " + frame["target"])
 
@@ -137,6 +93,7 @@ def library_tables(d):
     return {
         "links": by_ends(d.links),
         "edges": edges,
+        "modifiers": by_ends(d.modifiers),
         "misses": pairs[is_apart & pairs["judged"] & (pairs["p_value"] < 0.05)],
         "labels": d.label_fit.assign(frequency=d.frequencies),
     }
@@ -145,16 +102,18 @@ def library_tables(d):
 def check_table(table, frame):
     names = [row[0] for row in table["rows"]]
     assert sorted(names) == sorted(frame.index)
-    frame = frame.loc[names]
+    frame = frame.loc[list(dict.fromkeys(names))]  # a modifier has several rows, in their order
     saved = pd.read_csv(io.StringIO(table["csv"])).rename(columns={"rows": "n_rows"})
     checked = []
     for k, heading in enumerate(table["headings"]):
-        if heading in ("Label", "Labels", "Place", "Dependence", "Remarks"):
+        if heading in ("Label", "Labels", "Place", "Dependence", "Remarks", "Feature", "Level"):
             continue
         (columns,) = [names for start, names in COLUMNS.items() if heading.startswith(start)]
         checked += columns
         for row, values in zip(table["rows"], frame[columns].to_numpy(float), strict=True):
             assert_shows(row[k], values[~np.isnan(values)])
+    if "odds_ratio" in checked:
+        checked.append("per_step")
     assert set(saved.select_dtypes("number").dropna(axis=1, how="all")) == set(checked)
     np.testing.assert_allclose(saved[checked], frame[checked].to_numpy(float), rtol=1e-5)
 
@@ -178,7 +137,12 @@ def check_top(page, d):
     )
     (card,) = [card for card in page["cards"] if card.startswith("Strongest direct link")]
     assert f"given the features and the other labels'{strongest['source']}'" in card
-    assert_shows(card.replace("95%", ""), strongest[["effect"]].tolist())
+    assert_shows(card.replace("95%", ""), strongest[["effect", *RATIO]].tolist())
+    cards = [card for card in page["cards"] if card.startswith("An odds ratio that changes")]
+    assert len(cards) == min(len(d.modifiers), 1)
+    for card in cards:
+        surest = d.modifiers[d.modifiers["p_adjusted"] == d.modifiers["p_adjusted"].min()]
+        assert_shows(card, [surest["p_adjusted"].min(), *surest[RATIO].to_numpy().ravel()])
 
 
 def check_panels(page, d):
@@ -206,10 +170,15 @@ def check_panels(page, d):
 def check_pairs(page, d):
     for (a, b), panel in zip(combinations(d.labels, 2), page["pairs"], strict=True):
         assert panel["text"] == d.explain(a, b)
+        assert bool(panel["cells"]) == ("rare" not in (a, b))
+        if panel["cells"]:
+            table = max(d.crosstab(a, b), d.crosstab(b, a), key=lambda t: t.iloc[:, 0].nunique())
+            counts = table[["observed", "expected"]].to_numpy()
+            assert_shows(" ".join(np.ravel(panel["cells"])), counts.ravel())
 
 
 def test_every_number_is_the_librarys_at_every_stop(show):
-    run = survey()
+    run = households()
     browser_page = show(run)
     alphas = browser_page.evaluate("data.stops.map(({ alpha }) => alpha)")
     graphs = set()
@@ -220,11 +189,12 @@ def test_every_number_is_the_librarys_at_every_stop(show):
         assert page["tables"].keys() == frames.keys()
         for name, frame in frames.items():
             check_table(page["tables"][name], frame)
-            if name != "misses":
+            if name not in ("misses", "modifiers"):
                 assert_shows(page["tables"][name]["title"], [len(frame)])
         check_top(page, d)
         check_panels(page, d)
         check_pairs(page, d)
         graphs.add((len(d.edges), len(d.links)))
     assert len(alphas) == 10 and len(graphs) > 3
-    assert 0 < len(run.links) < len(run.edges)
+    assert 0 < len(run.links) < len(run.edges) and run.links["per_step"].any()
+    assert set(run.modifiers["feature"]) == {"place"}

@@ -22,5 +22,5 @@ function crosstabDetail(a, b) {
   ];
   const rows = down.map((value, i) => element("tr", "", element("th", "value", value), ...across.map((_, j) => crosstabCell(observed[i][j], expected[i][j], shades[i][j]))));
   const grid = element("div", "scrolls", element("table", "crosstab", ...head, ...rows));
-  return [element("figure", "", grid, element("figcaption", "muted", `${say("key.crosstab")} ${say("key.shades")}`))];
+  return [element("figure", "", grid, element("figcaption", "muted", `${say("key.crosstab", { row: data.rowNoun })} ${say("key.shades")}`))];
 }

@@ -108,7 +108,7 @@ function sizesOf(test, ends) {
   const values = state.stop.edgeOf.has(test.ends.join()) && data.crosstabs && crosstabOf(...ends);
   return [
     has(test, "odds_ratio") && ratioSentence(test, ends),
-    has(test, "observed") && has(test, "expected") && say("size.counts", { rows: counted(Math.round(test.observed), "row"), expected: countText(test.expected) }),
+    has(test, "observed") && has(test, "expected") && say("size.counts", { rows: counted(Math.round(test.observed), data.rowNoun), expected: countText(test.expected) }),
     ...modifiers.map(({ text }) => text),
     ...(values ? values.texts : []),
   ];

@@ -4,6 +4,7 @@ const ROWS_AT_FIRST = 10, MORE_ROWS = 500;
 // A column has a heading, a cell for each row, and its fields in a saved file.
 const numbers = (title, name, format) => ({ title, isNumber: true, cell: (row) => (has(row, name) ? format(row[name], row) : "–"), fields: [name] });
 const words = (title, name) => ({ title, cell: (row) => row[name], fields: [name] });
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 function coloured(text, colour) {
   const made = element("span", "", text);
@@ -37,12 +38,12 @@ function lineColumns(rows, given) {
     { title: "Dependence", cell: (row) => coloured(row.relation, row.colour), fields: ["relation"] },
     numbers("Effect", "effect", fixed),
     any("odds_ratio") && ratioColumn(given),
-    any("observed") && numbers("Rows with both", "observed", whole),
+    any("observed") && numbers(`${capitalised(data.rowNoun)}s with both`, "observed", whole),
     any("expected") && numbers("Expected", "expected", countText),
     rows.some((row) => has(row, "n_rows") && row.n_rows < data.rows) && numbers("Rows known", "n_rows", whole),
     numbers("p", "p_value", probability),
     numbers("Adjusted p", "p_adjusted", probability),
-    any("stability") && numbers(say(data.stabilityKey, { share: "this share" }).replace(/^./, (first) => first.toUpperCase()), "stability", roughPercent),
+    any("stability") && numbers(capitalised(say(data.stabilityKey, { share: "this share" })), "stability", roughPercent),
     words("Remarks", "remarks"),
   ].filter(Boolean);
 }
