@@ -1,5 +1,10 @@
-"""How long `ilf.load` takes beside pandas, on synthetic files: python benchmarks/reading.py"""
+"""How `ilf.load` fares on synthetic files: python benchmarks/reading.py [pandas] [growth] [limits]
 
+pandas: its time beside pandas'. growth: its time and memory for ten times the rows, in the binary
+formats. limits: its time and memory to refuse a file that is just past each limit.
+"""
+
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import cpu_seconds, print_header, print_row
+from common import cpu_seconds, in_own_process, peak_gb, print_header, print_row
+from past_limits import PAST_LIMITS
 
 import ilf
 
@@ -44,7 +50,7 @@ def report(name: str, n_rows: int, ours: Callable[[], Any], theirs: Callable[[],
     print_row([name, f"{n_rows:,}", own, peer, own / peer], digits=2)
 
 
-def main(folder: Path) -> None:
+def beside_pandas(folder: Path) -> None:
     print_header(["File", "Rows", "ilf", "pandas", "Ratio"])
     table, lines = folder / "table.csv", folder / "lines.jsonl"
     for name, spell in WIDE.items():
@@ -61,6 +67,64 @@ def main(folder: Path) -> None:
         report("JSON Lines", n_rows, ours, partial(pd.read_json, lines, lines=True))
 
 
+def measure(path: Path, options: dict[str, Any]) -> tuple[float, float, str]:
+    """CPU seconds, the GB that the peak rose by, and any message. Run it in a new process."""
+    import pyreadstat  # noqa: F401  (so that imports are not timed)
+    import scipy.io  # noqa: F401
+
+    def load() -> str:
+        try:
+            read(path, **options)
+        except ilf.InputError as error:
+            return str(error).removeprefix(f"{path}: ")
+        return ""
+
+    read, before = ilf.load, peak_gb()
+    seconds, message = cpu_seconds(load)
+    return seconds, peak_gb() - before, message
+
+
+def growth(folder: Path) -> None:
+    import pyreadstat
+    import scipy.io
+
+    def as_matrices(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        return {"X": frame.iloc[:, :-10].to_numpy(), "Y": frame.iloc[:, -10:].to_numpy()}
+
+    writers: dict[str, Callable[[pd.DataFrame, str], Any]] = {
+        "t.sav": pyreadstat.write_sav,
+        "t.dta": pyreadstat.write_dta,
+        "t.xpt": pyreadstat.write_xport,
+        "t.mat": lambda frame, path: scipy.io.savemat(path, as_matrices(frame)),
+        "t.npz": lambda frame, path: np.savez(path, **as_matrices(frame)),
+        "parts": lambda frame, path: frame.assign(part=frame.index % 8).to_parquet(
+            path, partition_cols=["part"], existing_data_behavior="delete_matching"
+        ),
+    }
+    print_header(["File", "Seconds: 20,000 rows", "200,000", "MB: 20,000 rows", "200,000"])
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(200_000, 40))).add_prefix("x")
+    frame = X.join(pd.DataFrame(random.integers(2, size=(200_000, 10))).add_prefix("y"))
+    for name, write in writers.items():
+        options = {} if name in ("t.mat", "t.npz") else {"labels": "y*"}
+        runs = []
+        for n_rows in (20_000, 200_000):
+            write(frame[:n_rows], str(folder / name))
+            runs.append(in_own_process(measure, folder / name, options))
+        assert not any(message for _, _, message in runs), runs
+        print_row([name, *(run[0] for run in runs), *(round(1000 * run[1]) for run in runs)], 2)
+
+
+def limits(folder: Path) -> None:
+    print_header(["Input", "Seconds", "GB", "Message"])
+    for name, (write, options) in PAST_LIMITS.items():
+        write(folder / name)
+        print_row([name, *in_own_process(measure, folder / name, options)], digits=2)
+        (folder / name).unlink()
+
+
 if __name__ == "__main__":
+    parts = {"pandas": beside_pandas, "growth": growth, "limits": limits}
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        for part in sys.argv[1:] or parts:
+            parts[part](Path(scratch))

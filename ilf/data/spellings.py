@@ -12,8 +12,8 @@ _NUMBER = re.compile(r"[-+]?\d{1,15}([.,]\d+)?")
 
 
 def canonical(text: str) -> str:
-    """One spelling for texts that look alike: composed accents, and no no-break spaces."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
+    """One spelling for texts that look alike: composed accents, no no-break space, no NUL."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\0", "").strip()
 
 
 def loose(name: str) -> str:
@@ -56,7 +56,7 @@ def places_among(texts: Sequence[str], known: Sequence[str]) -> list[int]:
 
 
 def _core(text: str) -> str:
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", canonical(text)).casefold().split())
     return re.sub(r"^(\d+)\.0$|\.$", r"\1", folded)
 
 

@@ -240,4 +240,6 @@ def _is_caption(cells: list[str], data: list[list[str]]) -> bool:
         elif "?" in cell and not any("?" in other for other in column):
             n_questions += 1
             n_above_choices += 0 < 2 * len(set(column)) <= len(column)
+    if 0 < n_above_values == sum(map(bool, cells)) < len(cells) - 1:  # a unit, and else nothing
+        return True
     return n_above_values + n_above_choices >= 1 and n_above_values + n_questions >= 2

@@ -17,6 +17,8 @@ from ilf.io.limits import check_unpacked_bytes
 _PACKED_SUFFIXES = (".gz", ".gzip", ".bz2")
 _CHUNK_BYTES = 2**24
 _BYTES_TO_JUDGE = 2**26
+#: The unpacker has read a little more than it has given out.
+_READ_AHEAD = 1.01
 _MOST_BYTES_IN_MEMORY = 2**29
 
 
@@ -46,8 +48,10 @@ def _unpack(packed: io.BufferedIOBase, source: io.BytesIO) -> bytes:
         try:
             while chunk := packed.read(_CHUNK_BYTES):
                 unpacked.write(chunk)
-                if unpacked.tell() >= _BYTES_TO_JUDGE or source.tell() == n_packed:
-                    check_unpacked_bytes(unpacked.tell() * n_packed // source.tell(), n_packed)
+                n_expected = unpacked.tell()
+                if n_expected >= _BYTES_TO_JUDGE:
+                    n_expected = int(n_expected * _READ_AHEAD * n_packed / source.tell())
+                check_unpacked_bytes(n_expected, n_packed)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"The compressed data is damaged or cut short ({error}).") from error
         unpacked.seek(0)

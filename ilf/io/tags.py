@@ -36,8 +36,7 @@ def read_tags(
     ``items`` numbers the rows of the result, if several cells go into one. ``respelling`` is the
     user's ``label_map``.
     """
-    if is_text(column):
-        check_columns(_fewest_tags(column, separator), "The number of labels")
+    check_columns(_quick_count(column, separator), "The number of labels")
     column, is_blank_settled = _respelled(column, respelling or {})
     tags = split_tags(column, name, separator, notes, is_long=items is not None)
     columns = _as_columns(tags, items)
@@ -52,15 +51,20 @@ def read_tags(
     return columns
 
 
-def _fewest_tags(column: pd.Series, separator: str | None) -> int:
-    """A quick count of plain tags, since to read a million properly takes long."""
-    if column.str.len().sum() <= 2 * limits.MAX_COLUMNS:
+def _quick_count(column: pd.Series, separator: str | None) -> int:
+    """About how many plain tags there are, if there may be too many: to read them takes long."""
+    if holds_lists(column):
+        lists = (cell for cell in column if isinstance(cell, list | dict))
+        return len({tag for tags in lists for tag in tags if isinstance(tag, str | int)})
+    if not is_text(column) or column.str.len().sum() <= limits.MAX_COLUMNS:
         return 0
     cells = pa.array(column.dropna().array)
+    # Objects hold values beside their tags, and vectors hold only values.
+    cells = cells.filter(pc.invert(pc.match_substring_regex(cells, r"[:=]\s*\d|\d\.\d|[{]")))
     marks = re.escape(separator) if separator else "[;|,\n]"
     pieces = pc.list_flatten(pc.split_pattern_regex(cells, marks))
-    words = pc.extract_regex(pieces, r"^[\W_]*(?P<tag>[\w -]*?)\W*$").field("tag")
-    return int(pc.count_distinct(pc.utf8_lower(words)).as_py()) - 1
+    words = pc.utf8_lower(pc.utf8_trim(pieces, " '\"[]()"))
+    return int(pc.count_distinct(words.filter(pc.not_equal(words, ""))).as_py())
 
 
 def _respelled(column: pd.Series, respelling: Mapping[Any, Any]) -> tuple[pd.Series, bool]:

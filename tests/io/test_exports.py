@@ -44,6 +44,11 @@ def test_questions_below_the_names_and_names_that_come_again(write, rows):
     assert (data.X["Q1"].tolist(), list(data.Y)) == ([3, 4], ["p", "q"])
 
 
+def test_a_lone_unit_is_no_data(write):
+    data = ilf.load(write("id,price,tags\n,$,\nT1,2.5,p\nT2,3,p;q\n"), tags="tags")
+    assert data.X["price"].tolist() == [2.5, 3]
+
+
 def test_questions_above_columns_of_choices(write):
     data = ilf.load(write("Q1,Q2\nWhich sex?,Which pets?\n" + "f,cat\nm,cat;dog\n" * 2), tags="Q2")
     assert data.Y.to_dict("list") == {"cat": [1, 1, 1, 1], "dog": [0, 1, 0, 1]}

@@ -3,11 +3,14 @@ import gzip
 import io
 import zipfile
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 import ilf
-from ilf.io import limits, parquet, workbook
+from ilf.io import limits, parquet, source, tags, workbook
 
 ARFF = "@relation r\n@attribute x real\n@attribute a {0,1}\n@data\n"
 FRAME = pd.DataFrame({"x": [0.5] * 6, "a": 1})
@@ -99,3 +102,29 @@ def test_label_xml(write, monkeypatch, xml, message):
     write(xml, "d.xml")
     with pytest.raises(ilf.InputError, match=message):
         ilf.load(write(ARFF + "1,1\n", "d.arff"))
+
+
+@pytest.mark.parametrize(
+    "text", [pa.DictionaryArray.from_arrays([0] * 99, ["x" * 999]), pa.array([["x" * 999]] * 99)]
+)
+def test_text_that_parquet_stores_once_counts_for_every_row(tmp_path, monkeypatch, text):
+    pyarrow.parquet.write_table(pa.table({"t": text, "a": [1] * 99}), tmp_path / "t.parquet")
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 90_000)
+    with pytest.raises(ilf.InputError, match="unpacks to more than 90,000 bytes"):
+        ilf.load(tmp_path / "t.parquet", "a")
+
+
+def test_a_packed_file_is_refused_from_its_first_part(write, monkeypatch):
+    monkeypatch.setattr(source, "_BYTES_TO_JUDGE", 2**20)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 2**28)
+    block = gzip.compress(np.random.default_rng(0).bytes(2**15) + bytes(2**20))
+    with pytest.raises(ilf.InputError, match="unpacks to more than"):  # the damage is never reached
+        ilf.load(write(block * 100 + b"damaged" * 2**20), "a")
+
+
+@pytest.mark.parametrize("text", ["x,t\n1,a;b;c;d\n", '{"t": ["a", "b", "c", "d"]}\n' * 2])
+def test_tags_are_counted_before_they_are_read(write, monkeypatch, text):
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(tags, "split_tags", pytest.fail)
+    with pytest.raises(ilf.InputError, match="limit of 3 columns"):
+        ilf.load(write(text, "t.txt"), tags="t")
