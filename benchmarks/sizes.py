@@ -11,12 +11,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import counted
 import known_sizes
 import numpy as np
 import pandas as pd
 from common import print_header, print_row
 from planted import Planted
 from real_sets import parse_arguments, read_real
+from scipy import stats
+from sklearn.covariance import graphical_lasso
+from sklearn.metrics import adjusted_rand_score
 
 import ilf
 
@@ -75,6 +79,64 @@ def modifiers(real: Path | None) -> None:
         print_row([ratios, design, feature, n_runs, 100 * right / n_runs, 100 * wrong / n_runs])
     if real is not None:
         print(decompose(read_real(real, "nih_xrays")).modifiers.to_string())
+
+
+def counts() -> None:
+    sizes = (6, 4, 1, 1)
+    factor = np.repeat(range(len(sizes)), sizes)
+    header = ["Labels", "Runs of 30 with a false edge", "Adjusted Rand index", "F1 of links"]
+    print_header([*header, "F1 of a graphical lasso"])
+    for kind in counted.KINDS:
+        found = []
+        for seed in seeds(30):
+            data = counted.chains(kind, sizes, seed)
+            d = decompose(data)
+            own = {label: k for k, labels in enumerate(d.factors) for label in labels}
+            found.append({
+                "false": any(factor[a] != factor[b] for a, b in ends(d.edges)),
+                "rand": adjusted_rand_score(factor, [own[label] for label in d.labels]),
+                "own": f1(ends(d.links), data.truth),
+                "peer": f1(lasso_links(data), data.truth),
+            })  # fmt: skip
+        table = pd.DataFrame(found)
+        print_row([kind, table["false"].sum(), *table[["rand", "own", "peer"]].mean()], 3)
+    print_header(["Poisson-lognormal counts, 300 rows", "True pairs found, of 100", "False"])
+    readings = {"as they are": np.asarray, "as quintiles": _quintiles, "as presence": np.sign}
+    for name, read in readings.items():
+        n_true = n_false = 0
+        for data in map(counted.poisson_lognormal, seeds(10)):
+            edges = ends(ilf.decompose(data.X, read(data.Y)).edges)
+            n_true += len(edges & data.truth)
+            n_false += len(edges - data.truth)
+        print_row([name, n_true, n_false])
+
+
+def ends(table: pd.DataFrame) -> set[tuple[int, int]]:
+    return set(zip(table["source"], table["target"], strict=True))
+
+
+def f1(found: set[tuple[int, int]], truth: set[tuple[int, int]]) -> float:
+    return 2 * len(found & truth) / (len(found) + len(truth))
+
+
+def lasso_links(data: Planted) -> set[tuple[int, int]]:
+    """A graphical lasso of the labels' normal scores less a linear fit on X, by extended BIC."""
+    n_rows, n_labels = data.Y.shape
+    scores = stats.norm.ppf((stats.rankdata(data.Y, axis=0) - 0.5) / n_rows)
+    design = np.column_stack([np.ones(n_rows), data.X])
+    correlations = np.corrcoef((scores - design @ np.linalg.lstsq(design, scores)[0]).T)
+
+    def criterion(precision: np.ndarray) -> float:
+        misfit = (correlations * precision).sum() - np.linalg.slogdet(precision)[1]
+        n_links = np.count_nonzero(np.triu(precision, 1))
+        return float(n_rows * misfit + n_links * (np.log(n_rows) + 2 * np.log(n_labels)))
+
+    fits = [graphical_lasso(correlations, penalty)[1] for penalty in np.geomspace(0.01, 0.5, 12)]
+    return set(map(tuple, np.argwhere(np.triu(min(fits, key=criterion), 1)).tolist()))
+
+
+def _quintiles(Y: np.ndarray) -> np.ndarray:
+    return np.column_stack([pd.qcut(y, 5, labels=False, duplicates="drop") for y in Y.T])
 
 
 def peers(real: Path) -> None:
@@ -181,6 +243,7 @@ if __name__ == "__main__":
         "edges": edges,
         "peers": partial(peers, arguments.real),
         "modifiers": partial(modifiers, arguments.real),
+        "counts": counts,
     }
     for part in arguments.parts or parts:
         parts[part]()

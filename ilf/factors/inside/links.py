@@ -5,8 +5,8 @@ This is neighbourhood selection with tests in place of a penalty.
 1. Each label's `GivenLabels` model takes in other labels for as long as one passes a score test.
    There is no limit on their number (`neighbours`).
 2. A pair that either label chose is put into both labels' models.
-3. Each model tests the pair by its likelihood ratio (`likelihood_ratios`), less the allowance for
-   model error and divided by the design effect.
+3. Each model tests the pair by its likelihood ratio (`likelihood_ratios`), less the allowances for
+   model error and for cut neighbours (`coarse`), and divided by the design effect.
 4. The weaker of the two results counts, so that one right model is enough (`_combine`).
 5. The p-values are corrected for all pairs, chosen or not (`adjust_links`).
 
@@ -26,6 +26,7 @@ from scipy import special
 
 from ilf._numerics.tails import chi2_log_tail
 from ilf.factors.corrections import adjust
+from ilf.factors.inside.coarse import Attenuation
 from ilf.factors.inside.likelihood_ratios import drop_each
 from ilf.factors.inside.link_sizes import LinkSizes
 from ilf.factors.inside.neighbours import Neighbourhoods
@@ -98,9 +99,12 @@ def link_tests(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> LinkT
     sizes = LinkSizes(data)
     if len(labels) > 1:
         found = Neighbourhoods.of(data, labels, _entry_gain(data, labels, is_holm))
+        attenuation = Attenuation(data)
         for label, neighbours in found.neighbours.items():
             models = found.models_of(label)
-            verdicts |= _test_neighbours(found, label, models)
+            verdicts |= _test_neighbours(
+                found, label, models, attenuation.shares(label, neighbours)
+            )
             sizes.add(label, neighbours, models)
     ends = [(a, b) for a, b in verdicts if a < b]
     combined = [_combine(verdicts[a, b], verdicts[b, a]) for a, b in ends]
@@ -134,23 +138,26 @@ def _entry_gain(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> floa
 
 
 def _test_neighbours(
-    found: Neighbourhoods, label: int, models: list[GivenLabels]
+    found: Neighbourhoods, label: int, models: list[GivenLabels], shares: np.ndarray
 ) -> dict[tuple[int, int], _Verdict]:
-    """Test each of a label's neighbours in the models of its dichotomies."""
+    """Test each of a label's neighbours in the models of its dichotomies.
+
+    ``shares`` has what is left of each one's z-scores after the allowance for cut neighbours.
+    """
     data = found.data
     tests = _test_terms(found, label, models)
     own = data.dichotomies.of_labels([label])
     given = data.dichotomies.of_labels(found.neighbours[label])
     is_used = np.any([model.in_all_rows(model.weights) for model in models], axis=0)
     verdicts = {}
-    for other in found.neighbours[label]:
+    for other, share in zip(found.neighbours[label], shares, strict=True):
         terms = np.flatnonzero(data.dichotomies.owner[given] == other)
         block = np.ix_(models[0].positions[terms], models[0].positions[terms])
         information = np.linalg.inv([model.covariance[block] for model in models])
         trend = None
         if data.sample.ordered[[label, other]].all():
             trend = np.outer(data.dichotomies.steps[own], data.dichotomies.steps[given[terms]])
-        joint = _joint_test(tests.estimates[:, terms], information, trend)
+        joint = _joint_test(share * tests.estimates[:, terms], information, trend)
         if information.size == 1:
             effect = abs(tests.correlations[:, terms].item())
         else:  # a correlation r in n rows has a deviance of about n r² / (1 - r²)

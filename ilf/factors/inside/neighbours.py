@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ilf.data.chunks import row_chunks
+from ilf.factors.inside.coarse import within_ranges
 from ilf.factors.inside.latent import component_weights
 from ilf.factors.inside.residuals import LabelResiduals
 from ilf.marginals.given_labels import GivenLabels, Regressors, screen
@@ -67,20 +68,24 @@ class Neighbourhoods:
     def models_of(self, label: int) -> list[GivenLabels]:
         """A model of each of a label's dichotomies, whose first terms are all its neighbours'.
 
-        Their last term, if it gains enough, is the principal component of the labels that are
-        left. It stands for a latent factor, whose ties are each too weak to be chosen.
+        Then come the finer scores of those that are cut (`coarse`). The last term, if it gains
+        enough, is the principal component of the labels that are left. It stands for a latent
+        factor, whose ties are each too weak to be chosen.
         """
         own = self.data.dichotomies.of_labels([label])
         given = self.data.dichotomies.of_labels(self.neighbours[label])
         rest = self._component_without(np.append(given, own))
-        regressors = Regressors.joined([self.data.regressors.take(given), rest])
+        finer = within_ranges(self.data, self.neighbours[label])
+        regressors = Regressors.joined([self.data.regressors.take(given), *finer, rest])
+        n_fixed = len(given) + len(finer)
         models = []
         for dichotomy in own.tolist():
             selected = self.selected[dichotomy]
             of_terms = [selected.of_terms.get(term, np.zeros(2)) for term in given.tolist()]
             model = self.data.model_of(dichotomy, regressors)
-            model.add(range(len(given)), np.concatenate([selected.own, *of_terms]))
-            model.select(np.array([len(given)]), self.entry_gain)
+            start = np.concatenate([selected.own, *of_terms, np.zeros(2 * len(finer))])
+            model.add(range(n_fixed), start)
+            model.select(np.array([n_fixed]), self.entry_gain)
             models.append(model)
         if self.data.sample.observed is None:
             return models

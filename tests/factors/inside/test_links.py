@@ -129,3 +129,35 @@ def test_stability_is_that_of_the_pair_not_of_its_factor():
     a, b = rng.random((2, 1000)) < 0.4
     d = ilf.decompose(None, np.column_stack([a, b, a | b]), alpha=0.001, n_resamples=3)
     assert len(d.factors) == 1 and d.pairs["stability"].tolist() == [0, 1, 1]
+
+
+def hidden_normals(precision, n_rows=4000):
+    return np.random.default_rng(0).multivariate_normal([0] * 3, np.linalg.inv(precision), n_rows)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        np.exp,
+        lambda hidden: np.floor(20 * hidden.clip(0)),
+        lambda hidden: np.random.default_rng(1).poisson(np.exp(1.5 + 0.7 * hidden)),
+    ],
+    ids=["skewed", "half zeros", "Poisson"],
+)
+def test_a_count_or_measurement_screens_off_though_it_is_cut(read):
+    d = ilf.decompose(None, read(hidden_normals([[1, -0.6, 0], [-0.6, 1.4, -0.6], [0, -0.6, 1]])))
+    assert len(d.edges) == 3 and pairs_of(d.links) == {(0, 1), (1, 2)}
+    assert d.links["per_step"].all() and (d.links["odds_ratio_low"] > 1).all()
+
+
+def test_a_weak_side_of_a_triangle_of_measurements_stays_a_link():
+    precision = [[1, -0.5, -0.15], [-0.5, 1.2, -0.5], [-0.15, -0.5, 1]]
+    assert len(ilf.decompose(None, np.exp(hidden_normals(precision))).links) == 3
+
+
+def test_a_link_beside_a_count_whose_presence_decides_a_label_stays():
+    rng = np.random.default_rng(0)
+    count = rng.integers(1, 60, 3000) * (rng.random(3000) < 0.25)
+    a = (count > 0) ^ (rng.random(3000) < 0.03)
+    b = a ^ (rng.random(3000) < 0.2)
+    assert pairs_of(ilf.decompose(None, np.column_stack([count, a, b])).links) == {(0, 1), (1, 2)}
