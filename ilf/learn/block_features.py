@@ -28,7 +28,8 @@ def with_own_features(
     cases = rarer_counts(sample.labels, sample.observed)
     is_rare = (cases > 0) & (cases < _FEWEST_CASES)
     # The label models cannot tell which features change only how labels go together.
-    unsigned = set(found.edges.loc[found.edges["sign"] == 0, "source"])
+    edges = found.known.edges
+    unsigned = set(edges.loc[edges["sign"] == 0, "source"])
     blocks = []
     for labels in partition:
         names = [label_names[j] for j in labels]

@@ -33,6 +33,7 @@ def write_decomposition():
     Y["grade"] = np.where(rng.random(900) < 0.1, np.nan, a + rng.integers(2, size=900))
     Y["p"], Y["q"], Y["r"] = rng.random((3, 900)) < 0.3
     Y["neither"] = ~Y[["p", "q", "r"]].any(axis=1)
+    Y["visits"] = rng.negative_binomial(2, 0.1, 900) + 8 * a
     d = ilf.decompose(pd.DataFrame({"size": x}), Y, groups=np.arange(900) // 2, n_resamples=2)
     d.save(HERE / f"decomposition-{record.VERSION}.json")
 

@@ -138,7 +138,7 @@ def write(value: Any, archive: zipfile.ZipFile) -> Any:
         arcs = {str(node): list(map(str, value.succ[node])) for node in value}
         return {"dag": [arcs, sorted(map(str, getattr(value, "latents", ())))]}
     if isinstance(value, Decomposition):
-        return {"decomposition": value.to_json()}
+        return {"decomposition": value.__getstate__()["json"]}
     if type(value) in _kinds():
         names = [
             *inspect.signature(type(value)).parameters,
