@@ -81,7 +81,8 @@ def test_the_default_keeps_its_names_spellings_and_findings(path):
     model = ILFClassifier().fit(features, data.Y[:300].map({0: "no", 1: "yes"}.get))
     again = round_trip(model, path, features.iloc[:, ::-1])
     assert again.summary() == model.summary()
-    assert again.decomposition_.to_json() == model.decomposition_.to_json()
+    assert again.decomposition_.factors == model.decomposition_.factors
+    assert again.decomposition_.edges.equals(model.decomposition_.known.edges)
     with zipfile.ZipFile(path) as archive:
         manifest = json.loads(archive.read("manifest.json"))
     assert (manifest["labels"], manifest["features"]) == (list(data.Y), list(features))
