@@ -1,0 +1,156 @@
+"""What both guarantees share: a fitted model inside, and held-out rows to judge it by."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ilf._utils.errors import InputError, warn
+from ilf._utils.parallel import one_thread
+from ilf._utils.text import counted
+from ilf.data.features import check_same_rows
+from ilf.data.frames import as_pandas, check_same_order
+from ilf.data.labels import LabelSchema
+from ilf.data.sample import Sample
+from ilf.data.tag_lists import holds_tags, holds_texts, tag_table
+from ilf.decision.conditioning import as_states
+from ilf.decision.product import Tables
+from ilf.decision.table import UNKNOWN
+from ilf.learn.base import LabelSetClassifier, tables_by_chunk
+
+#: Rows look like training rows if the model errs on them less than this share of what it expects,
+#: and by so many standard errors. Conventions.
+_TOO_FEW_ERRORS = 0.5
+_LEAST_Z = 4.0
+
+
+class Truth(NamedTuple):
+    """Rows' true sets, as a model codes them.
+
+    Attributes
+    ----------
+    codes : (rows, labels), with 0 for what is missing or new.
+    has_gap : which rows lack a label.
+    is_new : which rows have a tag or a value that the model cannot give.
+    """
+
+    codes: np.ndarray
+    has_gap: np.ndarray
+    is_new: np.ndarray
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """Which rows' codes are their whole true set. Any other row counts as a miss."""
+        return np.asarray(~(self.has_gap | self.is_new))
+
+    def causes(self) -> str:
+        """Why some rows count as misses whatever the model says, to end a message with."""
+        text = ""
+        if n_gaps := int(self.has_gap.sum()):
+            text += (
+                f" Labels are missing in {counted(n_gaps, 'row')}, and those count as wrong. If "
+                "the gaps fall at random, use the complete rows alone (ilf fit: --complete-only)."
+            )
+        if n_new := int(self.is_new.sum()):
+            text += f" The model cannot give a tag or a value of {counted(n_new, 'row')}."
+        return text
+
+
+class Guaranteed(BaseEstimator):
+    """A fitted classifier with a promise. The classifier's fitted attributes show through."""
+
+    model: LabelSetClassifier
+    threshold_: float
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's most probable label set, whatever ``loss`` the model itself has.
+
+        Parameters
+        ----------
+        X : as the model takes it
+
+        Returns
+        -------
+        ndarray of shape (rows, labels)
+        """
+        check_is_fitted(self)
+        return LabelSetClassifier.predict(self.model, X)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_") and hasattr(self.model, name):
+            return getattr(self.model, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "threshold_" in vars(self)
+
+    def __sklearn_clone__(self) -> Self:
+        """The model stays fitted, since `fit` does not train it."""
+        return type(self)(**self.get_params(deep=False))
+
+    def _read_held_out(self, X: Any, Y: Any, weights: Any, groups: Any) -> tuple[Truth, Sample]:
+        """Begin a fit. The sample has the rows' groups and weights, with a mean weight of 1."""
+        self.__dict__.pop("threshold_", None)  # a failed fit must not leave the old promise
+        if not isinstance(self.model, LabelSetClassifier):
+            raise InputError(
+                f"model must be a fitted classifier of ilf's, not a {type(self.model).__name__}. "
+                "For any other, fit a JointCalibrator on its probabilities, and pass that."
+            )
+        check_is_fitted(self.model)
+        check_same_order(X=X, Y=Y, groups=groups, sample_weight=weights)
+        schema = self.model.label_schema_
+        truth = read_truth(Y, schema)
+        unscored = LabelSchema(schema.names, schema.named, schema.spellings)
+        sample = Sample.from_codes(self._ids_in(X), truth.codes, unscored, weights, groups)
+        if sample.weights is not None:
+            sample = replace(sample, weights=sample.weights / sample.weights.mean())
+        return truth, sample
+
+    def _ids_in(self, X: Any) -> pd.DataFrame | None:
+        """The columns that the model left out. As in training, a repeating id is the groups."""
+        schema = getattr(self.model, "feature_schema_", None)
+        X = as_pandas(X)
+        if schema is None or not isinstance(X, pd.DataFrame):
+            return None
+        names = [schema.names[j] for j in schema.left_out if schema.names[j] in X]
+        return X[names] if names else None
+
+    def _tables(self, X: Any, truth: Truth | None = None) -> Iterator[tuple[slice, Tables]]:
+        """The model's distribution, a chunk of rows at a time."""
+        features = self.model._encode(X)
+        if truth is not None:
+            check_same_rows(features, truth.codes)
+        with one_thread():
+            yield from tables_by_chunk(self.model.model_, features)
+
+
+def read_truth(Y: Any, schema: LabelSchema) -> Truth:
+    """Later rows' labels, in any form that the model was trained on."""
+    Y = as_pandas(Y)
+    has_new_tag = np.array(False)
+    if len(schema.names) > 1 if holds_texts(Y) else holds_tags(Y):
+        tags = tag_table(Y, is_later=True)
+        has_new_tag = (tags.loc[:, ~tags.columns.isin(schema.names)] == 1).any(axis=1).to_numpy()
+    codes, observed = schema.encode(Y, allow_new=True)
+    is_new = codes >= [len(values) for values in schema.spellings]
+    return Truth(
+        codes=np.where(is_new, np.uint8(0), codes),
+        has_gap=(as_states(codes, observed) == UNKNOWN).any(axis=1),
+        is_new=is_new.any(axis=1) | has_new_tag,
+    )
+
+
+def doubt_if_seen(probabilities: np.ndarray, is_wrong: np.ndarray) -> None:
+    """A model keeps no rows to compare with, but it errs too seldom on those that it has seen."""
+    expected = (1 - probabilities).sum()
+    spread = np.sqrt(probabilities @ (1 - probabilities).clip(min=0))
+    n_wrong = int(is_wrong.sum())
+    if n_wrong < min(_TOO_FEW_ERRORS * expected, expected - _LEAST_Z * spread):
+        warn(
+            f"The model is wrong on {n_wrong:,} of these rows, and expects to be on "
+            f"{expected:,.0f}. If it was trained on them, the guarantee is void: use other rows."
+        )
