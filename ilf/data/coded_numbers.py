@@ -32,6 +32,8 @@ def numbers_like_codes(
     for name, array in numbers.items():
         if array.dtype.kind not in "iuf" or isinstance(array, pd.arrays.SparseArray):
             continue
+        if isinstance(array, np.ndarray) and np.isfinite(array[0]) and array[0] % 1:
+            continue  # the quick way through a wide table of measurements
         some = np.nan_to_num(_as_floats(array[:: 1 + n_rows // 500]), posinf=0, neginf=0)
         if np.ptp(some) >= _MOST_FITTED_VALUES and (some == np.round(some)).all():
             candidates[name] = _as_floats(array)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ _TEXTS_TO_JUDGE = 2000
 LEFT_OUT = "Not conditioned on, since nearly every row has a value of its own, as in an id"
 
 
+@lru_cache(maxsize=2**16)  # a wide table's names are asked about several times
 def has_id_name(name: str) -> bool:
     """Whether a name alone makes `is_named_id` or `is_repeating_id` worth asking."""
     return any(kind.fullmatch(name) for kind in (_ID_NAME, _ROW_NAME, _SUBJECT_NAME))

@@ -91,7 +91,9 @@ def read_quantities(array: Any, name: Hashable, form: str | None) -> np.ndarray:
 def local_seconds(array: Any, name: Hashable, form: str) -> np.ndarray:
     """A date's seconds on its own clock, for the parts of the calendar."""
     column = times.on_the_local_clock(pd.Series(array, dtype=array.dtype, copy=False))
-    return read_quantities(column.array, name, form)
+    return read_quantities(
+        column.to_numpy() if column.dtype == object else column.array, name, form
+    )
 
 
 def category_codes(

@@ -170,3 +170,13 @@ def as_presence(cells: LabelCells, options: Collection[str]) -> np.ndarray:
         else:
             values.append(np.nan if is_gap(text) else flags.get(text, 1))
     return as_numbers(np.array(values, dtype=float)[cells.rows])
+
+
+def whole(number: Any) -> Any:
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def distinct_values(values: Values) -> tuple[Any, ...]:
+    if isinstance(values, pd.Categorical):
+        return tuple(values.categories.tolist())
+    return tuple(whole(value) for value in np.unique(values).tolist() if not pd.isna(value))

@@ -1,8 +1,6 @@
 """Apply the arguments of `ilf.load` that say how labels are spelled."""
 
 import csv
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -30,15 +28,16 @@ from ilf.io.label_cells import (
     as_flags,
     as_numbers,
     as_presence,
+    distinct_values,
     is_binary,
     option_texts,
     spell_numbers,
+    whole,
 )
+from ilf.io.label_notes import note_values
 from ilf.io.number_text import PlainNumbers, read_plain
 from ilf.io.selection import expand, find, require
 from ilf.io.table import Cells, Columns
-
-_MOST_VALUE_SETS_NOTED = 6
 
 
 def parse_label_map(text: str) -> dict[str, str | None]:
@@ -107,10 +106,10 @@ class LabelReader:
         labels |= self._as_found(unread, len(columns), notes)
         labels = {name: labels[name] for name in columns}
         signed = [name for name, cells in unread.items() if -1 in map(meaning_of, cells.values)]
-        if any(_distinct(labels[name]) == (-1, 0, 1) for name in signed):
+        if any(distinct_values(labels[name]) == (-1, 0, 1) for name in signed):
             # Then -1 means the same in a column that happens to have no 0.
             for name in signed:
-                if set(_distinct(labels[name])) <= {0, 1}:
+                if set(distinct_values(labels[name])) <= {0, 1}:
                     labels[name] = 2 * np.asarray(labels[name]) - 1
         if self.is_strict:
             if unused := [old for old in self.label_map or () if old not in self._mapped]:
@@ -121,7 +120,7 @@ class LabelReader:
                     )
                 )
             said = {*orders, *self._cut}
-            _note_values({n: values for n, values in labels.items() if n not in said}, notes)
+            note_values({n: values for n, values in labels.items() if n not in said}, notes)
         return labels
 
     def for_tags(self, are_vectors: bool) -> "LabelReader":
@@ -156,7 +155,7 @@ class LabelReader:
             return None
         if isinstance(dtype := self.like[name].dtype, pd.CategoricalDtype):
             return dtype
-        values = _distinct(self.like[name].to_numpy())
+        values = distinct_values(self.like[name].to_numpy())
         is_cut = len(values) > MOST_NUMBERS or any(value % 1 for value in values)
         return (
             None if is_cut or set(values) <= {0, 1} else pd.CategoricalDtype(values, ordered=True)
@@ -224,23 +223,13 @@ class LabelReader:
         if any(map(is_word, label.values)):
             is_ordered = is_declared and bool(column.cat.ordered)
             return pd.Categorical.from_codes(label.codes, label.values, is_ordered)
-        numbers = [_whole(meaning_of(value)) for value in label.values]
+        numbers = [whole(meaning_of(value)) for value in label.values]
         if not is_declared:
             return as_numbers(np.array([*numbers, np.nan])[label.codes])
         typed = pd.Categorical(np.array([*numbers, None])[label.codes], dict.fromkeys(numbers))
         if self.declares_order and cells.declared is not None:
             return typed.as_ordered() if column.cat.ordered else typed
         return typed.reorder_categories(sorted(typed.categories), ordered=True)
-
-
-def _whole(number: Any) -> Any:
-    return int(number) if isinstance(number, float) and number.is_integer() else number
-
-
-def _distinct(values: Values) -> tuple[Any, ...]:
-    if isinstance(values, pd.Categorical):
-        return tuple(values.categories.tolist())
-    return tuple(_whole(value) for value in np.unique(values).tolist() if not pd.isna(value))
 
 
 def _zeros_and_ones(cells: Cells, plain: PlainNumbers | None) -> np.ndarray | None:
@@ -252,41 +241,3 @@ def _zeros_and_ones(cells: Cells, plain: PlainNumbers | None) -> np.ndarray | No
     else:
         return None
     return as_numbers(values) if ((values == 0) | (values == 1) | np.isnan(values)).all() else None
-
-
-def _note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
-    """Say which labels are more than on or off, since a stray code would make one so."""
-    by_values, only_on = defaultdict(list), []
-    for name, column in labels.items():
-        if column.dtype != np.int8 or column.min(initial=0) < 0:
-            values = _distinct(column)
-            if values == (1,):
-                only_on.append(name)
-            elif not (set(values) <= {0, 1} or is_on_off(values)):
-                by_values[values].append(name)
-    if only_on:
-        notes.append(
-            Note(
-                f"Only 1 and gaps occur in {listing(only_on)}. If a blank means no, set presence.",
-                is_doubt=True,
-            )
-        )
-    if coded := by_values.pop((1, 2), None):
-        doubt = (
-            f"Only 1 and 2 occur in {listing(coded)}. Where it matters, as in F1, 2 counts as on. "
-            "If 1 means yes, set label_map to '2=0'."
-        )
-        notes.append(Note(doubt, is_doubt=True))
-    if not by_values:
-        return
-    described = [f"{listing(names, 4)} ({listing(values)})" for values, names in by_values.items()]
-    if (n_more := len(described) - _MOST_VALUE_SETS_NOTED) > 0:
-        described[_MOST_VALUE_SETS_NOTED:] = [f"and {n_more} more sets of values"]
-    advice = ["To merge values, or to make one missing, set label_map."]
-    if any(len(values) > 2 and is_word(values[0]) for values in by_values):
-        advice.append("To give words an order, set ordinal.")
-    if any(re.search("[;|,]", str(value)) for values in by_values for value in values):
-        advice.append("If the cells list several answers, set tags to those columns.")
-    if any(values[0] == 0 for values in by_values):
-        advice.append("For mere presence, set presence.")
-    notes.append(f"Labels with values of their own: {'; '.join(described)}. {' '.join(advice)}")

@@ -36,7 +36,9 @@ def read_statistical(
                 formats = pyreadstat.read_sas7bcat(str(catalog), encoding=encoding)[1].value_labels
                 value_labels = {n: formats.get(f, {}) for n, f in about.variable_to_label.items()}
                 notes.append(f"Took the value labels from {catalog.name}.")
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        except InputError:
+            raise
+        except Exception as error:  # its older versions do not export all their classes of error
             raise InputError(
                 f"It is not {_NAMES[format]} file that can be read ({error})."
             ) from error
