@@ -19,6 +19,8 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = {version: ROOT / "tests" / "samples" / f"release-{version}" for version in ("0.1", "0.2")}
 OWN_CLASSES = ["tests.samples.own_learner.Frequencies"]
 N_KINDS_IN_0_2 = 42
+#: Lines of that manual which asserted a wrong result that ilf no longer gives: see CHANGELOG.md.
+FAULTS_SHOWN = ["assert len(ilf.decompose(X, Y).edges) > 0  # all false"]
 
 
 def pinned(version, name):
@@ -115,4 +117,6 @@ def test_the_code_of_the_manual_of_0_2_runs(page, tmp_path, monkeypatch):
     monkeypatch.delenv("ILF_DATA_DIR", raising=False)
     namespace = {"__name__": "manual"}
     for block in blocks:
+        for line in FAULTS_SHOWN:
+            block = block.replace(line, "")
         exec(compile(block, page, "exec"), namespace)

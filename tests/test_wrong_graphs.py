@@ -36,10 +36,9 @@ def test_copies_change_no_p_value(copied):
     assert d.pairs.p_value.tolist() == ilf.decompose(X, Y).pairs.p_value.tolist()
 
 
-def test_a_reordered_index_is_reported_by_a_fit():
-    with pytest.warns(UserWarning, match="paired by position"):
-        model = ilf.ILFClassifier(ilf.PowersetClassifier()).fit(X, Y.sample(frac=1, random_state=0))
-    assert "paired by position" in model.decomposition_.warnings[0]
+def test_a_reordered_index_is_refused_by_a_fit():
+    with pytest.raises(ilf.InputError, match="another order"):
+        ilf.ILFClassifier(ilf.PowersetClassifier()).fit(X, Y.sample(frac=1, random_state=0))
 
 
 def test_prose_explains_its_labels_and_is_saved_with_the_model(tmp_path):

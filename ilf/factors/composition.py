@@ -8,16 +8,18 @@ from ilf.factors.context import RuleContext
 from ilf.factors.corrections import adjust
 from ilf.factors.findings import Findings, Group, PairTests
 from ilf.factors.group_edges import PAIR_SHARE, find_group_edges
+from ilf.factors.triple_edges import with_triple_edges
 from ilf.independence.base import Evidence, IndependenceTest
 
 
 def composition(context: RuleContext, boundaries: tuple[Group, ...] | None = None) -> Findings:
     """Test each pair given X, or given each label's boundary in X. Correct under Composition.
 
-    Without that assumption it can split a factor, such as three labels bound by parity, but it
+    Without that assumption it can split a factor, such as four labels bound by parity, but it
     never merges two. It makes one boundary search and one batched query per label. With count
     tests this is ILF-Compo (Gasse, Aussem and Elghazel, 2015), to which ilf adds the correction
-    for the number of pairs and, where the test can pool labels, `find_group_edges`.
+    for the number of pairs and, where the test can pool labels, `with_triple_edges` and
+    `find_group_edges`.
     """
     boundaries = boundaries or context.label_boundaries()
     evidence = given_features(context, boundaries)
@@ -26,7 +28,7 @@ def composition(context: RuleContext, boundaries: tuple[Group, ...] | None = Non
         return Findings(PairTests.of(evidence, adjusted), boundaries)
     if context.correction is not None:
         adjusted = np.minimum(adjusted - np.log(PAIR_SHARE), 0)
-    findings = Findings(PairTests.of(evidence, adjusted), boundaries)
+    findings = with_triple_edges(Findings(PairTests.of(evidence, adjusted), boundaries), context)
     return replace(findings, group_edges=find_group_edges(findings, context))
 
 

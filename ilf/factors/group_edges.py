@@ -6,10 +6,11 @@ import numpy as np
 
 from ilf.factors.context import RuleContext
 from ilf.factors.findings import Findings, Group, GroupEdge, pair_index, passes
+from ilf.factors.triple_edges import TRIPLE_SHARE
 from ilf.independence.base import Evidence
 
-#: The part of alpha that goes to pairs. The rest goes to groups. Any split holds the level;
-#: this one was tuned for power on the synthetic generators.
+#: The part of alpha that goes to pairs. Triples and groups share the rest. Any split holds the
+#: level; this one was tuned for power on the synthetic generators.
 PAIR_SHARE = 0.8
 #: Later rounds would get under a seventieth of the groups' part.
 _MOST_ROUNDS = 8
@@ -26,7 +27,7 @@ def find_group_edges(findings: Findings, context: RuleContext) -> tuple[GroupEdg
         if len(groups) < 2:
             break
         evidence = context.test.test_groups(groups)
-        chances = len(evidence.log_p) * k * (k + 1) / (1 - PAIR_SHARE)
+        chances = len(evidence.log_p) * k * (k + 1) / (1 - PAIR_SHARE - TRIPLE_SHARE)
         adjusted = np.minimum(evidence.log_p + np.log(chances), 0)
         first, second = np.triu_indices(len(groups), 1)
         significant = np.flatnonzero(adjusted <= np.log(context.alpha))

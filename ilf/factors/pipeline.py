@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ilf._utils.errors import InputError, check_choice, warn
 from ilf._utils.parallel import Workers, one_thread
@@ -102,8 +103,14 @@ def rows_to_test(sample: Sample, settings: Settings) -> Sample:
     """The sample without the rows that hold no evidence of their own."""
     if sample.weights is not None and not sample.weights.all():
         sample = sample.take(np.flatnonzero(sample.weights))
+        if sample.groups is not None:  # numbered anew, as if the other rows had never been there
+            sample = replace(sample, groups=pd.factorize(sample.groups)[0])
     is_population = settings.test == "exact" or getattr(settings.test, "is_oracle", False)
-    return sample if is_population or settings.dag is not None else without_copies(sample)
+    if is_population or settings.dag is not None:
+        return sample
+    is_default = settings.test in ("auto", "residual") or isinstance(settings.test, ResidualTest)
+    tests_only_labels = settings.method != "dag" and settings.boundary == "iamb"
+    return without_copies(sample, takes_groups=is_default and tests_only_labels)
 
 
 def check_settings(given: Settings) -> None:

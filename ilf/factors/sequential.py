@@ -31,6 +31,7 @@ def sequential(context: RuleContext, known: Sequence[Group] = ()) -> Findings:
     first, second = np.triu_indices(n, 1)
     witnesses: dict[tuple[int, int], Group]
     witnesses = {(int(first[k]), int(second[k])): () for k in np.flatnonzero(cut.joined)}
+    witnesses |= findings.witnesses
     # Outcomes choose the later tests, which rules out Holm: Bonferroni, over the open pairs.
     n_open = int((component[first] != component[second]).sum())
     penalty = np.log(2 * max(n_open, 1)) if context.correction else 0.0

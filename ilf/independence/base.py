@@ -74,6 +74,15 @@ class Evidence(NamedTuple):
         return Evidence(*(field[index] if np.ndim(field) else field for field in self))
 
 
+class TripleTest(NamedTuple):
+    """Three labels' test. It is adjusted for all triples, and its effect is from 0 to 1."""
+
+    labels: tuple[int, int, int]
+    log_p: float
+    log_adjusted: float
+    effect: float
+
+
 class IndependenceTest:
     """Answers "is A independent of B given Z?" about one data set.
 
@@ -146,9 +155,10 @@ class IndependenceTest:
             check_binary(sample.n_values, sample.names, who, instead)
         if not self.takes_missing_labels:
             check_complete(sample.observed, sample.names, who, "The default test does not.")
-        for name, given in (("groups", sample.groups), ("sampling weights", sample.weights)):
-            if given is not None and not self.takes_groups_and_weights:
-                raise InputError(f"{who} cannot use {name}. {instead}")
+        if sample.groups is not None and not self.takes_groups_and_weights:
+            raise InputError(f"{who} cannot use groups. {instead} For none, pass groups=False.")
+        if sample.weights is not None and not self.takes_groups_and_weights:
+            raise InputError(f"{who} cannot use sampling weights. {instead}")
         if sample.probabilities is not None and not self.takes_probabilities:
             raise InputError(f"{who} cannot use a model's probabilities. {instead}")
 
@@ -190,6 +200,10 @@ class IndependenceTest:
     def test_groups(self, groups: Sequence[Sequence[int]]) -> Evidence:
         """Test each two groups of labels given all features, in ``np.triu_indices`` order."""
         raise NotImplementedError
+
+    def test_triples(self, component: np.ndarray) -> list[TripleTest]:
+        """Look for three labels that depend only together, and are not yet in one ``component``."""
+        return []
 
     def relevant_features(self, label: int, alpha: float) -> list[int] | None:
         """A label's boundary among the features, if there is a faster way than IAMB's queries."""

@@ -11,7 +11,7 @@ from ilf._numerics.logistic import summed_loss
 from ilf._numerics.stacking import stack_logits
 from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
-from ilf.marginals.nonlinear import Probe, improve, probe_network
+from ilf.marginals.nonlinear import improve
 from ilf.marginals.protocol import Marginals
 from ilf.marginals.ridge import choose_penalty, ridge_logits
 from ilf.marginals.stepwise import fit_stepwise
@@ -33,18 +33,18 @@ class TwoModels(NamedTuple):
 
 
 class BuiltIn:
-    """Ridge and stepwise models always; a network and trees where held-out loss favours them."""
+    """Ridge, stepwise and kernel models; a network and trees where held-out loss favours them."""
 
     def held_out(self, sample: Sample, seed: int, workers: Workers) -> Marginals:
         training = Training(sample, seed)
         if training.is_trivial:
             return training.marginals(training.base_rates())
-        tasks, probe = _first_fits(training, workers)
+        tasks = _first_fits(training, workers)
         fits: list[LabelFit] = []
         while tasks:  # some at a time, so that the stacks take the memory of the models before them
             fits += workers.map("Stacking", stack_with_stepwise, tasks[:_STACKS_AT_ONCE], training)
             del tasks[:_STACKS_AT_ONCE]
-        improve(fits, probe, training, workers)
+        improve(fits, training, workers)
         return training.marginals(fits)
 
 
@@ -73,8 +73,8 @@ def _loss(logits: np.ndarray, label: int, training: Training) -> float:
     return summed_loss(logits[rows], training.labels[rows, label], weights)
 
 
-def _first_fits(training: Training, workers: Workers) -> tuple[list[TwoModels], Probe | None]:
-    """Each label's ridge and stepwise models, and a first network.
+def _first_fits(training: Training, workers: Workers) -> list[TwoModels]:
+    """Each label's ridge and stepwise models.
 
     For ridge, labels of like frequency are fitted together and share a penalty.
     """
@@ -89,13 +89,12 @@ def _first_fits(training: Training, workers: Workers) -> tuple[list[TwoModels], 
         for batch, (penalty, _) in zip(batches, chosen, strict=True)
         for fold in others
     ]
-    probing = [partial(probe_network, [fit.features for fit in stepwise])]
-    parts, (probe,) = _alternate("Fitting label models", fitting, probing, training, workers)
+    parts = workers.map("Fitting label models", call, fitting, training)
     ridge: dict[int, np.ndarray] = {}
     for batch, (_, on_first_fold) in zip(batches, chosen, strict=True):
         gathered = training.gather([on_first_fold, *(parts.pop(0) for _ in others)])
         ridge |= zip(batch.tolist(), gathered, strict=True)
-    return [TwoModels(label, ridge[label], own) for label, own in enumerate(stepwise)], probe
+    return [TwoModels(label, ridge[label], own) for label, own in enumerate(stepwise)]
 
 
 def _alternate(

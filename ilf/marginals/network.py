@@ -21,7 +21,7 @@ _HIDDEN_UNITS_IF_WIDE = (64, 48, 32)
 _MANY_LABELS = 20
 _RATE = 0.02
 _INPUT_SHRINKAGE = 2.5
-_WEIGHT_DECAY = 0.15
+_WEIGHT_DECAY = 0.3
 #: Both penalties have full force up to this many rows, and fall with their root beyond.
 _ROWS_OF_FULL_PENALTY = 4000
 #: A batch has this many rows: half as many below the first size, and twice from the second.

@@ -1,30 +1,28 @@
-"""Try a network and trees on one fold, and stack them in where that fold shows a gain."""
+"""Stack kernel ridge into the common labels' models; and a network and trees, if one fold gains."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import ndtr
 
-from ilf._numerics.logistic import base_logits, log_losses
+from ilf._numerics.logistic import base_logits, log_losses, sigmoid
 from ilf._numerics.stacking import gain_from
 from ilf._numerics.tails import normal_log_tail
 from ilf._utils.parallel import Workers
 from ilf.data.binning import quantiles
 from ilf.data.folds import MOST_CHECK_ROWS
 from ilf.marginals.boosting import MOST_LABELS, boost, quantile_bins
+from ilf.marginals.kernel import KernelRidge
 from ilf.marginals.network import Network, fit_network
+from ilf.marginals.screening import most_used_columns, relevant_columns
 from ilf.marginals.training import FULL, QUARTER, LabelFit, Training
 
 # The thresholds of this file were tuned on the synthetic generators.
 #: A label with fewer rows of its rarer value cannot show what a flexible model gains.
 _FEWEST_ROWS = 50
-_MOST_NETWORK_COLUMNS = 128
-_MOST_SPARSE_NETWORK_COLUMNS = 64
-_NETWORK_COLUMNS_PER_FEATURE = 4
+_MOST_NETWORK_COLUMNS = 64
 _MOST_TREE_COLUMNS = 40
 #: A feature is a label's if the network gains this log-likelihood, and needs it with this z-score.
 _CLEAR_GAIN = 4
@@ -38,13 +36,6 @@ _LONG_TAIL = 5.5
 _FEWEST_DISTINCT_KNOTS = 15
 
 Features = list[dict[int, float]]
-
-
-class Probe(NamedTuple):
-    """A network fitted to the first fold, and the model matrix's columns that it reads."""
-
-    network: Network
-    columns: np.ndarray
 
 
 class _Batch(NamedTuple):
@@ -61,26 +52,13 @@ class _NetworkData(NamedTuple):
     weights: np.ndarray | None
 
 
-def probe_network(features: Features, training: Training) -> Probe | None:
-    """None if there is no common label, or no column to read."""
-    most = _MOST_SPARSE_NETWORK_COLUMNS if sparse.issparse(training.X) else _MOST_NETWORK_COLUMNS
-    n_used = len(set().union(*features))
-    columns = _columns(training, features, most, pad_to=_NETWORK_COLUMNS_PER_FEATURE * n_used)
-    if len(columns) == 0 or not _common_labels(training):
-        return None
-    data = _network_data(columns, training)
-    network = fit_network(training.folds[0], data.X, data.Y, data.weights, training.seed)
-    return Probe(network, columns)
-
-
-def improve(
-    fits: list[LabelFit], probe: Probe | None, training: Training, workers: Workers
-) -> None:
+def improve(fits: list[LabelFit], training: Training, workers: Workers) -> None:
     """Update the common labels' fits in place."""
     labels = _common_labels(training)
     if not labels:
         return
-    networks = {} if probe is None else _network_logits(probe, fits, training, workers)
+    _add_kernel_ridge(fits, training)
+    networks = _network_logits(fits, training, workers)
     features = [fit.features for fit in fits]
     # Labels with the same strongest feature are the likeliest to share a tree's splits.
     labels.sort(key=lambda j: min(features[j], key=features[j].__getitem__, default=-1))
@@ -135,6 +113,23 @@ def _common_labels(training: Training) -> list[int]:
     return np.flatnonzero(training.rarer_counts() >= _FEWEST_ROWS).tolist()
 
 
+def _add_kernel_ridge(fits: list[LabelFit], training: Training) -> None:
+    """Stack it into the common labels' fits."""
+    labels = _common_labels(training)
+    model = KernelRidge(labels, training)
+    parts = [model.logits(fold) for fold in training.folds]
+    for label, logits in zip(labels, training.gather(parts), strict=True):
+        fits[label] = fits[label]._replace(
+            logits=training.stack(label, [fits[label].logits, logits])
+        )
+
+
+def _residuals(label: int, fit: LabelFit, training: Training) -> np.ndarray:
+    weights = training.weights(slice(None), label)
+    residuals = training.labels[:, label] - sigmoid(fit.logits[FULL])
+    return residuals if weights is None else residuals * weights
+
+
 def _network_data(columns: np.ndarray, training: Training) -> _NetworkData:
     X = np.empty((len(columns), len(training.labels)), dtype=np.float32)
     for own, column in zip(X, columns, strict=True):
@@ -145,26 +140,32 @@ def _network_data(columns: np.ndarray, training: Training) -> _NetworkData:
 
 
 def _network_logits(
-    probe: Probe, fits: list[LabelFit], training: Training, workers: Workers
+    fits: list[LabelFit], training: Training, workers: Workers
 ) -> dict[int, list[np.ndarray]]:
-    """Each common label's paired logits, if the probe gains. Its features are added to ``fits``."""
+    """Each common label's paired logits, if one fold gains. Its features are added to ``fits``."""
     labels = _common_labels(training)
-    data = _network_data(probe.columns, training)
+    residuals = np.array([_residuals(j, fits[j], training) for j in labels])
+    features = [fits[j].features for j in labels]
+    columns = relevant_columns(features, residuals, training, _MOST_NETWORK_COLUMNS)
+    if len(columns) == 0:
+        return {}
+    data = _network_data(columns, training)
+    probe = fit_network(training.folds[0], data.X, data.Y, data.weights, training.seed)
     rows = _validation_rows(training)
-    probed = probe.network.logits(data.X[rows])
+    probed = probe.logits(data.X[rows])
     gains = _gains(labels, probed, [fits[j].logits for j in labels], training)
     if not _are_material(gains, training):
         return {}
-    sources = training.terms.source[probe.columns]
-    importances = _importances(probe.network, data, rows[:_MOST_IMPORTANCE_ROWS], sources)
+    sources = training.terms.source[columns]
+    importances = _importances(probe, data, rows[:_MOST_IMPORTANCE_ROWS], sources)
     for feature, z in importances.items():
         for k in np.flatnonzero((gains > _CLEAR_GAIN) & (z > _CLEAR_Z)):
             fits[labels[k]].features.setdefault(feature, normal_log_tail(float(z[k])))
-    shared = data.X, data.Y, data.weights, training.seed, probe.network.n_steps
+    shared = data.X, data.Y, data.weights, training.seed, probe.n_steps
     others = workers.map("Fitting networks", fit_network, training.folds[1:], *shared)
     parts = [
         network.logits(data.X[fold.predict])
-        for network, fold in zip([probe.network, *others], training.folds, strict=True)
+        for network, fold in zip([probe, *others], training.folds, strict=True)
     ]
     return {label: [model] for label, model in zip(labels, training.gather(parts), strict=True)}
 
@@ -177,16 +178,6 @@ def _without_long_tail(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     if not is_long_tailed or len(np.unique(knots)) < _FEWEST_DISTINCT_KNOTS:
         return values
     return np.interp(values, knots, scores).astype(np.float32)
-
-
-def _columns(training: Training, features: Features, most: int, pad_to: int = 0) -> np.ndarray:
-    """All columns if there are few; otherwise those of the features that most labels use."""
-    if training.X.shape[1] <= most:
-        return np.arange(training.X.shape[1])
-    uses = Counter(feature for found in features for feature in found)
-    popularity = np.array([uses[feature] for feature in training.terms.source.tolist()])
-    n_columns = min(most, max(pad_to, np.count_nonzero(popularity)))
-    return np.argsort(-popularity, kind="stable")[:n_columns]
 
 
 def _importances(
@@ -213,18 +204,18 @@ def _with_trees(batch: _Batch, training: Training) -> list[np.ndarray]:
         own[0] if len(own) == 1 else training.stack(label, own)
         for label, own in zip(labels, batch.models, strict=True)
     ]
-    columns = _columns(training, batch.features, _MOST_TREE_COLUMNS)
+    columns = most_used_columns(batch.features, training, _MOST_TREE_COLUMNS)
     if len(columns) == 0:
         return stacked
     bins = quantile_bins(training, columns)
     Y = np.ascontiguousarray(training.labels[:, labels])
     weights = training.weights(slice(None), labels)
-    probed = boost(bins, Y, np.stack(stacked)[:, FULL].T, training.folds[0], weights)
+    base = np.broadcast_to(base_logits(Y, weights)[:, None, None], (len(labels), 2, len(Y)))
+    probed = boost(bins, Y, base[:, FULL].T, training.folds[0], weights)
     if probed is None or not _are_material(_gains(labels, probed, stacked, training), training):
         return stacked
 
     # Trees from the base rates find sharp edges best, and a second set mends what the stack lacks.
-    base = np.broadcast_to(base_logits(Y, weights)[:, None, None], (len(labels), 2, len(Y)))
     fresh = _tree_logits(bins, Y, weights, base, training)
     stacked = [training.stack(j, [*batch.models[k], fresh[k]]) for k, j in enumerate(labels)]
     corrected = _tree_logits(bins, Y, weights, np.stack(stacked), training)

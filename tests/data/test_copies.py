@@ -67,14 +67,16 @@ def test_a_small_table_that_is_repeated_stands_for_a_distribution():
     assert without_copies(sample) is sample
 
 
-def test_repeated_measures_are_kept_and_ask_for_groups():
+def test_repeated_measures_are_kept_as_groups():
     rng = np.random.default_rng(3)
     subject = np.arange(N) // 4
     X, Y = rng.normal(size=(N, 4))[subject], rng.normal(size=(N, 3))[subject]
     Y = Y + rng.logistic(size=Y.shape) > 0
     found = without_copies(Sample.from_data(X, Y))
     assert found.n_rows == N
-    assert "400 rows fall into 100 sets" in found.notes[0] and "pass groups" in found.notes[0]
+    assert "400 rows fall into 100 sets" in found.notes[0]
+    assert_array_equal(found.groups, subject)
+    assert without_copies(Sample.from_data(X, Y), takes_groups=False).notes[0].is_doubt
 
 
 def test_groups_already_say_which_rows_belong_together():
@@ -111,3 +113,14 @@ def test_each_original_and_its_copies_become_a_group(kind):
     X, Y, rows = features(kind, rng), rng.integers(2, size=(N, 3)), np.tile(np.arange(N), 3)
     assert grouped_by_copies(Sample.from_data(X, Y)).groups is None
     assert_array_equal(grouped_by_copies(Sample.from_data(X[rows], Y[rows])).groups, rows)
+
+
+@pytest.mark.parametrize("filler", [np.nan, 0.0, 0.25], ids=["blank", "zero", "imputed"])
+@pytest.mark.parametrize("n_alike", [2, 40, 300])
+def test_duplicates_cost_no_honest_row_whose_features_are_filled_alike(filler, n_alike):
+    rng = np.random.default_rng(10)
+    X, Y = rng.normal(size=(N, 6)), rng.integers(2, size=(N, 3))
+    X[-n_alike:] = filler
+    Y[-1] = Y[-2] if filler != 0.25 else 1 - Y[-2]
+    rows = np.r_[:N, :20]
+    assert_same_rows(without_copies(Sample.from_data(X[rows], Y[rows])), X, Y)

@@ -21,11 +21,17 @@ def test_exactly_the_wrong_splits_are_flagged(case, method):
         assert not independent(table, [a], [b], [*given, *X])
 
 
+class ByPairs(ilf.independence.ResidualTest):
+    def test_triples(self, component):
+        return []
+
+
 @pytest.mark.parametrize("test", [None, "sp-mi"])
 def test_a_noisy_parity_is_named_with_the_rule_to_use(test):
     X, Y = noisy_xor(0, 2000, 8)
     Y = Y.rename(columns={"d": "A", "e": "B"})  # tested first, so they are given but not needed
-    check = ilf.check_assumptions(X, Y.iloc[:, ::-1], ilf.decompose(X, Y), test=test)
+    d = ilf.decompose(X, Y, test=ByPairs())
+    check = ilf.check_assumptions(X, Y.iloc[:, ::-1], d, test=test)
     assert not check
     assert [set(violation.labels) for violation in check.violations] == [{"a", "b", "c"}]
     assert (check.suggested_method, check.other_test) == ("sequential", test)

@@ -29,6 +29,7 @@ def edges(d):
 def test_subjects_own_effects_make_no_edge(base, spread):
     rng = np.random.default_rng(1)
     groups = np.arange(200).repeat(np.ceil(rng.lognormal(2.8 - spread, spread, 200)).astype(int))
+    groups = rng.permutation(groups)  # in runs, they would pass for drift
     X = rng.normal(size=(len(groups), 2))
     Y = draw(base + X[:, :1] + 1.5 * rng.normal(size=(200, LONE))[groups], rng)
     d = ilf.decompose(X, Y, groups=groups)

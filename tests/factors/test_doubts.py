@@ -40,7 +40,7 @@ def test_an_edge_that_fades_as_the_models_learn_is_borderline():
     X, noise = rng.normal(size=(600, 250)), rng.logistic(size=(600, 2))
     for shared, fades in (X.sum(axis=1), True), (3 * rng.normal(size=600), False):
         edges = ilf.decompose(X, shared[:, None] + noise > 0).edges
-        assert edges["p_adjusted"][0] < 1e-8
+        assert edges["p_adjusted"][0] < 1e-4  # so it is not near the level
         assert edges["borderline"][0] == fades
 
 

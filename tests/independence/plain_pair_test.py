@@ -8,16 +8,16 @@ import numpy as np
 from scipy import optimize, stats
 
 
-def quarter_residuals(y, p, q):
-    lost = 0.2 * np.sqrt(len(y) / (len(y) + 20_000))
-    residuals = y - (1 - lost) * q - lost * p.mean()
-    return residuals * np.linalg.norm(y - p) / np.linalg.norm(residuals)
+def missed(p, q):
+    lost = 0.2 * np.sqrt(len(p) / (len(p) + 20_000))
+    return p - (1 - lost) * q - lost * p.mean()
 
 
-def less_bias(total, quarter_total):
-    sign = np.sign(total)
-    removed = max(sign * quarter_total - abs(total), 0)
-    return sign * max(abs(total) - 0.6 * removed, 0)
+def allowed(total, variance, m_a, m_b, r):
+    bound = np.sqrt(np.sum(m_a**2) * np.sum(m_b**2))
+    shared = r**2 if total * r > 0 else 0
+    excess = max(abs(total) - shared * bound / 2, 0)
+    return np.sign(total) * excess / np.sqrt(1 + (min(shared, 0.36) * bound) ** 2 / variance)
 
 
 def tail(total, p, c):
@@ -44,10 +44,14 @@ def tail(total, p, c):
 def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
     e_a = a - p_a
     e_b = b - p_b
-    quarter = quarter_residuals(a, p_a, q_a) * quarter_residuals(b, p_b, q_b)
-    variances = p_a * (1 - p_a) * p_b * (1 - p_b)
+    v_a = p_a * (1 - p_a)
+    v_b = p_b * (1 - p_b)
+    variances = v_a * v_b
+    m_a = missed(p_a, q_a)
+    m_b = missed(p_b, q_b)
+    r = np.corrcoef(p_a, p_b)[0, 1]
 
-    total = less_bias(e_a @ e_b, quarter.sum())
+    total = allowed(e_a @ e_b, max(v_a @ e_b**2, v_b @ e_a**2), m_a, m_b, r)
     overall = max(tail(total, p_a, e_b), tail(total, p_b, e_a))
     if variances.sum() < 2:
         return overall
@@ -57,7 +61,7 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
         products = e_a[rows] * e_b[rows]
         variance = max(np.sum(products**2), variances[rows].sum())
         offset = e_a[rows].sum() * e_b[rows].sum() / rows.sum()
-        total = less_bias(products.sum() - offset, quarter[rows].sum() - offset)
+        total = allowed(products.sum() - offset, variance, m_a[rows], m_b[rows], r)
         if rows.sum() >= 2 and variance >= 0.02:
             squares.append(min(total**2, products.sum() ** 2) / variance)
     changing_sign = stats.chi2.sf(sum(squares), len(squares))

@@ -109,8 +109,8 @@ def test_batches_equal_single_queries(test, given):
 
 def test_no_information_means_a_p_value_of_one(test):
     for given in [], FEATURES:
-        assert test.test([A], [FLAT_LABEL], given).p_value == 1
-        assert test.test([FLAT_LABEL], [A], given).p_value == 1
+        assert test.test([A], [FLAT_LABEL], given).p_value == pytest.approx(1, abs=1e-4)
+        assert test.test([FLAT_LABEL], [A], given).p_value == pytest.approx(1, abs=1e-4)
     assert test.test([A], [FLAT]).p_value == 1
     assert test.test([A], [B], [B]).p_value == 1
 

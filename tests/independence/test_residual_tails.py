@@ -5,7 +5,6 @@ import pytest
 from scipy.stats import binom, norm
 
 from ilf._numerics.bernoulli_sums import saddlepoint_log_tail
-from ilf.independence.residual.covariance import less_bias
 
 
 def p_value(total, p, weights):
@@ -59,9 +58,3 @@ def test_the_tail_is_symmetric_and_falls():
     assert p_value(0, p, weights) == pytest.approx(1)
     assert (np.diff(found) < 0).all()
     np.testing.assert_allclose([p_value(-total, p, -weights) for total in totals], found, rtol=1e-4)
-
-
-def test_only_a_covariance_that_shrinks_with_more_rows_counts_as_bias():
-    assert less_bias(10.0, 10.0) == less_bias(10.0, 4.0) == less_bias(10.0, -30.0) == 10
-    assert 0 < less_bias(10.0, 15.0) == -less_bias(-10.0, -15.0) < 10
-    assert less_bias(10.0, 1000.0) == 0

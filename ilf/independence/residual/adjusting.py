@@ -64,7 +64,7 @@ class Adjuster:
         p = np.empty_like(before.p)
         # A label's first dichotomy is known wherever the label is.
         has_required = answers.rows_with(self._dichotomies.first[required])
-        is_used = np.array([answers.rows_with([k]) & has_required for k in own], dtype=np.float32)
+        is_used = ((before.p > 0) & has_required).astype(np.float32)
         weights = is_used if self._weights is None else is_used * self._weights
         for k in range(len(own)):
             model = GivenLabels(y[k], before.p[k], weights[k], regressors).add(terms)
@@ -72,7 +72,7 @@ class Adjuster:
         return Residuals(
             values=(y - p) * is_used,
             p=p * is_used,
-            quarter=(before.quarter + before.p - p) * is_used,
+            missed=before.missed * is_used,
         )
 
     @cached_property

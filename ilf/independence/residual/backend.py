@@ -14,11 +14,12 @@ from ilf._utils.errors import InputError
 from ilf._utils.parallel import Workers
 from ilf._utils.settings import seed_from
 from ilf.data.label_sets import label_sets, with_gaps
-from ilf.independence.base import Evidence, IndependenceTest, Indices, by_chain_rule
+from ilf.independence.base import Evidence, IndependenceTest, Indices, TripleTest, by_chain_rule
 from ilf.independence.counts import CountTest, as_indices
 from ilf.independence.residual.label_groups import group_tests
 from ilf.independence.residual.label_pairs import LabelPairs
 from ilf.independence.residual.score_tests import score_test, summed
+from ilf.independence.residual.triples import triple_tests
 from ilf.marginals import Marginals, as_source
 from ilf.marginals.additive import AdditiveModels
 
@@ -118,6 +119,14 @@ class ResidualTest(IndependenceTest):
         first = self.label_pairs.dichotomies.first
         dichotomies = [first[list(group)].tolist() for group in groups]
         return group_tests(self.label_pairs.residuals, dichotomies, self.label_pairs.design)
+
+    def test_triples(self, component: np.ndarray) -> list[TripleTest]:
+        """A label of several values takes part with its first dichotomy."""
+        pairs = self.label_pairs
+        residuals = pairs.residuals
+        if not self.variables.is_binary:
+            residuals = residuals.take(pairs.dichotomies.first[:-1])
+        return triple_tests(residuals, component, pairs.design)
 
     def relevant_features(self, label: int, alpha: float) -> list[int]:
         found = self._marginals.features[label]

@@ -2,6 +2,7 @@
 
 A *modifier* cuts the rows into strata s. With T_s the sum of the residuals' products in s, and V_s
 its variance, Σ_s T_s² / V_s is referred to a chi-square with one degree of freedom a stratum.
+Each T_s has its own allowance for `model_error`.
 Bonferroni's correction covers the choice of modifier. The idea is that of the weighted generalised
 covariance measure, with strata as the weights.
 
@@ -20,8 +21,8 @@ import numpy as np
 
 from ilf._numerics.tails import chi2_log_tails
 from ilf.independence.base import Evidence
-from ilf.independence.residual.covariance import less_bias
 from ilf.independence.residual.design_effects import RowDesign
+from ilf.independence.residual.model_error import ModelError
 from ilf.independence.residual.modifiers import Modifiers
 from ilf.independence.residual.residuals import Residuals
 
@@ -41,7 +42,8 @@ class _Sums(NamedTuple):
     products: np.ndarray  # Σ w a b
     observed_variance: np.ndarray  # Σ (w a b)²
     modelled_variance: np.ndarray  # Σ w² v_a v_b
-    quarter_products: np.ndarray
+    a_missed: np.ndarray  # Σ w m_a², where b is observed
+    b_missed: np.ndarray
     a: np.ndarray  # Σ w a, where b is observed
     b: np.ndarray  # Σ w b, where a is observed
     n_rows: np.ndarray  # Σ w, where both are
@@ -66,6 +68,7 @@ def changing_sign_tests(
     wanted = wanted[np.ix_(a_used, b_used)]
     design = design.in_rows(modifiers.rows)
     summer = _Summer(a, b, design.weights, wanted)
+    likeness = ModelError.between(a, b, design.weights).likeness[wanted]
 
     # 1. The best modifier of each pair.
     pairs = np.arange(wanted.sum())
@@ -73,7 +76,7 @@ def changing_sign_tests(
     least_log_p = np.zeros(len(pairs))
     statistic, df, positive = np.zeros((3, len(pairs)))
     for batch in _batches(modifiers, len(pairs)):
-        found = _statistics(summer, [modifiers.strata[m] for m in batch])
+        found = _statistics(summer, [modifiers.strata[m] for m in batch], likeness)
         log_p = np.zeros(found.total.shape)
         is_large = found.total > found.df
         log_p[is_large] = chi2_log_tails(found.total[is_large], found.df[is_large])
@@ -115,7 +118,8 @@ class _Summer:
             products=weights * a.values,
             observed_variance=(weights * a.values) ** 2,
             modelled_variance=weights**2 * a.variances,
-            quarter_products=weights * a.quarter,
+            a_missed=weights * a.missed**2,
+            b_missed=weights * a_is_observed,
             a=weights * a.values,
             b=weights * a_is_observed,
             n_rows=weights * a_is_observed,
@@ -124,7 +128,8 @@ class _Summer:
             products=b.values,
             observed_variance=b.values**2,
             modelled_variance=b.variances,
-            quarter_products=b.quarter,
+            a_missed=b_is_observed,
+            b_missed=b.missed**2,
             a=b_is_observed,
             b=b.values,
             n_rows=b_is_observed,
@@ -148,13 +153,15 @@ def _batches(modifiers: Modifiers, n_pairs: int) -> list[np.ndarray]:
     return np.array_split(np.arange(n_modifiers), min(1 + n_cells // _CELLS_PER_BATCH, n_modifiers))
 
 
-def _statistics(summer: _Summer, strata: list[list[np.ndarray]]) -> _Statistics:
+def _statistics(
+    summer: _Summer, strata: list[list[np.ndarray]], likeness: np.ndarray
+) -> _Statistics:
     """For some modifiers, given by their strata: (modifiers, pairs)."""
     sums = []
     for own in strata:
         listed = [summer.within(rows) for rows in own]
         sums += [*listed, summer.all_rows - sum(listed)]
-    squares, is_counted = _signed_squares(_Sums(*np.stack(sums, axis=1)))
+    squares, is_counted = _signed_squares(_Sums(*np.stack(sums, axis=1)), likeness)
     starts = np.cumsum([0, *(len(own) + 1 for own in strata[:-1])])
     return _Statistics(
         total=np.add.reduceat(np.abs(squares), starts),
@@ -163,7 +170,7 @@ def _statistics(summer: _Summer, strata: list[list[np.ndarray]]) -> _Statistics:
     )
 
 
-def _signed_squares(sums: _Sums) -> tuple[np.ndarray, np.ndarray]:
+def _signed_squares(sums: _Sums, likeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each stratum's T² / V, with the sign of T; and whether the stratum holds any evidence.
 
     V is the larger of the observed and the modelled variance. The first guards against a few
@@ -173,7 +180,9 @@ def _signed_squares(sums: _Sums) -> tuple[np.ndarray, np.ndarray]:
     is_counted = (sums.n_rows >= 2) & (variance >= _LEAST_VARIANCE)
     # If both models are off in a stratum, the product of their mean residuals is no dependence.
     offset = sums.a * sums.b / np.maximum(sums.n_rows, 1)
-    total = less_bias(sums.products - offset, sums.quarter_products - offset)
+    bound = np.sqrt(np.abs(sums.a_missed * sums.b_missed))
+    error = ModelError(bound, likeness.astype(np.float32))
+    total = error.allow_for(sums.products - offset, variance)
     # But where they are not, that product is noise, and must not add to the evidence.
     squares = np.minimum(total**2, sums.products**2) / np.maximum(variance, _LEAST_VARIANCE)
     return np.copysign(squares, total) * is_counted, is_counted

@@ -6,7 +6,7 @@ For scores a and b, and row weights w, the statistic is that of the generalised 
 
 If the labels are independent given X, its mean is only the product of the two models' errors.
 
-1. Shah and Peters need that product to vanish. ilf subtracts what may remain of it: `less_bias`.
+1. Shah and Peters need that product to vanish. ilf allows for what may remain: see `model_error`.
 2. Groups and weights make T vary φ times as much as independent rows would. So row i is taken for
    w_i / φ independent ones: see `design_effects`.
 3. Shah and Peters refer T to a normal, which has no power for rare labels. ilf holds b fixed and
@@ -29,9 +29,9 @@ import numpy as np
 
 from ilf._numerics.bernoulli_sums import poisson_log_tails, saddlepoint_log_tail
 from ilf._numerics.tails import chi2_log_tails
-from ilf.data.chunks import row_chunks
 from ilf.independence.residual.design_effects import RowDesign
-from ilf.independence.residual.residuals import Scores
+from ilf.independence.residual.model_error import ModelError
+from ilf.independence.residual.residuals import Scores, weighted_products
 
 #: The bias that remains, as a share of what the last three quarters of the rows removed. A bias
 #: that falls as rows^-r leaves 1 / (4^r - 1): 1/3 for a parametric model (r = 1), and 1 for a slow
@@ -51,18 +51,25 @@ class _Cumulants(NamedTuple):
     third: np.ndarray
 
 
-def covariance_tests(a: Scores, b: Scores, design: RowDesign, wanted: np.ndarray) -> np.ndarray:
-    """The log p-value of each score of ``a`` with each of ``b``; 0 for a pair not ``wanted``."""
+class CovarianceTests(NamedTuple):
+    """For each pair of scores: the log p-value, and the design effect φ."""
+
+    log_p: np.ndarray
+    effects: np.ndarray
+
+
+def covariance_tests(
+    a: Scores, b: Scores, design: RowDesign, wanted: np.ndarray
+) -> CovarianceTests:
+    """Each score of ``a`` with each of ``b``. A pair that is not ``wanted`` gets a p-value of 1."""
     weights = design.weights
     effects = design.effects(a, b, wanted)
-    total = less_bias(
-        weighted_products(a.values, b.values, weights),
-        weighted_products(a.quarter, b.quarter, weights),
-    )
-    total = total * wanted / effects
-
     a_drawn = _cumulants(a, b, weights, effects)
     b_drawn = _cumulants(b, a, weights, effects.T)
+    variance = np.maximum(a_drawn.variance, b_drawn.variance.T)
+
+    total = weighted_products(a.values, b.values, weights) * wanted
+    total = ModelError.between(a, b, weights).allow_for(total, variance * effects**2) / effects
     log_p = np.maximum(
         _log_tails(total, a_drawn, a, b, weights, effects),
         _log_tails(total.T, b_drawn, b, a, weights, effects.T).T,
@@ -72,9 +79,9 @@ def covariance_tests(a: Scores, b: Scores, design: RowDesign, wanted: np.ndarray
     if is_unmodelled.any():
         # Two sets of labels: a normal tail, under the largest of three estimates of the variance.
         observed = weighted_products(a.values**2, b.values**2, weights) / effects
-        variance = np.max([observed, a_drawn.variance, b_drawn.variance.T], axis=0)
+        variance = np.maximum(observed, variance)
         log_p = np.where(is_unmodelled, chi2_log_tails(total**2 / (variance + 1e-12), 1), log_p)
-    return design.to_student(log_p)
+    return CovarianceTests(design.to_student(log_p), effects)
 
 
 def less_bias(total: Any, quarter_total: Any) -> Any:
@@ -86,14 +93,6 @@ def less_bias(total: Any, quarter_total: Any) -> Any:
     sign = np.sign(total)
     removed = np.maximum(sign * quarter_total - np.abs(total), 0)
     return sign * np.maximum(np.abs(total) - REMAINING_BIAS * removed, 0)
-
-
-def weighted_products(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Σ_i w_i a_i b_i for each row of ``a`` with each row of ``b``."""
-    sums = np.zeros((len(a), len(b)))
-    for rows in row_chunks(len(weights), len(a) + len(b)):
-        sums += (a[:, rows] * weights[rows]) @ b[:, rows].T
-    return sums
 
 
 def _cumulants(

@@ -26,6 +26,9 @@ from ilf.data.sample import Sample
 from ilf.independence.residual.residuals import Residuals, Scores
 
 _TINY = 1e-12
+#: No group gives more than one part in this many of the variance, or in half the number of groups.
+#: The rule of thumb for a variance that is estimated from the groups' sums.
+_FEWEST_GROUPS = 30
 
 
 def design_effect(
@@ -85,7 +88,7 @@ class RowDesign:
             correlation = float(
                 np.mean(self.correlations(residuals.values, residuals.variances) ** 2)
             )
-            weights = weights * self.clusters.shares(correlation)
+            weights = weights * _group_weights(self.clusters, correlation)
             unit_variances = correlation * self.clusters.sums(weights) ** 2
             unit_variances += (1 - correlation) * self.clusters.sums(weights**2)
         n_units = unit_variances.sum() ** 2 / (unit_variances @ unit_variances)
@@ -151,3 +154,18 @@ class RowDesign:
         if self.is_simple:
             return log_p
         return np.asarray(-self.df / 2 * np.log1p(-2 * log_p / self.df))
+
+
+def _group_weights(clusters: Clusters, correlation: float) -> np.ndarray:
+    """Each row's weight by its group's size. Any such weights keep the test valid.
+
+    These are the most powerful for rows that are equally alike, but capped: the variance of a few
+    huge groups could not be estimated.
+    """
+    shares = 1 / (1 + (clusters.sizes - 1) * correlation)
+    variances = clusters.sizes * shares
+    n_parts = max(min(_FEWEST_GROUPS, len(variances) // 2), 1)
+    ordered = np.sort(variances)[::-1]
+    # If the k largest are capped, the others fill the remaining parts.
+    caps = (ordered.sum() - np.cumsum(ordered) + ordered)[:n_parts] / np.arange(n_parts, 0, -1)
+    return np.asarray((shares * np.sqrt(np.minimum(caps.min() / variances, 1)))[clusters.of_row])

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf.independence.base import Evidence
-from ilf.independence.residual.covariance import covariance_tests, weighted_products
+from ilf.independence.residual.covariance import covariance_tests
 from ilf.independence.residual.design_effects import RowDesign
-from ilf.independence.residual.residuals import Residuals, Scores
+from ilf.independence.residual.residuals import Residuals, Scores, weighted_products
 
 _N_TESTS = 3
 #: A smaller correlation times √rows cannot pass the correction, so it is not tested.
@@ -87,8 +87,7 @@ def _counts(
         expected = signs[run].astype(np.float32) @ members.p[run]
         expected -= shares @ expected
         slope = (shares * expected) @ scores.values[k] / (shares @ expected**2 + 1e-9)
-        for sums in scores.values[k], scores.quarter[k]:
-            sums -= is_observed * (shares @ sums + slope * expected)
+        scores.values[k] -= is_observed * (shares @ scores.values[k] + slope * expected)
         # Its labels are not independent, so their variances are scaled to that of the sum.
         scores.variances[k] *= (
             scores.values[k] @ scores.values[k] / (scores.variances[k].sum() + 1e-9)
@@ -102,7 +101,7 @@ def _plain_tests(counts: Scores, wanted: np.ndarray, design: RowDesign) -> _Test
     wanted = _worth_testing(correlation, design) & wanted
     if not wanted.any():
         return _Tests(np.zeros(wanted.shape), correlation)
-    return _Tests(covariance_tests(counts, counts, design, wanted), correlation)
+    return _Tests(covariance_tests(counts, counts, design, wanted).log_p, correlation)
 
 
 def _partial_tests(counts: Scores, design: RowDesign) -> _Tests:
@@ -120,10 +119,9 @@ def _partial_tests(counts: Scores, design: RowDesign) -> _Tests:
         i, j = pair
         mixing = np.linalg.solve(precision[np.ix_(pair, pair)], precision[pair]).astype(np.float32)
         values = mixing @ counts.values
-        quarter = mixing @ counts.quarter
-        a = replace(counts.take(slice(i, i + 1)), values=values[:1], quarter=quarter[:1])
-        b = replace(counts.take(slice(j, j + 1)), values=values[1:], quarter=quarter[1:])
-        log_p[i, j] = covariance_tests(a, b, design, np.ones((1, 1), dtype=bool)).item()
+        a = replace(counts.take(slice(i, i + 1)), values=values[:1])
+        b = replace(counts.take(slice(j, j + 1)), values=values[1:])
+        log_p[i, j] = covariance_tests(a, b, design, np.ones((1, 1), dtype=bool)).log_p.item()
     return _Tests(log_p, correlation)
 
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilf._numerics.tails import chi2_log_tails
 from ilf.data.chunks import row_chunks
 from ilf.data.label_sets import with_gaps
 from ilf.data.levels import as_levels
@@ -23,12 +24,14 @@ from ilf.data.strata import Strata
 from ilf.independence.base import Evidence
 from ilf.independence.residual.adjusting import Adjuster
 from ilf.independence.residual.changing_sign import changing_sign_tests
-from ilf.independence.residual.covariance import covariance_tests, weighted_products
+from ilf.independence.residual.covariance import covariance_tests
 from ilf.independence.residual.design_effects import RowDesign
 from ilf.independence.residual.modifiers import Modifiers, make_modifiers
-from ilf.independence.residual.residuals import Residuals, Scores
+from ilf.independence.residual.residuals import Residuals, Scores, shared_sums, weighted_products
 from ilf.independence.residual.several_values import Tables, Trends, combine
 from ilf.marginals import Marginals
+from ilf.marginals.blanks import find_blanks
+from ilf.marginals.drift import without_drift
 
 #: The part of a pair's alpha that goes to the overall covariance. A changing sign gets the rest.
 #: Any split holds the level; this one was tuned for power on the synthetic generators.
@@ -36,6 +39,10 @@ _OVERALL_SHARE = 0.7
 #: Below this sum of v_a v_b, a z-score is far from normal, and no dependence shows within strata.
 #: A convention, like an expected count of 2 in a table's cell.
 _LEAST_INFORMATION = 2.0
+#: A pair is judged if this correlation would be as plain as in so many independent rows, or in
+#: half of all. A convention: with fewer, it is missed about as often as it is found.
+_CLEAR_CORRELATION = 0.4
+_FEWEST_ROWS = 60
 #: Stratum entries times pairs: this bounds the time, by trying fewer features as modifiers.
 _MODIFIER_WORK = 1e10
 _FEWEST_PAIRS_COUNTED = 100
@@ -70,7 +77,13 @@ class LabelPairs:
         self._sample = sample
         self._rows = models.strata.rows
         self.dichotomies = models.dichotomies
+        models = without_drift(sample, models)
         self.residuals = Residuals.of(self.dichotomies.sample, models.within or models)
+        blanks = find_blanks(sample, models)
+        if blanks is not None:
+            owner = self.dichotomies.owner
+            self.residuals = self.residuals.with_blanks(blanks.is_used[owner], blanks.hidden[owner])
+        self._lacks_rows = blanks is not None and not blanks.is_used.all()
         inflation = None if models.within is None else models.within.inflation
         self.design = RowDesign(sample, self.residuals, inflation)
         self._adjuster = Adjuster(self.dichotomies, self.residuals, self.design.weights)
@@ -90,7 +103,7 @@ class LabelPairs:
         is_wanted = tables.expand(wanted)
         is_informative = self._is_informative[np.ix_(a.dichotomies, b.dichotomies)] & is_wanted
 
-        log_p = covariance_tests(
+        log_p, design_effects = covariance_tests(
             Scores.each(a.residuals), Scores.each(b.residuals), self.design, is_wanted
         )
         correlations = self._correlations(
@@ -106,30 +119,46 @@ class LabelPairs:
             modifier=np.full(log_p.shape, -1),
         )
         self._add_changing_signs(cells, a, b, given, is_informative)
+        n_rows = shared_sums(a.is_observed(), b.is_observed(), self.design.weights)
+        has_power = self._have_power(n_rows / design_effects[np.ix_(a.first[:-1], b.first[:-1])])
+        df = np.where(has_power, np.nan, 0)
         if (tables.sizes == 1).all():
-            return cells
+            return cells._replace(df=df)
 
         # Where rows depend on each other, so do the dichotomies' z-scores.
         is_summable = is_informative & (not self.design.has_dependent_rows)
-        return combine(
+        combined = combine(
             tables,
             cells,
             summable_log_p=np.where(is_summable, log_p, np.nan),
             correlations=correlations,
             trends=self._trends(a, b, wanted & (tables.sizes > 1)),
-            n_rows=a.is_observed() @ b.is_observed().T,
+            n_rows=n_rows,
         )
+        return combined._replace(df=df)
 
     def fading(self) -> np.ndarray:
-        """For each two labels, 1 - their covariance / that under the quarter's models, from 0."""
-        weights = self.design.weights
-        full = weighted_products(self.residuals.values, self.residuals.values, weights)
-        quarter = weighted_products(self.residuals.quarter, self.residuals.quarter, weights)
-        scale = np.sqrt(np.outer(full.diagonal(), full.diagonal())) + 1
+        """For each two labels, 1 - their correlation / that under the quarter's models, from 0."""
+
+        def correlations(values: np.ndarray) -> np.ndarray:
+            products = weighted_products(values, values, self.design.weights)
+            scale = np.sqrt(np.outer(products.diagonal(), products.diagonal())) + 1
+            return np.asarray(products / scale)
+
+        full = correlations(self.residuals.values)
         tables = Tables(self.dichotomies.first, self.dichotomies.first)
-        now = tables.reduce(np.add, full * full / scale**2)
-        earlier = tables.reduce(np.add, full * quarter / scale**2)
+        now = tables.reduce(np.add, full * full)
+        earlier = tables.reduce(np.add, full * correlations(self.residuals.quarter))
         return np.asarray(1 - now / np.maximum(earlier, now + 1e-30))
+
+    def _have_power(self, n_rows: np.ndarray) -> np.ndarray:
+        """Whether groups, weights and blanks leave a fair chance, in so many effective rows."""
+        if self.design.is_simple and not self._lacks_rows:
+            return np.ones(n_rows.shape, dtype=bool)
+        fewest = min(_FEWEST_ROWS, self._sample.n_rows / 2)
+        needed = chi2_log_tails(np.array(_CLEAR_CORRELATION**2 * fewest), 1)
+        reached = self.design.to_student(chi2_log_tails(_CLEAR_CORRELATION**2 * n_rows, 1))
+        return np.asarray(reached <= needed)
 
     def _side(self, labels: np.ndarray, given: np.ndarray) -> _Side:
         dichotomies = self.dichotomies.of_labels(labels)
@@ -175,7 +204,7 @@ class LabelPairs:
         b_ranks = Scores.summed(b.residuals, steps[b.dichotomies], b.first)
         return Trends(
             exists,
-            covariance_tests(a_ranks, b_ranks, self.design, exists),
+            covariance_tests(a_ranks, b_ranks, self.design, exists).log_p,
             self._correlations(a_ranks.values, b_ranks.values, a.is_observed(), b.is_observed()),
         )
 
@@ -185,8 +214,8 @@ class LabelPairs:
         """Each row of a with each row of b, weighted, where both are observed."""
         weights = self.design.weights
         # A floor of 1 keeps two labels that the features determine from correlating by rounding.
-        a_squares = np.maximum(weighted_products(a**2, b_is_observed, weights), 1)
-        b_squares = np.maximum(weighted_products(a_is_observed, b**2, weights), 1)
+        a_squares = np.maximum(shared_sums(a**2, b_is_observed, weights), 1)
+        b_squares = np.maximum(shared_sums(b**2, a_is_observed, weights).T, 1)
         return np.asarray(weighted_products(a, b, weights) / np.sqrt(a_squares * b_squares))
 
     def _information(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ilf.data.chunks import row_chunks
 from ilf.data.sample import Sample
 from ilf.marginals import Marginals
 from ilf.marginals.protocol import WithinLevels
@@ -24,31 +25,50 @@ class Residuals(NamedTuple):
     ----------
     values : y - p
     p : the held-out probability of a yes.
-    quarter : y - q, for the probability q from models that had a quarter of the rows.
+    missed : p - q, for the probability q from models that had a quarter of the rows. It stands
+        for what the model still misses: see `model_error`.
     """
 
     values: np.ndarray
     p: np.ndarray
-    quarter: np.ndarray
+    missed: np.ndarray
 
     @classmethod
     def of(cls, answers: Sample, models: Marginals | WithinLevels) -> Self:
         """From binary labels and their held-out probabilities.
 
         With many rows the models stop improving before they are exact, so the quarter's also
-        lose up to a fifth of their signal. Their residuals are then scaled to the others' size, so
-        that only a falling correlation counts as bias.
+        lose up to a fifth of their signal.
         """
         lost = _MOST_LOST * math.sqrt(answers.n_rows / (answers.n_rows + _ROWS_TO_LOSE))
         p = models.p if answers.observed is None else models.p * answers.observed.T
         values = np.empty_like(models.p)
-        quarter = np.empty_like(models.p)
+        missed = np.empty_like(models.p)
         for j, y in enumerate(np.ascontiguousarray(answers.labels.T)):
             values[j] = y - p[j]
-            quarter[j] = y - (1 - lost) * models.quarter_p[j] - lost * models.p[j].mean()
-            quarter[j] *= p[j] > 0
-            quarter[j] *= math.sqrt(values[j] @ values[j] / (quarter[j] @ quarter[j] + 1e-9))
-        return cls(values, np.ascontiguousarray(p), quarter)
+            missed[j] = p[j] - (1 - lost) * models.quarter_p[j] - lost * models.p[j].mean()
+            missed[j] *= p[j] > 0
+        return cls(values, np.ascontiguousarray(p), missed)
+
+    @property
+    def quarter(self) -> np.ndarray:
+        """The residuals of the quarter's models."""
+        return self.values + self.missed
+
+    @property
+    def learned(self) -> np.ndarray:
+        """p less its mean."""
+        is_observed = self.p > 0
+        n_rows = np.maximum(is_observed.sum(axis=-1, keepdims=True), 1).astype(np.float32)
+        return np.asarray((self.p - self.p.sum(axis=-1, keepdims=True) / n_rows) * is_observed)
+
+    def with_blanks(self, is_used: np.ndarray, hidden: np.ndarray) -> "Residuals":
+        """Only the cells that are used, and with what blank features hide as missed too.
+
+        The allowance's mean is half of its bound, so the known Σ h p (1 - p) counts twice.
+        """
+        missed = np.copysign(np.sqrt(self.missed**2 + 2 * hidden * self.variances), self.missed)
+        return Residuals(self.values * is_used, self.p * is_used, missed * is_used)
 
     @classmethod
     def joined(cls, parts: Sequence["Residuals"]) -> Self:
@@ -85,7 +105,7 @@ class Scores:
 
     Attributes
     ----------
-    values, quarter : (scores, rows), the sums of the same fields of `Residuals`.
+    values, learned, missed : (scores, rows), the sums of the same fields of `Residuals`.
     variances : (scores, rows), Σ_d c_d² p_d (1 - p_d).
     third_cumulants : (scores, rows), Σ_d c_d³ p_d (1 - p_d) (1 - 2 p_d).
     terms : each score's `Terms`, which give its whole distribution. They are None for a set of
@@ -93,7 +113,8 @@ class Scores:
     """
 
     values: np.ndarray
-    quarter: np.ndarray
+    learned: np.ndarray
+    missed: np.ndarray
     variances: np.ndarray
     third_cumulants: np.ndarray
     terms: list[Terms | None]
@@ -105,7 +126,8 @@ class Scores:
         one = np.ones(1, dtype=np.float32)
         return cls(
             residuals.values,
-            residuals.quarter,
+            residuals.learned,
+            residuals.missed,
             variances,
             third_cumulants=variances * (1 - 2 * residuals.p),
             terms=[Terms(one, p[None]) for p in residuals.p],
@@ -119,7 +141,8 @@ class Scores:
         runs = list(map(slice, first, first[1:]))
         return cls(
             values=np.array([c[run] @ each.values[run] for run in runs]),
-            quarter=np.array([c[run] @ each.quarter[run] for run in runs]),
+            learned=np.array([c[run] @ each.learned[run] for run in runs]),
+            missed=np.array([c[run] @ each.missed[run] for run in runs]),
             variances=np.array([c[run] ** 2 @ each.variances[run] for run in runs]),
             third_cumulants=np.array([c[run] ** 3 @ each.third_cumulants[run] for run in runs]),
             terms=[Terms(c[run], residuals.p[run]) for run in runs],
@@ -134,3 +157,18 @@ class Scores:
 
     def take(self, scores: slice) -> Self:
         return type(self)(*(getattr(self, field.name)[scores] for field in fields(self)))
+
+
+def weighted_products(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Σ_i w_i a_i b_i for each row of ``a`` with each row of ``b``."""
+    sums = np.zeros((len(a), len(b)))
+    for rows in row_chunks(len(weights), len(a) + len(b)):
+        sums += (a[:, rows] * weights[rows]) @ b[:, rows].T
+    return sums
+
+
+def shared_sums(a: np.ndarray, b_is_observed: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Σ_i w_i a_i for each row of ``a``, over the rows in which each of some others is observed."""
+    if b_is_observed.all():
+        return np.broadcast_to((a @ weights)[:, None], (len(a), len(b_is_observed)))
+    return weighted_products(a, b_is_observed.astype(np.float32), weights)

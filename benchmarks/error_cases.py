@@ -1,0 +1,149 @@
+"""Synthetic labels whose true probabilities are known, for the error rate and the power.
+
+Each generator gives what ilf is shown of the features, and every label's true logits. The labels
+are drawn from those independently, so any edge is false, unless `draw` plants dependence.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtr
+
+N_ROWS = 1500
+N_LABELS = 6
+
+Rng = np.random.Generator
+
+
+class Case(NamedTuple):
+    X: Any
+    logits: np.ndarray
+
+
+def draw(
+    logits: np.ndarray, rng: Rng, planted: dict[tuple[int, int], float] | None = None
+) -> np.ndarray:
+    """Labels with these probabilities. A Gaussian copula ties each planted pair."""
+    noise = rng.normal(size=logits.shape)
+    for (a, b), correlation in (planted or {}).items():
+        noise[:, b] = correlation * noise[:, a] + np.sqrt(1 - correlation**2) * noise[:, b]
+    return (ndtr(noise) < expit(logits)).astype(np.uint8)
+
+
+def shared_by_all(effect: np.ndarray, rng: Rng) -> np.ndarray:
+    """Every label follows one effect, with a spread of 1 to 2.5 in its logit: the hardest case."""
+    return np.outer((effect - effect.mean()) / effect.std(), rng.uniform(1, 2.5, N_LABELS))
+
+
+def of_gaussians(effect: Callable[[np.ndarray, Rng], np.ndarray], rng: Rng) -> Case:
+    """An effect of six Gaussian features among twenty."""
+    X = rng.normal(size=(N_ROWS, 20))
+    return Case(X, shared_by_all(effect(X.T[:6], rng), rng))
+
+
+def _tree(x: np.ndarray, rng: Rng, depth: int = 4) -> np.ndarray:
+    if depth == 0:
+        return np.full(x.shape[1], rng.normal())
+    goes_left = x[rng.integers(6)] > rng.normal() / 2
+    return np.where(goes_left, _tree(x, rng, depth - 1), _tree(x, rng, depth - 1))
+
+
+def _network(x: np.ndarray, rng: Rng) -> np.ndarray:
+    hidden = np.tanh(0.6 * rng.normal(size=(8, 6)) @ x + rng.normal(size=(8, 1)))
+    return rng.normal(size=8) @ hidden
+
+
+#: The allowance for model error was tuned on these effects, and on others like them.
+TUNED_EFFECTS: dict[str, Callable[[np.ndarray, Rng], np.ndarray]] = {
+    "linear": lambda x, rng: x.sum(axis=0),
+    "smooth": lambda x, rng: np.sin(x[0] + x[1] + x[2]) + np.abs(x[3] - x[4] + x[5]),
+    "boxes": lambda x, rng: (
+        1.0 * ((x[0] > 0.3) & (x[1] < 0.5) & (x[2] > -0.6)) - (x[3:] > -0.4).all(axis=0)
+    ),
+    "product of three": lambda x, rng: np.tanh(x[0] * x[1] * x[2]) + 0.3 * x[3],
+    "exclusive or": lambda x, rng: np.sign(x[0] * x[1]) + 0.7 * np.sign(x[2] * x[3] + 0.2),
+    "random tree": _tree,
+    "random network": _network,
+}
+
+
+def own_effects(rng: Rng) -> Case:
+    """Each of twelve labels has its own linear effect of six features among thirty."""
+    X = rng.normal(size=(1000, 30))
+    slopes = rng.normal(size=(6, 12))
+    return Case(X, 2 * X[:, :6] @ (slopes / np.linalg.norm(slopes, axis=0)))
+
+
+def many_weak_effects(rng: Rng) -> Case:
+    """Each of twelve labels has its own effect of forty bits among a hundred."""
+    X = rng.integers(2, size=(1000, 100))
+    slopes = rng.normal(size=(40, 12))
+    return Case(X, 4 * (X[:, :40] - 0.5) @ (slopes / np.linalg.norm(slopes, axis=0)))
+
+
+def weekday_and_hour(rng: Rng) -> Case:
+    """Labels follow the weekend and the office hours of a time stamp."""
+    stamps = pd.Timestamp("2021-01-01") + pd.to_timedelta(
+        rng.integers(2 * 365 * 1440, size=N_ROWS), "min"
+    )
+    effect = 1.0 * (stamps.day_of_week >= 5) + ((stamps.hour >= 9) & (stamps.hour < 17))
+    return Case(
+        pd.DataFrame({"sent": stamps, "x": rng.normal(size=N_ROWS)}), shared_by_all(effect, rng)
+    )
+
+
+def blank_features(n_features: int, rng: Rng) -> Case:
+    """A linear effect of two thirds of the features. A fifth of all cells are then blank."""
+    X = rng.normal(size=(N_ROWS, n_features))
+    effect = X[:, : 2 * n_features // 3] @ rng.uniform(0.3, 1, 2 * n_features // 3)
+    return Case(np.where(rng.random(X.shape) < 0.2, np.nan, X), shared_by_all(effect, rng))
+
+
+def drift(is_shared: bool, rng: Rng) -> Case:
+    """Each label's logit takes a random walk along the rows: its own, or one for all."""
+    X = rng.normal(size=(N_ROWS, 3))
+    walks = rng.normal(size=(N_ROWS, 1 if is_shared else N_LABELS)).cumsum(axis=0)
+    walks = 1.5 * (walks - walks.mean(axis=0)) / walks.std(axis=0)
+    return Case(X, X[:, :1] + walks * np.ones(N_LABELS))
+
+
+def subject_id(rng: Rng) -> Case:
+    """A frame with a repeating patient_id. Each label has its own effect of each patient."""
+    patient = rng.permutation(N_ROWS) // 10
+    X = pd.DataFrame({"patient_id": 1000 + patient, "x": rng.normal(size=N_ROWS)})
+    return Case(X, X[["x"]].to_numpy() + 2 * rng.normal(size=(N_ROWS // 10, N_LABELS))[patient])
+
+
+def whole_number_codes(rng: Rng) -> Case:
+    """A frame with 60 areas as whole numbers. Each moves all labels alike."""
+    area = rng.integers(60, size=N_ROWS)
+    codes = rng.choice(np.arange(10_000, 99_999), 60, replace=False)
+    X = pd.DataFrame({"area": codes[area], "x": rng.normal(size=N_ROWS)})
+    return Case(X, X[["x"]].to_numpy() + shared_by_all(rng.normal(size=60)[area], rng))
+
+
+def prose(rng: Rng) -> Case:
+    """A frame with a sentence in each row. Three of its 200 words move all labels alike."""
+    words = np.array([f"{a}{b}{c}o" for a in "bdfgk" for b in "aeiou" for c in "lmnprstv"])
+    chosen = rng.choice(200, size=(N_ROWS, 14))
+    effect = (chosen < 3).any(axis=1).astype(float)
+    X = pd.DataFrame({"comment": [" ".join(row) for row in words[chosen]]})
+    return Case(X, shared_by_all(effect, rng))
+
+
+GENERATORS: dict[str, Callable[[Rng], Case]] = {
+    **{name: partial(of_gaussians, effect) for name, effect in TUNED_EFFECTS.items()},
+    "own effects": own_effects,
+    "many weak effects": many_weak_effects,
+    "weekday and hour": weekday_and_hour,
+    "blanks, 3 features": partial(blank_features, 3),
+    "blanks, 15 features": partial(blank_features, 15),
+    "own drift": partial(drift, False),
+    "shared drift": partial(drift, True),
+    "subject id": subject_id,
+    "codes": whole_number_codes,
+    "prose": prose,
+}

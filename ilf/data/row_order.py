@@ -1,0 +1,79 @@
+"""Whether a table is sorted by its labels, so that its order says nothing about time or place."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ilf.data.label_sets import set_keys, with_gaps
+from ilf.data.sample import Sample
+
+# Conventions.
+#: A sort key leaves at most this share of the strays that it has in a shuffled table, where it must
+#: have at least so many.
+_MOST_STRAYS = 0.1
+_FEWEST_SHUFFLED_STRAYS = 10
+#: A value may have this many runs, as when a sorted training set and test set are joined.
+_RUNS_PER_VALUE = 2
+#: A feature is an outer sort key if it changes this much less often than in a shuffled table.
+_RARELY = 0.2
+
+
+def is_sorted_by_labels(sample: Sample) -> bool:
+    """Whether a label, the number of labels on, or the label set has hardly any *strays*.
+
+    A stray is a row outside the longest runs of its value. A label that drifts comes and goes, and
+    has many. Runs are counted in the whole table, and within the runs of any outer sort key.
+
+    Examples
+    --------
+    >>> Y = np.random.default_rng(0).integers(2, size=(200, 3))
+    >>> is_sorted_by_labels(Sample.from_data(None, Y))
+    False
+    >>> is_sorted_by_labels(Sample.from_data(None, Y[Y[:, 1].argsort()]))
+    True
+    """
+    labels = with_gaps(sample.labels, sample.observed)
+    keys = [*labels.T, sample.labels.sum(axis=1), set_keys(labels)]
+    codes = [pd.factorize(key)[0] for key in keys]
+    noise = np.random.default_rng(0).random(sample.n_rows)
+    for blocks in _outer_keys(sample):
+        shuffle = np.lexsort((noise, blocks))
+        if any(_is_sorted(key, blocks, shuffle) for key in codes):
+            return True
+    return False
+
+
+def _outer_keys(sample: Sample) -> Iterator[np.ndarray]:
+    """Each row's block: first the whole table, then the runs of the groups or of a feature."""
+    yield np.zeros(sample.n_rows, dtype=np.int64)
+    columns = [] if sample.groups is None else [sample.groups]
+    if not sparse.issparse(sample.features):
+        columns += list(sample.features.T)
+    for column in columns:
+        changes = column[1:] != column[:-1]
+        if changes.any() and changes.mean() < _RARELY:
+            shares = pd.Series(column).value_counts(normalize=True).to_numpy()
+            if changes.mean() < _RARELY * (1 - shares @ shares):
+                yield np.append(0, np.cumsum(changes))
+
+
+def _is_sorted(key: np.ndarray, blocks: np.ndarray, shuffle: np.ndarray) -> bool:
+    n_strays = _count_strays(key, blocks)
+    if n_strays > _MOST_STRAYS * (len(key) - np.bincount(key).max()):
+        return False
+    by_chance = _count_strays(key[shuffle], blocks)
+    return by_chance >= _FEWEST_SHUFFLED_STRAYS and n_strays <= _MOST_STRAYS * by_chance
+
+
+def _count_strays(key: np.ndarray, blocks: np.ndarray) -> int:
+    """The rows of the commonest value do not count: they only fill the room between the others."""
+    cells = blocks * (key.max() + 1) + key
+    starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    is_counted = key[starts] != np.bincount(key).argmax()
+    lengths = np.diff(starts, append=len(key))[is_counted]
+    cell_of_run = cells[starts][is_counted]
+    order = np.lexsort((-lengths, cell_of_run))
+    rank = np.arange(len(order)) - np.searchsorted(cell_of_run[order], cell_of_run[order])
+    return int(lengths[order][rank >= _RUNS_PER_VALUE].sum())

@@ -1,0 +1,107 @@
+"""Labels that drift along the rows. Two independent drifts correlate by chance, and make edges.
+
+The cure is prewhitening (Haugh, 1976): a label that its own earlier rows predict is tested given
+them. Its model gains the residuals' running means u_h, over the last h = 1, 4, 16, ... rows:
+
+    logit p' = logit p + a + b logit p + Σ_h c_h u_h.
+
+Each new residual then has mean 0 given the past, and the products of two labels' residuals are
+uncorrelated from row to row. The past leaves out the row's own run of one group, which the design
+effect covers.
+
+In a table that is sorted by its labels the order is their effect, not their cause, and
+conditioning on it would make and hide edges. Such a table is left as it is.
+
+References
+----------
+Haugh (1976). Checking the independence of two covariance-stationary time series. Journal of the
+American Statistical Association 71.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.signal import lfilter
+
+from ilf._numerics.logistic import fit_newton
+from ilf.data.row_order import is_sorted_by_labels
+from ilf.data.sample import Sample
+from ilf.marginals.protocol import Marginals, probabilities
+
+#: A label drifts if a running mean predicts its residuals with this z-score. By convention about
+#: one steady label in a thousand passes; a weaker drift cannot make an edge.
+_LEAST_Z = 3.5
+_SPAN_STEP = 4
+#: The precisions of a and b, and of each c. Weak ridges that keep a sticky label's fit finite.
+_PRECISION = 1.0
+_MEAN_PRECISION = 0.1
+
+
+def without_drift(sample: Sample, models: Marginals) -> Marginals:
+    """The same models, with each drifting label's given its earlier rows too."""
+    if models.within is not None:  # its residuals are not held out, so they correlate anyway
+        return models
+    answers = models.dichotomies.sample
+    past = _Past(sample)
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+    weights = (weights / weights.mean()).astype(np.float32)
+    drifting = [
+        k
+        for k, y in enumerate(answers.labels.T)
+        if past.predicts(y, models.p[k], weights * answers.rows_with([k]))
+    ]
+    if not drifting or is_sorted_by_labels(sample):
+        return models
+    p = models.p.copy()
+    quarter_p = models.quarter_p.copy()
+    is_in_quarter = np.arange(sample.n_rows) % 4 == 0
+    for k in drifting:
+        y = np.ascontiguousarray(answers.labels[:, k])
+        own = weights * answers.rows_with([k])
+        p[k] = past.refit(y, p[k], own, remembered=own)
+        quarter_p[k] = past.refit(y, quarter_p[k], own, remembered=own * is_in_quarter)
+    return replace(models, p=p, quarter_p=quarter_p)
+
+
+class _Past:
+    """Exponentially weighted sums over the rows before each row, or before its run of one group."""
+
+    def __init__(self, sample: Sample) -> None:
+        n_spans = max(int(np.log(sample.n_rows) / np.log(_SPAN_STEP)), 1)
+        self._spans = _SPAN_STEP ** np.arange(n_spans)
+        self._start = np.arange(sample.n_rows)
+        if sample.groups is not None:
+            self._start = np.maximum.accumulate(
+                self._start * (np.diff(sample.groups, prepend=-1) != 0)
+            )
+        self._groups = sample.groups
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """(spans, rows)"""
+        sums = [lfilter([0, 1], [1, 1 / span - 1], values) for span in self._spans]
+        found = np.array(sums, dtype=np.float32)
+        return found if self._groups is None else found[:, self._start]
+
+    def predicts(self, y: np.ndarray, p: np.ndarray, weights: np.ndarray) -> bool:
+        """The score test of each running sum, under the larger of two variances."""
+        variances = weights * p * (1 - p)
+        residuals = weights * (y - p)
+        residuals -= variances * (residuals.sum() / (variances.sum() + 1e-9))
+        sums = self.sums(residuals)
+        products = sums * residuals
+        if self._groups is not None:
+            products = np.add.reduceat(products, np.unique(self._start), axis=1)
+        variance = np.maximum((products**2).sum(axis=1), sums**2 @ (weights * variances))
+        return bool((products.sum(axis=1) > _LEAST_Z * np.sqrt(variance + 1e-9)).any())
+
+    def refit(
+        self, y: np.ndarray, p: np.ndarray, weights: np.ndarray, remembered: np.ndarray
+    ) -> np.ndarray:
+        """p', with the earlier rows weighted by ``remembered``. u = Σ e / (Σ v + 1) is a logit."""
+        p = p.clip(1e-6, 1 - 1e-6)
+        logits = np.log(p / (1 - p))
+        means = self.sums(remembered * (y - p)) / (self.sums(remembered * p * (1 - p)) + 1)
+        columns = np.vstack([np.ones_like(logits), logits - logits.mean(), means])
+        precision = np.array([_PRECISION, _PRECISION, *[_MEAN_PRECISION] * len(means)])
+        _, fitted, _ = fit_newton(columns, y, precision, logits, weights=weights)
+        return probabilities(fitted)
