@@ -8,7 +8,7 @@ import ilf
 from ilf._utils.text import counted
 from ilf.cli import flags, inputs
 from ilf.cli.cluster import workers
-from ilf.cli.codes import _with_context
+from ilf.cli.codes import with_context
 from ilf.cli.output import check_outputs, tell
 from ilf.cli.tables import check_table_path, write_table
 
@@ -79,4 +79,4 @@ def _to_work_through(issues: "pd.DataFrame", data: "ilf.Dataset") -> "pd.DataFra
         groups=of_rows(data.groups),
         weights=None,
     )
-    return _with_context(context, table, with_features=False)
+    return with_context(context, table, with_features=False)

@@ -71,7 +71,7 @@ def encode(
             "partly known: leave it out when you train on that target."
         )
     tell(f"Encoded {counted(len(d.labels), 'label')} as {counted(targets.shape[1], 'target')}.")
-    table = _with_context(data, targets, with_features)
+    table = with_context(data, targets, with_features)
     if codebook is None:
         write_table(table, output, as_json)
         return
@@ -114,7 +114,7 @@ def decode(
     write_table(beside(cells.drop(columns=targets), labels), output, as_json)
 
 
-def _with_context(
+def with_context(
     data: "ilf.Dataset", targets: "pd.DataFrame", with_features: bool
 ) -> "pd.DataFrame":
     """The ids, groups, weights and text or all features, and then the targets."""

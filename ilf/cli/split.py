@@ -6,7 +6,7 @@ from typer import Option
 
 import ilf
 from ilf.cli import flags, inputs
-from ilf.cli.codes import _with_context
+from ilf.cli.codes import with_context
 from ilf.cli.output import check_outputs, tell
 from ilf.cli.tables import check_table_path, write_table
 
@@ -42,4 +42,4 @@ def split(
     whole = "" if data.groups is None else f" Each {data.groups.name!r} lies in one fold."
     tell(f"Made {len(sizes)} folds of {spread} rows.{whole}")
     table = pd.DataFrame({"row": np.arange(1, len(folds) + 1), "fold": folds})
-    write_table(_with_context(data, table, with_features=False), output, as_json)
+    write_table(with_context(data, table, with_features=False), output, as_json)

@@ -85,6 +85,11 @@ def _also_labels(
     return (Note(doubt, is_doubt=True),) if both else ()
 
 
+def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+    """A number for each row's group, in order of appearance; None if no two rows share one."""
+    return _shared_groups(_given_groups(groups, n_rows))
+
+
 def _given_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     """A number for each row's group, in order of appearance, or -1."""
     if groups is None or groups is False:

@@ -26,7 +26,7 @@ from sklearn.model_selection import BaseCrossValidator
 from ilf._utils.errors import InputError
 from ilf._utils.jit import helper, kernel
 from ilf._utils.settings import check_whole, seed_from
-from ilf.data.conditioners import _given_groups, _shared_groups
+from ilf.data.conditioners import read_groups
 from ilf.data.features import check_same_rows
 from ilf.data.folds import Fold
 from ilf.data.frames import as_pandas, check_same_order
@@ -101,7 +101,7 @@ class LabelStratifiedKFold(BaseCrossValidator):
             check_same_rows(X if hasattr(X, "shape") else as_table(X), codes)
         numbers = assign_folds(
             strata_of(codes, observed),
-            _read_groups(groups, len(codes)),
+            read_groups(groups, len(codes)),
             self.n_splits,
             seed_from(self.random_state),
             self.shuffle,
@@ -249,7 +249,3 @@ def _read_codes(Y: Any) -> tuple[np.ndarray, np.ndarray | None]:
             return pd.factorize(column, use_na_sentinel=False)[0][:, None], None
     codes, observed, _ = read_labels(Y)
     return codes, observed
-
-
-def _read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
-    return _shared_groups(_given_groups(groups, n_rows))
