@@ -36,7 +36,10 @@ class Conditioners(NamedTuple):
 
 
 def read_conditioners(X: Any, labels: pd.DataFrame, groups: Any, pools_rare: bool) -> Conditioners:
-    """``groups`` is each row's subject, None to look for them in X, or False for none."""
+    """``groups`` is each row's subject, None to look for them in X, or False for none.
+
+    ``pools_rare`` is for a sample to train on: see `fit_frame`.
+    """
     table = as_table(np.empty((len(labels), 0)) if X is None else X)
     check_same_rows(table, labels)
     finds_groups = groups is None
@@ -54,6 +57,8 @@ def read_conditioners(X: Any, labels: pd.DataFrame, groups: Any, pools_rare: boo
     readings = choose_readings(columns, Guesses(declared))
     readings = given_labels(columns, readings, labels, declared, subjects, finds_groups)
     features, schema, notes = fit_frame(frame, readings, pools_rare)
+    if pools_rare and columns and not schema.used_names:
+        raise InputError(" ".join(["X has no column to learn from.", *notes]))
     found = [name for name, reading in readings.items() if reading.kind == "groups"]
     if finds_groups and found:
         subjects = subject_numbers(columns[found[0]], found[0])

@@ -118,3 +118,8 @@ def test_the_numbers_of_the_matrix_are_spelled_as_people_know_them():
         "Thursday",
         "27 February",
     ]
+
+
+def test_to_train_on_ids_alone_is_refused_with_the_reason():
+    with pytest.raises(InputError, match=r"no column to learn from\. Took 'user_id' as groups"):
+        trained(pd.DataFrame({"user_id": np.arange(N) // 4}))
