@@ -128,7 +128,8 @@ class Decomposition:
         The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (a partial
         correlation), ``sign`` and ``kind``: ``"test"``, or ``"rule"`` for a copy or a label that
         means "none of the others". ``odds_ratio``, ``odds_ratio_low``, ``odds_ratio_high`` and
-        ``per_step`` are as in `edges`, but given the features and the other labels. Like
+        ``per_step`` are as in `edges`, but given the features and the other labels. Where
+        ``given_labels`` is False, the link has the edge's evidence instead, and no ratio. Like
         `subgroups`, `splits`, `modifiers` and `crosstab`, it needs the default test.
         """
         return self._measured().links

@@ -221,13 +221,13 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 had no counts or measurements, saved every word, and marked no note as a doubt."""
+    """Version 2 had no counts or measurements, saved every word, and showed each note as a doubt."""
     inside = document["inside"]
     lacking = {
         "ranges": [],
         "n_words": 0,
         "stability_of": "factor",
-        "doubts": [],
+        "doubts": list(range(len(document["notes"]))),
         "inside": None if inside is None else from_version_2(inside),
     }
     return document | lacking

@@ -191,9 +191,10 @@ class Result:
 
     @cached_property
     def links_by_strength(self) -> pd.DataFrame:
-        """The tested links by their effect, then those that follow from a rule."""
-        order = np.lexsort((-self.links["effect"], self.links["kind"] == "rule"))
-        return self.links.iloc[order].reset_index(drop=True)
+        """By their effect: first those given the other labels, and last those of a rule."""
+        links = self.links
+        order = np.lexsort((-links["effect"], links["kind"] == "rule", ~links["given_labels"]))
+        return links.iloc[order].reset_index(drop=True)
 
     def link(self, a: Hashable, b: Hashable) -> dict[Any, Any] | None:
         """The row of `links` for two labels, if they have one."""

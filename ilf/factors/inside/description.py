@@ -29,7 +29,10 @@ _FEWEST_FOR_A_TENDENCY = 5
 
 
 class Link(NamedTuple):
-    """A direct link, with the lower label first. ``kind`` is "test" or "rule"."""
+    """A direct link, with the lower label first. ``kind`` is "test" or "rule".
+
+    Unless it is ``given_labels``, its evidence is that of the pair's test given the features alone.
+    """
 
     first: int
     second: int
@@ -41,6 +44,7 @@ class Link(NamedTuple):
     odds_ratio: float = np.nan
     odds_ratio_low: float = np.nan
     odds_ratio_high: float = np.nan
+    given_labels: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,4 +243,5 @@ class Description:
             effect=float(self.pairs.effect[position]),
             sign=int(self.pairs.sign[position]),
             kind=kind,
+            given_labels=False,
         )

@@ -23,6 +23,7 @@ _LINKS = {
     "kind": str,
     **_RATIOS,
     "per_step": bool,
+    "given_labels": bool,
 }
 _MODIFIERS = {
     "source": object,

@@ -6,7 +6,8 @@ Wald's statistic would need no more work, but it collapses for rare labels and f
 1. Its coefficient is set to 0, and the others move as their covariance predicts. The loss at that
    point bounds the likelihood ratio from above.
 2. The gradient there says how much one Newton step would take off the bound.
-3. Only where that is much is the smaller model really fitted.
+3. Only where that is much is the smaller model really fitted. A large model is spared even that if
+   Wald's statistic, which errs low here, already settles the matter: it then counts.
 """
 
 from typing import NamedTuple
@@ -19,6 +20,9 @@ from ilf.marginals.given_labels import GivenLabels
 #: The model is refitted if the Newton step would take off more than this share of the bound.
 #: What the step itself misses is then about the square of that, 1%.
 _MOST_SLACK = 0.1
+#: A Wald statistic of this size has p < 1e-8. A model is large from this many cells on.
+_SETTLED = 33.0
+_LARGE_MODEL = 300_000
 
 
 class Dropped(NamedTuple):
@@ -61,7 +65,11 @@ def drop_each(model: GivenLabels, n_terms: int, least_deviance: float) -> Droppe
     deviance = bound - slack
 
     # 3. The refits.
-    for k in np.flatnonzero((slack > _MOST_SLACK * bound) & (bound > least_deviance)):
+    is_rough = (slack > _MOST_SLACK * bound) & (bound > least_deviance)
+    wald = estimates[:, 0] ** 2 / variances
+    is_spared = is_rough & (wald > _SETTLED) & (columns.size > _LARGE_MODEL)
+    deviance[is_spared] = np.minimum(wald, bound)[is_spared]
+    for k in np.flatnonzero(is_rough & ~is_spared):
         kept = np.arange(len(columns)) != positions[k]
         coefficients[k, kept], refitted, _ = fit_newton(
             columns[kept],

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf._numerics.logistic import sigmoid
-from ilf.factors.inside.odds import Ratios, quantile_of, row_scores
+from ilf.factors.inside.odds import Ratios, Tables, quantile_of, row_scores
 from ilf.factors.inside.residuals import EDGE, LabelResiduals
 from ilf.factors.inside.steps import Step, StepModel, Steps, is_per_step
 from ilf.marginals.given_labels import GivenLabels, Regressors
@@ -51,17 +51,24 @@ class LinkSizes:
         if is_per_step(sample.n_values, sample.ordered, label, np.array(neighbours)).any():
             self._add_steps(label, neighbours, models)
 
-    def ratios(self, a: int, b: int) -> Ratios:
-        """Each field has one entry, which is NaN if a label has no order."""
-        if a in self._binary and b in self._binary:
-            return self._of_binary_pair(a, b)
-        steps = [self._steps.get(ends, Step(np.nan, np.nan)) for ends in ((a, b), (b, a))]
-        surer = min(steps, key=lambda step: np.nan_to_num(step.error, nan=np.inf))
-        return surer.ratios(self._quantile)
+    def ratios(self, ends: list[tuple[int, int]]) -> Ratios:
+        """Those of some pairs of neighbours, with NaN where a label has no order."""
+        found = np.full((len(Ratios._fields), len(ends)), np.nan, dtype=np.float32)
+        tables = {}
+        for k, (a, b) in enumerate(ends):
+            if a in self._binary and b in self._binary:
+                tables[k] = self._table(a, b)
+            elif (a, b) in self._steps:
+                steps = self._steps[a, b], self._steps[b, a]
+                surer = min(steps, key=lambda step: np.nan_to_num(step.error, nan=np.inf))
+                found[:, k] = np.ravel(surer.ratios(self._quantile))
+        if tables:
+            found[:, list(tables)] = Tables.joined(list(tables.values())).ratios(self._quantile)
+        return Ratios._make(found)
 
-    def _of_binary_pair(self, a: int, b: int) -> Ratios:
+    def _table(self, a: int, b: int) -> Tables:
         if self._binary[a].variances[b] > self._binary[b].variances[a]:
-            return self._of_binary_pair(b, a)
+            return self._table(b, a)
         data = self._data
         of_a = self._binary[a]
         of_b = self._binary[b]
@@ -82,7 +89,7 @@ class LinkSizes:
             logits_without_b=a_without_b,
             p_b=sigmoid(b_logits).clip(EDGE, 1 - EDGE),
         )
-        return found.size.ratios(self._quantile)
+        return found.size
 
     def _add_steps(self, label: int, neighbours: list[int], models: list[GivenLabels]) -> None:
         """Each ordered neighbour becomes one term. All other terms stay as the models have them."""

@@ -30,7 +30,6 @@ from ilf.factors.inside.coarse import Attenuation
 from ilf.factors.inside.likelihood_ratios import drop_each
 from ilf.factors.inside.link_sizes import LinkSizes
 from ilf.factors.inside.neighbours import Neighbourhoods
-from ilf.factors.inside.odds import Ratios
 from ilf.factors.inside.residuals import LabelResiduals
 from ilf.factors.inside.steps import is_per_step, sure_directions
 from ilf.marginals.given_labels import GivenLabels
@@ -108,8 +107,7 @@ def link_tests(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> LinkT
             sizes.add(label, neighbours, models)
     ends = [(a, b) for a, b in verdicts if a < b]
     combined = [_combine(verdicts[a, b], verdicts[b, a]) for a, b in ends]
-    by_pair = np.array([sizes.ratios(a, b) for a, b in ends], dtype=np.float32)
-    ratios = Ratios._make(by_pair.reshape(-1, len(Ratios._fields)).T)
+    ratios = sizes.ratios(ends)
     first, second = np.array(ends, dtype=np.int64).reshape(-1, 2).T
     has_steps = is_per_step(data.sample.n_values, data.sample.ordered, first, second)
     has_steps &= ~np.isnan(ratios.odds_ratio)

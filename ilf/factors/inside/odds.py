@@ -24,6 +24,7 @@ Cornfield (1956), A statistical problem arising from retrospective studies.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -38,7 +39,7 @@ _UPPER_LEVEL = 0.975
 #: An interval that reaches from under the inverse of this to over it says nothing.
 _MOST_RATIO = 1000
 #: Each halves the range in which a limit lies.
-_N_BISECTIONS = 20
+_N_BISECTIONS = 16
 #: Keeps odds finite in single precision.
 _MOST_LOGIT = 25
 
@@ -67,6 +68,11 @@ class Tables(NamedTuple):
     variances: np.ndarray
     information: np.ndarray
     design_effect: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Tables"]) -> "Tables":
+        """The pairs of several, one after the other."""
+        return cls._make(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True))
 
     @property
     def counts(self) -> np.ndarray:

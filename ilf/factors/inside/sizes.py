@@ -2,7 +2,7 @@
 
 Every pair of `Contrasts` gets the estimate of `odds` from ψ₀ = 1, by a few matrix products. That is
 kept where it cannot be far off. Otherwise the pair gets a model of its own or, once the time for
-those is spent, no size. Two ordered labels get a ratio per step (`steps`).
+those is spent, no size. So it is with two ordered labels' ratio per step (`steps`).
 """
 
 from typing import NamedTuple
@@ -140,11 +140,16 @@ def _fill_steps(
     wanted = np.flatnonzero(is_per_step(sample.n_values, sample.ordered, first, second))
     quantile = quantile_of(data)
     steps = Steps(data)
-    for pair in wanted[_in_time(data, pairs, wanted, sample.n_labels)]:
-        found = steps.of_pair(first[pair], second[pair])
+    in_time = set(wanted[_in_time(data, pairs, wanted, sample.n_labels)].tolist())
+    for pair in wanted.tolist():
+        found = steps.first_step(first[pair], second[pair])
+        if pair in in_time:
+            found = found or steps.of_pair(first[pair], second[pair])
+            modifiers.add(pair, found)
+        if found is None:
+            continue
         for name, values in found.size.ratios(quantile)._asdict().items():
             getattr(sizes, name)[pair] = values.item()
-        modifiers.add(pair, found)
 
 
 def _in_time(

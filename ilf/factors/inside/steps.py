@@ -28,6 +28,8 @@ from ilf.marginals.scores import PRECISION
 
 #: If the ridge holds over this share of an estimate's information, the data did not set it.
 _MOST_RIDGE_SHARE = 0.02
+#: The first step is kept if it is off by at most this many standard errors.
+_MOST_BIAS = 0.25
 #: A direction is sure if log ψ is this many half-widths of its interval from 0: about z = 3.
 _SURE_WIDTHS = 1.5
 #: Newton's method stops once a step would gain less log-likelihood than this.
@@ -64,12 +66,15 @@ class Ordinal(NamedTuple):
     ----------
     codes, is_known : (rows,)
     p : (values, rows), each value's probability given the features.
+    variances, thirds : (rows,), its second and third cumulants, with 0 where it is not known.
     as_term : the label as one regressor: b - E[b | x], and E[b | x] about its mean.
     """
 
     codes: np.ndarray
     is_known: np.ndarray
     p: np.ndarray
+    variances: np.ndarray
+    thirds: np.ndarray
     as_term: Regressors
 
 
@@ -85,11 +90,42 @@ class Steps:
             codes = np.ascontiguousarray(self._data.sample.labels[:, label])
             is_known = self._data.sample.rows_with([label])
             p = self._data.value_probabilities(label)
-            means = np.arange(len(p), dtype=np.float32) @ p
+            values = np.arange(len(p), dtype=np.float32)
+            means = values @ p
+            centred = (values[:, None] - means) * is_known
             residuals = (codes - means) * is_known
-            as_term = Regressors(residuals[None], (means - means.mean())[None])
-            self._ordinals[label] = Ordinal(codes, is_known, p, as_term)
+            self._ordinals[label] = Ordinal(
+                codes=codes,
+                is_known=is_known,
+                p=p,
+                variances=(p * centred**2).sum(axis=0),
+                thirds=(p * centred**2 * centred).sum(axis=0),
+                as_term=Regressors(residuals[None], (means - means.mean())[None]),
+            )
         return self._ordinals[label]
+
+    def first_step(self, a: int, b: int) -> RowScores[Step] | None:
+        """θ = Σ w e_a e_b / Σ w v_a v_b, one Newton step from ψ = 1; None if it may be far off.
+
+        Its relative error is about |θ Σ w t_a t_b| / (2 Σ w v_a v_b) + r², for the third cumulants
+        t and the residuals' correlation r.
+        """
+        weights = self._data.weights
+        first = self.ordinal(a)
+        second = self.ordinal(b)
+        products = first.as_term.residuals[0] * second.as_term.residuals[0]
+        variances = first.variances * second.variances
+        information = float(variances @ weights)
+        if _MOST_RIDGE_SHARE * information <= PRECISION:
+            return None
+        step = float(products @ weights) / information
+        skewness = abs(step * float((first.thirds * second.thirds) @ weights)) / (2 * information)
+        squared_correlation = step**2 * information / float((variances > 0) @ weights)
+        if abs(step) * (skewness + squared_correlation) > _MOST_BIAS / math.sqrt(information):
+            return None
+        scores = products - np.float32(step) * variances
+        error = _score_deviation(self._data, scores, variances) / information
+        return RowScores(Step(step, error), scores, variances)
 
     def of_pair(self, a: int, b: int, is_used: np.ndarray | bool = True) -> RowScores[Step]:
         """Two labels' ψ given the features, from the model of the one with fewer values."""
@@ -131,8 +167,7 @@ class StepModel:
         variances = np.zeros_like(scores)
         scores[self._rows] = by_value[self._codes, np.arange(len(self._rows))]
         variances[self._rows] = (by_value**2 * self._fit.chances).sum(axis=0)
-        score_variance = max(scores**2 @ data.weights, variances @ data.weights)
-        error = variance * math.sqrt(score_variance * data.design_effect(scores, variances))
+        error = variance * _score_deviation(data, scores, variances)
         is_estimated = PRECISION * variance < _MOST_RIDGE_SHARE
         step = Step(float(self._coefficients[position]), error if is_estimated else math.nan)
         return RowScores(step, scores, variances)
@@ -174,6 +209,12 @@ class StepModel:
         is_done = move @ gradient / 2 < _LEAST_GAIN
         move *= _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
         return move, is_done, _Fit(chances, information)
+
+
+def _score_deviation(data: LabelResiduals, scores: np.ndarray, variances: np.ndarray) -> float:
+    """The standard deviation of Σ w score."""
+    variance = max(scores**2 @ data.weights, variances @ data.weights)
+    return math.sqrt(variance * data.design_effect(scores, variances))
 
 
 def is_per_step(

@@ -2,7 +2,7 @@
 
 A plain correlation is capped by the labels' frequencies, so labels would cluster by rarity. Binary
 pairs therefore get a tetrachoric correlation, from their odds ratio. A label of several values is
-reduced to one score first. A strength's standard error is the strength over its `covariance_z`.
+reduced to one score first. A strength's standard error follows from its `covariance_z`.
 
 References
 ----------
@@ -93,7 +93,9 @@ def find_strengths(data: LabelResiduals, cells: Cells, pairs: PairTests) -> Stre
     value[cells.pair[cells.is_binary]] = _of_tables(cells.tables)[cells.is_binary]
     scores = scores * np.sqrt(data.weights)
     z = covariance_z(scores, scores)[upper] / math.sqrt(data.inflation)
-    error = _error(value, z)
+    # k coincidences of rare labels reach only √k there, so the pair's own test may know more.
+    tested_z = -special.ndtri_exp(np.nan_to_num(pairs.log_p) - math.log(2))
+    error = _error(value, np.maximum(np.abs(z), tested_z))
     # Dependence that changes sign with a feature cancels out of a correlation.
     changes = (pairs.sign == 0) & (pairs.modifier >= 0) & (pairs.log_adjusted < np.log(_LEVEL))
     value[changes] = plain[changes] = pairs.effect[changes]
@@ -133,7 +135,9 @@ def _beyond_crowding(observed: np.ndarray, expected: np.ndarray) -> Strengths:
 
 
 def _error(value: np.ndarray, z: np.ndarray) -> np.ndarray:
-    return np.asarray((np.abs(value) / np.abs(z).clip(1e-6)).clip(0, 1))
+    """A correlation's standard error, if ``z`` is that of its Fisher transform."""
+    size = np.abs(value).clip(0, 0.999)
+    return np.asarray(((1 - size**2) * np.arctanh(size) / np.abs(z).clip(1e-6)).clip(0, 1))
 
 
 def _of_tables(tables: Tables) -> np.ndarray:
