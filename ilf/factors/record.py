@@ -221,7 +221,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 had no counts or measurements, saved every word, and showed each note as a doubt."""
+    """Version 2 had no counts or measurements, saved every word, and took notes for doubts."""
     inside = document["inside"]
     lacking = {
         "ranges": [],

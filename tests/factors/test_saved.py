@@ -16,6 +16,7 @@ from ilf import Decomposition, InputError
 SAMPLE = Path(__file__).parents[1] / "samples" / "decomposition-1.json"
 DOCUMENT = json.loads(SAMPLE.read_bytes())
 SECOND = SAMPLE.with_name("decomposition-2.json")
+THIRD = SAMPLE.with_name("decomposition-3.json")
 
 
 def written(tmp_path, content):
@@ -63,6 +64,37 @@ def test_the_sample_of_version_2_loads():
     assert d.graph.edges["p", "neither"]["odds_ratio"] == 0
 
 
+def test_the_sample_of_version_3_loads():
+    d = Decomposition.load(THIRD)
+    assert d.factors[0] == ("a", "été", "grade", "visits")
+    link = d.links.set_index(["source", "target"]).loc["a", "visits"]
+    assert link["per_step"] and link["odds_ratio"] == pytest.approx(1.48, abs=0.01)
+    assert d.modifiers.loc[0, ["target", "feature"]].tolist() == ["été", "size"]
+    assert d.crosstab("visits", "a").iloc[0, :3].tolist() == ["under 10", "no", 123]
+    assert d.result.record.labels.ranges == ((14, "count", (10, 15, 20, 26, 36)),)
+    assert d.result.record.stability_of == "edge"
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (["inside", "crosstabs", "observed"], "AAAA"),
+        (["inside", "links", "odds_ratio"], ""),
+        (["inside", "modifiers", "levels", 0, 0], 14),
+        (["inside", "modifiers", "levels", 0, 2], "weight"),
+        (["ranges", 0, 2], [15, 10, 20, 26, 36]),
+        (["n_words"], 2),
+        (["stability_of"], "label"),
+    ],
+    ids=str,
+)
+def test_a_wrong_part_of_version_3_is_damage(tmp_path, path, value):
+    document = json.loads(THIRD.read_bytes())
+    reduce(getitem, path[:-1], document)[path[-1]] = value
+    with pytest.raises(InputError, match="is damaged"):
+        Decomposition.load(written(tmp_path, document))
+
+
 def test_version_2_is_blank_where_it_holds_no_size():
     for d in Decomposition.load(SECOND), pickle.loads(pickle.dumps(Decomposition.load(SECOND))):
         assert d.links["odds_ratio"].isna().all() and d.result.record.stability_of == "factor"
@@ -87,10 +119,12 @@ def test_a_text_leaves_only_the_words_that_are_shown():
     assert ilf.check_assumptions(X, Y, again)
 
 
-def test_a_classifiers_links_are_measured_on_demand():
+def test_a_classifiers_links_are_measured_on_demand_and_not_for_a_pickle():
     data = ilf.datasets.sample()
     d = ilf.ILFClassifier(random_state=0).fit(data.X[:300], data.Y[:300]).decomposition_
+    stored = pickle.dumps(d)
     assert d.links["odds_ratio"].notna().any() and "odds_ratio" in d.edges
+    assert "odds_ratio" not in pickle.loads(stored).edges
     assert_frame_equal(pickle.loads(pickle.dumps(d)).links, d.links)
 
 

@@ -16,7 +16,6 @@ from ilf.factors.findings import Cut, Group, PairTests, groups_of, pair_index, p
 from ilf.factors.inside.links import adjust_links
 from ilf.factors.inside.measuring import Inside, edge_matrix, pairs_among
 from ilf.factors.inside.modifiers import Modification
-from ilf.factors.inside.odds import Ratios
 from ilf.factors.inside.patterns import rules_of, shared_tendency
 from ilf.factors.inside.rules import EXACT, Pattern, SeenSets
 from ilf.factors.inside.steps import is_per_step
@@ -188,7 +187,9 @@ class Description:
                 effect=float(tests.effect[k]),
                 sign=int(tests.sign[k]),
                 kind="test",
-                **{name: float(getattr(tests, name)[k]) for name in Ratios._fields},
+                odds_ratio=float(tests.odds_ratio[k]),
+                odds_ratio_low=float(tests.odds_ratio_low[k]),
+                odds_ratio_high=float(tests.odds_ratio_high[k]),
             )
             for k in np.flatnonzero(is_link)
         ]

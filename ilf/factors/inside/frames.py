@@ -136,7 +136,13 @@ def with_sizes(table: pd.DataFrame, inside: Description, positions: np.ndarray) 
         surest: dict[int, Hashable] = {}
         for row in inside.modifications:
             surest.setdefault(int(pair_index(row.first, row.second, n_labels)), row.feature)
-        table["modifier"] = pd.Series(map(surest.get, positions.tolist()), dtype=object)
+        tested = pd.Series(map(surest.get, positions.tolist()), dtype=object)
+        # Where the sign changes with a third label, no ratio given the features is the edge's size.
+        has_third = np.isin(inside.pairs.modifier[positions], range(n_labels)) & (
+            table["sign"] == 0
+        )
+        table.loc[has_third, list(Ratios._fields)] = np.nan
+        table["modifier"] = pd.Series(np.where(has_third, table["modifier"], tested), dtype=object)
     # The pair's test gives no sign unless a trend is most of the dependence.
     lacks_sign = table["per_step"] & (table["sign"] == 0) & table["modifier"].isna()
     directions = sure_directions(Ratios._make(table[name].to_numpy() for name in Ratios._fields))

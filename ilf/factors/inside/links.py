@@ -32,6 +32,7 @@ from ilf.factors.inside.link_sizes import LinkSizes
 from ilf.factors.inside.neighbours import Neighbourhoods
 from ilf.factors.inside.residuals import LabelResiduals
 from ilf.factors.inside.steps import is_per_step, sure_directions
+from ilf.independence.residual.model_error import ModelError
 from ilf.marginals.given_labels import GivenLabels
 
 # These constants were tuned on synthetic networks.
@@ -177,24 +178,27 @@ def _test_terms(found: Neighbourhoods, label: int, models: list[GivenLabels]) ->
     correlations = np.empty_like(estimates)
     design_effects = np.full_like(estimates, data.inflation)
     trend_products = np.zeros((len(is_of), data.n_rows), dtype=np.float32)
+    # A label's first dichotomy is known wherever the label is.
+    errors = data.model_error(own, given, models[0].in_all_rows(models[0].weights))
     for k, model in enumerate(models):
         dropped = drop_each(model, len(given), found.entry_gain)
         products = dropped.residuals * dropped.partialled
         scores = (products @ model.weights).astype(np.float64)
-        sizes = np.sqrt(dropped.deviance * model.variances[: len(given)])
-        weights = model.in_all_rows(model.weights)
-        sizes *= data.share_beyond_model_error(scores, own[k], given, weights)
-        estimates[k] = np.sign(model.log_odds_ratios[: len(given)]) * sizes
+        variances = dropped.variances * dropped.partialled**2
         # The floor keeps labels that the rest determine from correlating by rounding.
         own_squares = np.maximum(dropped.residuals**2 @ model.weights, 1)
         their_squares = np.maximum(dropped.partialled**2 @ model.weights, 1)
         correlations[k] = scores / np.sqrt(own_squares * their_squares)
         if data.has_design:
             products = model.in_all_rows(products)
-            variances = model.in_all_rows(dropped.variances * dropped.partialled**2)
-            design_effects[k] = data.design_effect(products, variances)
+            design_effects[k] = data.design_effect(products, model.in_all_rows(variances))
             steps = data.dichotomies.steps[own[k]] * data.dichotomies.steps[given]
             trend_products += (is_of * steps).astype(np.float32) @ products
+        error = ModelError(errors.bound[k], errors.likeness[k])
+        evidence = error.allow_for(scores, (variances @ model.weights) * design_effects[k])
+        sizes = np.sqrt(dropped.deviance * model.variances[: len(given)])
+        sizes *= np.abs(evidence) / np.abs(scores).clip(1e-12)
+        estimates[k] = np.sign(model.log_odds_ratios[: len(given)]) * sizes
     # A subject's own level shows in two labels' trend more than in any one pair of dichotomies.
     of_trends = data.design_effect(trend_products, trend_products**2) @ is_of
     estimates /= np.sqrt(np.maximum(design_effects, of_trends))

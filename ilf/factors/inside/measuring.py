@@ -14,7 +14,7 @@ from ilf.data.sample import Sample
 from ilf.factors.context import Settings
 from ilf.factors.findings import Cut, Findings, groups_of, pair_index
 from ilf.factors.inside.contrasts import Contrasts
-from ilf.factors.inside.crosstabs import Crosstabs
+from ilf.factors.inside.crosstabs import Crosstabs, count_values
 from ilf.factors.inside.links import LinkTests, link_tests
 from ilf.factors.inside.losses import halves_of, with_losses
 from ilf.factors.inside.modifiers import Modification, ModifierTests
@@ -28,6 +28,8 @@ from ilf.factors.inside.strengths import Strengths, among, are_crowded, find_str
 from ilf.factors.inside.subgroups import find_subgroups
 from ilf.factors.inside.tree import Tree, grow_tree
 from ilf.marginals import Marginals
+from ilf.marginals.blanks import find_blanks
+from ilf.marginals.drift import without_drift
 
 #: Links are tested on at most this many rows, as the label models learn from no more.
 _MOST_ROWS = 100_000
@@ -102,7 +104,16 @@ def look_inside(
 
     ``settings`` holds a whole number as its seed. ``schema`` spells the features' values.
     """
-    data = for_all_rows(LabelResiduals.of(sample, marginals), sample, marginals)
+    all_rows = for_all_rows(LabelResiduals.of(sample, marginals), sample, marginals)
+    # Counts and losses are of all rows. Tests and ratios are of those that edges are tested on.
+    blanks = find_blanks(sample, marginals)
+    data = all_rows.with_blanks(blanks)
+    # Labels that drift would make false links. Other sizes stay given the features alone.
+    steady = without_drift(sample, marginals)
+    for_links = data
+    if steady is not marginals:
+        for_links = for_all_rows(LabelResiduals.of(sample, steady), sample, steady)
+        for_links = for_links.with_blanks(blanks)
     seen = _seen_sets(sample)
     cut = findings.cut(settings.alpha, settings.min_effect)
     edges = edge_matrix(cut)
@@ -110,11 +121,12 @@ def look_inside(
     # of the others", all those would depend directly.
     can_join = (edges | edge_matrix(findings.cut(_LOOSEST_LEVEL, 0))).any(axis=0)
     linkable = np.setdiff1d(np.flatnonzero(can_join), seen.none_labels)
-    some_rows = data.at_most(_MOST_ROWS, settings.random_state)
+    some_rows = for_links.at_most(_MOST_ROWS, settings.random_state)
     contrasts = Contrasts.of(data)
     cells = list_cells(contrasts)
     modifiers = ModifierTests(data, sample, marginals.strata, cut.joined)
-    sizes, crosstabs = find_sizes(contrasts, cells, findings.pairs, modifiers)
+    crosstabs = count_values(all_rows)
+    sizes = find_sizes(contrasts, cells, findings.pairs, crosstabs, modifiers)
     # There are too many tests of modifiers to leave them uncorrected.
     correction = settings.correction or "holm"
     inside = Inside(
@@ -126,7 +138,7 @@ def look_inside(
             partial(_estimate, contrasts), settings.alpha, correction, schema
         ),
     )
-    halves = halves_of(data, settings.random_state)
+    halves = halves_of(all_rows, settings.random_state)
     factors = [np.array(factor) for factor in cut.factors if len(factor) > 1]
     trees = [with_losses(inside.tree_of(factor, edges, seen), halves) for factor in factors]
     return replace(inside, trees=tuple(trees))

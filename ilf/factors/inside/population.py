@@ -47,7 +47,7 @@ def for_all_rows(data: LabelResiduals, sample: Sample, marginals: Marginals) -> 
         logits[rows] = fitted
         p[k] = sigmoid(logits).clip(EDGE, 1 - EDGE)
     shift = data.p - p if data.is_known is None else (data.p - p) * data.is_known
-    return replace(data, p=p, residuals=data.residuals + shift, quarter=data.quarter + shift)
+    return replace(data, p=p, residuals=data.residuals + shift)
 
 
 def _indicators(marginals: Marginals) -> np.ndarray:

@@ -10,15 +10,16 @@ from ilf.data.clusters import Clusters
 from ilf.data.dichotomies import Dichotomies
 from ilf.data.folds import shuffled_rows
 from ilf.data.sample import Sample
-from ilf.independence.residual.covariance import less_bias
 from ilf.independence.residual.design_effects import design_effect
+from ilf.independence.residual.model_error import ModelError
 from ilf.independence.residual.residuals import Residuals
 from ilf.marginals import Marginals
+from ilf.marginals.blanks import Blanks
 from ilf.marginals.given_labels import GivenLabels, Regressors
 
 #: Keeps the logit of a probability finite in single precision.
 EDGE = 1e-6
-_BY_ROW = ("y", "p", "residuals", "quarter", "is_known")
+_BY_ROW = ("y", "p", "residuals", "missed", "is_known")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class LabelResiduals:
     dichotomies : how the labels are split. Its own rows are not used.
     y, p : (dichotomies, rows), the values 0 or 1 and their held-out probabilities.
     residuals : y - p, with 0 where y is not known.
-    quarter : the same from the models that had a quarter of the rows.
+    missed : what stands for the label models' own error, as in `Residuals`.
     is_known : (dichotomies, rows); None if all are.
     inflation : by how much comparing within a large category's levels raises each variance.
     """
@@ -41,7 +42,7 @@ class LabelResiduals:
     y: np.ndarray
     p: np.ndarray
     residuals: np.ndarray
-    quarter: np.ndarray
+    missed: np.ndarray
     is_known: np.ndarray | None
     inflation: float = 1.0
 
@@ -57,9 +58,33 @@ class LabelResiduals:
             y=np.ascontiguousarray(answers.labels.T, dtype=np.uint8),
             p=np.asarray(models.p, dtype=np.float32).clip(EDGE, 1 - EDGE),
             residuals=residuals.values,
-            quarter=residuals.quarter,
+            missed=residuals.missed,
             is_known=None if answers.observed is None else np.ascontiguousarray(answers.observed.T),
             inflation=1.0 if marginals.within is None else float(marginals.within.inflation.mean()),
+        )
+
+    def with_blanks(self, blanks: Blanks | None) -> Self:
+        """As an edge's test has them: a label is unknown where blank features hide too much."""
+        if blanks is None:
+            return self
+        owner = self.dichotomies.owner
+        is_known = blanks.is_used[owner]
+        observed = blanks.is_used.T
+        if self.is_known is not None:
+            is_known &= self.is_known
+        if self.sample.observed is not None:
+            observed = observed & self.sample.observed
+        own = Residuals(self.residuals, self.p, self.missed)
+        own = own.with_blanks(is_known, blanks.hidden[owner])
+        if blanks.is_used.all():
+            return replace(self, missed=own.missed)
+        return replace(
+            self,
+            sample=replace(self.sample, observed=observed),
+            y=self.y * is_known,
+            residuals=own.values,
+            missed=own.missed,
+            is_known=is_known,
         )
 
     def take(self, rows: np.ndarray) -> Self:
@@ -131,15 +156,13 @@ class LabelResiduals:
         effect = design_effect(terms, variances, self.weights, self.clusters)
         return self.inflation * effect.astype(np.float64)
 
-    def share_beyond_model_error(
-        self, scores: np.ndarray, dichotomy: int, others: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        """What is left of each score, from 0 to 1, after the allowance that an edge's test makes.
+    def model_error(self, own: np.ndarray, others: np.ndarray, weights: np.ndarray) -> ModelError:
+        """What an edge's test allows for, between some dichotomies and others."""
 
-        ``scores`` are sums of products of one dichotomy's residuals with the others', perhaps
-        given further labels. What the label models miss is taken to add the same to both.
-        """
-        full = self.residuals[others] @ (self.residuals[dichotomy] * weights)
-        quarter = self.quarter[others] @ (self.quarter[dichotomy] * weights)
-        kept = less_bias(scores, scores + (quarter - full))
-        return np.asarray(np.abs(kept) / np.abs(scores).clip(1e-12))
+        def of(dichotomies: np.ndarray) -> Residuals:
+            p = self.p[dichotomies]
+            if self.is_known is not None:
+                p = p * self.is_known[dichotomies]
+            return Residuals(self.residuals[dichotomies], p, self.missed[dichotomies])
+
+        return ModelError.between(of(own), of(others), weights)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ilf.factors.findings import PairTests, pair_index
 from ilf.factors.inside.contrasts import Contrasts
-from ilf.factors.inside.crosstabs import Crosstabs, count_values
+from ilf.factors.inside.crosstabs import Crosstabs
 from ilf.factors.inside.modifiers import ModifierTests
 from ilf.factors.inside.odds import SIGNS, Ratios, Tables, quantile_of
 from ilf.factors.inside.residuals import LabelResiduals
@@ -78,11 +78,14 @@ def list_cells(contrasts: Contrasts) -> Cells:
 
 
 def find_sizes(
-    contrasts: Contrasts, cells: Cells, pairs: PairTests, modifiers: ModifierTests
-) -> tuple[Sizes, Crosstabs]:
-    """Each edge's model is also handed to ``modifiers``, so that it is fitted once."""
+    contrasts: Contrasts,
+    cells: Cells,
+    pairs: PairTests,
+    crosstabs: Crosstabs,
+    modifiers: ModifierTests,
+) -> Sizes:
+    """This also fills in the cross tables' ratios, and hands each edge's fit to ``modifiers``."""
     data = contrasts.data
-    crosstabs = count_values(data)
     matrices = crosstabs.matrices._asdict()
     value = crosstabs.first[data.dichotomies.owner] + contrasts.values
     rows = value[cells.first]
@@ -95,7 +98,7 @@ def find_sizes(
     for name, of_pairs in sizes._asdict().items():
         of_pairs[cells.pair[cells.is_binary]] = matrices[name][both_on]
     _fill_steps(sizes, data, pairs, modifiers)
-    return sizes, crosstabs
+    return sizes
 
 
 def _cell_ratios(

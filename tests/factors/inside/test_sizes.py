@@ -112,3 +112,20 @@ def test_a_pair_that_got_no_model_of_its_own_is_blank(monkeypatch):
     cell = d.crosstab(0, 1).iloc[-1]
     assert np.isnan(cell["odds_ratio"]) and cell["observed"] > cell["expected"]
     assert d.edges["odds_ratio"].isna().all()
+
+
+def test_blank_features_neither_make_a_ratio_nor_hide_a_row_from_the_counts():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 1))
+    Y = 2 * x + rng.logistic(size=(4000, 2)) > 0
+    x[::3] = np.nan
+    pair = ilf.decompose(x, Y).pairs.iloc[0]
+    assert pair["odds_ratio_low"] < 1 < pair["odds_ratio_high"] < 1.5
+    assert pair["observed"] == Y.all(axis=1).sum()
+
+
+def test_an_edge_of_a_parity_has_its_third_label_and_no_ratio():
+    a, b = np.random.default_rng(0).random((2, 1000)) < 0.5
+    edges = ilf.decompose(None, np.column_stack([a, b, a ^ b])).edges
+    assert len(edges) > 1 and edges["odds_ratio"].isna().all()
+    assert (edges["source"] + edges["target"] + edges["modifier"] == 3).all()
