@@ -12,6 +12,7 @@ from ilf.cli import flags, inputs, respelling
 from ilf.cli.advice import explain_empty_sets, share_empty
 from ilf.cli.flag_groups import given
 from ilf.cli.output import check_outputs
+from ilf.cli.promising import marked, without_promise
 from ilf.cli.tables import beside, check_table_path, unused, write_table
 
 if TYPE_CHECKING:
@@ -66,10 +67,12 @@ def predict(
         inputs.refuse([*decoding, *["top_k"] * bool(top_k)], "--proba gives probabilities")
     if top_k:
         inputs.refuse(decoding, "--top-k gives the most probable sets")
-    model = _load(model_file)
-    if loss is None:
+    saved = ilf.load_model(model_file)
+    model = _classifier_in(saved, model_file)
+    if loss is None and not isinstance(saved, ilf.SelectiveClassifier):
         own = {"loss": getattr(model, "loss", "subset_zero_one"), "beta": getattr(model, "beta", 1)}
         decoding = own | decoding
+    decoding.setdefault("loss", "subset_zero_one")
     check_loss(**decoding)
     schema = model.label_schema_
     known = None
@@ -92,13 +95,14 @@ def predict(
             sets = np.where(known < 0, sets, known)
         explain_empty_sets(share_empty(sets), decoding["loss"], schema, "the predictions")
         table = beside(ids, _spelled(sets, model))
-    write_table(table, output, as_json)
+    is_plain = not (top_k or proba or use_known_labels) and decoding["loss"] == "subset_zero_one"
+    write_table(marked(table, saved, X, is_plain), output, as_json)
 
 
-def _load(path: Path) -> "LabelSetClassifier":
+def _classifier_in(saved: Any, path: Path) -> "LabelSetClassifier":
     from ilf.learn.base import LabelSetClassifier
 
-    model = ilf.load_model(path)
+    model = without_promise(saved)
     if not isinstance(model, LabelSetClassifier):
         raise InputError(
             f"{path} holds a {type(model).__name__}, and ilf predict takes only ilf's own "

@@ -15,6 +15,7 @@ from ilf.cli.cluster import workers
 from ilf.cli.factors import describe, write_views
 from ilf.cli.flag_groups import given
 from ilf.cli.output import aligned, busy, check_outputs, say, say_json, tell
+from ilf.cli.promising import Promising, promise_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,6 +70,7 @@ def fit(
     layout: flags.Layout,
     finding: flags.Finding,
     running: flags.Running,
+    promising: Promising,
     factors: flags.SavedFactors = None,
     probabilities: flags.Probabilities = None,
     loss: flags.Loss = "subset_zero_one",
@@ -81,14 +83,16 @@ def fit(
     With --probabilities, fit a small joint layer on your own model's predictions instead.
     """
     check_outputs(
-        [output, report], [file, factors, finding.dag, probabilities, columns.feature_file]
+        [output, report, promising.risk_plot],
+        [file, factors, finding.dag, probabilities, columns.feature_file],
     )
+    promising.check(loss)
     if probabilities is not None:
         unused = {name for name, value in given(learning).items() if value != "auto"}
         unused |= {*given(finding), *["factors"] * bool(factors), *["report"] * bool(report)}
         inputs.refuse(unused, "--probabilities fits a joint layer, and tests nothing")
         joint = ilf.JointCalibrator().set_params(loss=loss, beta=beta)
-        _calibrate(joint, file, probabilities, output, columns, layout, running, as_json)
+        _calibrate(joint, file, probabilities, output, columns, layout, running, promising, as_json)
         return
     saved = inputs.read_saved(factors, finding) if factors else None
     columns = respelling.as_in_saved(columns, factors)
@@ -97,17 +101,18 @@ def fit(
         settings = {**learning.arguments(), **shared, "loss": loss, "beta": beta}
         model = ilf.ILFClassifier(decomposer=decomposer, **settings)
         data = _read_training_data(file, columns, layout, running, finding, saved)
-        model.fit(data.X, data.Y, sample_weight=data.weights, groups=data.groups)
+        fitted = promising.fit(model, data.X, data)
     respelling.remember(model, columns)
     with busy(f"Writing {output}", running.progress):
         # How this run was carried out is no part of the model.
-        ilf.save_model(model.set_params(n_jobs=None, progress=False), output)
+        model.set_params(n_jobs=None, progress=False)
+        ilf.save_model(fitted, output)
     tell(f"Wrote {output}.")
     d = model.decomposition_
     assert d is not None
     write_views(d, file.name, data.notes, report, None, running.progress)
     if as_json:
-        say_json(describe(d) | {"blocks": model.blocks_, "notes": data.notes})
+        say_json(describe(d) | {"blocks": model.blocks_, "notes": data.notes} | promise_of(fitted))
     else:
         say(f"{d.summary()}\n\n{model.summary()}")
     _try_out(model, data.X)
@@ -121,18 +126,20 @@ def _calibrate(
     columns: flags.Columns,
     layout: flags.Layout,
     running: flags.Running,
+    promising: Promising,
     as_json: bool,
 ) -> None:
     data = inputs.read_labelled(file, columns, layout, running.progress)
     P, _ = inputs.read_probabilities(probabilities, list(data.Y), data)
     with workers(running) as shared, busy("Fitting the joint layer", running.progress):
         joint.set_params(random_state=shared["random_state"])
-        joint.fit(P, data.Y, sample_weight=data.weights, groups=data.groups)
+        fitted = promising.fit(joint, P, data)
     respelling.remember(joint, columns)
-    ilf.save_model(joint, output)
+    ilf.save_model(fitted, output)
     tell(f"Wrote {output}.")
     if as_json:
-        say_json({"labels": joint.label_names_, "n_rows": len(P), "notes": data.notes})
+        about = {"labels": joint.label_names_, "n_rows": len(P), "notes": data.notes}
+        say_json(about | promise_of(fitted))
     else:
         say(
             f"A joint layer over {P.shape[1]:,} labels, from {len(P):,} rows. "

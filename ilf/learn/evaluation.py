@@ -17,9 +17,10 @@ from ilf._utils.parallel import progress_bar
 from ilf._utils.settings import check_whole, seed_from
 from ilf._utils.text import listing
 from ilf.data.features import as_table
-from ilf.data.folds import Fold, repeated_folds
+from ilf.data.folds import Fold
 from ilf.data.label_sets import label_sets
 from ilf.data.sample import Sample
+from ilf.data.stratified import LabelStratifiedKFold, stratified_folds
 from ilf.decision.conditioning import as_states
 from ilf.decision.metrics import loss_of_codes
 from ilf.learn.base import LabelSetClassifier
@@ -64,7 +65,7 @@ def evaluate(
     n_folds, n_repeats : int, default 2
     cv : int, splitter or iterable of (train, test), optional
         The folds, as in scikit-learn, in place of ``n_folds`` and ``n_repeats``. A number is that
-        many shuffled folds.
+        many folds. Without a splitter, the folds are those of `LabelStratifiedKFold`.
 
     Returns
     -------
@@ -109,7 +110,7 @@ def evaluate(
         n_repeats = 1
         cv = None
     if cv is None:
-        folds = repeated_folds(sample, n_folds, n_repeats, seed)
+        folds = [f for k in range(n_repeats) for f in stratified_folds(sample, n_folds, [seed, k])]
     else:
         folds = _given_folds(cv, table, sample, groups)
     results = []
@@ -142,6 +143,8 @@ def evaluate(
 
 def _given_folds(cv: Any, table: Any, sample: Sample, groups: Any) -> list[Fold]:
     """A splitter gets each row's label set as its class, so that it can stratify."""
+    if isinstance(cv, LabelStratifiedKFold):  # it balances single labels
+        return cv.folds_of(sample)
     try:
         splits = list(check_cv(cv).split(table, label_sets(sample.labels).codes, groups))
         every = np.arange(sample.n_rows)

@@ -26,15 +26,16 @@ METRICS = ["subset_accuracy", "hamming_loss", "f1"]
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_baselines_score_as_scikit_learns_do(method, peer, is_weighted):
     weights = np.random.default_rng(0).uniform(0.1, 3, 240) if is_weighted else np.ones(240)
+    splitter = RepeatedKFold(n_splits=3, n_repeats=2, random_state=4)
     scores = []
     with sklearn.config_context(enable_metadata_routing=True):
         peer = peer(clone(BASE).set_fit_request(sample_weight=True))
-        for train, test in RepeatedKFold(n_splits=3, n_repeats=2, random_state=4).split(X):
+        for train, test in splitter.split(X):
             said = peer.fit(X[train], Y[train], sample_weight=weights[train]).predict(X[test])
             f1 = partial(f1_score, average="samples", zero_division=1)
             metrics = accuracy_score, hamming_loss, f1
             scores.append([f(Y[test], said, sample_weight=weights[test]) for f in metrics])
-    settings = {"n_folds": 3, "random_state": 4, "sample_weight": weights}
+    settings = {"cv": splitter, "sample_weight": weights}
     row = ilf.evaluate(X, Y, estimator=BASE, methods=[method], **settings).loc[method]
     np.testing.assert_allclose(row[METRICS], np.mean(scores, axis=0))
     spreads = row[[f"{name}_std" for name in METRICS]]
