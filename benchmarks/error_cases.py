@@ -84,6 +84,12 @@ def many_weak_effects(rng: Rng) -> Case:
     return Case(X, 4 * (X[:, :40] - 0.5) @ (slopes / np.linalg.norm(slopes, axis=0)))
 
 
+def many_shared_effects(rng: Rng) -> Case:
+    """All labels follow the sum of 250 features, in only 600 rows."""
+    X = rng.normal(size=(600, 250))
+    return Case(X, shared_by_all(X.sum(axis=1), rng))
+
+
 def weekday_and_hour(rng: Rng) -> Case:
     """Labels follow the weekend and the office hours of a time stamp."""
     stamps = pd.Timestamp("2021-01-01") + pd.to_timedelta(
@@ -138,6 +144,7 @@ GENERATORS: dict[str, Callable[[Rng], Case]] = {
     **{name: partial(of_gaussians, effect) for name, effect in TUNED_EFFECTS.items()},
     "own effects": own_effects,
     "many weak effects": many_weak_effects,
+    "many shared effects": many_shared_effects,
     "weekday and hour": weekday_and_hour,
     "blanks, 3 features": partial(blank_features, 3),
     "blanks, 15 features": partial(blank_features, 15),

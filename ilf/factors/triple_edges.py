@@ -8,7 +8,7 @@ from ilf.factors.context import RuleContext
 from ilf.factors.findings import Findings, PairTests, pair_index
 
 #: The part of alpha that goes to triples. A convention: a parity is seldom weak.
-TRIPLE_SHARE = 0.03
+TRIPLE_SHARE = 0.02
 
 
 def with_triple_edges(findings: Findings, context: RuleContext) -> Findings:

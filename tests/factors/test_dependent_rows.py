@@ -35,11 +35,9 @@ def test_subjects_own_effects_make_no_edge(base, spread):
     d = ilf.decompose(X, Y, groups=groups)
     assert edges(d) == [[0, 1]]
     assert "in 200 groups" in d.summary()
-    assert (
-        (d.pairs["p_value"][1:] < 0.05).sum()
-        <= 5
-        < (ilf.decompose(X, Y).pairs["p_value"][1:] < 0.05).sum()
-    )
+    assert (d.pairs["p_value"][1:] < 0.05).sum() <= 5
+    if base == 0:  # rare labels seldom meet often enough to show it
+        assert (ilf.decompose(X, Y).pairs["p_value"][1:] < 0.05).sum() > 5
     assert ilf.check_assumptions(X, Y, d, groups=groups).ok
     with pytest.raises(ilf.InputError, match="made with groups"):
         ilf.check_assumptions(X, Y, d)

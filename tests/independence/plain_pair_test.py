@@ -13,11 +13,14 @@ def missed(p, q):
     return p - (1 - lost) * q - lost * p.mean()
 
 
-def allowed(total, variance, m_a, m_b, r):
-    bound = np.sqrt(np.sum(m_a**2) * np.sum(m_b**2))
+def bound(a, b):
+    return np.sqrt(np.sum(a**2) * np.sum(b**2))
+
+
+def allowed(total, variance, size, r):
     shared = r**2 if total * r > 0 else 0
-    excess = max(abs(total) - shared * bound / 2, 0)
-    return np.sign(total) * excess / np.sqrt(1 + (min(shared, 0.36) * bound) ** 2 / variance)
+    excess = max(abs(total) - 0.4 * shared * size, 0)
+    return np.sign(total) * excess / np.sqrt(1 + (0.55 * min(shared, 0.36) * size) ** 2 / variance)
 
 
 def tail(total, p, c):
@@ -50,8 +53,10 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
     m_a = missed(p_a, q_a)
     m_b = missed(p_b, q_b)
     r = np.corrcoef(p_a, p_b)[0, 1]
+    recent = min(bound(m_a, m_b) / bound(p_a - p_a.mean(), p_b - p_b.mean()), 0.65)
+    growth = 1 / (1 - recent) ** 2
 
-    total = allowed(e_a @ e_b, max(v_a @ e_b**2, v_b @ e_a**2), m_a, m_b, r)
+    total = allowed(e_a @ e_b, max(v_a @ e_b**2, v_b @ e_a**2), growth * bound(m_a, m_b), r)
     overall = max(tail(total, p_a, e_b), tail(total, p_b, e_a))
     if variances.sum() < 2:
         return overall
@@ -61,8 +66,8 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
         products = e_a[rows] * e_b[rows]
         variance = max(np.sum(products**2), variances[rows].sum())
         offset = e_a[rows].sum() * e_b[rows].sum() / rows.sum()
-        total = allowed(products.sum() - offset, variance, m_a[rows], m_b[rows], r)
+        total = allowed(products.sum() - offset, variance, growth * bound(m_a[rows], m_b[rows]), r)
         if rows.sum() >= 2 and variance >= 0.02:
             squares.append(min(total**2, products.sum() ** 2) / variance)
     changing_sign = stats.chi2.sf(sum(squares), len(squares))
-    return min(overall / 0.7, changing_sign / 0.3, 1)
+    return min(overall / 0.8, changing_sign / 0.2, 1)

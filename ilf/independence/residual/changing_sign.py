@@ -68,7 +68,8 @@ def changing_sign_tests(
     wanted = wanted[np.ix_(a_used, b_used)]
     design = design.in_rows(modifiers.rows)
     summer = _Summer(a, b, design.weights, wanted)
-    likeness = ModelError.between(a, b, design.weights).likeness[wanted]
+    overall = ModelError.between(a, b, design.weights)
+    error = ModelError(*(field[wanted].astype(np.float32) for field in overall))
 
     # 1. The best modifier of each pair.
     pairs = np.arange(wanted.sum())
@@ -76,7 +77,7 @@ def changing_sign_tests(
     least_log_p = np.zeros(len(pairs))
     statistic, df, positive = np.zeros((3, len(pairs)))
     for batch in _batches(modifiers, len(pairs)):
-        found = _statistics(summer, [modifiers.strata[m] for m in batch], likeness)
+        found = _statistics(summer, [modifiers.strata[m] for m in batch], error)
         log_p = np.zeros(found.total.shape)
         is_large = found.total > found.df
         log_p[is_large] = chi2_log_tails(found.total[is_large], found.df[is_large])
@@ -153,15 +154,13 @@ def _batches(modifiers: Modifiers, n_pairs: int) -> list[np.ndarray]:
     return np.array_split(np.arange(n_modifiers), min(1 + n_cells // _CELLS_PER_BATCH, n_modifiers))
 
 
-def _statistics(
-    summer: _Summer, strata: list[list[np.ndarray]], likeness: np.ndarray
-) -> _Statistics:
+def _statistics(summer: _Summer, strata: list[list[np.ndarray]], error: ModelError) -> _Statistics:
     """For some modifiers, given by their strata: (modifiers, pairs)."""
     sums = []
     for own in strata:
         listed = [summer.within(rows) for rows in own]
         sums += [*listed, summer.all_rows - sum(listed)]
-    squares, is_counted = _signed_squares(_Sums(*np.stack(sums, axis=1)), likeness)
+    squares, is_counted = _signed_squares(_Sums(*np.stack(sums, axis=1)), error)
     starts = np.cumsum([0, *(len(own) + 1 for own in strata[:-1])])
     return _Statistics(
         total=np.add.reduceat(np.abs(squares), starts),
@@ -170,7 +169,7 @@ def _statistics(
     )
 
 
-def _signed_squares(sums: _Sums, likeness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _signed_squares(sums: _Sums, error: ModelError) -> tuple[np.ndarray, np.ndarray]:
     """Each stratum's T² / V, with the sign of T; and whether the stratum holds any evidence.
 
     V is the larger of the observed and the modelled variance. The first guards against a few
@@ -181,8 +180,7 @@ def _signed_squares(sums: _Sums, likeness: np.ndarray) -> tuple[np.ndarray, np.n
     # If both models are off in a stratum, the product of their mean residuals is no dependence.
     offset = sums.a * sums.b / np.maximum(sums.n_rows, 1)
     bound = np.sqrt(np.abs(sums.a_missed * sums.b_missed))
-    error = ModelError(bound, likeness.astype(np.float32))
-    total = error.allow_for(sums.products - offset, variance)
+    total = error._replace(bound=bound).allow_for(sums.products - offset, variance)
     # But where they are not, that product is noise, and must not add to the evidence.
     squares = np.minimum(total**2, sums.products**2) / np.maximum(variance, _LEAST_VARIANCE)
     return np.copysign(squares, total) * is_counted, is_counted

@@ -35,7 +35,7 @@ from ilf.marginals.drift import without_drift
 
 #: The part of a pair's alpha that goes to the overall covariance. A changing sign gets the rest.
 #: Any split holds the level; this one was tuned for power on the synthetic generators.
-_OVERALL_SHARE = 0.7
+_OVERALL_SHARE = 0.8
 #: Below this sum of v_a v_b, a z-score is far from normal, and no dependence shows within strata.
 #: A convention, like an expected count of 2 in a table's cell.
 _LEAST_INFORMATION = 2.0

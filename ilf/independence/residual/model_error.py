@@ -4,14 +4,19 @@ With δ = truth - p for each model, the covariance T is biased by B = Σ δ_a δ
 (Shah and Peters, 2020), so ilf makes one assumption: **what the models have yet to learn is like
 what they have learned.**
 
-- Its size is like that of their last step, from a quarter of the rows to all: m = p - q. By the
-  Cauchy-Schwarz inequality, B is then at most G = √(Σ m_a² Σ m_b²).
+- Its size goes with that of their last step, from a quarter of the rows to all: m = p - q. For
+  that step the Cauchy-Schwarz inequality gives the bound G = √(Σ m_a² Σ m_b²).
+- The larger that step's share κ of all that they learned, the more is to come: G / (1 - κ)².
 - It is shared as their predictions are: with r = corr(p_a, p_b), B has the sign of r, and r² is
   the part that two labels have in common.
 
-So where T has the sign of r, B is taken for a random effect. Its mean, r² G / 2, is subtracted
-from |T|, and its deviation, min(r², 0.36) G, is added to T's own. Dependence against the sign of
-r, or between labels that the features move in unrelated ways, costs nothing.
+So where T has the sign of r, B is taken for a random effect, whose mean is subtracted from |T| and
+whose variance is added to T's own:
+
+    mean = 0.4 r² G / (1 - κ)²,    deviation = 0.55 min(r², 0.36) G / (1 - κ)².
+
+Dependence against the sign of r, or between labels that the features move in unrelated ways,
+costs nothing.
 """
 
 from typing import NamedTuple, Self
@@ -20,16 +25,19 @@ import numpy as np
 
 from ilf.independence.residual.residuals import Residuals, Scores, shared_sums, weighted_products
 
-#: B's mean and its largest deviation, in units of r² G and of G. Tuned on synthetic effects and on
-#: real features with sharpened labels, where B / G is mostly 0.4 to 1.2.
-MEAN_BIAS = 0.5
-MOST_DEVIATION = 0.36
+# The constants of the formulas above, and the largest κ. They and the square on 1 - κ were tuned
+# on synthetic effects and on real features with drawn labels.
+_MEAN = 0.4
+_DEVIATION = 0.55
+_MOST_SHARED = 0.36
+_MOST_RECENT = 0.65
 
 
 class ModelError(NamedTuple):
-    """For some pairs: the ``bound`` G, and the ``likeness`` r of the two models' predictions."""
+    """For some pairs: the ``bound`` G, the share κ that is ``recent``, and the ``likeness`` r."""
 
     bound: np.ndarray
+    recent: np.ndarray
     likeness: np.ndarray
 
     @classmethod
@@ -43,14 +51,19 @@ class ModelError(NamedTuple):
             b_squares = shared_sums(of_b**2, a_is_observed, weights).T
             return np.asarray(np.sqrt(a_squares * b_squares))
 
-        covariance = weighted_products(a.learned, b.learned, weights)
-        likeness = covariance / (lengths(a.learned, b.learned) + 1e-9)
-        return cls(lengths(a.missed, b.missed), likeness)
+        bound = lengths(a.missed, b.missed)
+        learned = lengths(a.learned, b.learned) + 1e-9
+        return cls(
+            bound,
+            recent=np.minimum(bound / learned, _MOST_RECENT),
+            likeness=weighted_products(a.learned, b.learned, weights) / learned,
+        )
 
     def allow_for(self, total: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The part of T that is evidence, on the scale on which T has this ``variance``."""
         shared = np.maximum(np.sign(total) * self.likeness, 0) ** 2
-        mean = MEAN_BIAS * shared * self.bound
-        deviation = np.minimum(shared, MOST_DEVIATION) * self.bound
+        size = self.bound / (1 - self.recent) ** 2
+        mean = _MEAN * shared * size
+        deviation = _DEVIATION * np.minimum(shared, _MOST_SHARED) * size
         excess = np.maximum(np.abs(total) - mean, 0)
         return np.asarray(np.sign(total) * excess / np.sqrt(1 + deviation**2 / (variance + 1e-12)))

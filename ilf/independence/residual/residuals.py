@@ -63,11 +63,8 @@ class Residuals(NamedTuple):
         return np.asarray((self.p - self.p.sum(axis=-1, keepdims=True) / n_rows) * is_observed)
 
     def with_blanks(self, is_used: np.ndarray, hidden: np.ndarray) -> "Residuals":
-        """Only the cells that are used, and with what blank features hide as missed too.
-
-        The allowance's mean is half of its bound, so the known Σ h p (1 - p) counts twice.
-        """
-        missed = np.copysign(np.sqrt(self.missed**2 + 2 * hidden * self.variances), self.missed)
+        """Only the cells that are used, and with what blank features hide as missed too."""
+        missed = np.copysign(np.sqrt(self.missed**2 + hidden * self.variances), self.missed)
         return Residuals(self.values * is_used, self.p * is_used, missed * is_used)
 
     @classmethod
