@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, softmax
 
 N_ROWS = 1500
 N_LABELS = 6
@@ -140,8 +140,50 @@ def prose(rng: Rng) -> Case:
     return Case(X, shared_by_all(effect, rng))
 
 
+def mixed_table(rng: Rng) -> Case:
+    """A frame like a customer table: a category switches the effect of a skewed amount and an age."""
+    X = pd.DataFrame(rng.normal(size=(N_ROWS, 8))).add_prefix("idle")
+    X["plan"] = pd.Categorical(rng.choice(list("abcde"), N_ROWS, p=[0.4, 0.25, 0.2, 0.1, 0.05]))
+    X["amount"] = rng.lognormal(3, 1, N_ROWS)
+    X["age"] = rng.uniform(18, 90, N_ROWS)
+    slope, middle = rng.normal(size=(2, 5))[:, X["plan"].cat.codes]
+    effect = slope * np.log(X["amount"] / 20) - ((X["age"] - 50 - 10 * middle) / 25) ** 2
+    return Case(X, shared_by_all(effect.to_numpy(), rng))
+
+
+def clusters(rng: Rng) -> Case:
+    """Rows come from twelve overlapping clusters in ten dimensions, and the effect is smooth in them."""
+    centres = 1.2 * rng.normal(size=(12, 10))
+    X = centres[rng.integers(12, size=N_ROWS)] + rng.normal(size=(N_ROWS, 10))
+    membership = softmax(-((X[:, None] - centres) ** 2).sum(axis=2) / 2, axis=1)
+    return Case(X, shared_by_all(membership @ rng.normal(size=12), rng))
+
+
+def rules_on_bits(rng: Rng) -> Case:
+    """Four rules of two or three bits among thirty. Each label weighs the rules in its own way."""
+    X = (rng.random((N_ROWS, 30)) < rng.uniform(0.3, 0.7, 30)).astype(int)
+    rules = [X[:, rng.choice(30, size, replace=False)].all(axis=1) for size in (2, 2, 3, 3)]
+    return Case(X, np.transpose(rules) @ rng.uniform(1, 3.5, (4, N_LABELS)) - 2)
+
+
+def waves(rng: Rng) -> Case:
+    """Fifteen correlated features, of which two random directions make a wave and a bend."""
+    X = 0.6 * rng.normal(size=(N_ROWS, 1)) + 0.8 * rng.normal(size=(N_ROWS, 15))
+    first, second = (X[:, :5] @ rng.normal(size=(5, 2))).T
+    effect = np.cos(1.5 * first / first.std()) + np.maximum(second / second.std(), 0)
+    return Case(X, shared_by_all(effect, rng))
+
+
+#: These were written after all tuning had stopped.
+FRESH: dict[str, Callable[[Rng], Case]] = {
+    "mixed table": mixed_table,
+    "clusters": clusters,
+    "rules on bits": rules_on_bits,
+    "waves": waves,
+}
 GENERATORS: dict[str, Callable[[Rng], Case]] = {
     **{name: partial(of_gaussians, effect) for name, effect in TUNED_EFFECTS.items()},
+    **FRESH,
     "own effects": own_effects,
     "many weak effects": many_weak_effects,
     "many shared effects": many_shared_effects,

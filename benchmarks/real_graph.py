@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import arrays, cached, cpu_seconds, print_header, print_row
+from error_cases import Case
 from real_sets import parse_arguments, read_real
 from scipy import sparse
 from scipy.special import expit, logit
@@ -33,7 +34,7 @@ MODELS: dict[str, Any] = {
     "network": MLPClassifier((32,), max_iter=30, random_state=0),
 }
 N_LABELS, SHARPENED_SPREAD = 14, 6
-#: The marks for borderline edges were tuned on lower seeds.
+#: The allowance for model error and the marks for borderline edges were tuned on lower seeds.
 SEEDS = range(100, 103)
 
 
@@ -48,11 +49,16 @@ def true_logits(name: str, model: str) -> tuple[Any, np.ndarray]:
     return X[used], logit(p.clip(1e-3, 1 - 1e-3))
 
 
-def decompose_drawn(name: str, model: str, is_sharpened: bool, seed: int) -> ilf.Decomposition:
-    """Every label is drawn independently given X, so every edge is false."""
+def real_case(name: str, model: str, is_sharpened: bool) -> Case:
     X, logits = true_logits(name, model)
     if is_sharpened:
         logits = logits.mean(axis=0).clip(-2, 2) + SHARPENED_SPREAD * scale(logits)
+    return Case(X, logits)
+
+
+def decompose_drawn(name: str, model: str, is_sharpened: bool, seed: int) -> ilf.Decomposition:
+    """Every label is drawn independently given X, so every edge is false."""
+    X, logits = real_case(name, model, is_sharpened)
     return ilf.decompose(X, np.random.default_rng(seed).random(logits.shape) < expit(logits))
 
 

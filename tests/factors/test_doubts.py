@@ -37,9 +37,9 @@ def test_an_edge_near_the_level_is_borderline():
 def test_an_edge_that_fades_as_the_models_learn_is_borderline():
     """Synthetic: a hidden cause; and beside it, more shared features than these rows can teach."""
     rng = np.random.default_rng(0)
-    X, noise = rng.normal(size=(1200, 60)), rng.logistic(size=(1200, 2))
-    cause = 2 * rng.normal(size=1200)
-    for shared, fades in (cause + X.sum(axis=1) / 2, True), (cause, False):
+    X, noise = rng.normal(size=(1200, 30)), rng.logistic(size=(1200, 2))
+    cause = 3 * rng.normal(size=1200)
+    for shared, fades in (cause + X.sum(axis=1), True), (cause, False):
         edges = ilf.decompose(X, shared[:, None] + noise > 0).edges
         assert edges["p_adjusted"][0] < 1e-4  # so it is not near the level
         assert edges["borderline"][0] == fades
