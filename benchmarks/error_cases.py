@@ -141,7 +141,7 @@ def prose(rng: Rng) -> Case:
 
 
 def mixed_table(rng: Rng) -> Case:
-    """A frame like a customer table: a category switches the effect of a skewed amount and an age."""
+    """A customer table: a category switches the effect of a skewed amount and an age."""
     X = pd.DataFrame(rng.normal(size=(N_ROWS, 8))).add_prefix("idle")
     X["plan"] = pd.Categorical(rng.choice(list("abcde"), N_ROWS, p=[0.4, 0.25, 0.2, 0.1, 0.05]))
     X["amount"] = rng.lognormal(3, 1, N_ROWS)
@@ -152,7 +152,7 @@ def mixed_table(rng: Rng) -> Case:
 
 
 def clusters(rng: Rng) -> Case:
-    """Rows come from twelve overlapping clusters in ten dimensions, and the effect is smooth in them."""
+    """Rows come from twelve overlapping clusters in ten dimensions, each with its own effect."""
     centres = 1.2 * rng.normal(size=(12, 10))
     X = centres[rng.integers(12, size=N_ROWS)] + rng.normal(size=(N_ROWS, 10))
     membership = softmax(-((X[:, None] - centres) ** 2).sum(axis=2) / 2, axis=1)

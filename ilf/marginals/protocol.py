@@ -86,10 +86,15 @@ class Marginals:
 
 
 def average(fits: Sequence[Marginals]) -> Marginals:
-    """Several cross-fits of one sample as one, which depends less on how the rows were split."""
+    """Several cross-fits of one sample as one, which depends less on how the rows were split.
+
+    The quarters' models are not averaged: together they would have seen most of the rows. Their
+    distance from the full models is kept as its root mean square.
+    """
+    steps = np.array([fit.p - fit.quarter_p for fit in fits])
+    step = np.copysign(np.sqrt(np.mean(steps**2, axis=0)), steps.sum(axis=0))
     p = np.mean([fit.p for fit in fits], axis=0)
-    quarter_p = np.mean([fit.quarter_p for fit in fits], axis=0)
-    return replace(fits[0], p=p, quarter_p=quarter_p)
+    return replace(fits[0], p=p, quarter_p=(p - step).clip(0, 1))
 
 
 def probabilities(logits: np.ndarray) -> np.ndarray:

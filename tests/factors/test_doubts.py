@@ -1,5 +1,7 @@
 """A result states its own doubts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,9 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
 import ilf
+from ilf._utils.parallel import Workers
+from ilf.data.sample import Sample
+from ilf.marginals import BuiltIn
 
 
 def test_label_fit_is_that_of_the_true_model():
@@ -35,13 +40,16 @@ def test_an_edge_near_the_level_is_borderline():
 
 
 def test_an_edge_that_fades_as_the_models_learn_is_borderline():
-    """Synthetic: a hidden cause; and beside it, more shared features than these rows can teach."""
+    """Synthetic: a hidden cause. The quarter's models share a further error, or do not."""
     rng = np.random.default_rng(0)
-    X, noise = rng.normal(size=(1200, 30)), rng.logistic(size=(1200, 2))
-    cause = 3 * rng.normal(size=1200)
-    for shared, fades in (cause + X.sum(axis=1), True), (cause, False):
-        edges = ilf.decompose(X, shared[:, None] + noise > 0).edges
-        assert edges["p_adjusted"][0] < 1e-4  # so it is not near the level
+    cause, error = rng.normal(size=(2, 2000))
+    Y = cause[:, None] + rng.logistic(size=(2000, 2)) > 0
+    models = BuiltIn().held_out(Sample.from_data(None, Y), 0, Workers())
+    for size, fades in (0.12, True), (0.0, False):
+        quarter_p = (models.p + size * error).clip(0, 1).astype(np.float32)
+        test = ilf.independence.ResidualTest(replace(models, quarter_p=quarter_p))
+        edges = ilf.decompose(None, Y, test=test).edges
+        assert edges["p_adjusted"][0] < 1e-8
         assert edges["borderline"][0] == fades
 
 

@@ -66,7 +66,9 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
         products = e_a[rows] * e_b[rows]
         variance = max(np.sum(products**2), variances[rows].sum())
         offset = e_a[rows].sum() * e_b[rows].sum() / rows.sum()
-        total = allowed(products.sum() - offset, variance, growth * bound(m_a[rows], m_b[rows]), r)
+        own = bound(m_a[rows], m_b[rows])
+        share = own / bound(m_a, m_b)
+        total = allowed(products.sum() - offset, variance * share, growth * own, r)
         if rows.sum() >= 2 and variance >= 0.02:
             squares.append(min(total**2, products.sum() ** 2) / variance)
     changing_sign = stats.chi2.sf(sum(squares), len(squares))

@@ -180,7 +180,9 @@ def _signed_squares(sums: _Sums, error: ModelError) -> tuple[np.ndarray, np.ndar
     # If both models are off in a stratum, the product of their mean residuals is no dependence.
     offset = sums.a * sums.b / np.maximum(sums.n_rows, 1)
     bound = np.sqrt(np.abs(sums.a_missed * sums.b_missed))
-    total = error._replace(bound=bound).allow_for(sums.products - offset, variance)
+    # The strata's biases go together, so each is weighed as if the others added to it.
+    share = bound / (error.bound + 1e-12)
+    total = error._replace(bound=bound).allow_for(sums.products - offset, variance * share)
     # But where they are not, that product is noise, and must not add to the evidence.
     squares = np.minimum(total**2, sums.products**2) / np.maximum(variance, _LEAST_VARIANCE)
     return np.copysign(squares, total) * is_counted, is_counted

@@ -19,7 +19,7 @@ MOST_LABELS = 100
 #: The screen reads this many rows times labels cubed, which bounds the time: 5,000 rows of 100.
 _SCREENED_CELLS = 5e9
 #: A smaller rough z-score cannot pass the correction. At most so many triples are tested.
-_WORTH_TESTING = 3.5
+_WORTH_TESTING = 4.0
 _MOST_TESTED = 200
 
 
