@@ -33,10 +33,6 @@ from ilf.independence.residual.design_effects import RowDesign
 from ilf.independence.residual.model_error import ModelError
 from ilf.independence.residual.residuals import Scores, weighted_products
 
-#: The bias that remains, as a share of what the last three quarters of the rows removed. A bias
-#: that falls as rows^-r leaves 1 / (4^r - 1): 1/3 for a parametric model (r = 1), and 1 for a slow
-#: one (r = 1/2). This value, r = 0.7, was tuned on the synthetic generators.
-REMAINING_BIAS = 0.6
 #: The saddlepoint takes passes over the rows, so it is used only where it could change an edge:
 #: for p-values below the first number, and for a variance so small that two cumulants do not fix
 #: the tail. Both were set for speed.
@@ -82,17 +78,6 @@ def covariance_tests(
         variance = np.maximum(observed, variance)
         log_p = np.where(is_unmodelled, chi2_log_tails(total**2 / (variance + 1e-12), 1), log_p)
     return CovarianceTests(design.to_student(log_p), effects)
-
-
-def less_bias(total: Any, quarter_total: Any) -> Any:
-    """|T| - REMAINING_BIAS · (|T from a quarter| - |T|), if that difference is positive.
-
-    An effect of the features that both models miss looks like dependence. It shrinks as the models
-    get more rows, and true dependence does not.
-    """
-    sign = np.sign(total)
-    removed = np.maximum(sign * quarter_total - np.abs(total), 0)
-    return sign * np.maximum(np.abs(total) - REMAINING_BIAS * removed, 0)
 
 
 def _cumulants(
