@@ -194,7 +194,7 @@ def _test_terms(found: Neighbourhoods, label: int, models: list[GivenLabels]) ->
             design_effects[k] = data.design_effect(products, model.in_all_rows(variances))
             steps = data.dichotomies.steps[own[k]] * data.dichotomies.steps[given]
             trend_products += (is_of * steps).astype(np.float32) @ products
-        error = ModelError(errors.bound[k], errors.likeness[k])
+        error = ModelError(errors.bound[k], errors.recent[k], errors.likeness[k])
         evidence = error.allow_for(scores, (variances @ model.weights) * design_effects[k])
         sizes = np.sqrt(dropped.deviance * model.variances[: len(given)])
         sizes *= np.abs(evidence) / np.abs(scores).clip(1e-12)
