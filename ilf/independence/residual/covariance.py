@@ -23,7 +23,7 @@ controlled variable selection. Journal of the Royal Statistical Society B 80.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
