@@ -135,6 +135,7 @@ def plot(
     ] = None,
 ) -> None:
     """Draw the factors, or turn a saved result into a report or a graph file."""
+    from ilf.describe.cautions import warning_lines
     from ilf.report import exports, figures
 
     check_outputs([output], [file, finding.dag, columns.feature_file])
@@ -170,8 +171,8 @@ def plot(
         else:
             chosen = {"factors": factor or None, "lone": not no_lone}
             d.plot(kind or figures.DEFAULT_KIND, path=output, title=title, **chosen, **limits)
-    for warning in d.warnings:
-        tell(f"Warning: {warning}")
+    for line in warning_lines(d.result):
+        tell(line)
     tell(f"Wrote {output}.")
 
 

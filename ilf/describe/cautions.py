@@ -26,6 +26,14 @@ def warnings(result: Result) -> tuple[Note, ...]:
     return (*read, *(Note(text, is_doubt=True) for text in found))
 
 
+def warning_lines(result: Result) -> list[str]:
+    """`warnings`, each marked as a warning, or as a mere note on what was done."""
+    return [
+        say("summary.warning" if note.is_doubt else "summary.note", text=note)
+        for note in warnings(result)
+    ]
+
+
 def doubts(result: Result) -> tuple[Note, ...]:
     """Where the factors may be too coarse, or too fine."""
     if result.record.is_exact:

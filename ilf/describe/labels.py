@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from ilf._utils.text import counted, listing
 from ilf.data.label_values import is_on_off
 from ilf.describe.sentences import say
-from ilf.describe.wording import percent, value_text, values_of
+from ilf.describe.wording import is_cut, percent, value_text, values_of
 from ilf.factors.result import Result
 
 
@@ -24,7 +24,9 @@ def frequency_words(result: Result, label: Hashable) -> str:
     texts = list(map(value_text, values))
     if len(texts) == 2:
         return say("label.two_values", off=texts[0], on=texts[1], share=share)
-    return say("label.values", values=listing(texts, quoted=False), share=share)
+    key = "label.ranges" if is_cut(result, label) else "label.values"
+    kind = result.record.labels.kinds[j]
+    return say(key, kind=kind, values=listing(texts, quoted=False), share=share)
 
 
 def doubts_about_lone(result: Result) -> dict[Hashable, str]:

@@ -10,6 +10,7 @@ from ilf.describe.wording import (
     Row,
     given_in,
     has,
+    is_cut,
     numbers_text,
     on_name,
     size_text,
@@ -49,10 +50,13 @@ def edge_sentence(result: Result, edge: Row, start: Hashable) -> str:
 
 def link_sentence(result: Result, link: Row, start: Hashable) -> str:
     """That a pair is linked directly, the evidence and the size, with ``start`` named first."""
-    key = "link.rule" if link["kind"] == "rule" else "link.tested"
+    if link["kind"] == "rule":
+        return say("link.rule")
+    if not link.get("given_labels", True):
+        return say("link.by_edge", given=given_in(result))
     other = link["target"] if start == link["source"] else link["source"]
     size = ratio_sentence(result, link, start, other, given_in(result).with_labels)
-    return f"{say(key, numbers=numbers_text(result, link))} {size}".strip()
+    return f"{say('link.tested', numbers=numbers_text(result, link))} {size}".strip()
 
 
 def link_size(result: Result, link: Row) -> str:
@@ -91,11 +95,13 @@ def remarks(result: Result, line: Row) -> str:
     found = []
     if line.get("borderline"):
         found.append(say("remark.borderline"))
-    if direction(line) in ("more", "less") and not _are_on_off(result, line):
+    if direction(line) in ("more", "less") and _has_words(result, line):
         a, b = map(value_text, _values_that_go_together(result, line))
         found.append(say("remark.values", a=f"{line['source']}={a}", b=f"{line['target']}={b}"))
     if line["kind"] in ("dag", "rule"):
         found.append(say(f"remark.{line['kind']}"))
+    if not line.get("given_labels", True):
+        found.append(say("remark.by_edge", given=given_in(result)))
     if line["kind"] == "block":
         found.append(_between_groups(line))
     if line.get("witness"):
@@ -125,6 +131,8 @@ def _relation_given(result: Result, edge: Row) -> str:
         return say("edge.unsigned", given=given)
     if _are_on_off(result, edge):
         return say("edge.more" if edge["sign"] > 0 else "edge.less", given=given)
+    if not _has_words(result, edge):
+        return say("edge.rise" if edge["sign"] > 0 else "edge.fall", given=given)
     a, b = (
         repr(value) if isinstance(value, str) else value_text(value)
         for value in _values_that_go_together(result, edge)
@@ -140,6 +148,15 @@ def _values_that_go_together(result: Result, line: Row) -> tuple[object, object]
 
 def _are_on_off(result: Result, line: Row) -> bool:
     return all(is_on_off(values_of(result, line[end])) for end in ("source", "target"))
+
+
+def _has_words(result: Result, line: Row) -> bool:
+    """Whether a label's values are words, which do not say which end is the high one."""
+    for label in (line["source"], line["target"]):
+        values = values_of(result, label)
+        if isinstance(values[-1], str) and not is_on_off(values) and not is_cut(result, label):
+            return True
+    return False
 
 
 def _between_groups(edge: Row) -> str:

@@ -75,7 +75,7 @@ def _why_apart(result: Result, a: Hashable, b: Hashable) -> list[str]:
     if rare:
         return [verdict, say("pair.too_rare", labels=listing(rare))]
     found = [verdict, _own_test(result, test)]
-    if _outcome(result, test) == "test.nothing" and not result.record.is_exact:
+    if _outcome(result, test) in ("test.lead", "test.nothing") and not result.record.is_exact:
         found.append(say("pair.may_remain", rows=counted(test["n_rows"], "row")))
     return found
 
@@ -103,14 +103,17 @@ def _outcome(result: Result, test: Row) -> str:
         return "test.small_effect"
     if test["p_adjusted"] <= LEAD_ALPHA:
         return "test.strict_level"
-    return "test.only_link" if test.get("direct") else "test.nothing"
+    if test.get("direct"):
+        return "test.only_link"
+    return "test.lead" if test["p_value"] < LEAD_ALPHA else "test.nothing"
 
 
 def _sizes(result: Result, a: Hashable, b: Hashable) -> list[str]:
     test = result.pair(a, b)
     given = given_in(result)
     ratio = sizes.ratio_sentence(result, test, a, b, given.alone)
-    found = [ratio] if ratio else []
+    steps = [sizes.step_sentence(result, label) for label in (a, b)]
+    found = list(filter(None, [ratio, *steps])) if ratio else []
     if has(test, "observed") and has(test, "expected"):
         rows = counted(round(test["observed"]), row_noun(result))
         expected = count_text(test["expected"])
@@ -131,7 +134,9 @@ def _without_features(result: Result, a: Hashable, b: Hashable) -> list[str]:
     found = []
     if not result.record.label_counts.is_unsigned[[i, j]].any():
         correlation = f"{result.correlations.iloc[i, j]:+.2f}"
-        found.append(say("pair.correlation", given=given_in(result), correlation=correlation))
+        has_ranges = result.record.labels.is_cut[[i, j]].any()
+        key = "pair.correlation_of_ranges" if has_ranges else "pair.correlation"
+        found.append(say(key, given=given_in(result), correlation=correlation))
     shared = [feature for feature in result.boundaries[a] if feature in result.boundaries[b]]
     if shared:
         found.append(say("pair.shared_features", features=listing(shared, _MOST_FEATURES)))

@@ -62,6 +62,7 @@ _SUMMARY = {
     "summary.more_modifiers": "The modifiers hold {n} more.",
     "summary.lone": "On their own ({labels}): {names}",
     "summary.doubt": "Doubt: {text}",
+    "summary.note": "Note: {text}",
     "summary.warning": "Warning: {text}",
     "summary.determined": "The labels are all but determined: {given.predict} each one that is "
     "common enough to judge, which leaves next to nothing for two to share.",
@@ -132,12 +133,16 @@ _LINE = {
     "edge.borderline": "This edge is borderline.",
     "edge.more": "occur together more often than {given.predict}",
     "edge.less": "occur together less often than {given.predict}",
+    "edge.rise": "rise together, {given.alone}",
+    "edge.fall": "move in opposite directions, {given.alone}",
     "edge.unsigned": "depend on each other {given.alone}",
     "edge.values": "depend on each other {given.alone}, with {a} and {b} going together",
     "edge.witness": "{relation}, once {labels} are known too",
     "edge.modifier": "{relation}, with a sign that changes with {feature}",
     "link.tested": "They are linked directly: they still depend once the other labels are known "
     "too ({numbers}).",
+    "link.by_edge": "They count as linked directly, since no other label could account for their "
+    "edge. Only that edge was measured, {given.alone}.",
     "link.rule": "They are linked directly, by an exact pattern.",
     "link.effect": "{a} and {b}: {relation}, effect {effect}.",
     "link.ratio": "{a} and {b}: {relation}, effect {effect}, odds ratio {size}.",
@@ -152,6 +157,7 @@ _LINE = {
     "size.steps_of_one": "Each step up in {a} multiplies the odds of {b}, {condition}, by {size}.",
     "size.steps_of_both": "Each step up in {a} multiplies the odds of a step up in {b}, "
     "{condition}, by {size}.",
+    "size.ranges": "A step in {label} is from one of its ranges to the next: {ranges}.",
     "size.per_step": "{size} per step",
     "size.unknown": "not estimated",
     "size.counts": "They are together in {rows}, against {expected} {given.expected}.",
@@ -175,6 +181,7 @@ _LINE = {
     "remark.borderline": "borderline",
     "remark.values": "{a} goes with {b}",
     "remark.dag": "joined by the DAG, with no test of their own",
+    "remark.by_edge": "numbers of their own test, {given.alone}",
     "remark.rule": "follows from an exact pattern",
     "remark.groups": "between the groups ({first}) and ({second})",
     "remark.witness": "also given {labels}",
@@ -195,6 +202,8 @@ _PAIR = {
     "pair.too_rare": "Too rare to judge: {labels}. This does not show independence.",
     "pair.may_remain": "Dependence too weak to show in {rows} may remain.",
     "pair.correlation": "Their plain correlation, {given.ignored}, is {correlation}.",
+    "pair.correlation_of_ranges": "The plain correlation of their ranges, {given.ignored}, is "
+    "{correlation}.",
     "pair.shared_features": "They both depend on {features}.",
     "way.through": "At alpha = {alpha}, no direct link shows once the other labels are known: they "
     "depend through {labels}.",
@@ -215,6 +224,8 @@ _PAIR = {
     "adjusted p of at most {alpha}.",
     "test.only_link": "They have no edge of their own {condition} ({numbers}): their link shows "
     "only once the other labels are known.",
+    "test.lead": "Their own test, {condition}, falls short once the number of pairs is allowed for "
+    "({numbers}; alpha = {alpha}).",
     "test.nothing": "Their own test found no dependence {condition} ({numbers}; alpha = {alpha}).",
     "unjudged.seldom": "they are observed together in only {n_both} of {n_rows} rows",
     "unjudged.no_freedom": "no rows that agree on what it was given differ in both labels",
@@ -226,6 +237,7 @@ _LABEL = {
     "label.share_known": "in {share} of the {rows} where it is known",
     "label.two_values": "is {on}, not {off}, {share}",
     "label.values": "takes the values {values}, and is off the commonest {share}",
+    "label.ranges": "is a {kind}, in the ranges {values}, and is off the commonest {share}",
     "label.fit": "predicted with AUC {auc}",
     "label.lone": "on its own",
     "label.lone_but": "on its own, but {doubt}",

@@ -13,6 +13,7 @@ from ilf.describe.wording import (
     count_text,
     given_in,
     has,
+    is_cut,
     on_name,
     row_noun,
     size_text,
@@ -51,6 +52,13 @@ def ratio_sentence(result: Result, row: Row, a: Hashable, b: Hashable, condition
         condition=condition,
         size=size_text(row),
     )
+
+
+def step_sentence(result: Result, label: Hashable) -> str:
+    """What a step is for a count or a measurement; nothing for other labels."""
+    if not (is_cut(result, label) and _has_steps(result, label)):
+        return ""
+    return say("size.ranges", label=repr(label), ranges="; ".join(values_of(result, label)))
 
 
 def value_sentences(result: Result, a: Hashable, b: Hashable) -> list[str]:

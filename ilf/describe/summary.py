@@ -40,7 +40,7 @@ def summary(result: Result) -> str:
     if joined and not result.has_inside and result.settings["test"] == "residual":
         found.append(what_is_lacking(result))
     found += [say("summary.doubt", text=note) for note in cautions.doubts(result)]
-    found += [say("summary.warning", text=note) for note in cautions.warnings(result)]
+    found += cautions.warning_lines(result)
     return "\n".join(found)
 
 
@@ -81,11 +81,11 @@ def headline(result: Result) -> str:
 
 
 def strongest_links(result: Result, most: int) -> list[str]:
-    """The tested links with the largest effects, a sentence each."""
+    """The links that were tested given the other labels and have the largest effects."""
     if not result.has_inside:
         return []
     links = result.links_by_strength
-    tested = links[links["kind"] != "rule"].head(most)
+    tested = links[(links["kind"] != "rule") & links.get("given_labels", True)].head(most)
     return [lines.link_size(result, link) for link in tested.to_dict("records")]
 
 

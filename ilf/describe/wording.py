@@ -32,6 +32,11 @@ def values_of(result: Result, label: Hashable) -> tuple[Any, ...]:
     return result.record.labels.spellings[result.position[label]]
 
 
+def is_cut(result: Result, label: Hashable) -> bool:
+    """Whether a label is a count or a measurement, whose values are ranges."""
+    return bool(result.record.labels.is_cut[result.position[label]])
+
+
 def value_text(value: Any) -> str:
     """A gap turns a column of whole numbers into floats, which should not show."""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

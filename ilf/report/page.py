@@ -91,7 +91,7 @@ def notebook_view(d: Decomposed) -> str:
     return _render(
         "notebook.html",
         result,
-        warnings=cautions.warnings(result),
+        warnings=cautions.warning_lines(result),
         factors=select(result),
         doubts=cautions.doubts(result),
     )

@@ -9,7 +9,7 @@ from ilf.describe import cautions, lines, sizes
 from ilf.describe.factors import sets_heading
 from ilf.describe.labels import frequency_words
 from ilf.describe.patterns import pattern_sentence
-from ilf.describe.wording import Row, label_set_table, on_name, percent, values_of
+from ilf.describe.wording import Row, is_cut, label_set_table, on_name, percent, values_of
 from ilf.factors.result import Result
 from ilf.report import style
 from ilf.report.branches import tree_of
@@ -69,6 +69,8 @@ def labels_table(result: Result) -> list[dict[str, Any]]:
             "share": percent(frequencies[j]),
             "frequencyWords": frequency_words(result, label),
             "nValues": len(schema.spellings[j]),
+            "isCut": is_cut(result, label),
+            "step": sizes.step_sentence(result, label),
             "isOnOff": is_on_off(schema.spellings[j]),
             "isOrdered": not result.record.label_counts.is_unsigned[j],
             "features": list(map(str, result.boundaries[label])),

@@ -22,6 +22,7 @@ AWKWARD = (
     "back\\N\\",
     "<img src=x onerror=hacked=1>",
 )
+MOODS = ["low", "even", "high"]
 
 
 def decomposition(names, edges, ties=(), arcs=(), features=("f", "g", "h")):
@@ -108,6 +109,10 @@ def households():
     Y["runs"] = noise() > 0
     Y["swims"] = 2.5 * is_urban * Y["runs"] + noise() > 0.5
     Y["reads"] = np.where(rng.random(n) < 0.2, np.nan, 0.3 * Y["swims"] + noise() > 0)
+    Y["weight"] = 70 * np.exp(0.1 * (noise() - 1.2 * Y["runs"]))
+    Y["mood"] = pd.Categorical.from_codes(
+        np.digitize(noise() - Y["pain"] / 3, [-1, 1]), MOODS, True
+    )
     Y["rare"] = np.arange(n) < 4
     X = pd.DataFrame({"age": age, "place": np.where(is_urban, "town", "country")})
     return ilf.decompose(X, Y, groups=np.arange(n) // 2)

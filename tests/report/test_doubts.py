@@ -91,8 +91,8 @@ def test_the_page_tells_could_not_judge_from_independent(show):
     assert "no dependence" not in never and "correlation" not in never
     assert "found no dependence" in apart
     assert f"too weak to show in {d.label_fit.loc['old', 'n_rows']} rows" in apart
-    assert "with 3 and 0 going together" in joined
-    assert "sleep=3 goes with pain=0" in page.text_content("#edges")
+    assert "move in opposite directions" in joined
+    assert "one rises as the other falls" in page.text_content("#edges")
     page = show(d)
     assert texts(page, "#choices .hollow") == ["young", "old"]
     page.click("#choices .hollow >> nth=0")

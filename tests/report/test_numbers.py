@@ -123,7 +123,7 @@ def check_top(page, d):
     assert_shows(page["alpha-value"], [d.settings["alpha"], len(d.factors), len(d.edges)])
     assert f"{sum(sizes)} of the {len(d.labels)} labels" in page["headline"]
     assert f"makes {len(d.factors)} factors: {len(sizes)} with" in page["headline"]
-    said = re.findall("^(?:Doubt|Warning): (.*)", d.summary(), re.MULTILINE)
+    said = re.findall("^(?:Doubt|Warning|Note): (.*)", d.summary(), re.MULTILINE)
     assert page["cautions"] == said
     assert page["patterns"] == d.patterns["text"].tolist()
     assert f"effect {d.edges['effect'].max():.2f};" in page["key"]
@@ -131,7 +131,8 @@ def check_top(page, d):
     losses = d.splits["loss"][d.splits["factor"].isin(large)].dropna()
     assert sorted(map(float, page["losses"])) == pytest.approx(sorted(losses), abs=0.000501)
 
-    strongest = d.links.loc[d.links["effect"].idxmax()]
+    tested = d.links[d.links["odds_ratio"].notna()]
+    strongest = tested.loc[tested["effect"].idxmax()]
     assert (
         page["tables"]["links"]["rows"][0][0] == f"{strongest['source']} and {strongest['target']}"
     )

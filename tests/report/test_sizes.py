@@ -40,9 +40,27 @@ def test_an_ordered_label_gets_a_size_per_step_and_one_per_value():
     )
 
 
+def test_a_step_of_a_measurement_is_spelled_out_and_words_get_their_direction():
+    d = households()
+    ranges = "; ".join(d.crosstab("weight", "runs")["source_value"].unique())
+    text = d.explain("weight", "runs")
+    assert f"A step in 'weight' is from one of its ranges to the next: {ranges}." in text
+    assert "move in opposite directions" in text
+    assert "with 'high' and 0 going together" in d.explain("mood", "pain")
+
+
+def test_a_link_with_only_its_edges_numbers_is_not_called_adjusted():
+    """Synthetic: a tie that changes sign with a feature, which the links' models cannot see."""
+    rng = np.random.default_rng(0)
+    x, a = rng.random((2, 1000)) < 0.5
+    d = ilf.decompose(x[:, None], np.c_[a, a ^ x ^ (rng.random(1000) < 0.2)])
+    assert len(d.links) == 1 and "Only that edge was measured" in d.explain(0, 1)
+    assert "the other labels" not in d.summary() + d.explain(0, 1)
+
+
 def test_only_a_tested_modifier_is_named():
     d = households()
-    rows = d.modifiers
+    rows = d.modifiers[(d.modifiers["source"] == "runs") & (d.modifiers["target"] == "swims")]
     numbers = [rows["p_adjusted"][0], *rows[RATIO].to_numpy().ravel()]
     assert_shows(line_with(d.summary(), "'runs' and 'swims', with 'place'"), numbers)
     assert_shows(line_with(d.explain("swims", "runs"), "changes with 'place'"), numbers)

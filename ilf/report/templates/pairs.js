@@ -76,7 +76,7 @@ function whyApart(a, b) {
   const isOpen = rare.length > 0 || !test.isJudged;
   const verdict = paragraph(say(isOpen ? "pair.open" : "pair.apart", { a: quoted(a), b: quoted(b) }), isOpen ? "verdict open" : "verdict");
   if (rare.length) return [verdict, paragraph(say("pair.too_rare", { labels: listing(rare.map(quoted)) }))];
-  const mayRemain = outcomeOf(test) === "test.nothing" && !data.isExact;
+  const mayRemain = ["test.lead", "test.nothing"].includes(outcomeOf(test)) && !data.isExact;
   return [verdict, paragraph(ownTest(test)), mayRemain && paragraph(say("pair.may_remain", { rows: counted(test.n_rows, "row") }))];
 }
 
@@ -91,7 +91,8 @@ function outcomeOf(test) {
   if (!has(test, "p_value")) return "test.not_made";
   if (test.p_adjusted <= state.stop.alpha) return "test.small_effect";
   if (test.p_adjusted <= data.leadAlpha) return "test.strict_level";
-  return lineBetween(state.stop.links, ...test.ends) ? "test.only_link" : "test.nothing";
+  if (lineBetween(state.stop.links, ...test.ends)) return "test.only_link";
+  return test.p_value < data.leadAlpha ? "test.lead" : "test.nothing";
 }
 
 function ratioSentence(test, ends) {
@@ -107,7 +108,7 @@ function sizesOf(test, ends) {
   const modifiers = state.stop.modifiers.sentences.filter((found) => found.ends.every((label) => ends.includes(label)));
   const values = state.stop.edgeOf.has(test.ends.join()) && data.crosstabs && crosstabOf(...ends);
   return [
-    has(test, "odds_ratio") && ratioSentence(test, ends),
+    ...(has(test, "odds_ratio") ? [ratioSentence(test, ends), ...ends.map((label) => data.labels[label].step)] : []),
     has(test, "observed") && has(test, "expected") && say("size.counts", { rows: counted(Math.round(test.observed), data.rowNoun), expected: countText(test.expected) }),
     ...modifiers.map(({ text }) => text),
     ...(values ? values.texts : []),
@@ -118,7 +119,7 @@ function withoutFeatures(test, a, b) {
   const [first, second] = [data.labels[a], data.labels[b]];
   const shared = first.quotedFeatures.filter((name) => second.quotedFeatures.includes(name));
   return [
-    first.isOrdered && second.isOrdered && has(test, "correlation") && say("pair.correlation", { correlation: signed(test.correlation) }),
+    first.isOrdered && second.isOrdered && has(test, "correlation") && say(first.isCut || second.isCut ? "pair.correlation_of_ranges" : "pair.correlation", { correlation: signed(test.correlation) }),
     shared.length > 0 && say("pair.shared_features", { features: listing(shared, MOST_SHARED_FEATURES) }),
   ];
 }
