@@ -9,7 +9,7 @@ from ilf.describe import cautions, lines, sizes
 from ilf.describe.factors import sets_heading
 from ilf.describe.labels import frequency_words
 from ilf.describe.patterns import pattern_sentence
-from ilf.describe.wording import Row, is_cut, label_set_table, on_name, percent, values_of
+from ilf.describe.wording import Row, is_cut, on_name, percent, spell_set, values_of
 from ilf.factors.result import Result
 from ilf.report import style
 from ilf.report.branches import tree_of
@@ -153,17 +153,23 @@ def modifiers_table(result: Result) -> dict[str, Any]:
 
 def factor_facts(result: Result, factor: Factor) -> dict[str, Any]:
     """What a factor is at any level: its commonest label sets and its leading features."""
-    sets = label_set_table(result, factor.labels)
-    n_rows = int(sets["rows"].sum())
-    common = sets[sets["rows"] >= _FEWEST_ROWS_OF_A_SET].head(_MOST_SETS)
+    members = result.positions(factor.labels)
+    seen = result.complete_sets(members)
+    n_rows = int(seen.counts.sum())
+    n_common = min(np.count_nonzero(seen.counts >= _FEWEST_ROWS_OF_A_SET), _MOST_SETS)
+    sets = [
+        {
+            "on": list(map(str, spell_set(result.record.labels, members, seen.sets[k].tolist()))),
+            "rows": int(seen.counts[k]),
+            "share": percent(seen.counts[k] / n_rows),
+        }
+        for k in range(n_common)
+    ]
     features = result.leading_features(factor.labels)
     return {
-        "labels": result.positions(factor.labels),
-        "sets": [
-            {"on": list(map(str, on)), "rows": rows, "share": percent(rows / n_rows)}
-            for on, rows in zip(common["labels"], common["rows"], strict=True)
-        ],
-        "setsHeading": sets_heading(result, len(sets), n_rows, has_common=len(common) > 0),
+        "labels": members,
+        "sets": sets,
+        "setsHeading": sets_heading(result, len(seen.sets), n_rows, has_common=bool(sets)),
         "features": list(map(str, features[:_MOST_FEATURES])),
         "nFeatures": len(features),
     }

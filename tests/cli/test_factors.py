@@ -53,6 +53,20 @@ def test_flags_reach_the_decomposer_and_json_is_all_of_the_output(cli, tickets):
     assert done["explanation"] == d.explain("billing", "refund")
 
 
+def test_a_crosstab_is_printed_and_drawn(cli, tickets):
+    command = "decompose t.csv -l billing,refund --features anger,plan --crosstab refund billing"
+    done = cli(f"{command} -o f.json")
+    table = ilf.Decomposition.load("f.json").crosstab("refund", "billing")
+    both = table.iloc[-1]
+    assert "The odds ratios are given the features, against 'refund=0'" in done.out
+    counts = [f"{both[name]:,.0f}" for name in ("observed", "expected")]
+    assert done.out.splitlines()[-1].split()[:4] == ["1", "1", *counts]
+    as_json = cli(f"{command} --json").json
+    assert as_json["crosstab"][-1] == both.to_dict() and as_json["modifiers"] == []
+    cli("plot f.json --kind crosstab --pair refund billing -o c.svg")
+    assert f">({counts[1]})<" in Path("c.svg").read_text(encoding="utf-8")
+
+
 def test_layout_flags_reach_the_reader(cli):
     rows = ["見出し", "x|タグ", *["1,5|a+b", "2,5|c", "1,5|c", "2,5|a+b"] * 10]
     Path("odd.dat").write_text("\n".join(rows), encoding="shift_jis")
