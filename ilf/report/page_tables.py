@@ -23,8 +23,10 @@ _MOST_FEATURES = 30
 _FEWEST_ROWS_OF_A_SET = 5
 #: Every pair of 400 labels. With more, the page holds the tests with the smallest p-values.
 MOST_PAIRS = 79_800
-#: The page holds the tables of values of this many pairs: all those of 45 labels.
-MOST_CROSSTABS = 1000
+#: The page holds the tables of values of this many pairs, which is all those of 45 labels, unless
+#: they come to more than this many cells.
+_MOST_CROSSTABS = 1000
+_MOST_CELLS = 100_000
 #: Enough that a number rounds on the page as it does in the library's own sentences.
 _DIGITS = 6
 _NUMBERS = (
@@ -112,12 +114,16 @@ def crosstabs(result: Result) -> dict[str, Any] | None:
     """The surest judged pairs' tables of values, by the labels' numbers, as ``"2,5"``."""
     if not result.has_crosstabs:
         return None
-    surest = result.pairs[result.pairs["judged"]].nsmallest(MOST_CROSSTABS, "p_value")
+    surest = result.pairs[result.pairs["judged"]].nsmallest(_MOST_CROSSTABS, "p_value")
     tables = {}
+    n_cells = 0
     for pair in zip(surest["source"], surest["target"], strict=True):
         # The panel is narrow, so the label with more values goes down.
         a, b = sorted(pair, key=lambda label: -len(values_of(result, label)))
         cells = cells_of(result, a, b)
+        n_cells += cells.observed.size
+        if n_cells > _MOST_CELLS:
+            break
         tables[",".join(map(str, result.positions(pair)))] = {
             "ends": result.positions([a, b]),
             "down": cells.down,

@@ -2,6 +2,9 @@
 const crosstabOf = (a, b) => data.crosstabs[[Math.min(a, b), Math.max(a, b)].join()];
 const DEEPEST_TINT = 60; // in percent, so that dark letters stay legible
 
+// A heading may break after an underscore, but not within a number.
+const breakable = (text) => text.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
+
 function crosstabCell(observed, expected, shade) {
   const cell = element("td", "", element("b", "", whole(observed)), element("span", "", expected === null ? "–" : countText(expected)));
   const { colour } = data.strokes[shade > 0 ? "more" : "less"];
@@ -18,7 +21,7 @@ function crosstabDetail(a, b) {
   span.colSpan = across.length;
   const head = [
     element("tr", "", element("th"), span),
-    element("tr", "", element("th", "", nameOf(ends[0])), ...across.map((value) => element("th", "value", value))),
+    element("tr", "", element("th", "", nameOf(ends[0])), ...across.map((value) => element("th", "value", ...breakable(value)))),
   ];
   const rows = down.map((value, i) => element("tr", "", element("th", "value", value), ...across.map((_, j) => crosstabCell(observed[i][j], expected[i][j], shades[i][j]))));
   const grid = element("div", "scrolls", element("table", "crosstab", ...head, ...rows));

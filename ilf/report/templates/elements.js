@@ -15,9 +15,11 @@ function svgElement(tag, attributes, ...children) {
   return made;
 }
 
+// A line must not break within 2.7e-15.
+const wholeNumbers = (text) => text.split(/([\d.]+e-\d+)/).map((part, k) => (k % 2 ? element("span", "number", part) : part));
 const fill = (id, children) => byId(id).replaceChildren(...children.filter(Boolean));
-const paragraph = (text, className = "") => text && element("p", className, text);
-const items = (texts) => texts.map((text) => element("li", "", text));
+const paragraph = (text, className = "") => text && element("p", className, ...wholeNumbers(text));
+const items = (texts) => texts.map((text) => element("li", "", ...wholeNumbers(text)));
 
 // A button that makes a choice, or undoes it. Its key finds it again after the page is redrawn.
 function chooser(className, choice, ...children) {
