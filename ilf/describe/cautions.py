@@ -12,7 +12,7 @@ from ilf.factors.label_counts import FEWEST_TOGETHER
 from ilf.factors.result import Result
 
 #: The sentences for the numbers of `unjudged_reasons`.
-UNJUDGED = ("unjudged.seldom", "unjudged.no_freedom", "unjudged.constant")
+UNJUDGED = ("unjudged.seldom", "unjudged.no_freedom", "unjudged.no_power", "unjudged.constant")
 
 _COUNT_TESTS = ("sp-mi", "g", "chi2", "permutation")
 #: Features that explain less than this share of a label's log-loss say next to nothing.
@@ -43,9 +43,18 @@ def doubts(result: Result) -> tuple[Note, ...]:
 
 def unjudged_reasons(result: Result) -> np.ndarray:
     """For each pair, which of `UNJUDGED` says why, if it was not judged."""
-    together = result.record.label_counts.together[np.triu_indices(len(result.labels), 1)]
+    pairs = np.triu_indices(len(result.labels), 1)
+    together = result.record.label_counts.together[pairs]
     is_seldom = together < min(FEWEST_TOGETHER, result.n_rows / 2)
-    return np.select([is_seldom, ~result.record.findings.pairs.judged], [0, 1], 2)
+    is_constant = ~result.record.label_counts.can_be_judged[pairs]
+    is_default = result.settings["test"] == "residual"
+    cases = {
+        "unjudged.seldom": is_seldom,
+        "unjudged.no_freedom": ~result.record.findings.pairs.judged & (not is_default),
+        "unjudged.constant": is_constant,
+    }
+    numbers = [UNJUDGED.index(key) for key in cases]
+    return np.select(list(cases.values()), numbers, UNJUDGED.index("unjudged.no_power"))
 
 
 def why_not_judged(result: Result, a: Hashable, b: Hashable) -> str:

@@ -1,6 +1,7 @@
 """What holds one factor together, and how it comes apart. Factors go by position."""
 
 from ilf._utils.text import counted, listing
+from ilf.describe.lines import is_of_triple
 from ilf.describe.patterns import pattern_sentence, without_label
 from ilf.describe.sentences import say
 from ilf.describe.wording import rough_percent
@@ -10,6 +11,7 @@ from ilf.factors.result import Result
 
 # These only keep a summary to a few lines, and were set by eye.
 _MOST_WIDE_PATTERNS = 3
+_MOST_TRIPLES = 3
 _MOST_SUBGROUPS = 8
 _MOST_NAMES = 8
 _MOST_IN_AN_EXAMPLE = 10
@@ -26,7 +28,7 @@ def factor_lines(result: Result, k: int) -> list[str]:
     """The lines under a factor in the summary."""
     patterns = [pattern for factor, pattern in result.inside.patterns if factor == k]
     wide = [pattern for pattern in patterns if pattern.is_wide][:_MOST_WIDE_PATTERNS]
-    lines = [pattern_sentence(result, pattern) for pattern in wide]
+    lines = [pattern_sentence(result, pattern) for pattern in wide] + _triples(result, k)
     if result.has_inside and len(result.factors[k]) > 2:
         described = {pattern.label for pattern in wide}
         lines += _hub(result, k, described) or _few_links(result, k)
@@ -43,7 +45,7 @@ def factor_in_brief(result: Result, k: int) -> str:
     """Its links and subgroups in a sentence each, where they are worth one."""
     if not result.has_inside or len(result.factors[k]) == 1:
         return ""
-    found = _few_links(result, k)
+    found = _triples(result, k)[:1] + _few_links(result, k)
     subgroups = _subgroups(result, k)
     if subgroups:
         small = [group for group in subgroups if len(group) <= _MOST_IN_AN_EXAMPLE] or subgroups
@@ -61,6 +63,17 @@ def sets_heading(result: Result, n_sets: int, n_complete: int, has_common: bool)
         return say("factor.no_complete_row")
     rows = counted(n_complete, "complete row" if n_complete < result.n_rows else "row")
     return say("factor.sets" if has_common else "factor.rare_sets", n=n_sets, rows=rows)
+
+
+def _triples(result: Result, k: int) -> list[str]:
+    edges = result.edges[result.edges["source"].isin(result.factors[k])]
+    triples = dict.fromkeys(
+        tuple(sorted(result.positions([edge["source"], edge["target"], edge["modifier"]])))
+        for edge in edges[edges["modifier"].notna()].to_dict("records")
+        if is_of_triple(edge)
+    )
+    surest = list(triples)[:_MOST_TRIPLES]
+    return [say("factor.triple", labels=listing(result.names(triple))) for triple in surest]
 
 
 def _hub(result: Result, k: int, described: set[int | None]) -> list[str]:

@@ -37,6 +37,9 @@ def edge_sentence(result: Result, edge: Row, start: Hashable) -> str:
         text = say(
             "edge.groups", **ends, first=first, second=second, relation=relation, numbers=numbers
         )
+    elif is_of_triple(edge):
+        third = repr(edge["modifier"])
+        text = say("edge.triple", **ends, c=third, given=given_in(result), numbers=numbers)
     else:
         if edge["witness"]:
             relation = say("edge.witness", relation=relation, labels=listing(edge["witness"]))
@@ -53,7 +56,7 @@ def link_sentence(result: Result, link: Row, start: Hashable) -> str:
     if link["kind"] == "rule":
         return say("link.rule")
     if not link.get("given_labels", True):
-        return say("link.by_edge", given=given_in(result))
+        return say("link.by_edge")
     other = link["target"] if start == link["source"] else link["source"]
     size = ratio_sentence(result, link, start, other, given_in(result).with_labels)
     return f"{say('link.tested', numbers=numbers_text(result, link))} {size}".strip()
@@ -83,6 +86,11 @@ def direction(line: Row) -> str:
     return "varies" if has(line, "effect") else "untested"
 
 
+def is_of_triple(line: Row) -> bool:
+    """Whether an edge was found by how it changes with a third label."""
+    return line.get("witness") == (line.get("modifier"),)
+
+
 def relation_words(direction: str, are_on_off: bool) -> str:
     """A direction in a few words. Labels that are not just on or off are high or low."""
     if not are_on_off:
@@ -101,9 +109,11 @@ def remarks(result: Result, line: Row) -> str:
     if line["kind"] in ("dag", "rule"):
         found.append(say(f"remark.{line['kind']}"))
     if not line.get("given_labels", True):
-        found.append(say("remark.by_edge", given=given_in(result)))
+        found.append(say("remark.by_edge"))
     if line["kind"] == "block":
         found.append(_between_groups(line))
+    if is_of_triple(line):
+        return "; ".join([*found, say("remark.triple", label=str(line["modifier"]))])
     if line.get("witness"):
         labels = listing(line["witness"], _MOST_NAMES, quoted=False)
         found.append(say("remark.witness", labels=labels))

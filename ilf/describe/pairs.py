@@ -44,7 +44,8 @@ def _why_together(result: Result, a: Hashable, b: Hashable) -> list[str]:
     key = "pair.together_through" if between else "pair.together"
     found = [say(key, a=repr(a), b=repr(b), labels=listing(between, _MOST_ON_THE_WAY))]
     found += [f"- {lines.edge_sentence(result, result.edge(u, v), u)}" for u, v in pairwise(chain)]
-    if result.has_inside:
+    # The links' models have no terms for three labels, so they cannot speak for such an edge.
+    if result.has_inside and (between or not lines.is_of_triple(result.edge(a, b))):
         found.append(_way_of_links(result, a, b))
     if between or result.edge(a, b)["kind"] == "block":
         found.append(_own_test(result, result.pair(a, b)))

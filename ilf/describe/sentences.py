@@ -93,6 +93,8 @@ _SUMMARY = {
 
 _FACTOR = {
     "factor.hub": "{label} is in {n} of its {n_links} direct links.",
+    "factor.triple": "{labels} depend as three: how two of them go together changes with the "
+    "third.",
     "factor.few_links": "Its {edges} come down to {links}.",
     "factor.subgroups": "It has {subgroups}:",
     "factor.subgroups_hold": "It has {subgroups}, which hold {share} of its dependence:",
@@ -130,6 +132,8 @@ _LINE = {
     "edge.dag": "{a} and {b} are adjacent in the DAG, or have a child in common.",
     "edge.groups": "Taken as groups, ({first}) and ({second}) {relation} ({numbers}). No pair "
     "shows it alone; {a} and {b} come closest.",
+    "edge.triple": "{a} and {b} depend on each other {given.and_labels} {c}, in a way that changes "
+    "with {c} ({numbers}).",
     "edge.borderline": "This edge is borderline.",
     "edge.more": "occur together more often than {given.predict}",
     "edge.less": "occur together less often than {given.predict}",
@@ -142,7 +146,7 @@ _LINE = {
     "link.tested": "They are linked directly: they still depend once the other labels are known "
     "too ({numbers}).",
     "link.by_edge": "They count as linked directly, since no other label could account for their "
-    "edge. Only that edge was measured, {given.alone}.",
+    "edge. Only that edge was measured.",
     "link.rule": "They are linked directly, by an exact pattern.",
     "link.effect": "{a} and {b}: {relation}, effect {effect}.",
     "link.ratio": "{a} and {b}: {relation}, effect {effect}, odds ratio {size}.",
@@ -181,9 +185,10 @@ _LINE = {
     "remark.borderline": "borderline",
     "remark.values": "{a} goes with {b}",
     "remark.dag": "joined by the DAG, with no test of their own",
-    "remark.by_edge": "numbers of their own test, {given.alone}",
+    "remark.by_edge": "numbers of their edge, not given all the other labels",
     "remark.rule": "follows from an exact pattern",
     "remark.groups": "between the groups ({first}) and ({second})",
+    "remark.triple": "given the label {label}, with which it changes",
     "remark.witness": "also given {labels}",
     "remark.modifier": "changes with {feature}",
     "gone": "The edge {groups} is not drawn at this level: {reason}.",
@@ -229,6 +234,7 @@ _PAIR = {
     "test.nothing": "Their own test found no dependence {condition} ({numbers}; alpha = {alpha}).",
     "unjudged.seldom": "they are observed together in only {n_both} of {n_rows} rows",
     "unjudged.no_freedom": "no rows that agree on what it was given differ in both labels",
+    "unjudged.no_power": "groups, weights or blank features leave too few independent rows",
     "unjudged.constant": "one of them hardly varies in the {n_both} rows that have both",
 }
 

@@ -115,7 +115,7 @@ def plot(
     if path is not None:
         check_figure_path(path)
     chosen = select(d.result, factors, lone)
-    axes = _new_axes(on_screen=path is None) if ax is None else ax
+    axes = new_axes(on_screen=path is None) if ax is None else ax
     canvas = Canvas(axes)
     figure = axes.figure.figure  # the root, where the axes belong to a subfigure
     with without_glyph_warnings():
@@ -123,7 +123,7 @@ def plot(
         if ax is None:
             figure.set_size_inches(size[0] / 72, size[1] / 72)
         if path is not None:
-            _save(figure, path)
+            save_figure(figure, path)
     if missing := undrawable("".join(text.get_text() for text in axes.texts)):
         warn(
             f"No installed font has {listing(missing)}, so these are drawn as boxes. Install a "
@@ -147,7 +147,7 @@ def check_figure_path(path: PathLike) -> None:
     check_choice("A figure's suffix", Path(path).suffix.lower(), SUFFIXES)
 
 
-def _new_axes(on_screen: bool) -> Axes:
+def new_axes(on_screen: bool) -> Axes:
     """Only a figure that may be shown goes through pyplot, which keeps it until it is closed."""
     if on_screen:
         from matplotlib import pyplot
@@ -157,7 +157,7 @@ def _new_axes(on_screen: bool) -> Axes:
     return figure.add_axes((0, 0, 1, 1))
 
 
-def _save(figure: Figure, path: PathLike) -> None:
+def save_figure(figure: Figure, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
     dpi = min(_DPI, _MOST_PIXELS / figure.get_size_inches().max())
     # Publishers ask for Type 42 fonts, but matplotlib embeds OpenType ones, such as Noto's, soundly

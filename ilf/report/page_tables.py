@@ -162,7 +162,7 @@ def factor_facts(result: Result, factor: Factor) -> dict[str, Any]:
     members = result.positions(factor.labels)
     seen = result.complete_sets(members)
     n_rows = int(seen.counts.sum())
-    n_common = min(np.count_nonzero(seen.counts >= _FEWEST_ROWS_OF_A_SET), _MOST_SETS)
+    n_common = min(int((seen.counts >= _FEWEST_ROWS_OF_A_SET).sum()), _MOST_SETS)
     sets = [
         {
             "on": list(map(str, spell_set(result.record.labels, members, seen.sets[k].tolist()))),
@@ -226,6 +226,7 @@ def line_row(result: Result, line: Row) -> dict[str, Any]:
     sentence = lines.link_sentence if line["is_link"] else lines.edge_sentence
     return {
         "ends": result.positions(ends),
+        "isOfTriple": lines.is_of_triple(line),
         "isLink": line["is_link"],
         **{name: line[name] for name in ("stroke", "kind", "borderline")},
         **{name: plain(line[name]) for name in _NUMBERS if name in line},

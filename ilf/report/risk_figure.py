@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ilf._utils.files import PathLike
-from ilf.report.figures import _new_axes, _save, check_figure_path
+from ilf.report.figures import check_figure_path, new_axes, save_figure
 from ilf.report.style import INK, MUTED, STROKES
 
 _INCHES = (5.6, 3.6)
@@ -27,7 +27,7 @@ def plot_risk(
     if path is not None:
         check_figure_path(path)
     if ax is None:
-        ax = _new_axes(on_screen=path is None)
+        ax = new_axes(on_screen=path is None)
         ax.set_position(_PLACE)
         ax.figure.figure.set_size_inches(_INCHES)
     shares = curve["share"]
@@ -66,5 +66,5 @@ def plot_risk(
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False, fontsize="small", labelcolor=MUTED)
     if path is not None:
-        _save(ax.figure.figure, path)
+        save_figure(ax.figure.figure, path)
     return ax

@@ -145,6 +145,24 @@ def test_labels_that_the_features_determine_are_called_so():
     assert "all but determined" not in ilf.decompose(X[:, :2], X).summary()
 
 
+def test_three_labels_that_depend_only_together_are_called_so():
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 1000)) < 0.5
+    d = ilf.decompose(None, pd.DataFrame({"a": a, "b": b, "c": a ^ b ^ (rng.random(1000) < 0.1)}))
+    assert d.summary().count("'a', 'b', 'c' depend as three") == 1
+    edge = d.edges.iloc[0]
+    text = d.explain(edge["source"], edge["target"])
+    assert f"given {edge['modifier']!r}, in a way that changes with {edge['modifier']!r}" in text
+    assert "odds ratio" not in text and "no dependence" not in text
+    assert "through" not in d.explain("a", "b") + d.explain("a", "c") + d.explain("b", "c")
+
+
+def test_a_pair_that_one_large_weight_leaves_no_power_for_is_not_called_apart():
+    y = np.random.default_rng(0).random(500) < 0.5
+    text = ilf.decompose(None, np.c_[y, y], sample_weight=np.r_[1e6, np.ones(499)]).explain(0, 1)
+    assert "not judged" in text and "too few independent rows" in text and "apart" not in text
+
+
 def test_min_effect_ignores_trivial_dependence(data):
     d = ilf.decompose(*data, min_effect=0.2)
     assert d.factors == (("a", "b", "c"), ("d",), ("e",), ("f",), ("g",))

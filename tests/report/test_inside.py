@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 
 import networkx as nx
@@ -170,3 +170,16 @@ def test_a_label_for_none_of_the_others_is_described_and_its_lines_wait_until_as
     n_lines = page.evaluate(DRAWN_LINES)
     page.fill("#search", "nothing")
     assert page.evaluate(DRAWN_LINES) == n_lines + 7 == len(joined_in(ax, d)) + 7
+
+
+def test_the_page_explains_a_triple_weights_and_resamples_as_the_library_does(show):
+    """Synthetic: a noisy parity, and a fourth label on its own."""
+    rng = np.random.default_rng(0)
+    a, b, e = rng.random((3, 600)) < 0.5
+    Y = pd.DataFrame({"a": a, "b": b, "c": a ^ b ^ (rng.random(600) < 0.1), "e": e})
+    d = ilf.decompose(None, Y, sample_weight=rng.uniform(1, 2, 600), n_resamples=2)
+    pairs = list(permutations(d.labels, 2))
+    found = answers(show(d), d, pairs)
+    assert found == [d.explain(*pair) for pair in pairs]
+    for words in "changes with 'c'", "weighted rows", "an edge in 100% of resamples":
+        assert words in found[0]

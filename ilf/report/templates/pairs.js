@@ -54,7 +54,7 @@ function whyTogether(a, b) {
   return [
     paragraph(verdict, "verdict"),
     element("ul", "", ...items(stepTexts(steps, a))),
-    !state.stop.lacks && paragraph(wayOfLinks(a, b)),
+    !state.stop.lacks && (between.length > 0 || !steps[0].isOfTriple) && paragraph(wayOfLinks(a, b)),
     (between.length > 0 || steps[0].kind === "block") && paragraph(ownTest(pairTest(a, b))),
   ];
 }
