@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import ilf
+from ilf.cli.audit import audit
 from ilf.cli.codes import decode, encode
 from ilf.cli.consistency import consistency
 from ilf.cli.data_sets import datasets
@@ -13,6 +14,7 @@ from ilf.cli.factors import decompose, plot
 from ilf.cli.flag_groups import with_flag_groups
 from ilf.cli.output import say
 from ilf.cli.predicting import predict
+from ilf.cli.split import split
 from ilf.cli.training import evaluate, fit
 
 app = typer.Typer(
@@ -37,6 +39,19 @@ def _start(
         raise typer.Exit
 
 
-_COMMANDS = (demo, decompose, plot, fit, predict, evaluate, encode, decode, datasets, consistency)
+_COMMANDS = (
+    demo,
+    decompose,
+    plot,
+    fit,
+    predict,
+    evaluate,
+    audit,
+    split,
+    encode,
+    decode,
+    datasets,
+    consistency,
+)
 for command in _COMMANDS:
     app.command()(with_flag_groups(command))

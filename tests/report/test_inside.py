@@ -181,5 +181,5 @@ def test_the_page_explains_a_triple_weights_and_resamples_as_the_library_does(sh
     pairs = list(permutations(d.labels, 2))
     found = answers(show(d), d, pairs)
     assert found == [d.explain(*pair) for pair in pairs]
-    for words in "changes with 'c'", "weighted rows", "an edge in 100% of resamples":
-        assert words in found[0]
+    for phrase in "changes with 'c'", "weighted rows", "an edge in 100% of resamples":
+        assert phrase in found[0]
