@@ -2,12 +2,14 @@
 
 import io
 import re
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import ilf
 from tests.report.made_up import households
 from tests.report.reading import RATIO, assert_shows
 
@@ -80,6 +82,14 @@ READ_STOP = r"""async (stop) => {
 }"""
 
 
+def with_weaker_links(d):
+    """No link passes the strictest stop. There an edge stands in for it, with other numbers."""
+    record = d.result.record
+    tests = record.inside.links
+    weaker = tests._replace(log_p=np.maximum(tests.log_p, np.log(1e-15)))
+    return ilf.Decomposition(replace(record, inside=replace(record.inside, links=weaker)))
+
+
 def by_ends(frame):
     return frame.set_index(frame["source"] + " and " + frame["target"])
 
@@ -131,14 +141,12 @@ def check_top(page, d):
     losses = d.splits["loss"][d.splits["factor"].isin(large)].dropna()
     assert sorted(map(float, page["losses"])) == pytest.approx(sorted(losses), abs=0.000501)
 
-    tested = d.links[d.links["odds_ratio"].notna()]
-    strongest = tested.loc[tested["effect"].idxmax()]
-    assert (
-        page["tables"]["links"]["rows"][0][0] == f"{strongest['source']} and {strongest['target']}"
-    )
-    (card,) = [card for card in page["cards"] if card.startswith("Strongest direct link")]
-    assert f"given the features and the other labels'{strongest['source']}'" in card
-    assert_shows(card.replace("95%", ""), strongest[["effect", *RATIO]].tolist())
+    tested = d.links[d.links["given_labels"]].nlargest(1, "effect")
+    cards = [card for card in page["cards"] if card.startswith("Strongest direct link")]
+    for card, (name, link) in zip(cards, by_ends(tested).iterrows(), strict=True):
+        assert page["tables"]["links"]["rows"][0][0] == name
+        assert f"given the features and the other labels'{link['source']}'" in card
+        assert_shows(card.replace("95%", ""), link[["effect", *RATIO]].tolist())
     cards = [card for card in page["cards"] if card.startswith("An odds ratio that changes")]
     assert len(cards) == min(len(d.modifiers), 1)
     for card in cards:
@@ -179,7 +187,7 @@ def check_pairs(page, d):
 
 
 def test_every_number_is_the_librarys_at_every_stop(show):
-    run = households()
+    run = with_weaker_links(households())
     browser_page = show(run)
     alphas = browser_page.evaluate("data.stops.map(({ alpha }) => alpha)")
     graphs = set()
@@ -196,6 +204,7 @@ def test_every_number_is_the_librarys_at_every_stop(show):
         check_panels(page, d)
         check_pairs(page, d)
         graphs.add((len(d.edges), len(d.links)))
+    assert not run.cut(alphas[0]).links["given_labels"].any() and run.links["given_labels"].any()
     assert len(alphas) == 10 and len(graphs) > 3
     assert 0 < len(run.links) < len(run.edges) and run.links["per_step"].any()
     assert set(run.modifiers["feature"]) == {"place"}
