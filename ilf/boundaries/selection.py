@@ -20,6 +20,7 @@ from ilf.data.features import check_same_rows, read_features
 from ilf.data.levels import cut_into_levels
 from ilf.data.names import name_order
 from ilf.data.sample import Sample
+from ilf.data.tag_lists import holds_tags, tag_table
 from ilf.independence.backends import make_backend
 from ilf.independence.base import IndependenceTest
 
@@ -121,6 +122,8 @@ def _named_columns(target: Any, names: tuple[Hashable, ...], n_rows: int) -> lis
 def _as_columns(values: Any) -> Any:
     if values is None:
         raise InputError("This requires y to be passed, but the target y is None.")
+    if holds_tags(values):
+        return tag_table(values)
     if sparse.issparse(values) or isinstance(values, pd.DataFrame | pd.Series):
         return values
     array = np.asarray(values)

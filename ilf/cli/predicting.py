@@ -76,7 +76,7 @@ def predict(
     check_loss(**decoding)
     schema = model.label_schema_
     known = None
-    if use_known_labels and (probabilities or not isinstance(model, ilf.JointCalibrator)):
+    if use_known_labels and (probabilities or hasattr(model, "feature_schema_")):
         columns = respelling.as_in_training(columns, model)
     X, ids, Y = _read_rows(file, model, probabilities, columns, layout, progress)
     if use_known_labels:
@@ -108,6 +108,11 @@ def _classifier_in(saved: Any, path: Path) -> "LabelSetClassifier":
             f"{path} holds a {type(model).__name__}, and ilf predict takes only ilf's own "
             "classifiers. In Python, use ilf.load_model."
         )
+    if not hasattr(model, "feature_schema_") and getattr(model, "estimator", None) is not None:
+        raise InputError(
+            f"{path} holds a pipeline or a frozen model, which reads its features in its own way. "
+            "In Python, use ilf.load_model."
+        )
     return model
 
 
@@ -121,11 +126,12 @@ def _read_rows(
 ) -> "tuple[pd.DataFrame, pd.DataFrame | None, pd.DataFrame | None]":
     """The model's input, the columns to pass through, and the file's label cells."""
     names = model.label_names_
-    if not isinstance(model, ilf.JointCalibrator):
+    if hasattr(model, "feature_schema_"):
         inputs.refuse(["probabilities"] * bool(probabilities), "this model predicts from features")
         schemas = model.feature_schema_, model.label_schema_
         data = inputs.read_rows(file, columns, layout, progress, *schemas)
         return data.X, data.ids, data.Y
+    assert isinstance(model, ilf.JointCalibrator)
     if probabilities is None:
         inputs.refuse(given(columns, layout), f"{file} is read as a table of probabilities")
         return *inputs.read_probabilities(file, model.columns_ or names), None

@@ -45,17 +45,16 @@ class Learning:
         str,
         Option(
             metavar="NAME",
-            help="auto may join factors where held-out rows favour it; components never does.",
+            help="auto splits the labels where held-out rows favour it; components always.",
         ),
     ] = "auto"
 
     def arguments(self) -> dict[str, Any]:
         from sklearn.ensemble import RandomForestClassifier
-        from sklearn.linear_model import LogisticRegression
 
         estimators = {
             "auto": None,
-            "logistic": LogisticRegression(max_iter=1000),
+            "logistic": ilf.PowersetClassifier(),
             "forest": RandomForestClassifier(),
         }
         check_choice("estimator", self.estimator, estimators)
@@ -215,6 +214,4 @@ def _read_training_data(
     data = inputs.read_labelled(file, columns, layout, running.progress, saved, finding)
     if data.X.shape[1] == 0:
         raise InputError(f"{file} has no features to learn from: every column is a label or an id.")
-    if data.weights is not None:
-        tell("Training uses the rows' weights. The tests for the factors count each row once.")
     return data

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ from scipy import sparse
 from ilf.data.binning import quantiles
 from ilf.data.chunks import row_chunks
 from ilf.data.features import Matrix
+
+#: What stands for rows in a model is a mean of at least so many.
+FEWEST_AVERAGED_ROWS = 5
 
 _NUMBER = -1
 _GAP = -2
@@ -197,6 +200,12 @@ def _column_table(matrix: Matrix, categorical: np.ndarray, standardise: bool) ->
                 columns.append(_indicator(feature, code, counts[code] / n_rows))
         else:
             number = _number(feature, known, n_rows - n_gaps, n_rows)
+            if len(known) < min(FEWEST_AVERAGED_ROWS, n_rows / 2):
+                number = number._replace(
+                    fill=_rounded(number.fill),
+                    centre=_rounded(number.centre),
+                    scale=_rounded(number.scale),
+                )
             if number.scale > 0 or not standardise:
                 columns.append(number)
         if 0 < n_gaps < n_rows:
@@ -220,8 +229,16 @@ def _plain_columns(matrix: Matrix, categorical: np.ndarray) -> np.ndarray:
     table["source"] = source
     table["code"] = _NUMBER
     table["scale"] = largest * np.sqrt(np.add.reduceat(sizes.clip(max=1) ** 2, starts) / counts) / 2
+    is_few = counts < FEWEST_AVERAGED_ROWS
+    table["scale"][is_few] = _rounded(table["scale"][is_few])
     table["density"] = counts / matrix.shape[0]
     return table[(table["scale"] > 0) & (2 * counts <= matrix.shape[0]) & ~categorical[source]]
+
+
+def _rounded(values: Any) -> Any:
+    """Down to a power of 2, so that a statistic of a few cells does not give them away."""
+    fractions, exponents = np.frexp(values)
+    return np.ldexp(np.sign(fractions) / 2, exponents)
 
 
 def _marked_categories(counts: np.ndarray) -> np.ndarray:

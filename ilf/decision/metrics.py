@@ -97,6 +97,36 @@ def loss_of_codes(
     return float(np.mean(_overlap_losses(counts, loss, beta)))
 
 
+def loss_with_new_tags(
+    truth: np.ndarray,
+    observed: np.ndarray | None,
+    new_tags: np.ndarray | None,
+    guess: np.ndarray,
+    loss: str,
+    beta: float,
+    weights: np.ndarray | None,
+) -> float:
+    """A loss from 0 to 1, in which ``new_tags``, (rows, tags), are true and never predicted."""
+    if new_tags is None:
+        new_tags = np.zeros((len(truth), 0), dtype=bool)
+    if observed is None:
+        observed = np.ones(truth.shape, dtype=bool)
+    truth = np.hstack([truth, new_tags])
+    if loss in RANKING_LOSSES:
+        # A new tag ranks last where it is on. Where it is off, it is in no pair.
+        losses = np.empty(len(truth))
+        n_new = new_tags.sum(axis=1)
+        for n in np.unique(n_new):
+            rows = n_new == n
+            on = np.pad(truth[rows, : guess.shape[1]], ((0, 0), (0, n)), constant_values=1)
+            scores = np.pad(guess[rows], ((0, 0), (0, n)), constant_values=-np.inf)
+            losses[rows] = ranking_losses(on, scores, loss, "normalised")
+        return float(np.average(losses, weights=weights))
+    # It counts only where it is on, so that Hamming loss gets no credit for the other rows.
+    guess = np.pad(guess, ((0, 0), (0, new_tags.shape[1])))
+    return loss_of_codes(truth, np.hstack([observed, new_tags]), guess, loss, beta, weights)
+
+
 def _overlap_losses(counts: np.ndarray, loss: str, beta: float) -> np.ndarray:
     """From the numbers of labels that are rightly on, missed, and wrongly on."""
     hit, missed, extra = counts

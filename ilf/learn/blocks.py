@@ -11,14 +11,21 @@ from ilf._utils.parallel import Workers
 from ilf._utils.settings import seed_from
 from ilf.data.design import Design
 from ilf.data.features import Matrix
+from ilf.data.folds import k_folds
 from ilf.data.labels import check_binary
 from ilf.data.sample import Sample
-from ilf.decision import FactorTable
+from ilf.decision import FactorTable, product
 from ilf.decision.table import renumbered
-from ilf.learn.base import LabelSetClassifier, Model
+from ilf.decision.thresholds import excess_curves
+from ilf.learn.base import LabelSetClassifier, Model, excess_of, tables_by_chunk
 from ilf.learn.joint.filling import fill_gaps
-from ilf.learn.plug_in import design_for, fit_clone
+from ilf.learn.plug_in import cells_of, design_for, fit_clone
 from ilf.learn.powerset import PowersetClassifier
+from ilf.learn.rows import without_huge_groups
+
+_N_FOLDS = 3
+#: A bound on time: no further fold is used.
+_ENOUGH_VALIDATION_ROWS = 3000
 
 
 class Block(NamedTuple):
@@ -30,11 +37,15 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BlockModel:
-    """Each block's labels and model; and its features, which are None for all of them."""
+    """Each block's labels and model; and its features, which are None for all of them.
+
+    ``excess`` has the `excess_curves` of the labels' held-out marginals, if they are known.
+    """
 
     labels: list[tuple[int, ...]]
     features: list[np.ndarray | None]
     models: list[Model]
+    excess: np.ndarray | None = None
 
     @property
     def cells_per_row(self) -> int:
@@ -76,7 +87,32 @@ def fit_blocks(
         labels=[block.labels for block in blocks],
         features=[block.features for block in blocks],
         models=models,
+        excess=_joined_excess(blocks, models) if sample.is_binary else None,
     )
+
+
+def _joined_excess(blocks: Sequence[Block], models: list[Model]) -> np.ndarray | None:
+    parts = [excess for excess in map(excess_of, models) if excess is not None]
+    if len(parts) < len(blocks):
+        return None
+    return np.vstack(parts)[np.argsort(np.concatenate([block.labels for block in blocks]))]
+
+
+def cross_fitted_excess(
+    estimator: Any, blocks: Sequence[Block], sample: Sample, seed: int, workers: Workers
+) -> np.ndarray:
+    """For a learner that holds out no rows by itself."""
+    rows = []
+    marginals = []
+    for fold in k_folds(without_huge_groups(sample), _N_FOLDS, seed=seed):
+        model = fit_blocks(estimator, blocks, sample.take(fold.train), seed, workers)
+        for _, tables in tables_by_chunk(model, sample.features[fold.validation]):
+            marginals.append(product.marginals(tables))
+        rows += fold.validation.tolist()
+        if len(rows) >= _ENOUGH_VALIDATION_ROWS:
+            break
+    weights = None if sample.weights is None else sample.weights[rows]
+    return excess_curves(np.vstack(marginals), weights) * (sample.n_rows / len(rows))
 
 
 def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers: Workers) -> Model:
@@ -93,7 +129,7 @@ def _fit_block(block: Block, estimator: Any, sample: Sample, seed: int, workers:
     part = fill_gaps(part, seed, workers).sample
     design = design_for(estimator, part)
     fitted = fit_clone(estimator, design.apply(part.features), part.labels, part, seed)
-    return JointPlugIn(design, fitted, min(2**part.n_labels, part.n_rows))
+    return JointPlugIn(design, fitted, min(2**part.n_labels, part.n_rows) + cells_of(design))
 
 
 def _is_unchanged_learner(estimator: Any) -> bool:

@@ -18,7 +18,7 @@ from ilf.decision import FactorTable
 from ilf.decision.table import UNKNOWN, candidate_table
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.joint.filling import fill_gaps
-from ilf.learn.plug_in import ClassModel, design_for
+from ilf.learn.plug_in import ClassModel, cells_of, design_for
 
 #: Bounds on time: the labels of an exact search, and the beam that sums over missing labels.
 _MOST_EXACT_LABELS = 16
@@ -105,7 +105,7 @@ class ChainModel:
 
     @property
     def cells_per_row(self) -> int:
-        return self.beam_width * len(self.classifiers)
+        return self.beam_width * len(self.classifiers) + cells_of(self.design)
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         beam = self.search(features, self.beam_width)

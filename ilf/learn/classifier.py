@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,10 +16,12 @@ from ilf.data.copies import grouped_by_copies
 from ilf.data.names import known_as
 from ilf.data.partitions import read_partition
 from ilf.data.sample import Sample
+from ilf.decision.losses import BATCH_LOSSES
+from ilf.decision.thresholds import excess_curves
 from ilf.decomposition import Decomposition, ILFDecomposer
 from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
 from ilf.learn.base import LossClassifier, Model
-from ilf.learn.blocks import Block, fit_blocks
+from ilf.learn.blocks import Block, cross_fitted_excess, fit_blocks
 from ilf.learn.grouping import Grouping, choose_blocks
 from ilf.learn.joint import JointClassifier
 from ilf.marginals import BuiltIn
@@ -40,7 +43,8 @@ class ILFClassifier(LossClassifier):
         between components only where held-out training rows clearly favour that over one block.
         A block of such a split may keep only its relevant features.
     loss : str, default "subset_zero_one"
-        What `predict` minimises: see `FactoredDistribution.decode`.
+        What `predict` minimises and `score` reports: see `FactoredDistribution.decode`. The
+        thresholds for ``"macro_f1"`` and ``"micro_f1"`` are fixed when fitting.
     beta : float, default 1
         Turns the loss ``"f1"`` into F-beta.
     n_jobs, random_state : int, optional
@@ -111,7 +115,7 @@ class ILFClassifier(LossClassifier):
         if isinstance(self.estimator, ILFClassifier):
             raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
         estimator = JointClassifier() if self.estimator is None else self.estimator
-        grouping = self._choose_blocks(estimator, sample, seed, workers)
+        grouping, excess = self._choose_blocks(estimator, sample, seed, workers)
         self.grouping_reason_ = grouping.reason
         self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in grouping.blocks)
         feature_names = self.feature_schema_.feature_names
@@ -119,25 +123,31 @@ class ILFClassifier(LossClassifier):
             None if block.features is None else _named(block.features, feature_names)
             for block in grouping.blocks
         )
-        return fit_blocks(estimator, grouping.blocks, grouped_by_copies(sample), seed, workers)
+        sample = grouped_by_copies(sample)
+        model = fit_blocks(estimator, grouping.blocks, sample, seed, workers)
+        if model.excess is not None:
+            return model
+        if self.loss in BATCH_LOSSES:
+            excess = cross_fitted_excess(estimator, grouping.blocks, sample, seed, workers)
+        return replace(model, excess=excess)
 
     def _choose_blocks(
         self, estimator: Any, sample: Sample, seed: int, workers: Workers
-    ) -> Grouping:
+    ) -> tuple[Grouping, np.ndarray | None]:
+        """The blocks; and the label models' `excess_curves`, in case ``loss`` is changed later."""
         given = ILFDecomposer() if self.decomposer is None else self.decomposer
         wanted = "decomposer must be an ILFDecomposer, a Decomposition"
         if not isinstance(given, ILFDecomposer | Decomposition):
             self.decomposition_ = None
             partition = read_partition(given, self.label_names_, wanted)
-            return Grouping(
-                list(map(Block, partition)), "The given partition was trained as it is."
-            )
+            reason = "The given partition was trained as it is."
+            return Grouping(list(map(Block, partition)), reason), None
 
         settings = given if isinstance(given, ILFDecomposer) else ILFDecomposer()
         check_settings(settings)
         test_seed = seed if settings.random_state is None else seed_from(settings.random_state)
         testers = Workers(settings.n_jobs or self.n_jobs, settings.progress or self.progress)
-        sample = rows_to_test(replace(sample, weights=None), settings)
+        sample = rows_to_test(sample, settings)
         models = None
         if self.blocks == "auto":  # one fit of the label models serves the tests and the choice
             ordered, original = sample.in_name_order()
@@ -148,11 +158,12 @@ class ILFClassifier(LossClassifier):
         self.decomposition_ = given
         factors = read_partition(given.factors, known_as(self.label_names_, given.labels), wanted)
         if models is None:
-            return Grouping(
-                list(map(Block, factors)), "The connected components were trained as found."
-            )
+            reason = "The connected components were trained as found."
+            return Grouping(list(map(Block, factors)), reason), None
         models = models.renumbered(original)
-        return choose_blocks(factors, given, models, estimator, sample, seed, workers)
+        grouping = choose_blocks(factors, given, models, estimator, sample, seed, workers)
+        needs_excess = sample.is_binary and not isinstance(estimator, JointClassifier)
+        return grouping, excess_curves(models.p.T, sample.weights) if needs_excess else None
 
 
 def _named(positions: Any, names: tuple[Hashable, ...]) -> tuple[Hashable, ...]:

@@ -28,7 +28,8 @@ from ilf.learn.chain import ChainClassifier
 from ilf.learn.classifier import ILFClassifier
 from ilf.learn.joint.filling import labels_alone
 from ilf.learn.powerset import PowersetClassifier
-from ilf.learn.targets import read_target
+from ilf.learn.rows import GivenRows, with_mean_weight_1, without_weightless
+from ilf.learn.targets import doubt_about_on, read_target
 
 METHODS = ("ilf", "per-label", "powerset", "chain")
 
@@ -88,9 +89,14 @@ def evaluate(
         check_choice("Each method", method, METHODS)
     check_whole("n_folds", n_folds, 2)
     check_whole("n_repeats", n_repeats, 1)
-    target = read_target(Y)._replace(is_flat=False)
-    table = as_table(X)
-    sample = labels_alone(target.sample(table, sample_weight, groups, Y))
+    given = without_weightless(X, Y, sample_weight, groups)
+    target = read_target(given.Y)._replace(is_flat=False)
+    table = as_table(given.X)
+    sample = labels_alone(target.sample(table, given.weights, given.groups, given.Y))
+    sample = with_mean_weight_1(sample)
+    doubt = doubt_about_on(target.schema)
+    if doubt:
+        warn(f"F1 is left out. {doubt}")
     names = target.schema.names
     rows = table.tocsr() if sparse.issparse(table) else getattr(table, "iloc", table)
     seed = seed_from(random_state)
@@ -112,7 +118,7 @@ def evaluate(
     if cv is None:
         folds = [f for k in range(n_repeats) for f in stratified_folds(sample, n_folds, [seed, k])]
     else:
-        folds = _given_folds(cv, table, sample, groups)
+        folds = _given_folds(cv, table, sample, given)
     results = []
     is_empty: list[bool] = []
     with progress_bar("Evaluating", len(folds) * len(methods), progress) as advance:
@@ -121,15 +127,14 @@ def evaluate(
             test = fold.validation
             fitted = sample.take(train)
             tested = sample.take(test)
-            if tested.weights is not None and not tested.weights.any():
-                raise InputError("Every sample_weight in one fold is zero. Drop those rows first.")
+            subjects = False if fitted.groups is None else fitted.groups
             for method in methods:
                 start = time.perf_counter()
                 model = clone(models[method])
-                model._fit_target(rows[train], target.take(train), fitted.weights, fitted.groups)
+                model._fit_target(rows[train], target.take(train), fitted.weights, subjects)
                 predicted = model._decoded(rows[test])
                 seconds = time.perf_counter() - start
-                scores = _scores(tested, predicted)
+                scores = _scores(tested, predicted, has_f1=sample.is_binary and not doubt)
                 scores["log_loss"] = _log_loss(model, rows[test], tested)
                 results.append({"method": method, **scores, "seconds": seconds})
                 if method == methods[0]:
@@ -141,12 +146,16 @@ def evaluate(
     return summary[[name + suffix for name in scores for suffix in ("", "_std")] + ["seconds"]]
 
 
-def _given_folds(cv: Any, table: Any, sample: Sample, groups: Any) -> list[Fold]:
+def _given_folds(cv: Any, table: Any, sample: Sample, given: GivenRows) -> list[Fold]:
     """A splitter gets each row's label set as its class, so that it can stratify."""
     if isinstance(cv, LabelStratifiedKFold):  # it balances single labels
         return cv.folds_of(sample)
+    # A splitter may look groups up by their own names.
+    groups = given.groups if np.ndim(given.groups) else sample.groups
     try:
         splits = list(check_cv(cv).split(table, label_sets(sample.labels).codes, groups))
+        if given.kept is not None and not hasattr(cv, "split"):  # these count the dropped rows
+            splits = [[_places_among(given.kept, rows) for rows in split] for split in splits]
         every = np.arange(sample.n_rows)
         folds = [Fold(every[train], every[test]) for train, test in splits]
     except (ValueError, TypeError, IndexError) as error:
@@ -161,10 +170,16 @@ def _given_folds(cv: Any, table: Any, sample: Sample, groups: Any) -> list[Fold]
     return folds
 
 
-def _scores(truth: Sample, predicted: np.ndarray) -> dict[str, float]:
+def _places_among(kept: np.ndarray, rows: Any) -> np.ndarray:
+    """Where some rows, given by number or by a mask, are among those that were kept."""
+    rows = np.asarray(rows)
+    return np.flatnonzero(np.isin(kept, np.flatnonzero(rows) if rows.dtype == bool else rows))
+
+
+def _scores(truth: Sample, predicted: np.ndarray, has_f1: bool) -> dict[str, float]:
     loss = partial(loss_of_codes, truth.labels, truth.observed, predicted, weights=truth.weights)
     scores = {"subset_accuracy": 1 - loss("subset_zero_one"), "hamming_loss": loss("hamming")}
-    return scores | {"f1": 1 - loss("f1")} if truth.is_binary else scores
+    return scores | {"f1": 1 - loss("f1")} if has_f1 else scores
 
 
 def _log_loss(model: LabelSetClassifier, X: Any, truth: Sample) -> float:

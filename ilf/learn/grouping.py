@@ -22,6 +22,7 @@ from ilf.learn.blocks import Block, fit_blocks
 from ilf.learn.joining import Partition, splits_to_try
 from ilf.learn.joint import JointClassifier
 from ilf.learn.joint.filling import fill_from, held_out_columns, labels_alone
+from ilf.learn.rows import without_huge_groups
 from ilf.marginals import Marginals
 
 #: The usual two standard errors; not tuned.
@@ -122,9 +123,9 @@ class _Judge:
         self, estimator: Any, sample: Sample, marginals: np.ndarray, seed: int, workers: Workers
     ) -> None:
         self.estimator = estimator
-        self.sample = sample
+        self.sample = without_huge_groups(sample)
         # Gaps are filled once for all the fits. Only observed labels are judged.
-        self.filled = fill_from(sample, marginals, seed).sample
+        self.filled = fill_from(self.sample, marginals, seed).sample
         self.seed = seed
         self.workers = workers
 

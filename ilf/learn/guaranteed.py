@@ -16,11 +16,11 @@ from ilf.data.features import check_same_rows
 from ilf.data.frames import as_pandas, check_same_order
 from ilf.data.labels import LabelSchema
 from ilf.data.sample import Sample
-from ilf.data.tag_lists import holds_tags, holds_texts, tag_table
 from ilf.decision.conditioning import as_states
 from ilf.decision.product import Tables
 from ilf.decision.table import UNKNOWN
 from ilf.learn.base import LabelSetClassifier, tables_by_chunk
+from ilf.learn.targets import split_off_new_tags
 
 #: Rows look like training rows if the model errs on them less than this share of what it expects,
 #: and by so many standard errors. Conventions.
@@ -130,17 +130,14 @@ class Guaranteed(BaseEstimator):
 
 def read_truth(Y: Any, schema: LabelSchema) -> Truth:
     """Later rows' labels, in any form that the model was trained on."""
-    Y = as_pandas(Y)
-    has_new_tag = np.array(False)
-    if len(schema.names) > 1 if holds_texts(Y) else holds_tags(Y):
-        tags = tag_table(Y, is_later=True)
-        has_new_tag = (tags.loc[:, ~tags.columns.isin(schema.names)] == 1).any(axis=1).to_numpy()
+    Y, new_tags = split_off_new_tags(Y, schema)
+    has_new_tag = np.array(False) if new_tags is None else new_tags.any(axis=1)
     codes, observed = schema.encode(Y, allow_new=True)
     is_new = codes >= [len(values) for values in schema.spellings]
     return Truth(
         codes=np.where(is_new, np.uint8(0), codes),
         has_gap=(as_states(codes, observed) == UNKNOWN).any(axis=1),
-        is_new=is_new.any(axis=1) | has_new_tag,
+        is_new=np.asarray(is_new.any(axis=1) | has_new_tag),
     )
 
 

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from ilf.data.indicators import by_label
 from ilf.data.label_sets import rarer_counts
@@ -27,6 +27,8 @@ _JOINING_ALPHA = 0.01
 
 #: A bound on time: each block is fitted several times.
 _MOST_BLOCKS = 32
+#: Keeps log-odds finite.
+_FLOOR = 1e-6
 
 
 class Splits(NamedTuple):
@@ -37,7 +39,8 @@ class Splits(NamedTuple):
 def splits_to_try(factors: Partition, sample: Sample, marginals: np.ndarray) -> Splits:
     """From the factors, and the labels' held-out marginals, (rows, columns)."""
     cases = rarer_counts(sample.labels, sample.observed)
-    residuals = _Signals(_deviations(sample, _expected_ranks(marginals, sample.n_values)))
+    expected = _expected_ranks(marginals, sample.n_values)
+    residuals = _Signals(_deviations(sample, expected))
     centred = _Signals(_deviations(sample, _mean_ranks(sample)))
     both = [residuals, centred]
     seeds, small = _large_and_small(factors, cases, _FEWEST_CASES)
@@ -47,7 +50,10 @@ def splits_to_try(factors: Partition, sample: Sample, marginals: np.ndarray) -> 
 
     related = _join_related(seeds, both)
     large, lesser = _large_and_small(related, cases, _LEAST_SHARE * cases.sum())
-    coarse = _attach(lesser + small, large, both)
+    # Labels whose predictions go together need the same features. That shows even for rare ones.
+    log_odds = logit(expected.clip(_FLOOR, 1 - _FLOOR))
+    predictions = _Signals((log_odds - log_odds.mean(axis=0)).T.astype(np.float32))
+    coarse = _attach(lesser + small, large, [predictions])
     return Splits(coarse=coarse, fine=fine)
 
 

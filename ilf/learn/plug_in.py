@@ -2,16 +2,19 @@
 
 import warnings
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 from sklearn import config_context, get_config
-from sklearn.base import RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -21,19 +24,43 @@ from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.sample import Sample
 
+#: A bound on memory: a gigabyte.
+_MOST_DENSE_CELLS = 2**27
+
 
 def design_for(estimator: Any, sample: Sample) -> Design:
-    """The default, logistic regression, gets standardised columns; others get them as they are."""
-    return Design.fit(sample.features, sample.categorical, standardise=estimator is None)
+    """The default, logistic regression, gets standardised columns; others get them as they are.
+
+    They are dense for an estimator that does not say it takes sparse ones, if they fit.
+    """
+    if estimator is None:
+        return Design.fit(sample.features, sample.categorical)
+    check_estimator(estimator)
+    design = Design.fit(sample.features, sample.categorical, standardise=False)
+    fits = sample.n_rows * len(design.source) <= _MOST_DENSE_CELLS
+    needs_dense = isinstance(estimator, BaseEstimator) and not get_tags(estimator).input_tags.sparse
+    return replace(design, is_sparse=False) if needs_dense and fits else design
 
 
-def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, sample: Sample, seed: int) -> Any:
-    """Fit a copy, seeded where the user left the seed open, with the sample's weights."""
-    if estimator is not None:
-        _check_estimator(estimator)
+def cells_of(design: Design) -> int:
+    """About how many numbers a row of it holds."""
+    return design.n_full if design.is_sparse else len(design.source)
+
+
+def nested_estimators(estimator: Any) -> list[Any]:
+    """An estimator and all the values of its parameters, at any depth."""
+    return [estimator, *_parameters(estimator).values()]
+
+
+def fit_clone(estimator: Any, X: Any, y: np.ndarray, sample: Sample, seed: int) -> Any:
+    """Fit a copy, seeded where the user left the seed open, with the rows' weights and groups."""
     model = seeded_clone(_default_estimator() if estimator is None else estimator, seed)
+    settings = _parameters(model)
+    for_this_fit = _splits_by_group(settings, X, y, sample.groups) | _no_early_stop(settings, y)
+    if for_this_fit:
+        model.set_params(**for_this_fit)
     weights = {}
-    routing = nullcontext()
+    routing: Any = nullcontext()
     if sample.weights is not None and _requests_weights(model):
         weights = {"sample_weight": sample.weights}
     elif sample.weights is not None:
@@ -41,8 +68,42 @@ def fit_clone(estimator: Any, X: Matrix, y: np.ndarray, sample: Sample, seed: in
         routing = config_context(enable_metadata_routing=False)
     with warnings.catch_warnings(), routing:
         warnings.filterwarnings("ignore", "The number of unique classes")  # label sets are many
-        model.fit(X, y, **weights)
+        try:
+            model.fit(X, y, **weights)
+        except TypeError as error:
+            if not (sparse.issparse(X) and "dense" in str(error)):
+                raise
+            raise InputError(
+                f"{type(model).__name__} needs dense features, and {X.shape[0]:,} rows of "
+                f"{X.shape[1]:,} columns are too many for that. Use an estimator that takes sparse "
+                "ones, or put a TruncatedSVD before it in a pipeline."
+            ) from error
+    if for_this_fit:
+        model.set_params(**{name: settings[name] for name in for_this_fit})
     return model
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params()) if isinstance(estimator, BaseEstimator) else {}
+
+
+def _splits_by_group(settings: dict[str, Any], X: Any, y: Any, groups: Any) -> dict[str, Any]:
+    """The outermost ``cv`` as a list of folds, if it splits by group. That needs no routing."""
+    names = [name for name in settings if name.rpartition("__")[2] == "cv"]
+    if groups is None or not names:
+        return {}
+    name = min(names, key=len)
+    if not get_routing_for_object(settings[name]).consumes("split", ["groups"]):
+        return {}
+    return {name: list(settings[name].split(X, y, groups))}
+
+
+def _no_early_stop(settings: dict[str, Any], y: np.ndarray) -> dict[str, Any]:
+    """Boosting stops early by itself on many rows, by a split that needs each class twice."""
+    if y.ndim != 1 or not (np.bincount(y) == 1).any():
+        return {}
+    stopping = [name for name in settings if name.rpartition("__")[2] == "early_stopping"]
+    return {name: False for name in stopping if settings[name] == "auto"}
 
 
 def _default_estimator() -> LogisticRegression:
@@ -58,11 +119,17 @@ def _requests_weights(model: Any) -> bool:
     return bool(get_routing_for_object(model).consumes("fit", ["sample_weight"]))
 
 
-def _check_estimator(estimator: Any) -> None:
+def check_estimator(estimator: Any) -> None:
+    """Refuse what cannot be trained as a classifier of one target."""
     if not hasattr(estimator, "fit") or isinstance(estimator, RegressorMixin):
         raise InputError(f"estimator must be a scikit-learn classifier, not {estimator!r}.")
     if isinstance(estimator, type):
         raise InputError(f"estimator must be an instance: write {estimator.__name__}().")
+    if isinstance(estimator, FrozenEstimator):
+        raise InputError(
+            "estimator is trained here, so it cannot be frozen. To build on a fitted model of all "
+            "the labels, use JointCalibrator(estimator=FrozenEstimator(model))."
+        )
     if isinstance(estimator, ClassifierChain | MultiOutputClassifier):
         raise InputError(
             f"estimator must be a classifier of one target, not a {type(estimator).__name__}. "
@@ -94,7 +161,7 @@ class ClassModel:
         cls, estimator: Any, X: Matrix, classes: np.ndarray, sample: Sample, seed: int
     ) -> "ClassModel":
         totals = np.bincount(classes, sample.weights)
-        is_trivial = np.count_nonzero(totals) == 1 or X.shape[1] == 0
+        is_trivial = np.count_nonzero(totals) == 1 or X.shape[1:] == (0,)
         fitted = None if is_trivial else fit_clone(estimator, X, classes, sample, seed)
         return cls(fitted, totals / totals.sum())
 
@@ -107,7 +174,8 @@ class ClassModel:
         return result
 
     def _of_seen_classes(self, X: Matrix) -> np.ndarray:
-        X = X.astype(np.float64, copy=False)  # in single precision a row's place moves its answer
+        if getattr(X, "dtype", None) == np.float32:  # there a row's place moves its answer
+            X = X.astype(np.float64)
         if hasattr(self.estimator, "predict_proba"):
             found = np.asarray(self.estimator.predict_proba(X), dtype=np.float64)
             return found / found.sum(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ from ilf.data.sample import Sample
 from ilf.decision import FactorTable
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.joint.filling import fill_gaps
-from ilf.learn.plug_in import ClassModel, design_for
+from ilf.learn.plug_in import ClassModel, cells_of, design_for
 
 
 class PowersetClassifier(LabelSetClassifier):
@@ -57,7 +57,7 @@ class PowersetModel:
 
     @property
     def cells_per_row(self) -> int:
-        return len(self.sets)
+        return len(self.sets) + cells_of(self.design)
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         probabilities = self.classes.probabilities(self.design.apply(features))

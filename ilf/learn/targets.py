@@ -13,7 +13,7 @@ from ilf.data.frames import as_pandas
 from ilf.data.label_values import MOST_DECLARED_VALUES
 from ilf.data.labels import LabelSchema, read_labels
 from ilf.data.sample import Sample
-from ilf.data.tag_lists import holds_tags
+from ilf.data.tag_lists import holds_tags, holds_texts, tag_table
 
 
 class Target(NamedTuple):
@@ -36,6 +36,13 @@ class Target(NamedTuple):
 def read_target(Y: Any) -> Target:
     """A table of labels, lists of tags, or a single column of classes."""
     target = _read(as_pandas(Y))
+    kinds = zip(target.schema.names, target.schema.kinds, strict=True)
+    measurements = [name for name, kind in kinds if kind == "measurement"]
+    if measurements:
+        raise InputError(
+            f"Unknown label type: a classifier cannot predict the continuous measurements "
+            f"{listing(measurements)}. Cut them into ranges (pandas.qcut), or leave them out."
+        )
     if target.observed is not None:
         if not target.observed.any():
             raise InputError("Every label is missing (NaN), so there is nothing to learn from.")
@@ -43,6 +50,28 @@ def read_target(Y: Any) -> Target:
         if never:
             warn(f"No row has a value for {listing(never)}, so predictions are a guess there.")
     return target
+
+
+def split_off_new_tags(Y: Any, schema: LabelSchema) -> tuple[Any, np.ndarray | None]:
+    """Later rows' labels; and, if they are tags, which rows have each one that the schema lacks."""
+    Y = as_pandas(Y)
+    are_tags = len(schema.names) > 1 if holds_texts(Y) else holds_tags(Y)
+    if not are_tags:
+        return Y, None
+    tags = tag_table(Y, is_later=True)
+    absent = 0 * tags.sum(axis=1, skipna=False)  # NaN in a row whose tags are unknown
+    known = pd.DataFrame({name: tags.get(name, absent) for name in schema.names})
+    return known, (tags.loc[:, ~tags.columns.isin(schema.names)] == 1).to_numpy(bool)
+
+
+def doubt_about_on(schema: LabelSchema) -> str:
+    """Why it is not known which value of some labels is on, if it is not."""
+    if not schema.coded_1_and_2:
+        return ""
+    return (
+        f"Only 1 and 2 occur in {listing(schema.coded_1_and_2)}, so it is not clear which is on. "
+        "Recode them as 0 and 1, or set label_map to '2=0' if 1 means yes, or to '1=0,2=1'."
+    )
 
 
 def _read_table(Y: Any) -> Target:

@@ -101,7 +101,7 @@ def test_row_weights_are_used_or_named(cli):
     header = "@relation 'w: -C -2'\n@attribute x numeric\n@attribute a {0,1}\n@attribute b {0,1}\n"
     Path("w.arff").write_text(header + "@data\n" + "1,0,0\n1,0,0\n1,1,1,{9}\n" * 20)
     assert "count each row once" in cli("decompose w.arff --test g").err
-    cli(f"fit w.arff -o m.ilf {QUICK}")
+    cli("fit w.arff -o m.ilf")
     assert cli("predict m.ilf w.arff --proba").table["a"][0] == pytest.approx(9 / 11, abs=0.03)
     scores = cli("evaluate w.arff --methods powerset --json").json["scores"]
     assert scores["powerset"]["subset_accuracy"] == pytest.approx(9 / 11, abs=0.05)

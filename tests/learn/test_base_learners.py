@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
-from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 
 from ilf.data.design import as_dense, compact
 from ilf.data.label_sets import label_sets
@@ -19,23 +19,24 @@ def problem():
     return X, (2 * X[:, :3] + rng.logistic(size=(400, 3)) > 0).astype(np.uint8)
 
 
-@pytest.mark.parametrize("kind", ["dense", "sparse", "by axis"])
-def test_kernel_model_matches_scikit_learn(problem, kind):
+@pytest.mark.parametrize("kind", ["dense", "sparse"])
+def test_the_kernel_model_is_a_ridge_on_nystroem_features(problem, kind):
     X, Y = problem
     X = compact(sparse.csr_array(X)) if kind == "sparse" else X
-    (sets, _, codes), Y = label_sets(Y[:300]), Y[:300]
-    given = {"weights": np.ones(300, np.float32), "codes": codes, "members": set_members(sets)}
+    Y = Y[:300]
+    found = label_sets(Y)
+    weights = np.linspace(0.2, 1.8, 300, dtype=np.float32)
+    given = {"weights": weights, "codes": found.codes, "members": set_members(found.sets)}
     train = TrainingRows(Y, X[:300], np.zeros(6, bool), tuple(range(9)), targets=Y, **given)
-    model = KernelLearner(by_axis=kind == "by axis", ridge=0.5).fit(train)
+    model = KernelLearner(ridge=0.5).fit(train)
 
-    mapped = as_dense(model.metric.apply(X))
-    distances = cdist(mapped, mapped[:300], "cityblock" if kind == "by axis" else "euclidean")
-    width = distances[:300].mean() / (2.5 if kind == "by axis" else 1)
-    gram, means = np.exp(-distances / width), Y.mean(axis=0)
-    peer = KernelRidge(0.5, kernel="precomputed").fit(gram[:300], Y - means)
-    assert model.width == pytest.approx(width, rel=1e-4)
+    landmarks = as_dense(model.landmarks)
+    gram = np.exp(-cdist(landmarks, landmarks) / model.width) + 0.01 * np.eye(len(landmarks))
+    similarities = np.exp(-cdist(as_dense(model.metric.apply(X)), landmarks) / model.width)
+    features = similarities @ np.linalg.inv(np.linalg.cholesky(gram)).T
+    peer = Ridge(0.5).fit(features[:300], Y, sample_weight=weights)
     np.testing.assert_allclose(
-        model.predict(X[300:])[:, :3], peer.predict(gram[300:]) + means, atol=2e-3
+        model.predict(X[300:])[:, :3], peer.predict(features[300:]), atol=3e-3
     )
 
 

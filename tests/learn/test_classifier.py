@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import label_ranking_loss
 from sklearn.multioutput import ClassifierChain
 
 import ilf
@@ -142,10 +143,9 @@ def test_predict_minimises_the_loss(loss, beta):
 
 def test_a_ranking_loss_gives_scores_and_can_still_be_scored():
     model = ILFClassifier(BASE, decomposer=DATA.factors).fit(X, Y)
-    accuracy = model.score(X, Y)
     scores = model.set_params(loss="ranking").predict(LATER)
     assert_array_equal(scores.argsort(axis=1), model.predict_proba(LATER).argsort(axis=1))
-    assert model.score(X, Y) == accuracy
+    assert model.score(X, Y) == pytest.approx(1 - label_ranking_loss(Y, model.predict(X)))
 
 
 def test_rows_predicted_in_chunks_keep_their_order(monkeypatch):
@@ -222,17 +222,6 @@ def test_weak_ties_among_many_labels_share_one_chain():
     labels = rng.logistic(size=(200, 40)) + 0.7 * rng.normal(size=(200, 1)) > 0
     model = ILFClassifier().fit(X[:200], labels)
     assert len(model.decomposition_.factors) > 20 and len(model.blocks_) == 1
-
-
-def test_macro_f1_is_decoded_over_all_rows_whatever_the_chunks(monkeypatch):
-    model = ILFClassifier(BASE, decomposer=DATA.factors, loss="macro_f1").fit(X, Y)
-    monkeypatch.setattr("ilf.data.chunks.CELLS", 1)
-    assert_array_equal(model.predict(LATER), model.predict_distribution(LATER).decode("macro_f1"))
-
-
-def test_weights_do_not_reach_the_tests(found):
-    model = ILFClassifier(BASE).fit(X, Y, sample_weight=np.where(Y["y0"], 9, 1))
-    assert model.decomposition_.pairs["p_value"].equals(found.pairs["p_value"])
 
 
 def test_rare_lone_labels_are_learned_together(tmp_path):

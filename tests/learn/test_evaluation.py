@@ -31,7 +31,8 @@ def test_baselines_score_as_scikit_learns_do(method, peer, is_weighted):
     with sklearn.config_context(enable_metadata_routing=True):
         peer = peer(clone(BASE).set_fit_request(sample_weight=True))
         for train, test in splitter.split(X):
-            said = peer.fit(X[train], Y[train], sample_weight=weights[train]).predict(X[test])
+            shares = weights[train] / weights[train].mean()
+            said = peer.fit(X[train], Y[train], sample_weight=shares).predict(X[test])
             f1 = partial(f1_score, average="samples", zero_division=1)
             metrics = accuracy_score, hamming_loss, f1
             scores.append([f(Y[test], said, sample_weight=weights[test]) for f in metrics])
@@ -80,7 +81,7 @@ def test_a_joint_learner_serves_ilf_alone():
         ({"cv": GroupKFold(2)}, "cv cannot split.*groups"),
         ({"cv": []}, "one or more folds"),
         ({"n_repeats": 0}, "n_repeats"),
-        ({"sample_weight": np.arange(240) == 0, "n_folds": 9}, "sample_weight.* zero"),
+        ({"sample_weight": np.arange(240) == 0, "n_folds": 9}, "need 9 rows"),
     ],
 )
 def test_bad_settings_are_named(settings, message):

@@ -8,6 +8,7 @@ agrees with it. It maximises the likelihood of rows that neither of them has see
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,8 +27,8 @@ from ilf.learn.joint.calibration import calibrated, fit_calibration
 from ilf.learn.joint.chain_fitting import ChainCoefficients, ChainFitter
 
 # Tuned on the ten benchmark sets and the real ones.
-#: The chain's penalty starts here, and is divided by a step while that gains this log-likelihood.
-_STRONGEST_PENALTY = 64.0
+#: The chain's penalty starts here, and moves by a step while that gains this log-likelihood.
+_USUAL_PENALTY = 64.0
 _PENALTY_STEP = 8.0
 _MOST_PENALTY_STEPS = 2
 _LEAST_GAIN = 0.5
@@ -137,7 +138,8 @@ def _tune_chain(
         for fold in folds
     ]
 
-    def validate(penalty: float, start: object) -> list[_Validated]:
+    @cache
+    def validate(penalty: float) -> list[_Validated]:
         validated = []
         for fold, fitter in zip(folds, fitters, strict=True):
             chain = fitter.fit(penalty).chain(marginals[fold.validation])
@@ -148,14 +150,19 @@ def _tune_chain(
     def loss(validated: list[_Validated]) -> float:
         return -sum(weights[fold.rows] @ fold.log_likelihoods for fold in validated)
 
-    return weaken_penalty(
-        validate,
-        _STRONGEST_PENALTY,
-        loss,
-        step=_PENALTY_STEP,
-        n_tries=_MOST_PENALTY_STEPS,
-        least_gain=(_LEAST_GAIN, 0.0),
-    )
+    # Go from the usual penalty towards weaker ones, or else towards stronger ones.
+    for step in _PENALTY_STEP, 1 / _PENALTY_STEP:
+        penalty, validated = weaken_penalty(
+            lambda penalty, start: validate(penalty),
+            _USUAL_PENALTY,
+            loss,
+            step=step,
+            n_tries=_MOST_PENALTY_STEPS,
+            least_gain=(_LEAST_GAIN, 0.0),
+        )
+        if penalty != _USUAL_PENALTY:
+            break
+    return penalty, validated
 
 
 def _mixture_inputs(chain: Chain, seen: FactorTable) -> np.ndarray:

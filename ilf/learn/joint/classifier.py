@@ -1,5 +1,6 @@
 """The default joint learner, and which base learners it gets."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,15 @@ from scipy import sparse
 from ilf._utils.parallel import Workers
 from ilf.data.copies import grouped_by_copies
 from ilf.data.design import Design
-from ilf.data.folds import shuffled_rows
 from ilf.data.sample import Sample
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.joint.base_learners import BaseLearner, TrainingRows
-from ilf.learn.joint.filling import fill_gaps, observed_rows
+from ilf.learn.joint.filling import fill_gaps
 from ilf.learn.joint.kernel import KernelLearner
 from ilf.learn.joint.linear import LinearLearner
 from ilf.learn.joint.model import StackedModel
 from ilf.learn.joint.normal_scores import NormalScores
-from ilf.learn.joint.training import fit_stacked
-
-#: A bound on time and memory.
-MOST_ROWS = 200_000
+from ilf.learn.joint.training import fit_stacked, training_rows
 
 # Tuned on the ten benchmark sets.
 #: Of more sparse rows than this, a kernel sees too few to add anything.
@@ -28,6 +25,8 @@ _MOST_SPARSE_KERNEL_ROWS = 20_000
 #: A kernel needs this many rows off the commonest set, or this share of them.
 _FEWEST_KERNEL_CASES = 50
 _LEAST_KERNEL_SHARE = 0.05
+#: The second kernel's cosines of each column.
+_N_COSINES = 3
 
 
 class JointClassifier(LabelSetClassifier):
@@ -57,8 +56,7 @@ class JointClassifier(LabelSetClassifier):
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> StackedModel:
         if sample.feature_schema is not None:  # a block's rows are grouped already
             sample = grouped_by_copies(sample)
-        sample = observed_rows(sample)
-        filled = fill_gaps(sample.take(shuffled_rows(sample, seed, MOST_ROWS)), seed, workers)
+        filled = fill_gaps(training_rows(sample, seed), seed, workers)
         design = Design.fit(filled.sample.features, sample.categorical)
         return fit_stacked(filled, design, base_learners, workers)
 
@@ -72,7 +70,8 @@ def base_learners(rows: TrainingRows, needs_backoff: bool) -> list[BaseLearner]:
     if n_cases >= min(_FEWEST_KERNEL_CASES, _LEAST_KERNEL_SHARE * rows.n_rows):
         if not sparse.issparse(rows.features):
             normal_scores = NormalScores.fit(rows.features)
-            learners += [KernelLearner(normal_scores), KernelLearner(normal_scores, by_axis=True)]
+            learners.append(KernelLearner(normal_scores))
+            learners.append(KernelLearner(replace(normal_scores, n_cosines=_N_COSINES)))
         elif rows.n_rows <= _MOST_SPARSE_KERNEL_ROWS:
             learners.append(KernelLearner())
     if needs_backoff:

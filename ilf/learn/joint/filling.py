@@ -22,6 +22,7 @@ from ilf.decision.chain import Chain, draw_paths
 from ilf.decision.conditioning import as_states
 from ilf.decision.table import UNKNOWN
 from ilf.learn.joint.chain_fitting import ChainFitter
+from ilf.learn.rows import without_huge_groups
 from ilf.marginals import BuiltIn, Marginals
 
 # Tuned on synthetic labels with half of their cells missing.
@@ -70,7 +71,7 @@ def fill_gaps(sample: Sample, seed: int, workers: Workers) -> Filled:
     sample = observed_rows(sample)
     if sample.observed is None:
         return Filled(sample, indicators(sample.labels, sample.n_values), None)
-    models = BuiltIn().held_out(replace(sample, weights=None), seed, workers)
+    models = BuiltIn().held_out(without_huge_groups(sample), seed, workers)
     return fill_from(sample, held_out_columns(models, sample), seed)
 
 
@@ -82,9 +83,10 @@ def fill_from(sample: Sample, marginals: np.ndarray, seed: int) -> Filled:
     rng = np.random.default_rng(seed)
     gaps = np.flatnonzero(~sample.observed.all(axis=1))
     known = as_states(sample.labels[gaps], sample.observed[gaps])
-    drawn = replace(labels_alone(sample), labels=sample.labels.copy(), weights=None)
+    drawn = replace(labels_alone(sample), labels=sample.labels.copy())
     some = shuffled_rows(sample, seed, _MOST_CHAIN_ROWS)
     expected = marks.astype(np.float32)
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
     tilt = np.zeros(1)
     for number in range(_N_ROUNDS):
         fitter = ChainFitter(drawn.take(some), marginals[some], is_filled=number > 0)
@@ -94,8 +96,9 @@ def fill_from(sample: Sample, marginals: np.ndarray, seed: int) -> Filled:
         for rows, paths in chain.walks(np.minimum(chain.n_open_sets(), _N_PATHS), rng=rng):
             drawn.labels[gaps[rows]] = draw_paths(paths, 1, rng)[:, 0]
             expected[gaps[rows]] = chain.steps.marginals(paths.rates)
-        wanted = _log_odds_in_gaps(chain, is_open, marginals[gaps])
-        found = _log_odds_in_gaps(chain, is_open, expected[gaps])
+        cell_weights = is_open * weights[gaps, None]
+        wanted = _log_odds_in_gaps(chain, cell_weights, marginals[gaps])
+        found = _log_odds_in_gaps(chain, cell_weights, expected[gaps])
         n_gaps = is_open.sum(axis=0)
         tilt = tilt + (wanted - found) * n_gaps / (n_gaps + _TILT_PRIOR)
     is_observed = sample.observed[:, column_labels(sample.n_values)]
@@ -106,9 +109,9 @@ def fill_from(sample: Sample, marginals: np.ndarray, seed: int) -> Filled:
     )
 
 
-def _log_odds_in_gaps(chain: Chain, is_open: np.ndarray, marginals: np.ndarray) -> np.ndarray:
-    """For each step, the log-odds of a yes over the rows in which it is open."""
+def _log_odds_in_gaps(chain: Chain, weights: np.ndarray, marginals: np.ndarray) -> np.ndarray:
+    """For each step, the log-odds of a yes over the rows in which it has a weight."""
     no, yes = chain.steps.chances(marginals)
-    n_no = (no * is_open).sum(axis=0)
-    n_yes = (yes * is_open).sum(axis=0)
+    n_no = (no * weights).sum(axis=0)
+    n_yes = (yes * weights).sum(axis=0)
     return np.asarray(np.log((n_yes + 0.5) / (n_no + 0.5)))

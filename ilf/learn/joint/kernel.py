@@ -1,6 +1,9 @@
 """Kernel ridge regression of labels and of sets, with a Laplace kernel in a learned metric.
 
-    f(x) = mean + k(x, X) (K + ridge / weights)⁻¹ (Y - mean),   k(x, z) = exp(-d(x, z) / width)
+    f(x) = b + Σ_m a_m k(x, z_m),   k(x, z) = exp(-d(x, z) / width)
+
+The z are `landmarks`, so the model holds no training row. This is the subset of regressors: a and
+b minimise Σ_i w_i (y_i - f(x_i))² + ridge · aᵀ k(z, z) a.
 
 Dense columns are first replaced by their normal scores. The metric is refined by the average outer
 product of f's gradients, as in a recursive feature machine, but by a root of it.
@@ -21,14 +24,16 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ilf.data.features import Matrix
-from ilf.learn.joint.base_learners import Scores, TrainingRows
-from ilf.learn.joint.metric import Metric, matrix_power, mean_metric, relevance
+from ilf.learn.joint.base_learners import UNLISTED, Scores, TrainingRows, scale_rows
+from ilf.learn.joint.landmarks import landmarks
+from ilf.learn.joint.metric import Metric, euclidean_distances, matrix_power, mean_metric, relevance
 from ilf.learn.joint.normal_scores import NormalScores
 
 Learner = TypeVar("Learner")
 
 # Bounds on time.
-MOST_ROWS = 4000
+MOST_ROWS = 8000
+_MOST_GROUPED_ROWS = 4000
 _MOST_TUNING_ROWS = 500
 _MOST_REFINING_ROWS = 800
 _N_GRADIENT_ROWS = 400
@@ -37,7 +42,7 @@ _N_GRADIENT_OUTPUTS = 8
 # Tuned on the ten benchmark sets.
 #: Each setting goes along its grid while the validation error falls by this share.
 _LEAST_GAIN = 0.002
-_RELEVANCE_POWERS = (0.0, 0.25, 0.5)
+_RELEVANCE_POWERS = (0.0, 0.25, 0.5, 1.0)
 _RIDGES = (0.05, 0.5, 4.0)
 _WHITENING_POWERS = (0.0, 0.25, 0.5)
 _N_REFINEMENTS = (0, 1, 3)
@@ -50,15 +55,16 @@ _STRETCH_FLOOR = 0.01
 _STRETCH_POWER = 0.25
 #: A gradient is taken as if no row were nearer than this share of the width.
 _NEAREST = 0.05
-#: The width is the mean distance, divided by this for absolute differences.
-_BY_AXIS_SHARPNESS = 2.5
-#: The least ridge of a row is that of this weight.
-_HEAVIEST = 5
+#: The width is the mean distance, divided by this for cosines.
+_COSINE_SHARPNESS = 2
+
+#: Derived: above the rounding of distances in single precision, so that the penalty is definite.
+_JITTER = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class KernelModel:
-    """``duals`` and ``means`` have a column per label, and then one per set."""
+    """``duals`` are the a and ``means`` the b: a column per label, and then per set."""
 
     metric: Metric
     landmarks: Matrix
@@ -71,8 +77,7 @@ class KernelModel:
         if self.normal_scores is not None:
             X = self.normal_scores.apply(X)
         distances = self.metric.distances(self.metric.apply(X), self.landmarks)
-        distances *= -1 / self.width
-        return np.exp(distances, out=distances) @ self.duals + self.means
+        return _kernel(distances, self.width) @ self.duals + self.means
 
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
         """4p - 2 is the tangent of the log-odds at 1/2. Saved weights rely on these constants."""
@@ -88,14 +93,12 @@ class KernelLearner:
     Attributes
     ----------
     normal_scores : the map of dense columns.
-    by_axis : distance is the sum of absolute differences.
     relevance_power : columns are weighted by this power of their relevance.
     whitening_power : they are then decorrelated by this power of their covariance.
     n_refinements : so often the metric is then stretched where the fitted function changes most.
     """
 
     normal_scores: NormalScores | None = None
-    by_axis: bool = False
     relevance_power: float = 0.0
     whitening_power: float = 0.0
     n_refinements: int = 0
@@ -107,7 +110,7 @@ class KernelLearner:
 
         @cache
         def error(learner: Self) -> float:
-            model = learner._solve(learner._metric(some), some, some.targets)
+            model = learner._exact(learner._metric(some), some)
             residuals = model.predict(validation.features) - validation.targets
             return float(validation.weights @ (residuals**2).sum(axis=1))
 
@@ -134,41 +137,88 @@ class KernelLearner:
         return replace(rows, features=self.normal_scores.apply(rows.features))
 
     def _can_mix(self, train: TrainingRows) -> bool:
-        if self.by_axis or sparse.issparse(train.features):
+        if self._has_cosines or sparse.issparse(train.features):
             return False
         most_columns = np.clip(train.n_rows / _ROWS_PER_MIXED_COLUMN, *_MOST_MIXED_COLUMNS)
         return bool(train.features.shape[1] <= most_columns)
 
     def _metric(self, train: TrainingRows) -> Metric:
         weights = relevance(train.features, train.targets) ** self.relevance_power
-        if sparse.issparse(train.features) and self.relevance_power < _RELEVANCE_POWERS[-1]:
-            # The inverse document frequency, which full relevance makes needless.
+        if sparse.issparse(train.features):  # the inverse document frequency
             uses = np.bincount(train.features.indices, minlength=len(weights))
             weights *= np.log(1 + train.n_rows / (1 + uses))
-        metric = Metric(weights, by_axis=self.by_axis)
+        metric = Metric(weights)
         if self.whitening_power:
             centred = metric.apply(train.features - train.features.mean(axis=0))
             mixing = matrix_power(centred.T @ centred, -self.whitening_power, _WHITENING_FLOOR)
             metric = Metric(weights, mixing)
         some = train.at_most(_MOST_REFINING_ROWS)
         for _ in range(self.n_refinements):
-            metric = _refined(self._solve(metric, some, some.targets))
+            metric = _refined(self._exact(metric, some))
         return metric
 
     def _model(self, metric: Metric, train: TrainingRows) -> KernelModel:
-        """Of the labels and the sets, ready for rows that are not yet normal scores."""
-        is_set = train.codes[:, None] == np.arange(train.n_sets)
-        model = self._solve(metric, train, np.hstack([train.targets, is_set], dtype=np.float32))
-        return replace(model, normal_scores=self.normal_scores)
-
-    def _solve(self, metric: Metric, train: TrainingRows, targets: np.ndarray) -> KernelModel:
+        """The regression of the labels and the sets on the kernel at the landmarks."""
+        # 1. The landmarks, and the kernel's width.
         points = metric.apply(train.features)
-        gram, width = _upper_gram(metric, points)
-        gram[np.diag_indices(len(gram))] += self.ridge / train.weights.clip(1e-6, _HEAVIEST)
-        means = np.average(targets, axis=0, weights=train.weights).astype(np.float32)
-        factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-        duals = linalg.cho_solve(factor, targets - means, check_finite=False)
-        return KernelModel(metric, points, width, np.ascontiguousarray(duals), means)
+        some = points[:_MOST_TUNING_ROWS]
+        mean_distance = _mean_distance(euclidean_distances(some, some))
+        grouped = train.at_most(_MOST_GROUPED_ROWS)
+        centres = metric.apply(landmarks(grouped.features, grouped.targets, metric, mean_distance))
+        width = mean_distance / self._sharpness
+
+        # 2. The regressors, centred for the intercept, and the targets; both times √weight.
+        weights = train.weights.astype(np.float64)
+        regressors = _kernel(euclidean_distances(points, centres), width).astype(np.float64)
+        regressor_means = weights @ regressors / weights.sum()
+        regressors -= regressor_means
+        regressors *= np.sqrt(weights)[:, None]
+        targets = _labels_and_sets(train)
+        products = (scale_rows(targets, np.sqrt(weights)).T @ regressors).T
+
+        # 3. The normal equations.
+        penalty = _kernel(euclidean_distances(centres, centres), width).astype(np.float64)
+        np.fill_diagonal(penalty, 1 + _JITTER)
+        factor = linalg.cho_factor(regressors.T @ regressors + self.ridge * penalty)
+        duals = linalg.cho_solve(factor, products)
+        intercepts = weights @ targets / weights.sum() - regressor_means @ duals
+        return KernelModel(
+            metric=metric,
+            landmarks=centres,
+            width=width,
+            duals=duals.astype(np.float32, order="C"),
+            means=intercepts.astype(np.float32),
+            normal_scores=self.normal_scores,
+        )
+
+    def _exact(self, metric: Metric, train: TrainingRows) -> KernelModel:
+        """Of the labels, with every row as a landmark. It only serves to learn the metric."""
+        points = metric.apply(train.features)
+        distances = euclidean_distances(points, points)
+        width = _mean_distance(distances) / self._sharpness
+        gram = _kernel(distances, width)
+        np.fill_diagonal(gram, 1 + _JITTER + self.ridge / np.maximum(train.weights, 1e-6))
+        means = np.average(train.targets, axis=0, weights=train.weights).astype(np.float32)
+        factor = linalg.cho_factor(gram, overwrite_a=True, check_finite=False)
+        duals = linalg.cho_solve(factor, train.targets - means, check_finite=False)
+        return KernelModel(metric, points, width, duals, means)
+
+    @property
+    def _has_cosines(self) -> bool:
+        return self.normal_scores is not None and self.normal_scores.n_cosines > 0
+
+    @property
+    def _sharpness(self) -> float:
+        return _COSINE_SHARPNESS if self._has_cosines else 1
+
+
+def _labels_and_sets(train: TrainingRows) -> sparse.csr_array:
+    """A column for each label, and then a mark for each listed set."""
+    listed = np.flatnonzero(train.codes != UNLISTED)
+    marks = sparse.csr_array(
+        (np.ones(len(listed)), (listed, train.codes[listed])), (train.n_rows, train.n_sets)
+    )
+    return sparse.hstack([sparse.csr_array(train.targets), marks], format="csr")
 
 
 def _best_of(learners: list[Learner], error: Callable[[Learner], float]) -> Learner:
@@ -179,21 +229,14 @@ def _best_of(learners: list[Learner], error: Callable[[Learner], float]) -> Lear
     return learners[-1]
 
 
-def _upper_gram(metric: Metric, points: Matrix) -> tuple[np.ndarray, float]:
-    """The kernel matrix from its diagonal on, which is all that Cholesky reads; and the width."""
-    n_rows = points.shape[0]
-    gram = np.zeros((n_rows, n_rows), dtype=points.dtype)
-    step = max(128, n_rows // 8)
-    strips = {first: gram[first : first + step, first:] for first in range(0, n_rows, step)}
-    total = 0.0
-    for first, strip in strips.items():
-        strip[:] = metric.distances(points[first : first + step], points[first:])
-        np.fill_diagonal(strip, 0)
-        total += float(2 * strip.sum() - strip[:, :step].sum())
-    width = total / n_rows**2 / (_BY_AXIS_SHARPNESS if metric.by_axis else 1) + 1e-6
-    for strip in strips.values():
-        np.exp(strip * (-1 / width), out=strip)
-    return gram, width
+def _mean_distance(distances: np.ndarray) -> float:
+    return float(distances.mean()) + 1e-6
+
+
+def _kernel(distances: np.ndarray, width: float) -> np.ndarray:
+    """exp(-distance / width), in place."""
+    distances *= -1 / width
+    return np.exp(distances, out=distances)
 
 
 def _refined(model: KernelModel) -> Metric:

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from ilf._numerics.products import column_moments, times, transposed_times
-from ilf._utils.jit import fast_kernel
 from ilf.data.design import as_dense
 from ilf.data.features import Matrix
 from ilf.learn.joint.base_learners import scale_columns, scale_rows, squared_lengths
@@ -15,22 +14,17 @@ from ilf.learn.joint.base_learners import scale_columns, scale_rows, squared_len
 _LEAST_RELEVANCE = 0.01
 
 # For speed only: the density below which two sparse matrices are multiplied as they are, and the
-# cells and columns that stay in the cache.
+# cells that stay in the cache.
 _VERY_SPARSE = 0.015
 _CHUNK_CELLS = 2**19
-_STRIP = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """Weights for the columns; then a linear map of dense rows, or sparse rows scaled to length 1.
-
-    Distance is Euclidean, or with ``by_axis`` the sum of absolute differences.
-    """
+    """Weights for the columns; then a linear map of dense rows, or sparse rows to length 1."""
 
     weights: np.ndarray
     mixing: np.ndarray | None = None
-    by_axis: bool = False
 
     def apply(self, X: Matrix) -> Matrix:
         X = scale_columns(X, self.weights)
@@ -40,12 +34,7 @@ class Metric:
 
     def distances(self, A: Matrix, B: Matrix) -> np.ndarray:
         """Between rows that `apply` has mapped: (rows of A, rows of B)."""
-        if not self.by_axis:
-            return _euclidean_distances(A, B)
-        sums = np.zeros((len(A), len(B)), dtype=np.float32)
-        rows = np.ascontiguousarray(A, dtype=np.float32)
-        _sum_differences(rows, np.ascontiguousarray(B.T, dtype=np.float32), sums)
-        return sums.astype(A.dtype, copy=False)
+        return euclidean_distances(A, B)
 
 
 def relevance(X: Matrix, labels: np.ndarray) -> np.ndarray:
@@ -72,7 +61,7 @@ def matrix_power(matrix: np.ndarray, power: float, floor: float) -> np.ndarray:
     return np.asarray((vectors * raised) @ vectors.T)
 
 
-def _euclidean_distances(A: Matrix, B: Matrix) -> np.ndarray:
+def euclidean_distances(A: Matrix, B: Matrix) -> np.ndarray:
     """√(|a|² + |b|² - 2 a·b)."""
     if not sparse.issparse(A):
         squares = A @ (-2 * B.T)
@@ -85,16 +74,3 @@ def _euclidean_distances(A: Matrix, B: Matrix) -> np.ndarray:
     squares += squared_lengths(A)[:, None]
     squares += squared_lengths(B)
     return np.sqrt(squares.clip(0, np.inf, out=squares), out=squares)
-
-
-@fast_kernel
-def _sum_differences(rows: np.ndarray, columns: np.ndarray, sums: np.ndarray) -> None:
-    """Add Σ_f |rows[i, f] - columns[f, k]| to sums[i, k]."""
-    for start in range(0, columns.shape[1], _STRIP):
-        for i in range(len(rows)):
-            strip = sums[i, start : start + _STRIP]
-            for feature in range(len(columns)):
-                value = rows[i, feature]
-                others = columns[feature, start : start + _STRIP]
-                for k in range(len(strip)):
-                    strip[k] += abs(value - others[k])

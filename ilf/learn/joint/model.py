@@ -35,6 +35,7 @@ class StackedModel:
     sets, counts : the seen label sets that are stacked, if any, and their weights in training.
     weights : of the `set_terms`.
     backoff : None if ``sets`` holds every possible set.
+    excess : the `excess_curves` of the held-out marginals.
     """
 
     design: Design | None
@@ -44,6 +45,7 @@ class StackedModel:
     base_models: list[BaseModel]
     weights: np.ndarray
     backoff: BackoffChain | None = None
+    excess: np.ndarray | None = None
 
     @property
     def cells_per_row(self) -> int:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-#: What stands for rows in a model is a mean of at least so many.
-FEWEST_AVERAGED_ROWS = 5
+from ilf.data.design import FEWEST_AVERAGED_ROWS
+
 #: Enough to follow any smooth distribution; not tuned.
 _MOST_BINS = 32
 #: A bound on time.
@@ -20,10 +20,16 @@ _MOST_ROWS = 4000
 
 @dataclass(frozen=True, eq=False)
 class NormalScores:
-    """``values`` and their ``scores`` are (columns, bins)."""
+    """``values`` and their ``scores`` are (columns, bins).
+
+    With ``n_cosines``, a column of rank u in (0, 1) becomes cos(π k u) / k, for k up to that.
+    Over all k, the squared distance between two values is then proportional to |u - u'|. So a
+    kernel on these columns favours effects that add up, of any shape.
+    """
 
     values: np.ndarray
     scores: np.ndarray
+    n_cosines: int = 0
 
     @classmethod
     def fit(cls, X: np.ndarray) -> Self:
@@ -44,4 +50,7 @@ class NormalScores:
         mapped = np.empty(X.shape[::-1], dtype=X.dtype)
         for j, column in enumerate(np.ascontiguousarray(X.T)):
             mapped[j] = np.interp(column, self.values[j], self.scores[j])
+        if self.n_cosines:
+            angles = np.pi * ndtr(mapped)
+            mapped = np.vstack([np.cos(k * angles) / k for k in range(1, self.n_cosines + 1)])
         return np.ascontiguousarray(mapped.T)

@@ -11,18 +11,21 @@ import numpy as np
 
 from ilf._utils.parallel import Workers
 from ilf.data.design import Design
-from ilf.data.folds import Fold, hold_out, k_folds
+from ilf.data.folds import Fold, hold_out, k_folds, shuffled_rows
 from ilf.data.indicators import indicators
 from ilf.data.label_sets import label_sets
 from ilf.data.sample import Sample
+from ilf.decision.thresholds import excess_curves
 from ilf.learn.joint.backoff import BackoffChain
 from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, BaseModel, Scores, TrainingRows
-from ilf.learn.joint.filling import Filled, labels_alone
+from ilf.learn.joint.filling import Filled, labels_alone, observed_rows
 from ilf.learn.joint.model import StackedModel, StackOutput, seen_table
 from ilf.learn.joint.set_softmax import set_members
 from ilf.learn.joint.stacking import N_PRIOR_TERMS, fit_weights, held_out_terms, set_terms
+from ilf.learn.rows import without_huge_groups
 
 # Bounds on time and memory.
+MOST_ROWS = 200_000
 MOST_SETS = 3000
 #: With more rows there is one validation set, of so many rows and rows times sets.
 _MOST_ROWS_FOR_FOLDS = 9000
@@ -56,7 +59,7 @@ class _CrossFit(NamedTuple):
 def fit_stacked(
     filled: Filled, design: Design | None, choose: ChooseLearners, workers: Workers
 ) -> StackedModel:
-    """The rows must come shuffled."""
+    """From `training_rows`, with their gaps filled."""
     # 1. The labels, and the sets that the stack will score.
     weights = filled.sample.weights
     weights = np.ones(filled.sample.n_rows) if weights is None else weights / weights.mean()
@@ -64,7 +67,7 @@ def fit_stacked(
     sample = replace(sample, weights=weights.astype(np.float32), observed=filled.observed)
     features = filled.sample.features if design is None else design.apply(filled.sample.features)
     sets, _, codes = label_sets(sample.labels)
-    if len(sets) == 1 or not _can_learn(sample, features.shape[1]):
+    if len(sets) == 1 or features.shape[1] == 0 or sample.n_rows < _FEWEST_ROWS:
         return _frequencies(sample, design)
     novelty = _novelty(codes, sample.groups)
     sets = sets[: 0 if novelty > _ALL_NOVELTY and len(sets) > _FEW_SETS else MOST_SETS]
@@ -90,25 +93,33 @@ def fit_stacked(
         fits, stack_weights = _stack(fits, rows, folds)
 
     # 3. Refit them on all rows, beside the back-off chain.
+    held_out = _held_out_output(fits, stack_weights, rows, folds)
+    validated = sample.take(np.concatenate([fold.validation for fold in folds]))
     tasks: list[Any] = [partial(fit.learner.refit, fold_models=fit.models) for fit in fits]
     if has_backoff:
-        tasks.append(partial(_fit_backoff, fits, stack_weights, folds, sets, sample))
+        tasks.append(partial(_fit_backoff, held_out, sets, validated))
     fitted = workers.map("Refitting base learners", call, tasks, rows)
+    backoff = fitted.pop() if has_backoff else None
+    if backoff is None:
+        marginals = held_out.probabilities @ rows.members
+    else:
+        marginals = backoff.marginals(held_out.label_scores)
     return StackedModel(
         design=design,
         n_values=sample.n_values,
         sets=sets,
         counts=rows.set_counts(),
-        base_models=fitted[: len(fits)],
+        base_models=fitted,
         weights=stack_weights,
-        backoff=fitted[-1] if has_backoff else None,
+        backoff=backoff,
+        excess=excess_curves(marginals, validated.weights) * (rows.n_rows / validated.n_rows),
     )
 
 
-def _can_learn(sample: Sample, n_columns: int) -> bool:
-    """Whether there are features, and rows enough for folds."""
-    n_groups = sample.n_rows if sample.groups is None else len(np.unique(sample.groups))
-    return n_columns > 0 and min(sample.n_rows, 2 * n_groups) >= _FEWEST_ROWS
+def training_rows(sample: Sample, seed: int) -> Sample:
+    """The rows that know any label, shuffled, and so many at most."""
+    sample = without_huge_groups(observed_rows(sample))
+    return sample.take(shuffled_rows(sample, seed, MOST_ROWS))
 
 
 def _novelty(codes: np.ndarray, groups: np.ndarray | None) -> float:
@@ -127,6 +138,7 @@ def _frequencies(sample: Sample, design: Design | None) -> StackedModel:
     sets, counts, codes = label_sets(sample.labels, sample.weights)
     n_seen_once = np.count_nonzero(np.bincount(codes) == 1)
     backoff = BackoffChain.of_frequencies(sample, (n_seen_once + 1) / (sample.n_rows + 2))
+    rates = backoff.marginals(np.empty((0, 1, len(backoff.calibration))))
     # A lone set is left to the chain, which doubts it as much as it should.
     n_listed = 0 if len(sets) == 1 else len(sets)
     return StackedModel(
@@ -137,6 +149,7 @@ def _frequencies(sample: Sample, design: Design | None) -> StackedModel:
         base_models=[],
         weights=np.array([1.0, 0.0]),
         backoff=backoff,
+        excess=excess_curves(rates, None) * sample.n_rows,
     )
 
 
@@ -184,15 +197,10 @@ def _stack(
     return [fits[k] for k in kept], kept_weights
 
 
-def _fit_backoff(
-    fits: list[_CrossFit],
-    weights: np.ndarray,
-    folds: list[Fold],
-    sets: np.ndarray,
-    sample: Sample,
-    rows: TrainingRows,
-) -> BackoffChain:
-    """From what the stack says of each fold's validation rows."""
+def _held_out_output(
+    fits: list[_CrossFit], weights: np.ndarray, rows: TrainingRows, folds: list[Fold]
+) -> StackOutput:
+    """What the stack says of each fold's validation rows."""
     parts = []
     for number, fold in enumerate(folds):
         counts = _fold_counts(rows, fold)
@@ -201,7 +209,17 @@ def _fit_backoff(
         if counts.any():  # any floor under an unseen set would outweigh a chain of many labels
             output.probabilities[:, counts == 0] = 0
         parts.append(output)
-    held_out = StackOutput.joined(parts)
-    seen = seen_table(sets, held_out.probabilities, sample.n_values)
-    validated = sample.take(np.concatenate([fold.validation for fold in folds]))
+    # A fold with more cases than usual is scored by a model that saw fewer. Calibration would
+    # learn from that to turn the scores upside down, so the folds' means are made equal.
+    means = [part.label_scores.mean(axis=1, keepdims=True) for part in parts]
+    for part, mean in zip(parts, means, strict=True):
+        part.label_scores[:] += np.mean(means, axis=0) - mean
+    return StackOutput.joined(parts)
+
+
+def _fit_backoff(
+    held_out: StackOutput, sets: np.ndarray, validated: Sample, rows: TrainingRows
+) -> BackoffChain:
+    """It takes the rows only as the other tasks do."""
+    seen = seen_table(sets, held_out.probabilities, validated.n_values)
     return BackoffChain.fit(held_out.label_scores, seen, validated)

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ VERSION = 3
 # Beyond what skops trusts by itself.
 _TRUSTED = frozenset(
     {
+        "ilf.decision.metrics.mean_loss",
         "networkx.classes.digraph.DiGraph",
         "numpy.dtype",
         "scipy.sparse._csr.csr_array",
@@ -36,10 +38,6 @@ _TRUSTED = frozenset(
         "sklearn.calibration._SigmoidCalibration",
         "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
         "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-        "sklearn.metrics._dist_metrics.EuclideanDistance64",
-        "sklearn.metrics._scorer._PassthroughScorer",
-        "sklearn.model_selection._split.KFold",
-        "sklearn.model_selection._split.StratifiedKFold",
         "sklearn.neighbors._ball_tree.BallTree",
         "sklearn.neighbors._kd_tree.KDTree",
         "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
@@ -49,6 +47,14 @@ _TRUSTED = frozenset(
         "sklearn.utils._metadata_requests.MetadataRequest",
         "sklearn.utils._metadata_requests.MethodMetadataRequest",
     }
+)
+#: scikit-learn's metrics, scorers and splitters. A search holds them.
+_TRUSTED_MODULES = (
+    "sklearn.metrics._classification",
+    "sklearn.metrics._dist_metrics",
+    "sklearn.metrics._ranking",
+    "sklearn.metrics._scorer",
+    "sklearn.model_selection._split",
 )
 
 
@@ -147,6 +153,7 @@ class _Foreign:
         )
         needed = skops.io.get_untrusted_types(data=content)
         unknown = sorted(set(needed) - self.trusted - set(also))
+        unknown = [name for name in unknown if not _is_of_trusted_module(name)]
         if unknown:
             raise InputError(
                 f"{self.path} holds types that ilf does not load itself: {listing(unknown, 20)}. "
@@ -156,11 +163,22 @@ class _Foreign:
             return skops.io.loads(content, trusted=needed)
 
 
+def _is_of_trusted_module(name: str) -> bool:
+    """Whether one of those modules defines it, and does not merely import it."""
+    module, _, member = name.rpartition(".")
+    if module not in _TRUSTED_MODULES:
+        return False
+    return getattr(getattr(import_module(module), member, None), "__module__", None) == module
+
+
 def _try_out(model: Any) -> None:
     """Print the model and predict a row, so that it fails now if it fails at all."""
     repr(model)
     if isinstance(model, LabelSetClassifier) and hasattr(model, "feature_schema_"):
-        model.model_.tables(np.zeros((1, len(model.feature_schema_.feature_names))))
+        row = np.zeros((1, len(model.feature_schema_.feature_names)))
+        if hasattr(model, "label_classifiers_"):
+            row = model.label_classifiers_.probabilities(row)
+        model.model_.tables(row)
         return
     # The input of a pipeline is unknown, so only a missing attribute is a sign of another version.
     with suppress(ValueError, TypeError, LookupError), warnings.catch_warnings(action="ignore"):

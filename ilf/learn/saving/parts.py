@@ -37,6 +37,7 @@ KINDS = {
     "d-separation test": "independence:DSeparationTest",
     "decomposer": "decomposition:ILFDecomposer",
     "design": "data.design:Design",
+    "euclidean metric": "learn.joint.metric:Metric",
     "exact test": "independence:ExactTest",
     "feature schema": "data.features:FeatureSchema",
     "forest expert": "learn.saving.retired.forest:Forest",
@@ -44,12 +45,14 @@ KINDS = {
     "joint": "learn.saving.retired.joint:JointModel",
     "joint classifier": "learn:JointClassifier",
     "kernel expert": "learn.joint.kernel:KernelModel",
+    "label classifiers": "learn.label_classifiers:LabelClassifiers",
+    "label folds": "learn:LabelStratifiedKFold",
     "label schema": "data.labels:LabelSchema",
     "linear expert": "learn.joint.linear:LinearModel",
     "links": "learn.joint.chain_fitting:ChainCoefficients",
     "lone labels": "learn.saving.retired.lone_labels:LoneLabels",
     "margin surrogate": "consistency:LabelSetMargin",
-    "metric": "learn.joint.metric:Metric",
+    "metric": "learn.saving.retired.metric:FormerMetric",
     "normal scores": "learn.joint.normal_scores:NormalScores",
     "novelty": "learn.saving.retired.novelty:Novelty",
     "own learner": "learn.blocks:JointPlugIn",
@@ -90,13 +93,18 @@ def _kinds() -> dict[type, str]:
 
 
 def build(kind: str, values: dict[str, Any]) -> Any:
-    """Names that end in an underscore are what fitting added; the rest go to the constructor."""
+    """The part, from its constructor's arguments and its state."""
     renamed = _FORMER_NAMES.get(kind, {})
     values = {renamed.get(name, name): value for name, value in values.items()}
-    arguments = {name: value for name, value in values.items() if not name.endswith("_")}
+    arguments = {name: value for name, value in values.items() if not _is_state(name)}
     part = resolve_name(f"ilf.{KINDS[kind]}")(**arguments.pop("options", {}), **arguments)
-    vars(part).update({name: value for name, value in values.items() if name.endswith("_")})
+    vars(part).update({name: value for name, value in values.items() if _is_state(name)})
     return part
+
+
+def _is_state(name: str) -> bool:
+    """What fitting adds ends in an underscore. The other name is where ``set_output`` writes."""
+    return name.endswith("_") or name == "_sklearn_output_config"
 
 
 def substituted(value: Any, wanted: Callable[[Any], bool], change: Callable[[Any], Any]) -> Any:
@@ -144,7 +152,7 @@ def write(value: Any, archive: zipfile.ZipFile) -> Any:
     if type(value) in _kinds():
         names = [
             *inspect.signature(type(value)).parameters,
-            *(n for n in vars(value) if n[-1] == "_"),
+            *(n for n in vars(value) if _is_state(n)),
         ]
         values = {name: write(_plain(name, getattr(value, name)), archive) for name in names}
         return {"part": [_kinds()[type(value)], values]}
