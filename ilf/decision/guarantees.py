@@ -27,9 +27,10 @@ from ilf.independence.residual.design_effects import design_effect
 
 #: The thresholds that may be chosen, from the highest. They are fixed before any row is seen.
 _THRESHOLDS = np.append(expit(np.arange(14, -14, -0.05)), 0.0)
-#: Tests start at this multiple of the fewest rows that can pass, and again at each of its powers.
-#: Tuned on six of the benchmark sets. The promise holds for any value.
-_START_RATIO = 3
+# Where the tests start was tuned on six of the benchmark sets. It bears on how many rows are
+# accepted, and not on the promise.
+_MAIN_SHARE = 0.8
+_START_RATIO = 3.0
 #: The number of rows needed is found to within 10%, up to about 14,000 times the fewest.
 _GROWTH = 1.1 ** np.arange(101)
 #: In floating point, 0.9 / (1 - 0.9) is a little more than 9.
@@ -118,19 +119,14 @@ def last_safe_step(curve: RiskCurve, max_error: float, confidence: float) -> int
     This is Learn then Test. With k of n accepted rows wrong, a threshold's p-value against "its
     error is above max_error" is P(Binomial(n, max_error) ≤ k). Thresholds are tested from the
     highest down. One that passes hands its level to the next, and one that fails loses it. So that
-    an early error does not end all tests, the level 1 - confidence comes in equal parts, at several
+    an early error does not end all tests, the level 1 - confidence comes in parts, at several
     starts: Wiens's fallback procedure.
     """
     n_wrong = curve.errors * curve.sizes
     p_values = np.where(
         curve.errors < 1, betaincc(n_wrong + 1, curve.sizes - n_wrong, max_error), 1.0
     )
-    start_sizes = fewest_rows(max_error, confidence) * _START_RATIO ** np.arange(1.0, 20)
-    reached = np.maximum.accumulate(curve.sizes)
-    starts = np.searchsorted(reached, start_sizes[start_sizes <= reached[-1]])
-    if len(starts) == 0:
-        starts = np.array([len(reached) - 1])
-    parts = np.bincount(starts, minlength=len(reached)) * (1 - confidence) / len(starts)
+    parts = (1 - confidence) * _starts(curve, max_error, fewest_rows(max_error, confidence))
     level = 0.0
     last = None
     for step, p_value in enumerate(p_values):
@@ -140,6 +136,24 @@ def last_safe_step(curve: RiskCurve, max_error: float, confidence: float) -> int
         else:
             level = 0.0
     return last
+
+
+def _starts(curve: RiskCurve, max_error: float, fewest: int) -> np.ndarray:
+    """Each threshold's share of the level. The shares sum to 1.
+
+    Most goes to the test that the model itself expects to pass most clearly. In case the model is
+    badly calibrated, the rest goes to the tests of 3, 9, 27... times the fewest rows that can pass.
+    """
+    reached = np.maximum.accumulate(curve.sizes)
+    shares = np.zeros(len(reached))
+    margins = (max_error - curve.expected_errors) * np.sqrt(curve.sizes)
+    shares[np.where(reached >= fewest, margins, -np.inf).argmax()] = _MAIN_SHARE
+    sizes = fewest * _START_RATIO ** np.arange(1, 20)
+    spares = np.searchsorted(reached, sizes[sizes <= reached[-1]])
+    if len(spares) == 0:
+        spares = np.array([len(reached) - 1])
+    np.add.at(shares, spares, (1 - _MAIN_SHARE) / len(spares))
+    return shares
 
 
 def rows_needed(curve: RiskCurve, n_rows: int, max_error: float, confidence: float) -> int | None:

@@ -79,24 +79,25 @@ class ConformalClassifier(Guaranteed):
         InputError
             If the rows are too few, or no list could hold enough of their sets.
         """
-        truth, sample = self._read_held_out(X, Y, sample_weight, groups)
+        held = self._read_held_out(X, Y, sample_weight, groups)
+        truth = held.truth
         check_level("coverage", self.coverage)
         check_whole("max_sets", self.max_sets, 1)
-        needed = rows_for_coverage(sample.n_rows, self.coverage, sample.groups, sample.weights)
-        if sample.n_rows < needed:
-            cause = "" if sample.groups is None else ", given the size of the largest group"
+        needed = rows_for_coverage(held.n_rows, self.coverage, held.groups, held.weights)
+        if held.n_rows < needed:
+            cause = "" if held.groups is None else ", given the size of the largest group"
             raise InputError(
                 f"A coverage of {self.coverage} needs {math.ceil(needed):,} held-out rows{cause}, "
-                f"but there are {sample.n_rows:,}."
+                f"but there are {held.n_rows:,}."
             )
-        scores = np.empty(sample.n_rows)
-        best = np.empty(sample.n_rows)
+        scores = np.empty(held.n_rows)
+        best = np.empty(held.n_rows)
         for rows, tables in self._tables(X, truth):
             scores[rows], best[rows] = _scores(tables, truth.codes[rows])
         scores[~truth.is_known] = -np.inf
         doubt_if_seen(best, scores < 0)
 
-        threshold = conformal_threshold(scores, self.coverage, sample.groups, sample.weights)
+        threshold = conformal_threshold(scores, self.coverage, held.groups, held.weights)
         if threshold == -np.inf:
             causes = truth.causes()
             if n_barred := int((np.isneginf(scores) & truth.is_known).sum()):
@@ -105,10 +106,10 @@ class ConformalClassifier(Guaranteed):
                     "the default learner gives every set a probability."
                 )
             raise InputError(
-                f"No lists can reach a coverage of {self.coverage} on these {sample.n_rows:,} "
+                f"No lists can reach a coverage of {self.coverage} on these {held.n_rows:,} "
                 f"rows.{causes}"
             )
-        self.n_rows_ = sample.n_rows
+        self.n_rows_ = held.n_rows
         self.threshold_ = threshold - _TIE
         return self
 

@@ -1,7 +1,6 @@
 """What both guarantees share: a fitted model inside, and held-out rows to judge it by."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,10 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from ilf._utils.errors import InputError, warn
 from ilf._utils.parallel import one_thread
 from ilf._utils.text import counted
-from ilf.data.features import check_same_rows
+from ilf.data.conditioners import read_groups
+from ilf.data.feature_kinds import Reading
+from ilf.data.features import check_same_rows, named_columns
 from ilf.data.frames import as_pandas, check_same_order
 from ilf.data.labels import LabelSchema
-from ilf.data.sample import Sample
+from ilf.data.sample import read_weights
+from ilf.data.subjects import find_subject, subject_numbers
 from ilf.decision.conditioning import as_states
 from ilf.decision.product import Tables
 from ilf.decision.table import UNKNOWN
@@ -23,9 +25,9 @@ from ilf.learn.base import LabelSetClassifier, tables_by_chunk
 from ilf.learn.targets import split_off_new_tags
 
 #: Rows look like training rows if the model errs on them less than this share of what it expects,
-#: and by so many standard errors. Conventions.
-_TOO_FEW_ERRORS = 0.5
-_LEAST_Z = 4.0
+#: and by so many standard errors. Conventions, checked on four of the benchmark sets.
+_TOO_FEW_ERRORS = 0.1
+_LEAST_Z = 3.0
 
 
 class Truth(NamedTuple):
@@ -60,6 +62,15 @@ class Truth(NamedTuple):
         return text
 
 
+class HeldOut(NamedTuple):
+    """The rows that a guarantee is set on. Their weights have a mean of 1."""
+
+    truth: Truth
+    n_rows: int
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+
+
 class Guaranteed(BaseEstimator):
     """A fitted classifier with a promise. The classifier's fitted attributes show through."""
 
@@ -92,8 +103,8 @@ class Guaranteed(BaseEstimator):
         """The model stays fitted, since `fit` does not train it."""
         return type(self)(**self.get_params(deep=False))
 
-    def _read_held_out(self, X: Any, Y: Any, weights: Any, groups: Any) -> tuple[Truth, Sample]:
-        """Begin a fit. The sample has the rows' groups and weights, with a mean weight of 1."""
+    def _read_held_out(self, X: Any, Y: Any, weights: Any, groups: Any) -> HeldOut:
+        """Begin a fit."""
         self.__dict__.pop("threshold_", None)  # a failed fit must not leave the old promise
         if not isinstance(self.model, LabelSetClassifier):
             raise InputError(
@@ -102,22 +113,30 @@ class Guaranteed(BaseEstimator):
             )
         check_is_fitted(self.model)
         check_same_order(X=X, Y=Y, groups=groups, sample_weight=weights)
-        schema = self.model.label_schema_
-        truth = read_truth(Y, schema)
-        unscored = LabelSchema(schema.names, schema.named, schema.spellings)
-        sample = Sample.from_codes(self._ids_in(X), truth.codes, unscored, weights, groups)
-        if sample.weights is not None:
-            sample = replace(sample, weights=sample.weights / sample.weights.mean())
-        return truth, sample
+        truth = read_truth(Y, self.model.label_schema_)
+        n_rows = len(truth.codes)
+        weights = read_weights(weights, n_rows)
+        return HeldOut(
+            truth=truth,
+            n_rows=n_rows,
+            groups=read_groups(self._subjects_in(X, truth) if groups is None else groups, n_rows),
+            weights=None if weights is None else weights / weights.mean(),
+        )
 
-    def _ids_in(self, X: Any) -> pd.DataFrame | None:
-        """The columns that the model left out. As in training, a repeating id is the groups."""
+    def _subjects_in(self, X: Any, truth: Truth) -> np.ndarray | None:
+        """As in training, an id that repeats is the groups. The model has left it out."""
         schema = getattr(self.model, "feature_schema_", None)
         X = as_pandas(X)
-        if schema is None or not isinstance(X, pd.DataFrame):
+        if schema is None or not schema.left_out or not isinstance(X, pd.DataFrame):
             return None
-        names = [schema.names[j] for j in schema.left_out if schema.names[j] in X]
-        return X[names] if names else None
+        check_same_rows(X, truth.codes)
+        left_out = {schema.names[j] for j in schema.left_out}
+        ids = {name: column for name, column in named_columns(X).items() if name in left_out}
+        name = find_subject(ids, dict.fromkeys(ids, Reading("id")), pd.DataFrame(truth.codes))
+        if name is None:
+            return None
+        numbers = subject_numbers(ids[name], name)
+        return np.where(numbers < 0, np.nan, numbers)
 
     def _tables(self, X: Any, truth: Truth | None = None) -> Iterator[tuple[slice, Tables]]:
         """The model's distribution, a chunk of rows at a time."""

@@ -78,19 +78,20 @@ class SelectiveClassifier(Guaranteed):
         -------
         self
         """
-        truth, sample = self._read_held_out(X, Y, sample_weight, groups)
+        held = self._read_held_out(X, Y, sample_weight, groups)
+        truth = held.truth
         check_level("max_error", self.max_error)
         check_level("confidence", self.confidence)
-        probabilities = np.empty(sample.n_rows)
+        probabilities = np.empty(held.n_rows)
         is_wrong = ~truth.is_known
         for rows, tables in self._tables(X, truth):
             sets, probabilities[rows], _ = mode(tables)
             is_wrong[rows] |= (sets != truth.codes[rows]).any(axis=1)
         doubt_if_seen(probabilities, is_wrong)
 
-        curve = guarantees.risk_curve(probabilities, is_wrong, sample.groups, sample.weights)
+        curve = guarantees.risk_curve(probabilities, is_wrong, held.groups, held.weights)
         step = guarantees.last_safe_step(curve, self.max_error, self.confidence)
-        self.n_rows_ = sample.n_rows
+        self.n_rows_ = held.n_rows
         self.curve_ = {
             "threshold": curve.thresholds,
             "share": curve.shares,

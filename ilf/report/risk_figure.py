@@ -11,7 +11,7 @@ from ilf.report.figures import check_figure_path, new_axes, save_figure
 from ilf.report.style import INK, MUTED, STROKES
 
 _INCHES = (5.6, 3.6)
-_PLACE = (0.13, 0.14, 0.82, 0.76)
+_PLACE = (0.16, 0.14, 0.79, 0.76)
 
 
 def plot_risk(
