@@ -20,11 +20,10 @@ from prediction_sets import Split, splits
 from scipy.special import expit
 
 import ilf
-from ilf.learn.joint import backoff, calibration, classifier, linear, stacking
+from ilf.learn.joint import backoff, calibration, classifier, kernel, linear, stacking
 from ilf.learn.joint.chain_fitting import ChainCoefficients, ChainFitter
 from ilf.learn.joint.kernel import KernelLearner
 from ilf.learn.joint.linear import LinearLearner
-from ilf.learn.joint.normal_scores import NormalScores
 
 SETS = ("emotions", "image", "scene", "yeast", "slashdot", "medical", "enron")
 FEW_ROWS = 100
@@ -39,8 +38,8 @@ def without(is_left_out: Callable[[Any], bool]) -> AbstractContextManager[Any]:
     return patch.object(classifier, "base_learners", others)
 
 
-def is_kernel(by_axis: bool, learner: Any) -> bool:
-    return isinstance(learner, KernelLearner) and learner.by_axis == by_axis
+def is_kernel(on_cosines: bool, learner: Any) -> bool:
+    return isinstance(learner, KernelLearner) and learner._has_cosines == on_cosines
 
 
 def no_ties(fitter: ChainFitter, penalty: float) -> ChainCoefficients:
@@ -49,9 +48,9 @@ def no_ties(fitter: ChainFitter, penalty: float) -> ChainCoefficients:
 
 CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "none": nullcontext,
-    "no normal scores": lambda: patch.object(NormalScores, "fit", lambda X: None),
-    "no Euclidean kernel": lambda: without(partial(is_kernel, False)),
-    "no kernel on absolute differences": lambda: without(partial(is_kernel, True)),
+    "no first kernel": lambda: without(partial(is_kernel, False)),
+    "no kernel on cosines": lambda: without(partial(is_kernel, True)),
+    "every row as a landmark": lambda: patch.object(kernel, "landmarks", lambda X, *_: X),
     "no linear models": lambda: without(lambda learner: isinstance(learner, LinearLearner)),
     "no adaptive ridge": lambda: patch.object(linear, "_ADAPTIVE_FLOOR", 1e3),
     "sparse rows not evened": lambda: patch.object(linear, "_evened", lambda X, length: X),

@@ -195,13 +195,14 @@ class OpenTable(FactorTable):
         logs[np.isneginf(beam.logs)] = -np.inf
         if n_seen == 0:
             return Top(beam.sets, logs, beam.log_rival)
+        n_seen = min(n_seen, len(self._seen.sets))
         top = self._seen._top(n_seen + 1)
         sets = top.sets[:, :n_seen]
         own = top.logs[:, :n_seen]
         more = self._chain.log_probability(sets) + (self._log_share - self._log_evidence)[:, None]
         more = np.where(np.isneginf(own), -np.inf, np.logaddexp(more, log_rest + own))
-        for place in range(n_seen):
-            is_same = (beam.sets == sets[:, [place]]).all(axis=2) & ~np.isneginf(logs)
-            more[is_same.any(axis=1), place] = -np.inf
+        numbers = find_sets(self._seen.sets, np.hstack([beam.sets, sets]).reshape(-1, n_labels))
+        pairs = numbers.reshape(n_rows, -1) * n_rows + rows[:, None]  # of a set and its row
+        more[np.isin(pairs[:, width:], pairs[:, :width][~np.isneginf(logs)])] = -np.inf
         rival = np.logaddexp(beam.log_rival, log_rest[:, 0] + top.logs[:, n_seen])
         return Top(np.hstack([beam.sets, sets]), np.hstack([logs, more]), rival)
