@@ -18,7 +18,7 @@ from scipy.special import expit
 import ilf
 
 #: The constants were tuned on lower seeds.
-FIRST_SEED = 5000
+FIRST_SEED = 6000
 N_RUNS = 100
 #: These get fewer runs, to save time.
 FEWER_RUNS = (

@@ -17,10 +17,11 @@ def bound(a, b):
     return np.sqrt(np.sum(a**2) * np.sum(b**2))
 
 
-def allowed(total, variance, size, r):
+def allowed(total, variance, G, kappa, r, s):
     shared = r**2 if total * r > 0 else 0
-    excess = max(abs(total) - 0.4 * shared * size, 0)
-    return np.sign(total) * excess / np.sqrt(1 + (0.55 * min(shared, 0.36) * size) ** 2 / variance)
+    size = G / (1 - kappa) ** 2
+    added = (0.55 * min(shared, 0.36) * size) ** 2 + (0.07 * s**2 * G) ** 2
+    return np.sign(total) * max(abs(total) - 0.4 * shared * size, 0) / np.sqrt(1 + added / variance)
 
 
 def tail(total, p, c):
@@ -53,10 +54,12 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
     m_a = missed(p_a, q_a)
     m_b = missed(p_b, q_b)
     r = np.corrcoef(p_a, p_b)[0, 1]
-    recent = min(bound(m_a, m_b) / bound(p_a - p_a.mean(), p_b - p_b.mean()), 0.65)
-    growth = 1 / (1 - recent) ** 2
+    G = bound(m_a, m_b)
+    learned = bound(p_a - p_a.mean(), p_b - p_b.mean())
+    kappa = min(G / learned, 0.65)
+    s = min(learned / np.sqrt(v_a.sum() * v_b.sum()), 2.5)
 
-    total = allowed(e_a @ e_b, max(v_a @ e_b**2, v_b @ e_a**2), growth * bound(m_a, m_b), r)
+    total = allowed(e_a @ e_b, max(v_a @ e_b**2, v_b @ e_a**2), G, kappa, r, s)
     overall = max(tail(total, p_a, e_b), tail(total, p_b, e_a))
     if variances.sum() < 2:
         return overall
@@ -67,8 +70,8 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
         variance = max(np.sum(products**2), variances[rows].sum())
         offset = e_a[rows].sum() * e_b[rows].sum() / rows.sum()
         own = bound(m_a[rows], m_b[rows])
-        share = own / bound(m_a, m_b)
-        total = allowed(products.sum() - offset, variance * share, growth * own, r)
+        share = own / G
+        total = allowed(products.sum() - offset, variance * share, own, kappa, r, s)
         if rows.sum() >= 2 and variance >= 0.02:
             squares.append(min(total**2, products.sum() ** 2) / variance)
     changing_sign = stats.chi2.sf(sum(squares), len(squares))

@@ -68,8 +68,7 @@ def changing_sign_tests(
     wanted = wanted[np.ix_(a_used, b_used)]
     design = design.in_rows(modifiers.rows)
     summer = _Summer(a, b, design.weights, wanted)
-    overall = ModelError.between(a, b, design.weights)
-    error = ModelError(*(field[wanted].astype(np.float32) for field in overall))
+    error = ModelError.between(a, b, design.weights).take(wanted)
 
     # 1. The best modifier of each pair.
     pairs = np.arange(wanted.sum())

@@ -15,30 +15,34 @@ whose variance is added to T's own:
 
     mean = 0.4 r² G / (1 - κ)²,    deviation = 0.55 min(r², 0.36) G / (1 - κ)².
 
-Dependence against the sign of r, or between labels that the features move in unrelated ways,
-costs nothing.
+Where the features nearly determine both labels, their models also err in the same few hard rows,
+in either direction. With s the ratio of the variance that they explain to the rest, a further
+deviation of 0.07 min(s, 2.5)² G applies whatever the signs.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ilf.independence.residual.residuals import Residuals, Scores, shared_sums, weighted_products
 
-# The constants of the formulas above, and the largest κ. They and the square on 1 - κ were tuned
+# The constants of the formulas above, and the largest κ. They and the squares were tuned
 # on synthetic effects and on real features with drawn labels.
 _MEAN = 0.4
 _DEVIATION = 0.55
 _MOST_SHARED = 0.36
 _MOST_RECENT = 0.65
+_SHARP_DEVIATION = 0.07
+_MOST_SHARPNESS = 2.5
 
 
 class ModelError(NamedTuple):
-    """For some pairs: the ``bound`` G, the share κ that is ``recent``, and the ``likeness`` r."""
+    """For some pairs: G, κ, r and s."""
 
     bound: np.ndarray
     recent: np.ndarray
     likeness: np.ndarray
+    sharpness: np.ndarray | float = 0.0
 
     @classmethod
     def between(cls, a: Residuals | Scores, b: Residuals | Scores, weights: np.ndarray) -> Self:
@@ -46,18 +50,23 @@ class ModelError(NamedTuple):
         a_is_observed = a.variances > 0
         b_is_observed = b.variances > 0
 
-        def lengths(of_a: np.ndarray, of_b: np.ndarray) -> np.ndarray:
-            a_squares = shared_sums(of_a**2, b_is_observed, weights)
-            b_squares = shared_sums(of_b**2, a_is_observed, weights).T
-            return np.asarray(np.sqrt(a_squares * b_squares))
+        def root_sums(of_a: np.ndarray, of_b: np.ndarray) -> np.ndarray:
+            a_sums = shared_sums(of_a, b_is_observed, weights)
+            b_sums = shared_sums(of_b, a_is_observed, weights).T
+            return np.asarray(np.sqrt(a_sums * b_sums))
 
-        bound = lengths(a.missed, b.missed)
-        learned = lengths(a.learned, b.learned) + 1e-9
+        bound = root_sums(a.missed**2, b.missed**2)
+        learned = root_sums(a.learned**2, b.learned**2) + 1e-9
+        unexplained = root_sums(a.variances, b.variances) + 1e-9
         return cls(
             bound,
             recent=np.minimum(bound / learned, _MOST_RECENT),
             likeness=weighted_products(a.learned, b.learned, weights) / learned,
+            sharpness=np.minimum(learned / unexplained, _MOST_SHARPNESS),
         )
+
+    def take(self, pairs: Any) -> "ModelError":
+        return ModelError(*(np.asarray(field, dtype=np.float32)[pairs] for field in self))
 
     def allow_for(self, total: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The part of T that is evidence, on the scale on which T has this ``variance``."""
@@ -65,5 +74,6 @@ class ModelError(NamedTuple):
         size = self.bound / (1 - self.recent) ** 2
         mean = _MEAN * shared * size
         deviation = _DEVIATION * np.minimum(shared, _MOST_SHARED) * size
+        deviation = np.hypot(deviation, _SHARP_DEVIATION * self.sharpness**2 * self.bound)
         excess = np.maximum(np.abs(total) - mean, 0)
         return np.asarray(np.sign(total) * excess / np.sqrt(1 + deviation**2 / (variance + 1e-12)))
