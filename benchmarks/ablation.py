@@ -6,36 +6,31 @@ Every label is drawn independently given X, so each edge is false: an effect tha
 """
 
 import warnings
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from common import cached, cpu_seconds, print_header, print_row
-from scipy.special import expit
+from error_cases import GENERATORS, draw
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.neural_network import MLPClassifier
 
 import ilf
 from ilf.independence import ResidualTest
 
-N_ROWS, N_LABELS, SEEDS = 1500, 6, range(100, 105)
-#: Synthetic effects that all labels share, each of six Gaussian features among twenty.
-EFFECTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "linear": lambda x: x.sum(axis=0),
-    "smooth": lambda x: np.sin(x[0] + x[1] + x[2]) + np.abs(x[3] - x[4] + x[5]),
-    "boxes": lambda x: (
-        1.0 * ((x[0] > 0.3) & (x[1] < 0.5) & (x[2] > -0.6)) - (x[3:] > -0.4).all(axis=0)
-    ),
-}
-NO_NETWORK, NO_TREES = "ilf.marginals.built_in.probe_network", "ilf.marginals.nonlinear.boost"
+SEEDS = range(100, 110)
+EFFECTS = ("linear", "smooth", "boxes")
+#: Each function that can be switched off, and what it then returns.
+NO_KERNEL = "ilf.marginals.nonlinear._add_kernel_ridge", None
+NO_NETWORK = "ilf.marginals.nonlinear._network_logits", {}
+NO_TREES = "ilf.marginals.nonlinear.boost", None
 #: For each variant: the functions that are switched off, and an estimator in place of ilf's.
-VARIANTS: dict[str, tuple[tuple[str, ...], Any]] = {
+VARIANTS: dict[str, tuple[tuple[Any, ...], Any]] = {
     "default": ((), None),
+    "without kernel ridge": ((NO_KERNEL,), None),
     "without the network": ((NO_NETWORK,), None),
     "without the trees": ((NO_TREES,), None),
-    "without both": ((NO_NETWORK, NO_TREES), None),
     "MLPClassifier": ((), MLPClassifier((48, 32), early_stopping=True, learning_rate_init=0.005)),
     "HistGradientBoostingClassifier": ((), HistGradientBoostingClassifier(early_stopping=True)),
 }
@@ -43,13 +38,12 @@ VARIANTS: dict[str, tuple[tuple[str, ...], Any]] = {
 
 def run(variant: str, effect: str, seed: int) -> list[float]:
     rng = np.random.default_rng(seed)
-    X = rng.normal(size=(N_ROWS, 20))
-    shared = EFFECTS[effect](X.T[:6])
-    logits = np.outer((shared - shared.mean()) / shared.std(), rng.uniform(1, 2.5, N_LABELS))
-    Y, (switched_off, estimator) = rng.random(logits.shape) < expit(logits), VARIANTS[variant]
+    X, logits = GENERATORS[effect](rng)
+    Y = draw(logits, rng)
+    switched_off, estimator = VARIANTS[variant]
     with ExitStack() as stack:
-        for name in switched_off:
-            stack.enter_context(patch(name, lambda *arguments: None))
+        for name, result in switched_off:
+            stack.enter_context(patch(name, return_value=result))
         seconds, found = cpu_seconds(lambda: ilf.decompose(X, Y, test=ResidualTest(estimator)))
     return [len(found.edges), seconds]
 

@@ -3,9 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, RepeatedKFold
+from sklearn.model_selection import GroupKFold
 
-from ilf._utils.errors import InputError
 from ilf.data.sample import Sample
 
 #: More rows than this add time to judging a model, but little certainty.
@@ -63,18 +62,6 @@ def quarter_of(sample: Sample, fold: Fold, seed: Any) -> Fold:
     train = np.sort(_draw(sample, fold.train, rng, -(-len(fold.train) // 4)))
     others = rng.permutation(_all_but(sample, train))
     return Fold(train, np.sort(others[:MOST_CHECK_ROWS]), np.sort(others[MOST_CHECK_ROWS:]))
-
-
-def repeated_folds(sample: Sample, n_folds: int, n_repeats: int, seed: int) -> list[Fold]:
-    """The folds of scikit-learn's ``RepeatedKFold``, so that other tools can be run on them too."""
-    if sample.n_rows < n_folds:
-        raise InputError(f"{n_folds} folds need {n_folds} rows, but there are {sample.n_rows}.")
-    if sample.groups is not None:
-        if (n_groups := _count_groups(sample, np.arange(sample.n_rows))) < n_folds:
-            raise InputError(f"{n_folds} folds need {n_folds} groups, but there are {n_groups}.")
-        return [f for k in range(n_repeats) for f in k_folds(sample, n_folds, seed=[seed, k])]
-    splitter = RepeatedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=seed % 2**32)
-    return [Fold(*rows) for rows in splitter.split(sample.labels)]
 
 
 def _all_but(sample: Sample, rows: np.ndarray) -> np.ndarray:
