@@ -33,9 +33,9 @@ def on_few_rows(real: Path, name: str, n_rows: int, seed: int) -> list[float]:
     test = order[len(train) :][:N_TEST_ROWS]
     X = data.X.iloc[train]
     Y = data.Y.iloc[train]
-    # A value that training never showed has no probability under either model.
+    # A value that training never showed is not scored.
     truth = data.Y.iloc[test]
-    truth = truth.where(truth.isin({label: [0, 1, *Y[label].unique()] for label in Y}))
+    truth = truth.where(truth.isin({label: Y[label].unique() for label in Y}))
     model = ilf.ILFClassifier(random_state=seed).fit(X, Y)
     alone = ilf.JointClassifier(random_state=seed).fit(X, Y)
     losses = [log_loss(fitted, data.X.iloc[test], truth) for fitted in (alone, model)]
