@@ -87,7 +87,6 @@ def _score_ilf(split: Split) -> dict[str, float]:
     extra = {
         "seconds": seconds,
         "blocks": len(model.blocks_),
-        "averaged": "averaged" in model.summary(),
     }
     return own | {f"{name} alone": value for name, value in alone.items()} | extra
 

@@ -58,21 +58,30 @@ def round_trip(model, path, features=X):
     return again
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_sample_of_each_version_predicts_as_it_did(version):
-    """samples/make_samples.py wrote both files."""
+    """samples/make_samples.py wrote these files."""
     expected = json.loads((SAMPLES / f"model-{version}.json").read_bytes())
     model, rows = load_model(SAMPLES / f"model-{version}.ilf"), pd.DataFrame(expected["rows"])
     assert list(model.label_names_) == expected["labels"]
     assert list(map(list, model.blocks_)) == expected["blocks"]
     assert model.predict(rows).tolist() == expected["predictions"]
     assert_allclose(model.predict_proba(rows), expected["probabilities"], atol=1e-4)
+    if version >= 3:
+        assert model.set_params(loss="macro_f1").predict(rows).tolist() == expected["macro_f1"]
 
 
-def test_the_sample_of_a_joint_layer_predicts_as_it_did():
-    expected = json.loads((SAMPLES / "layer-2.json").read_bytes())
-    p = load_model(SAMPLES / "layer-2.ilf").predict_distribution(expected["P"])
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_sample_of_a_joint_layer_predicts_as_it_did(version):
+    expected = json.loads((SAMPLES / f"layer-{version}.json").read_bytes())
+    p = load_model(SAMPLES / f"layer-{version}.ilf").predict_distribution(expected["P"])
     assert_allclose(p.log_probability(expected["sets"]), expected["log_probabilities"], rtol=1e-4)
+
+
+def test_an_old_model_still_decodes_macro_f1_over_its_batch():
+    model = load_model(SAMPLES / "model-2.ilf").set_params(loss="macro_f1")
+    rows = ilf.datasets.sample().X[:50]
+    assert_array_equal(model.predict(rows), model.predict_distribution(rows).decode("macro_f1"))
 
 
 def test_the_default_keeps_its_names_spellings_and_findings(path):

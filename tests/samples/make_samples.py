@@ -42,7 +42,7 @@ def write_model():
     """The default classifier on the synthetic tickets, with some rows and their predictions."""
     data = ilf.datasets.sample()
     path = HERE / f"model-{files.VERSION}.ilf"
-    model = ilf.ILFClassifier(random_state=0).fit(data.X[:60], data.Y[:60])
+    model = ilf.ILFClassifier(random_state=0).fit(data.X[:150], data.Y[:150])
     ilf.save_model(model, path)
     rows = json.loads(data.X[300:320].to_json(orient="records"))
     expected = {
@@ -51,6 +51,7 @@ def write_model():
         "blocks": model.blocks_,
         "predictions": model.predict(pd.DataFrame(rows)).tolist(),
         "probabilities": model.predict_proba(pd.DataFrame(rows)).round(6).tolist(),
+        "macro_f1": model.set_params(loss="macro_f1").predict(pd.DataFrame(rows)).tolist(),
     }
     path.with_suffix(".json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
 

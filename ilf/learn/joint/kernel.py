@@ -31,8 +31,9 @@ from ilf.learn.joint.normal_scores import NormalScores
 
 Learner = TypeVar("Learner")
 
-# Bounds on time.
+# Bounds on time and memory.
 MOST_ROWS = 8000
+_MOST_DENSE_CELLS = 2**25
 _MOST_GROUPED_ROWS = 4000
 _MOST_TUNING_ROWS = 500
 _MOST_REFINING_ROWS = 800
@@ -122,14 +123,14 @@ class KernelLearner:
         return best, best.fit(train)
 
     def fit(self, train: TrainingRows) -> KernelModel:
-        train = self._mapped(train.at_most(MOST_ROWS))
+        train = self._mapped(_affordable(train))
         return self._model(self._metric(train), train)
 
     def refit(self, rows: TrainingRows, fold_models: list[KernelModel]) -> KernelModel:
         if not self.n_refinements:
             return self.fit(rows)
         metric = mean_metric([model.metric for model in fold_models])
-        return self._model(metric, self._mapped(rows.at_most(MOST_ROWS)))
+        return self._model(metric, self._mapped(_affordable(rows)))
 
     def _mapped(self, rows: TrainingRows) -> TrainingRows:
         if self.normal_scores is None:
@@ -210,6 +211,13 @@ class KernelLearner:
     @property
     def _sharpness(self) -> float:
         return _COSINE_SHARPNESS if self._has_cosines else 1
+
+
+def _affordable(rows: TrainingRows) -> TrainingRows:
+    if sparse.issparse(rows.features):
+        return rows.at_most(MOST_ROWS)
+    n_rows = _MOST_DENSE_CELLS // rows.features.shape[1]
+    return rows.at_most(int(np.clip(n_rows, _MOST_TUNING_ROWS, MOST_ROWS)))
 
 
 def _labels_and_sets(train: TrainingRows) -> sparse.csr_array:

@@ -39,8 +39,10 @@ def landmarks(X: Matrix, labels: np.ndarray, metric: Metric, width: float) -> Ma
     means = averaging @ X
     if sparse.issparse(X):
         return compact(means.sorted_indices())
+    if n_groups >= _FEWEST_LANDMARKS:
+        return means
     spread = np.sqrt(np.mean((X[groups] - means[:, None]) ** 2, axis=(0, 1)))
-    around = np.arange(max(_FEWEST_LANDMARKS - n_groups, 0)) % n_groups
+    around = np.arange(_FEWEST_LANDMARKS - n_groups) % n_groups
     noise = rng.standard_normal((len(around), X.shape[1]), dtype=np.float32)
     return np.vstack([means, means[around] + spread * noise])
 
