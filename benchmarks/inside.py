@@ -15,7 +15,7 @@ import pandas as pd
 import planted
 from common import LARGE_SETS, cpu_seconds, print_header, print_row
 from planted import Planted
-from real_sets import parse_arguments, read_real
+from real_sets import RealSet, parse_arguments, read_real
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score, log_loss
 
@@ -33,12 +33,12 @@ def seeds(number: int) -> range:
     return range(FIRST_SEED, FIRST_SEED + number)
 
 
-def decompose(data: Planted) -> ilf.Decomposition:
+def decompose(data: Planted | RealSet) -> ilf.Decomposition:
     return ilf.decompose(data.X, data.Y, groups=data.groups, sample_weight=data.weights)
 
 
-def links_of(d: ilf.Decomposition) -> set[tuple[int, int]]:
-    return set(zip(d.links["source"], d.links["target"], strict=True))
+def ends(table: pd.DataFrame) -> set[tuple[int, int]]:
+    return set(zip(table["source"], table["target"], strict=True))
 
 
 def f1(found: set[tuple[int, int]], truth: set[tuple[int, int]]) -> float:
@@ -68,7 +68,7 @@ def links() -> None:
     cases += [("loops", 20, variant) for variant in ("strong", *VARIANTS[1:])]
     for kind, size, variant in cases:
         runs = [planted.network(kind, size, seed, variant) for seed in seeds(1 if size > 30 else 2)]
-        own = np.mean([f1(links_of(decompose(data)), data.truth) for data in runs])
+        own = np.mean([f1(ends(decompose(data).links), data.truth) for data in runs])
         peer = None
         if variant != "missing":
             peer = np.mean([f1(lasso_links(data), data.truth) for data in runs])
@@ -79,7 +79,7 @@ def errors() -> None:
     print_header(["Loops of 10 labels", "Runs of 40 with a false link"])
     for variant in ("strong", *VARIANTS):
         runs = (planted.network("loops", 10, seed, variant, 2000) for seed in seeds(40))
-        print_row([variant or "plain", sum(bool(links_of(decompose(r)) - r.truth) for r in runs)])
+        print_row([variant or "plain", sum(bool(ends(decompose(r).links) - r.truth) for r in runs)])
 
 
 def rand_index(d: ilf.Decomposition, truth: object) -> float:
@@ -117,7 +117,7 @@ def subgroups(real: Path | None) -> None:
             print_row([name, rand_index(ilf.decompose(X, labels), [item[0] for item in Y])], 2)
 
 
-def sizes(real: Path | None) -> None:
+def sizes() -> None:
     ratios = np.array([0.1, 0.4, 1, 2, 5, 20] * 3)
     ends = [(k, k + 1) for k in range(0, 2 * len(ratios), 2)]
     print_header(["Data", f"% of {12 * len(ratios)} intervals that cover"])
@@ -128,24 +128,6 @@ def sizes(real: Path | None) -> None:
             found = d.pairs.set_index(["source", "target"]).loc[ends]
             covered += [(found["odds_ratio_low"] <= ratios) & (ratios <= found["odds_ratio_high"])]
         print_row([variant or "plain", 100 * np.mean(covered)])
-    if real is not None:
-        _sizes_on_nhanes(real)
-
-
-def _sizes_on_nhanes(real: Path) -> None:
-    X, Y, *_ = read_real(real, "nhanes")
-    is_complete = X.notna().all(axis=1) & Y.notna().all(axis=1)
-    X, Y = X[is_complete], Y[is_complete]
-    design = pd.get_dummies(X, drop_first=True).astype(float)
-    design = (design - design.mean()) / design.std()
-    is_on = Y.max() == Y
-    offsets = []
-    for pair in ilf.decompose(X, Y).pairs.dropna(subset="odds_ratio").itertuples():
-        peer = LogisticRegression(C=np.inf, max_iter=1000)
-        peer.fit(design.assign(other=is_on[pair.target]), is_on[pair.source])
-        offsets.append(100 * abs(pair.odds_ratio / np.exp(peer.coef_[0, -1]) - 1))
-    print_header(["nhanes rows", "Pairs", "Median % off a logistic regression", "Largest"])
-    print_row([len(Y), len(offsets), np.median(offsets), max(offsets)])
 
 
 def cost() -> None:
@@ -153,9 +135,10 @@ def cost() -> None:
     ilf.decompose(*planted.network("chain", 5, 0)[:2])
     for name in LARGE_SETS:
         data = ilf.datasets.fetch(name)
-        run = partial(find_factors, Sample.from_data(data.X, data.Y), Settings(), Workers(1))
-        times = [[cpu_seconds(partial(run, inside=i))[0] for i in (False, True)] for _ in range(3)]
-        without, with_inside = np.min(times, axis=0)
+        sample = Sample.from_data(data.X, data.Y)
+        run = partial(find_factors, sample, Settings(), Workers(1), inside=False)
+        without, record = cpu_seconds(run)
+        with_inside = without + cpu_seconds(record.measured)[0]
         print_row([name, without, with_inside, with_inside / without], 2)
 
 
@@ -165,7 +148,7 @@ if __name__ == "__main__":
         "links": links,
         "errors": errors,
         "subgroups": partial(subgroups, arguments.real),
-        "sizes": partial(sizes, arguments.real),
+        "sizes": sizes,
         "cost": cost,
     }
     for part in arguments.parts or parts:

@@ -3,11 +3,12 @@
     python benchmarks/sizes.py links edges peers modifiers counts --real FOLDER
 
 The synthetic data are from known_sizes.py and counted.py, with seeds that the methods were not
-tuned on. The peer of ``peers`` needs statsmodels.
+tuned on. ``peers`` and ``modifiers`` need statsmodels.
 """
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import known_sizes
 import numpy as np
 import pandas as pd
 from common import print_header, print_row
+from inside import decompose, ends, f1, seeds
 from planted import Planted
 from real_sets import parse_arguments, read_real
 from scipy import stats
@@ -24,16 +26,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import ilf
 
-FIRST_SEED = 1000
 RATIOS = [0.1, 0.3, 0.5, 2, 5, 20]
-
-
-def seeds(number: int) -> range:
-    return range(FIRST_SEED, FIRST_SEED + number)
-
-
-def decompose(data: Any) -> ilf.Decomposition:
-    return ilf.decompose(data.X, data.Y, groups=data.groups, sample_weight=data.weights)
 
 
 def coverage(runs: Iterable[Planted], member: str) -> list[Any]:
@@ -52,7 +45,8 @@ def links() -> None:
     print_header(["Ising models", "Rows", "Links", "% that cover", "Median error of the log"])
     cases = [("plain", 1000), ("plain", 5000), *((d, 3000) for d in known_sizes.DESIGNS[1:])]
     for design, n_rows in cases:
-        kinds = zip(("random", "grid", "loops") * 4, seeds(12), strict=True)
+        n_runs = 24 if design == "groups" else 12
+        kinds = zip(cycle(("random", "grid", "loops")), seeds(n_runs))
         runs = (known_sizes.ising(kind, 20, seed, design, n_rows) for kind, seed in kinds)
         print_row([design, n_rows, *coverage(runs, "links")])
 
@@ -60,35 +54,49 @@ def links() -> None:
 def edges() -> None:
     print_header(["100 labels", "Edges", "% that cover", "Median error of the log"])
     for design in known_sizes.DESIGNS:
-        runs = (known_sizes.pairs((RATIOS * 9)[:50], seed, design, 3000) for seed in seeds(6))
+        own_seeds = seeds(8 if design == "groups" else 4)
+        runs = (known_sizes.pairs((RATIOS * 9)[:50], seed, design, 3000) for seed in own_seeds)
         print_row([design, *coverage(runs, "edges")])
 
 
 def modifiers(real: Path | None) -> None:
-    print_header(["Odds ratios", "Design", "Feature", "Runs", "% that name it", "% with another"])
-    cases = [((3, 3), design, True, 200) for design in ("plain", "weights", "groups")]
-    cases += [((4, 2), "plain", True, 100), ((4, 2), "plain", False, 100)]
-    for ratios, design, is_binary, n_runs in cases:
-        right = wrong = 0
+    print_header(["A constant odds ratio", "Runs", "% that name a modifier"])
+    for design, n_runs in (("plain", 200), ("weights", 200), ("groups", 100)):
+        runs = (known_sizes.modified((3, 3), seed, design, 3000) for seed in seeds(n_runs))
+        print_row([design, n_runs, 100 * np.mean([len(decompose(r).modifiers) > 0 for r in runs])])
+    print_header(["4 against 2, by", "Pairs", "Runs", "% that find it", "% by an oracle"])
+    for is_binary, n_pairs, n_runs in ((True, 1, 100), (True, 3, 100), (False, 3, 50)):
+        own = []
+        by_oracle = []
         for seed in seeds(n_runs):
-            found = decompose(known_sizes.modified(ratios, seed, design, 3000, is_binary)).modifiers
-            is_true = (found["source"] == 0) & (found["feature"] == 0) & (ratios[0] != ratios[1])
-            right += is_true.any()
-            wrong += not is_true.all()
-        feature = "0 or 1" if is_binary else "a number"
-        print_row([ratios, design, feature, n_runs, 100 * right / n_runs, 100 * wrong / n_runs])
+            data = known_sizes.modified((4, 2), seed, "plain", 3000, is_binary)
+            found = ilf.decompose(data.X, data.Y[:, : 2 * n_pairs]).modifiers
+            own.append(len(found.query("source == 0 and feature == 0")) > 0)
+            by_oracle.append(_oracle_p(data) * n_pairs * data.X.shape[1] <= 0.05)
+        feature = "a feature of 0 or 1" if is_binary else "the sign of a number"
+        print_row([feature, n_pairs, n_runs, 100 * np.mean(own), 100 * np.mean(by_oracle)])
     if real is not None:
         print(decompose(read_real(real, "nih_xrays")).modifiers.to_string())
+
+
+def _oracle_p(data: Planted) -> float:
+    """Wald's test of the interaction in the true logistic model."""
+    from statsmodels.api import Logit
+
+    a = data.Y[:, 0]
+    is_high = data.X[:, 0] > 0
+    design = np.column_stack([a * is_high, a, is_high, data.X[:, 1:], np.ones(len(a))])
+    return float(Logit(data.Y[:, 1], design).fit(disp=False).pvalues[0])
 
 
 def counts() -> None:
     sizes = (6, 4, 1, 1)
     factor = np.repeat(range(len(sizes)), sizes)
-    header = ["Labels", "Runs of 30 with a false edge", "Adjusted Rand index", "F1 of links"]
-    print_header([*header, "F1 of a graphical lasso"])
+    header = ["Labels", "Runs of 20 with a false edge", "Adjusted Rand index", "F1 of links"]
+    print_header([*header, "F1 of a graphical lasso", "Told the features' shapes"])
     for kind in counted.KINDS:
         found = []
-        for seed in seeds(30):
+        for seed in seeds(20):
             data = counted.chains(kind, sizes, seed)
             d = decompose(data)
             own = {label: k for k, labels in enumerate(d.factors) for label in labels}
@@ -96,10 +104,11 @@ def counts() -> None:
                 "false": any(factor[a] != factor[b] for a, b in ends(d.edges)),
                 "rand": adjusted_rand_score(factor, [own[label] for label in d.labels]),
                 "own": f1(ends(d.links), data.truth),
-                "peer": f1(lasso_links(data), data.truth),
+                "peer": f1(lasso_links(data, knows_shapes=False), data.truth),
+                "told": f1(lasso_links(data, knows_shapes=True), data.truth),
             })  # fmt: skip
         table = pd.DataFrame(found)
-        print_row([kind, table["false"].sum(), *table[["rand", "own", "peer"]].mean()], 3)
+        print_row([kind, table["false"].sum(), *table[["rand", "own", "peer", "told"]].mean()], 3)
     print_header(["Poisson-lognormal counts, 300 rows", "True pairs found, of 100", "False"])
     readings = {"as they are": np.asarray, "as quintiles": _quintiles, "as presence": np.sign}
     for name, read in readings.items():
@@ -111,19 +120,16 @@ def counts() -> None:
         print_row([name, n_true, n_false])
 
 
-def ends(table: pd.DataFrame) -> set[tuple[int, int]]:
-    return set(zip(table["source"], table["target"], strict=True))
+def lasso_links(data: Planted, knows_shapes: bool) -> set[tuple[int, int]]:
+    """A graphical lasso of the labels' normal scores less a linear fit on X, by extended BIC.
 
-
-def f1(found: set[tuple[int, int]], truth: set[tuple[int, int]]) -> float:
-    return 2 * len(found & truth) / (len(found) + len(truth))
-
-
-def lasso_links(data: Planted) -> set[tuple[int, int]]:
-    """A graphical lasso of the labels' normal scores less a linear fit on X, by extended BIC."""
+    With ``knows_shapes`` that fit is also given the generator's own curves and product.
+    """
     n_rows, n_labels = data.Y.shape
     scores = stats.norm.ppf((stats.rankdata(data.Y, axis=0) - 0.5) / n_rows)
-    design = np.column_stack([np.ones(n_rows), data.X])
+    x = data.X.T
+    shapes = [abs(x[0]), x[1] * x[2], np.sin(2 * x[3])] if knows_shapes else []
+    design = np.column_stack([np.ones(n_rows), data.X, *shapes])
     correlations = np.corrcoef((scores - design @ np.linalg.lstsq(design, scores)[0]).T)
 
     def criterion(precision: np.ndarray) -> float:
@@ -154,7 +160,10 @@ def peers(real: Path) -> None:
         ]
         _print_comparison(name, "edges", given_x)
         given_all = [
-            (link.odds_ratio, peer.interval(link.source, link.target, _neighbours(d, link) - nones))
+            (
+                link.odds_ratio,
+                peer.interval(link.source, link.target, _other_labels(d, link) - nones),
+            )
             for link in d.links.query("kind == 'test' and not per_step").dropna().itertuples()
         ]
         _print_comparison(name, "links", given_all)
@@ -210,7 +219,7 @@ class _Peer:
         return np.exp(fit.params[0] + np.array([-1.96, 0, 1.96]) * error)
 
 
-def _neighbours(d: ilf.Decomposition, link: Any) -> set[Any]:
+def _other_labels(d: ilf.Decomposition, link: Any) -> set[Any]:
     """All other labels of the link's factor."""
     (factor,) = (factor for factor in d.factors if link.source in factor)
     return set(factor) - {link.source, link.target}

@@ -215,8 +215,10 @@ class Description:
         """Edges between labels that no chain of links joins, where no third label can be the cause.
 
         That is so if no label has an edge with both, or if the sign of the edge changes with a
-        feature, which the links' own models cannot see. The edge's test then counts.
+        feature, which the links' own models cannot see. The edge's test then counts. An edge whose
+        sign changes with a third label, as in a parity, is a link even beside a chain.
         """
+        pairs = {(link.first, link.second) for link in links}
         linked = nx.utils.UnionFind()
         for link in links:
             linked.union(link.first, link.second)
@@ -225,9 +227,11 @@ class Description:
         first, second = (ends[positions].tolist() for ends in np.triu_indices(len(self.names), 1))
         found = []
         for a, b, position in zip(first, second, positions, strict=True):
-            if linked[a] == linked[b]:
+            modifier = self.pairs.modifier[position]
+            changes_sign = self.pairs.sign[position] == 0 and modifier >= 0
+            is_of_parity = changes_sign and modifier < len(self.names) and (a, b) not in pairs
+            if linked[a] == linked[b] and not is_of_parity:
                 continue
-            changes_sign = self.pairs.sign[position] == 0 and self.pairs.modifier[position] >= 0
             if changes_sign or not (self.edges[a] & self.edges[b]).any():
                 linked.union(a, b)
                 found.append(self._as_link(a, b, "test"))

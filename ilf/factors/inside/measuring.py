@@ -104,7 +104,7 @@ def look_inside(
 
     ``settings`` holds a whole number as its seed. ``schema`` spells the features' values.
     """
-    all_rows = for_all_rows(LabelResiduals.of(sample, marginals), sample, marginals)
+    all_rows = for_all_rows(LabelResiduals.of(sample, marginals), marginals)
     # Counts and losses are of all rows. Tests and ratios are of those that edges are tested on.
     blanks = find_blanks(sample, marginals)
     data = all_rows.with_blanks(blanks)
@@ -112,7 +112,7 @@ def look_inside(
     steady = without_drift(sample, marginals)
     for_links = data
     if steady is not marginals:
-        for_links = for_all_rows(LabelResiduals.of(sample, steady), sample, steady)
+        for_links = for_all_rows(LabelResiduals.of(sample, steady), steady)
         for_links = for_links.with_blanks(blanks)
     seen = _seen_sets(sample)
     cut = findings.cut(settings.alpha, settings.min_effect)

@@ -14,21 +14,25 @@ from itertools import combinations, islice
 import numpy as np
 
 from ilf._numerics.logistic import fit_newton, sigmoid
-from ilf.data.sample import Sample
 from ilf.factors.inside.residuals import EDGE, LabelResiduals
 from ilf.marginals import Marginals
 from ilf.marginals.given_labels import HELD_PRECISION
 from ilf.marginals.scores import PRECISION
 
+#: Groups whose sizes vary by under this share of their mean are weighted down alike, and a refit
+#: would only add noise. Tuned.
+_ALIKE = 0.25
 #: The features that the label models use most come first, up to this many strata in all.
 _MOST_STRATA = 40
 #: A model gets one stratum for so many rows of its rarer value: the usual rule against overfitting.
 _ROWS_PER_STRATUM = 10
 
 
-def for_all_rows(data: LabelResiduals, sample: Sample, marginals: Marginals) -> LabelResiduals:
-    """The same with recalibrated probabilities, if the rows have groups."""
-    if sample.groups is None or marginals.within is not None:
+def for_all_rows(data: LabelResiduals, marginals: Marginals) -> LabelResiduals:
+    """The same with recalibrated probabilities, if the rows have groups of unequal size."""
+    if data.clusters is None or marginals.within is not None:
+        return data
+    if data.clusters.sizes.std() < _ALIKE * data.clusters.sizes.mean():
         return data
     rows = marginals.strata.rows
     indicators = _indicators(marginals)

@@ -126,6 +126,7 @@ def test_blank_features_neither_make_a_ratio_nor_hide_a_row_from_the_counts():
 
 def test_an_edge_of_a_parity_has_its_third_label_and_no_ratio():
     a, b = np.random.default_rng(0).random((2, 1000)) < 0.5
-    edges = ilf.decompose(None, np.column_stack([a, b, a ^ b])).edges
-    assert len(edges) > 1 and edges["odds_ratio"].isna().all()
+    d = ilf.decompose(None, np.column_stack([a, b, a ^ b]))
+    edges = d.edges
+    assert len(edges) == len(d.links) == 3 and edges["odds_ratio"].isna().all()
     assert (edges["source"] + edges["target"] + edges["modifier"] == 3).all()
