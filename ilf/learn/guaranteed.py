@@ -1,5 +1,6 @@
 """What both guarantees share: a fitted model inside, and held-out rows to judge it by."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -21,7 +22,7 @@ from ilf.data.subjects import find_subject, subject_numbers
 from ilf.decision.conditioning import as_states
 from ilf.decision.product import Tables
 from ilf.decision.table import UNKNOWN
-from ilf.learn.base import LabelSetClassifier, tables_by_chunk
+from ilf.learn.base import LabelSetClassifier, LossClassifier, tables_by_chunk
 from ilf.learn.targets import split_off_new_tags
 
 #: Rows look like training rows if the model errs on them less than this share of what it expects,
@@ -88,8 +89,20 @@ class Guaranteed(BaseEstimator):
         -------
         ndarray of shape (rows, labels)
         """
-        check_is_fitted(self)
-        return LabelSetClassifier.predict(self.model, X)
+        return self._most_probable().predict(X)
+
+    def predict_tags(self, X: Any) -> list[list[Any]]:
+        """The names of the labels that `predict` turns on, for each row.
+
+        Parameters
+        ----------
+        X : as the model takes it
+
+        Returns
+        -------
+        list of lists
+        """
+        return self._most_probable().predict_tags(X)
 
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and not name.startswith("_") and hasattr(self.model, name):
@@ -102,6 +115,13 @@ class Guaranteed(BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         """The model stays fitted, since `fit` does not train it."""
         return type(self)(**self.get_params(deep=False))
+
+    def _most_probable(self) -> LabelSetClassifier:
+        """The model under the subset 0/1 loss, which is what the promises are about."""
+        check_is_fitted(self)
+        if not isinstance(self.model, LossClassifier):
+            return self.model
+        return copy.copy(self.model).set_params(loss="subset_zero_one", beta=1.0)
 
     def _read_held_out(self, X: Any, Y: Any, weights: Any, groups: Any) -> HeldOut:
         """Begin a fit."""

@@ -75,6 +75,8 @@ def test_any_model_is_wrapped_and_saved(unfitted, tmp_path):
     is_accepted = selective.accept(X)
     assert is_accepted.mean() > 0.2
     assert (selective.predict(X) != Y).any(axis=1)[is_accepted].mean() < 0.23
+    tags = [np.compress(labels, NAMES).tolist() for labels in selective.predict(X)]
+    assert selective.predict_tags(X) == tags
     lists = conformal.candidates(X)
     is_listed = [labels in sets for labels, sets in zip(Y, lists, strict=True)]
     assert conformal.covers(X, Y).tolist() == is_listed
