@@ -1,4 +1,4 @@
-"""The two-sided tail of S = Σ_i c_i (y_i - p_i), for independent y_i drawn as Bernoulli(p_i).
+"""Twice the tail of S = Σ_i c_i (y_i - p_i), for independent y_i drawn as Bernoulli(p_i).
 
 Where the p_i are small, S is far from normal: one coincidence of two rare events is many standard
 deviations, and yet not unlikely. Both approximations here allow for that.
@@ -13,6 +13,7 @@ from ilf._utils.jit import kernel
 
 #: The search for the saddlepoint stops within a tenth of a standard deviation, or after these
 #: steps.
+_TOLERANCE = 0.1
 _MOST_STEPS = 12
 #: It keeps t · c below this, where the exponential is still far from overflowing.
 _LARGEST_TILT = 40.0
@@ -64,7 +65,7 @@ def saddlepoint_log_tail(
     t = min(math.log1p(target * step / variance) / step, high / 2)
     exponent = 0.0
     curvature = 0.0
-    for _ in range(_MOST_STEPS):
+    for n_steps in range(1, _MOST_STEPS + 1):
         cumulant = 0.0
         slope = 0.0
         curvature = 0.0
@@ -84,7 +85,7 @@ def saddlepoint_log_tail(
                 slope += counts[row] * value * (tilted - chance)
                 curvature += counts[row] * value * value * tilted * (1 - tilted)
         exponent = min(exponent, cumulant - t * target)
-        if (target - slope) ** 2 < 0.01 * curvature:
+        if (target - slope) ** 2 < _TOLERANCE**2 * curvature or n_steps == _MOST_STEPS:
             break
         if slope < target:
             low = t

@@ -6,6 +6,9 @@ import numpy as np
 
 from ilf._utils.jit import helper, kernel
 
+#: At -1 a Poisson count would be 0, the least that it can be.
+_LEAST_EXCESS = -0.99
+
 
 @kernel
 def chi2_log_tail(statistic: float, df: float) -> float:
@@ -77,8 +80,7 @@ def skewed_deviance(total: float, variance: float, third: float) -> float:
     if variance <= 0:
         return 0.0
     excess = total * third / (variance * variance)
-    if excess < -0.99:
-        excess = -0.99
+    excess = max(excess, _LEAST_EXCESS)
     if abs(excess) < 1e-4:
         return total * total / variance
     return (

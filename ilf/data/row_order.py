@@ -1,6 +1,7 @@
 """Whether a table is sorted by its labels, so that its order says nothing about time or place."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ _MOST_STRAYS = 0.1
 _FEWEST_SHUFFLED_STRAYS = 10
 #: A value may have this many runs, as when a sorted training set and test set are joined.
 _RUNS_PER_VALUE = 2
+#: A key that holds neither end of the table may be one burst of a label. Such keys count only if
+#: their runs hold this share of the rows together.
+_LEAST_SHARE = 0.05
 #: A feature is an outer sort key if it changes this much less often than in a shuffled table.
 _RARELY = 0.2
 
@@ -40,7 +44,12 @@ def is_sorted_by_labels(sample: Sample) -> bool:
     noise = np.random.default_rng(0).random(sample.n_rows)
     for blocks in _outer_keys(sample):
         shuffle = np.lexsort((noise, blocks))
-        if any(_is_sorted(key, blocks, shuffle) for key in codes):
+        is_end = (np.diff(blocks, prepend=-1) != 0) | (np.diff(blocks, append=-1) != 0)
+        in_runs = np.zeros(sample.n_rows, dtype=bool)
+        for key in codes:
+            if _has_few_strays(key, blocks, shuffle):
+                in_runs |= key != np.bincount(key).argmax()
+        if (in_runs & is_end).any() or in_runs.mean() >= _LEAST_SHARE:
             return True
     return False
 
@@ -49,9 +58,10 @@ def _outer_keys(sample: Sample) -> Iterator[np.ndarray]:
     """Each row's block: first the whole table, then the runs of the groups or of a feature."""
     yield np.zeros(sample.n_rows, dtype=np.int64)
     columns = [] if sample.groups is None else [sample.groups]
-    if not sparse.issparse(sample.features):
-        columns += list(sample.features.T)
-    for column in columns:
+    features = sample.feature_indices
+    if sparse.issparse(sample.features):  # a rarer column sets too few rows apart
+        features = features[np.diff(sample.features.indptr) >= _LEAST_SHARE * sample.n_rows]
+    for column in chain(columns, map(sample.column, features)):
         changes = column[1:] != column[:-1]
         if changes.any() and changes.mean() < _RARELY:
             shares = pd.Series(column).value_counts(normalize=True).to_numpy()
@@ -59,7 +69,7 @@ def _outer_keys(sample: Sample) -> Iterator[np.ndarray]:
                 yield np.append(0, np.cumsum(changes))
 
 
-def _is_sorted(key: np.ndarray, blocks: np.ndarray, shuffle: np.ndarray) -> bool:
+def _has_few_strays(key: np.ndarray, blocks: np.ndarray, shuffle: np.ndarray) -> bool:
     n_strays = _count_strays(key, blocks)
     if n_strays > _MOST_STRAYS * (len(key) - np.bincount(key).max()):
         return False
@@ -69,11 +79,10 @@ def _is_sorted(key: np.ndarray, blocks: np.ndarray, shuffle: np.ndarray) -> bool
 
 def _count_strays(key: np.ndarray, blocks: np.ndarray) -> int:
     """The rows of the commonest value do not count: they only fill the room between the others."""
-    cells = blocks * (key.max() + 1) + key
+    cells = blocks * (key.max() + 1) + key  # a cell is one value within one block
     starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    is_counted = key[starts] != np.bincount(key).argmax()
-    lengths = np.diff(starts, append=len(key))[is_counted]
-    cell_of_run = cells[starts][is_counted]
-    order = np.lexsort((-lengths, cell_of_run))
-    rank = np.arange(len(order)) - np.searchsorted(cell_of_run[order], cell_of_run[order])
-    return int(lengths[order][rank >= _RUNS_PER_VALUE].sum())
+    runs = pd.DataFrame({"cell": cells[starts], "length": np.diff(starts, append=len(key))})
+    runs = runs[key[starts] != np.bincount(key).argmax()]
+    longest_first = runs.sort_values("length", ascending=False)
+    is_further = longest_first.groupby("cell").cumcount() >= _RUNS_PER_VALUE
+    return int(longest_first["length"][is_further].sum())

@@ -15,6 +15,7 @@ from ilf.independence.base import Evidence, IndependenceTest
 def composition(context: RuleContext, boundaries: tuple[Group, ...] | None = None) -> Findings:
     """Test each pair given X, or given each label's boundary in X. Correct under Composition.
 
+    The default test is given all of X, so there the boundaries only describe the labels.
     Without that assumption it can split a factor, such as four labels bound by parity, but it
     never merges two. It makes one boundary search and one batched query per label. With count
     tests this is ILF-Compo (Gasse, Aussem and Elghazel, 2015), to which ilf adds the correction

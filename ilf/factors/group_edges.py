@@ -12,7 +12,7 @@ from ilf.independence.base import Evidence
 #: The part of alpha that goes to pairs. Triples and groups share the rest. Any split holds the
 #: level; this one was tuned for power on the synthetic generators.
 PAIR_SHARE = 0.85
-#: Later rounds would get under a seventieth of the groups' part.
+#: A later round would get a ninetieth of the groups' part, or less.
 _MOST_ROUNDS = 8
 
 

@@ -1,8 +1,8 @@
 """Blank features. What a blank hides from two labels' models looks like dependence between them.
 
-A feature with the deviance D in a label's model, over the n rows that have it, is worth h = D / n
-to a row: there it moves the probability by about √(h p (1 - p)). A row's blanks hide the sum of
-their h. Two labels that lose the same h in each of m rows get a false z-score of Σ h / √m.
+A feature with the deviance D = -2 log p in a label's model, over the n rows that have it, is worth
+h = D / n to a row: there it moves the probability by about √(h p (1 - p)). A row's blanks hide the
+sum of their h. Two labels that lose the same h in each of m rows get a false z-score of Σ h / √m.
 
 So a label is tested on the rows whose blanks hide least, and the rest of what they hide counts as
 model error. As many rows are kept as make the test strongest: m / (1 + z² / 2) is greatest.
@@ -41,8 +41,9 @@ def find_blanks(sample: Sample, models: Marginals) -> Blanks | None:
         is_observed = sample.rows_with([label])
         deviances = -2 * np.array([log_p.get(v, 0.0) for v in variables.tolist()])
         # What a model of all features gains on the chosen ones is spread over the others.
+        gain, _ = models.gains[label]
         is_other = deviances == 0
-        deviances[is_other] = 2 * max(models.gains[label, 0], 0) / max(is_other.sum(), 1)
+        deviances[is_other] = 2 * max(gain, 0) / max(is_other.sum(), 1)
         n_rows = np.maximum(share_known * is_observed[models.strata.rows].sum(), 1)
         hidden[label] = is_blank @ (deviances / n_rows)
         if is_observed.any():

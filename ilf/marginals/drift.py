@@ -39,8 +39,7 @@ _MEAN_PRECISION = 0.1
 
 def without_drift(sample: Sample, models: Marginals) -> Marginals:
     """The same models, with each drifting label's given its earlier rows too."""
-    if models.within is not None:  # its residuals are not held out, so they correlate anyway
-        return models
+    tested = models.within or models
     answers = models.dichotomies.sample
     past = _Past(sample)
     weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
@@ -48,18 +47,20 @@ def without_drift(sample: Sample, models: Marginals) -> Marginals:
     drifting = [
         k
         for k, y in enumerate(answers.labels.T)
-        if past.predicts(y, models.p[k], weights * answers.rows_with([k]))
+        if past.predicts(y, tested.p[k], weights * answers.rows_with([k]))
     ]
     if not drifting or is_sorted_by_labels(sample):
         return models
-    p = models.p.copy()
-    quarter_p = models.quarter_p.copy()
-    is_in_quarter = np.arange(sample.n_rows) % 4 == 0
+    p = tested.p.copy()
+    quarter_p = tested.quarter_p.copy()
+    is_every_fourth = np.arange(sample.n_rows) % 4 == 0
     for k in drifting:
         y = np.ascontiguousarray(answers.labels[:, k])
         own = weights * answers.rows_with([k])
         p[k] = past.refit(y, p[k], own, remembered=own)
-        quarter_p[k] = past.refit(y, quarter_p[k], own, remembered=own * is_in_quarter)
+        quarter_p[k] = past.refit(y, quarter_p[k], own, remembered=own * is_every_fourth)
+    if models.within is not None:
+        return replace(models, within=models.within._replace(p=p, quarter_p=quarter_p))
     return replace(models, p=p, quarter_p=quarter_p)
 
 
@@ -97,7 +98,10 @@ class _Past:
     def refit(
         self, y: np.ndarray, p: np.ndarray, weights: np.ndarray, remembered: np.ndarray
     ) -> np.ndarray:
-        """p', with the earlier rows weighted by ``remembered``. u = Σ e / (Σ v + 1) is a logit."""
+        """p', with the earlier rows weighted by ``remembered``.
+
+        u = Σ (y - p) / (Σ p (1 - p) + 1) is the logit's recent shift, under a normal prior.
+        """
         p = p.clip(1e-6, 1 - 1e-6)
         logits = np.log(p / (1 - p))
         means = self.sums(remembered * (y - p)) / (self.sums(remembered * p * (1 - p)) + 1)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import expit
 
 import ilf
@@ -84,6 +85,25 @@ def test_drift_along_the_rows_makes_no_edge_and_hides_none(drift):
         X = rng.normal(size=(800, 2))
         found.append(edges(X, with_one_tie(X[:, :1] + drift(rng), rng)))
     assert found.count({(0, 1)}) >= 4
+
+
+def test_drift_is_taken_out_beside_a_burst_and_a_large_category():
+    found = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        town = rng.integers(40, size=800)
+        Y = drawn(walks(rng) + rng.normal(size=40)[town, None], rng)
+        burst = np.arange(800) // 15 == 20
+        found.append(edges(pd.DataFrame({"town": pd.Categorical(town)}), np.c_[Y, burst]))
+    assert found.count(set()) >= 2
+
+
+def test_a_sparse_feature_may_be_the_outer_sort_key():
+    rng = np.random.default_rng(0)
+    site = rng.integers(8, size=1000)
+    Y = with_one_tie(np.zeros((1000, 3)), rng)
+    order = np.lexsort((Y[:, 0], site))
+    assert edges(sparse.csr_array(site[order, None]), Y[order]) == {(0, 1)}
 
 
 @pytest.mark.parametrize(

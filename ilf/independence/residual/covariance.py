@@ -51,7 +51,7 @@ class CovarianceTests(NamedTuple):
     """For each pair of scores: the log p-value, and the design effect φ."""
 
     log_p: np.ndarray
-    effects: np.ndarray
+    design_effects: np.ndarray
 
 
 def covariance_tests(
@@ -59,35 +59,38 @@ def covariance_tests(
 ) -> CovarianceTests:
     """Each score of ``a`` with each of ``b``. A pair that is not ``wanted`` gets a p-value of 1."""
     weights = design.weights
-    effects = design.effects(a, b, wanted)
-    a_drawn = _cumulants(a, b, weights, effects)
-    b_drawn = _cumulants(b, a, weights, effects.T)
+    design_effects = design.design_effects(a, b, wanted)
+    a_drawn = _cumulants(a, b, weights, design_effects)
+    b_drawn = _cumulants(b, a, weights, design_effects.T)
     variance = np.maximum(a_drawn.variance, b_drawn.variance.T)
 
     total = weighted_products(a.values, b.values, weights) * wanted
-    total = ModelError.between(a, b, weights).allow_for(total, variance * effects**2) / effects
+    total = (
+        ModelError.between(a, b, weights).allow_for(total, variance * design_effects**2)
+        / design_effects
+    )
     log_p = np.maximum(
-        _log_tails(total, a_drawn, a, b, weights, effects),
-        _log_tails(total.T, b_drawn, b, a, weights, effects.T).T,
+        _log_tails(total, a_drawn, a, b, weights, design_effects),
+        _log_tails(total.T, b_drawn, b, a, weights, design_effects.T).T,
     )
 
     is_unmodelled = np.outer(~a.is_modelled, ~b.is_modelled)
     if is_unmodelled.any():
         # Two sets of labels: a normal tail, under the largest of three estimates of the variance.
-        observed = weighted_products(a.values**2, b.values**2, weights) / effects
+        observed = weighted_products(a.values**2, b.values**2, weights) / design_effects
         variance = np.maximum(observed, variance)
         log_p = np.where(is_unmodelled, chi2_log_tails(total**2 / (variance + 1e-12), 1), log_p)
-    return CovarianceTests(design.to_student(log_p), effects)
+    return CovarianceTests(design.to_student(log_p), design_effects)
 
 
 def _cumulants(
-    drawn: Scores, fixed: Scores, weights: np.ndarray, effects: np.ndarray
+    drawn: Scores, fixed: Scores, weights: np.ndarray, design_effects: np.ndarray
 ) -> _Cumulants:
     """Σ_i (w_i / φ) κ_r(drawn_i) fixed_i^r, for r = 2 and 3."""
     squares = weights * fixed.values**2
     variance = drawn.variances @ squares.T
     third = drawn.third_cumulants @ (squares * fixed.values).T
-    return _Cumulants(variance / effects, third / effects)
+    return _Cumulants(variance / design_effects, third / design_effects)
 
 
 def _log_tails(
@@ -96,7 +99,7 @@ def _log_tails(
     drawn: Scores,
     fixed: Scores,
     weights: np.ndarray,
-    effects: np.ndarray,
+    design_effects: np.ndarray,
 ) -> np.ndarray:
     """Two-sided log tails of T under the model of ``drawn``; minus infinity where it has none."""
     log_p = poisson_log_tails(total, cumulants.variance, cumulants.third)
@@ -111,6 +114,6 @@ def _log_tails(
                 cumulants.variance[i, j],
                 p=terms.p.ravel(),
                 c=np.outer(terms.coefficients, fixed.values[j]).ravel(),
-                counts=np.tile(weights / np.float32(effects[i, j]), len(terms.p)),
+                counts=np.tile(weights / np.float32(design_effects[i, j]), len(terms.p)),
             )
     return log_p

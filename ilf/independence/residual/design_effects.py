@@ -111,34 +111,34 @@ class RowDesign:
             part._inflation = self._inflation[rows]
         return part
 
-    def effects(self, a: Scores, b: Scores, wanted: np.ndarray) -> np.ndarray:
+    def design_effects(self, a: Scores, b: Scores, wanted: np.ndarray) -> np.ndarray:
         """φ for each score of ``a`` with each of ``b``; 1 for a pair that is not ``wanted``."""
-        effects = np.ones(wanted.shape)
+        design_effects = np.ones(wanted.shape)
         if self.is_simple:
-            return effects
+            return design_effects
         a_correlations = self.correlations(a.values, a.variances)
         b_correlations = self.correlations(b.values, b.variances)
         pairs = np.argwhere(wanted)
         for some in row_chunks(len(pairs), 16 * len(self.weights)):
             i, j = pairs[some].T
-            effects[i, j] = self.effects_of_products(
+            design_effects[i, j] = self.effects_of_products(
                 a.values[i] * b.values[j],
                 a.variances[i] * b.variances[j],
                 a_correlations[i] * b_correlations[j],
             )
-        return effects
+        return design_effects
 
     def effects_of_products(
         self, products: np.ndarray, variances: np.ndarray, correlations: np.ndarray
     ) -> np.ndarray:
         """φ for (pairs, rows) products, given their intraclass correlations."""
-        effects = design_effect(
+        design_effects = design_effect(
             products, variances, self.weights, self.clusters, correlations, self.df
         )
         if self._inflation is None:
-            return effects
+            return design_effects
         inflated = variances @ (self.weights * self._inflation)
-        return np.asarray(effects * (inflated + _TINY) / (variances @ self.weights + _TINY))
+        return np.asarray(design_effects * (inflated + _TINY) / (variances @ self.weights + _TINY))
 
     def correlations(self, values: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """The intraclass correlation of each row of residuals."""

@@ -37,7 +37,15 @@ _MOST_SHARPNESS = 2.5
 
 
 class ModelError(NamedTuple):
-    """For some pairs: G, κ, r and s."""
+    """The allowance's ingredients, for some pairs.
+
+    Attributes
+    ----------
+    bound : G, the most that the models' last step could add to T.
+    recent : κ, that step's share of all that they learned.
+    likeness : r, the correlation of their predictions.
+    sharpness : s, the variance that they explain over the variance that they leave.
+    """
 
     bound: np.ndarray
     recent: np.ndarray
@@ -55,13 +63,19 @@ class ModelError(NamedTuple):
             b_sums = shared_sums(of_b, a_is_observed, weights).T
             return np.asarray(np.sqrt(a_sums * b_sums))
 
+        def centred(p: np.ndarray, is_observed: np.ndarray) -> np.ndarray:
+            means = p @ weights / (is_observed @ weights + 1e-9)
+            return np.asarray(p - means[:, None] * is_observed)
+
+        a_learned = centred(a.p, a_is_observed)
+        b_learned = centred(b.p, b_is_observed)
         bound = root_sums(a.missed**2, b.missed**2)
-        learned = root_sums(a.learned**2, b.learned**2) + 1e-9
+        learned = root_sums(a_learned**2, b_learned**2) + 1e-9
         unexplained = root_sums(a.variances, b.variances) + 1e-9
         return cls(
             bound,
             recent=np.minimum(bound / learned, _MOST_RECENT),
-            likeness=weighted_products(a.learned, b.learned, weights) / learned,
+            likeness=weighted_products(a_learned, b_learned, weights) / learned,
             sharpness=np.minimum(learned / unexplained, _MOST_SHARPNESS),
         )
 

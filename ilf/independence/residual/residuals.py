@@ -55,13 +55,6 @@ class Residuals(NamedTuple):
         """The residuals of the quarter's models."""
         return self.values + self.missed
 
-    @property
-    def learned(self) -> np.ndarray:
-        """p less its mean."""
-        is_observed = self.p > 0
-        n_rows = np.maximum(is_observed.sum(axis=-1, keepdims=True), 1).astype(np.float32)
-        return np.asarray((self.p - self.p.sum(axis=-1, keepdims=True) / n_rows) * is_observed)
-
     def with_blanks(self, is_used: np.ndarray, hidden: np.ndarray) -> "Residuals":
         """Only the cells that are used, and with what blank features hide as missed too."""
         missed = np.copysign(np.sqrt(self.missed**2 + hidden * self.variances), self.missed)
@@ -102,7 +95,7 @@ class Scores:
 
     Attributes
     ----------
-    values, learned, missed : (scores, rows), the sums of the same fields of `Residuals`.
+    values, p, missed : (scores, rows), the sums of the same fields of `Residuals`.
     variances : (scores, rows), Σ_d c_d² p_d (1 - p_d).
     third_cumulants : (scores, rows), Σ_d c_d³ p_d (1 - p_d) (1 - 2 p_d).
     terms : each score's `Terms`, which give its whole distribution. They are None for a set of
@@ -110,7 +103,7 @@ class Scores:
     """
 
     values: np.ndarray
-    learned: np.ndarray
+    p: np.ndarray
     missed: np.ndarray
     variances: np.ndarray
     third_cumulants: np.ndarray
@@ -123,7 +116,7 @@ class Scores:
         one = np.ones(1, dtype=np.float32)
         return cls(
             residuals.values,
-            residuals.learned,
+            residuals.p,
             residuals.missed,
             variances,
             third_cumulants=variances * (1 - 2 * residuals.p),
@@ -138,7 +131,7 @@ class Scores:
         runs = list(map(slice, first, first[1:]))
         return cls(
             values=np.array([c[run] @ each.values[run] for run in runs]),
-            learned=np.array([c[run] @ each.learned[run] for run in runs]),
+            p=np.array([c[run] @ each.p[run] for run in runs]),
             missed=np.array([c[run] @ each.missed[run] for run in runs]),
             variances=np.array([c[run] ** 2 @ each.variances[run] for run in runs]),
             third_cumulants=np.array([c[run] ** 3 @ each.third_cumulants[run] for run in runs]),

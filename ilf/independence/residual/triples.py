@@ -21,6 +21,11 @@ _SCREENED_CELLS = 5e9
 #: A smaller rough z-score cannot pass the correction. At most so many triples are tested.
 _WORTH_TESTING = 4.0
 _MOST_TESTED = 200
+#: Keeps labels that never vary from getting a z-score by rounding.
+_LEAST_VARIANCE = 1e-3
+#: One model's error, times the other two labels' own dependence, also gives a third moment. A
+#: convention stands in for the allowance of `model_error`: a parity with 45% noise is this strong.
+_LEAST_EFFECT = 0.1
 
 
 def triple_tests(
@@ -33,11 +38,14 @@ def triple_tests(
     n_triples = math.comb(len(labels), 3) - sum(math.comb(size, 3) for size in sizes)
     if n_triples == 0:
         return []
-    step = math.ceil(len(design.weights) * len(labels) ** 3 / _SCREENED_CELLS)
-    values = residuals.values[labels, ::step] * np.cbrt(design.weights[::step])
+    n_screened = int(_SCREENED_CELLS / len(labels) ** 3)
+    rows = np.sort(np.random.default_rng(0).permutation(len(design.weights))[:n_screened])
+    values = residuals.values[np.ix_(labels, rows)] * np.cbrt(design.weights[rows])
     found = []
     for triple in labels[_promising(values, component[labels])]:
         log_p, effect = _test(residuals.take(triple), design)
+        if effect < _LEAST_EFFECT:
+            continue
         log_adjusted = min(log_p + math.log(n_triples), 0.0)
         found.append(TripleTest(tuple(triple.tolist()), log_p, log_adjusted, effect))
     return sorted(found, key=lambda test: test.log_p)
@@ -52,7 +60,7 @@ def _promising(values: np.ndarray, component: np.ndarray) -> np.ndarray:
         later = slice(first + 1, None)
         totals = (values[later] * values[first]) @ values[later].T
         variances = (squares[later] * squares[first]) @ squares[later].T
-        z = np.triu(np.abs(totals) / np.sqrt(variances + 1e-3), 1)
+        z = np.triu(np.abs(totals) / np.sqrt(variances + _LEAST_VARIANCE), 1)
         is_apart = component[later] != component[first]
         others = np.argwhere((z > _WORTH_TESTING) & np.logical_or.outer(is_apart, is_apart))
         triples.append(np.insert(others + first + 1, 0, first, axis=1))
@@ -89,7 +97,7 @@ def _product(two: Residuals, weights: np.ndarray) -> Scores:
     zeros = np.zeros_like(values)
     return Scores(
         values,
-        learned=zeros,
+        p=zeros,
         missed=zeros,
         variances=variances[None],
         third_cumulants=zeros,
