@@ -67,4 +67,4 @@ def _json_pieces(table: "pd.DataFrame") -> Iterator[str]:
         for row in chunk.astype(object).where(chunk.notna(), None).to_dict("records"):
             yield opening + json.dumps(row, ensure_ascii=False, default=str)
             opening = ",\n"
-    yield "\n]\n"
+    yield "\n]\n" if len(table) else "[]\n"

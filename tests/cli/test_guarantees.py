@@ -95,6 +95,7 @@ def test_the_audit_keeps_ids_and_text_and_changes_nothing(cli):
 def test_an_audit_that_finds_nothing_writes_an_empty_table(cli):
     pd.DataFrame({"a": [0, 1] * 50, "b": [1, 0] * 50}).to_csv("clean.csv", index=False)
     assert cli("audit clean.csv -l a,b").table.empty
+    assert cli("audit clean.csv -l a,b --json").json == []
 
 
 def test_split_keeps_a_patient_in_one_fold(cli):
