@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
 import ilf
-from ilf.data.copies import without_copies
+from ilf.data.duplicates import without_duplicates
 from ilf.data.sample import Sample
 from ilf.datasets import make_factors, make_toy
 
@@ -46,7 +46,7 @@ def copies() -> None:
         print_row([name, *agree])
     sizes = (1, 1, 1, 1, 1), (2, 2, 1), (3, 2), (4, 1), (5,)
     toys = [make_toy(1000, size, random_state=seed) for size in sizes for seed in range(100)]
-    n_cut = sum(without_copies(Sample.from_data(toy.X, toy.Y)).n_rows < 1000 for toy in toys)
+    n_cut = sum(without_duplicates(Sample.from_data(toy.X, toy.Y)).n_rows < 1000 for toy in toys)
     print(f"\nOf the {len(toys)} toys that graph.py scores, {n_cut} lose a row as a copy.")
 
 

@@ -98,10 +98,10 @@ class Promising:
         import numpy as np
 
         from ilf._utils.settings import seed_from
-        from ilf.data.copies import grouped_by_copies
+        from ilf.data.duplicates import grouped_by_duplicates
         from ilf.data.sample import Sample
 
-        sample = grouped_by_copies(Sample.from_data(X, data.Y, groups=data.groups))
+        sample = grouped_by_duplicates(Sample.from_data(X, data.Y, groups=data.groups))
         units = np.arange(sample.n_rows) if sample.groups is None else sample.groups
         n_units = units.max() + 1
         share = min(1 / _ONE_IN, _MOST_SET_ASIDE / sample.n_rows)

@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold
 from ilf.data.sample import Sample
 
 #: More rows than this add time to judging a model, but little certainty.
-MOST_CHECK_ROWS = 20_000
+MOST_VALIDATION_ROWS = 20_000
 
 
 class Fold(NamedTuple):
@@ -61,7 +61,9 @@ def quarter_of(sample: Sample, fold: Fold, seed: Any) -> Fold:
     rng = np.random.default_rng(seed)
     train = np.sort(_draw(sample, fold.train, rng, -(-len(fold.train) // 4)))
     others = rng.permutation(_all_but(sample, train))
-    return Fold(train, np.sort(others[:MOST_CHECK_ROWS]), np.sort(others[MOST_CHECK_ROWS:]))
+    return Fold(
+        train, np.sort(others[:MOST_VALIDATION_ROWS]), np.sort(others[MOST_VALIDATION_ROWS:])
+    )
 
 
 def _all_but(sample: Sample, rows: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ilf._utils.errors import InputError, check_choice, warn
 from ilf._utils.parallel import Workers, one_thread
 from ilf._utils.settings import check_effect, check_level, check_whole
 from ilf.boundaries.searches import BOUNDARY_SEARCHES
-from ilf.data.copies import without_copies
+from ilf.data.duplicates import without_duplicates
 from ilf.data.features import FeatureSchema
 from ilf.data.folds import shuffled_rows
 from ilf.data.label_sets import label_sets, with_gaps
@@ -110,7 +110,7 @@ def rows_to_test(sample: Sample, settings: Settings) -> Sample:
         return sample
     is_default = settings.test in ("auto", "residual") or isinstance(settings.test, ResidualTest)
     tests_only_labels = settings.method != "dag" and settings.boundary == "iamb"
-    return without_copies(sample, takes_groups=is_default and tests_only_labels)
+    return without_duplicates(sample, takes_groups=is_default and tests_only_labels)
 
 
 def check_settings(given: Settings) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ilf._utils.parallel import Workers, one_thread, progress_bar
 from ilf._utils.settings import check_whole, seed_from
-from ilf.data.copies import grouped_by_copies
+from ilf.data.duplicates import grouped_by_duplicates
 from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
 from ilf.data.stratified import stratified_folds
@@ -89,7 +89,7 @@ def read_rows(X: Any, Y: Any, groups: Any = None, probabilities: Any = None) -> 
     sample = Sample.from_data(X, Y, groups=groups)
     if probabilities is not None:
         sample = with_probabilities(sample, probabilities)
-    sample = grouped_by_copies(sample)
+    sample = grouped_by_duplicates(sample)
     if probabilities is None and sample.features.shape[1] > 0:
         return sample
     features = np.zeros((sample.n_rows, 1)) if probabilities is None else sample.probabilities

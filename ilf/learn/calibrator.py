@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ilf._utils.errors import InputError
 from ilf._utils.parallel import Workers
 from ilf._utils.settings import seed_from
-from ilf.data.copies import grouped_by_copies
+from ilf.data.duplicates import grouped_by_duplicates
 from ilf.data.frames import as_pandas, check_same_order
 from ilf.data.labels import check_binary
 from ilf.data.names import align_columns
@@ -130,7 +130,7 @@ class JointCalibrator(LossClassifier):
         check_loss(self.loss, self.beta)
         check_estimator(self.estimator)
         sample = super()._read_sample(X, target, weights, groups, Y)
-        sample = grouped_by_copies(with_mean_weight_1(sample))
+        sample = grouped_by_duplicates(with_mean_weight_1(sample))
         if prepares_its_input(self.estimator):
             del self.feature_schema_
             X = _for_pipeline(X)

@@ -12,7 +12,7 @@ from ilf._utils.errors import InputError, check_choice
 from ilf._utils.parallel import Workers
 from ilf._utils.settings import seed_from
 from ilf._utils.text import counted
-from ilf.data.copies import grouped_by_copies
+from ilf.data.duplicates import grouped_by_duplicates
 from ilf.data.names import known_as
 from ilf.data.partitions import read_partition
 from ilf.data.sample import Sample
@@ -123,7 +123,7 @@ class ILFClassifier(LossClassifier):
             None if block.features is None else _named(block.features, feature_names)
             for block in grouping.blocks
         )
-        sample = grouped_by_copies(sample)
+        sample = grouped_by_duplicates(sample)
         model = fit_blocks(estimator, grouping.blocks, sample, seed, workers)
         if model.excess is not None:
             return model

@@ -13,7 +13,7 @@ import numpy as np
 from ilf._numerics.logistic import sigmoid, summed_loss
 from ilf._utils.jit import fast_kernel, helper, kernel
 from ilf.data.binning import even_cuts
-from ilf.data.folds import MOST_CHECK_ROWS, Fold
+from ilf.data.folds import MOST_VALIDATION_ROWS, Fold
 from ilf.marginals.training import Training
 
 #: The labels of one tree. Arrays are padded to this width, so that their loops vectorise.
@@ -75,7 +75,7 @@ def boost(
     n_labels = Y.shape[1]
     weights = np.ones(Y.shape, dtype=np.float32) if weights is None else weights
     train = _Rows.of(fold.train, bins, Y, logits, weights)
-    validation = _Rows.of(fold.validation[:MOST_CHECK_ROWS], bins, Y, logits, weights)
+    validation = _Rows.of(fold.validation[:MOST_VALIDATION_ROWS], bins, Y, logits, weights)
     n_bins = train.bins.max(axis=1).astype(np.int64) + 1
     slopes = np.empty((len(fold.train), 2 * MOST_LABELS), dtype=np.float32)
     trees: list[Tree] = []

@@ -12,7 +12,7 @@ from ilf._numerics.stacking import gain_from
 from ilf._numerics.tails import normal_log_tail
 from ilf._utils.parallel import Workers
 from ilf.data.binning import quantiles
-from ilf.data.folds import MOST_CHECK_ROWS
+from ilf.data.folds import MOST_VALIDATION_ROWS
 from ilf.marginals.boosting import MOST_LABELS, boost, quantile_bins
 from ilf.marginals.kernel import KernelRidge
 from ilf.marginals.network import Network, fit_network
@@ -76,7 +76,7 @@ def improve(fits: list[LabelFit], training: Training, workers: Workers) -> None:
 
 
 def _validation_rows(training: Training) -> np.ndarray:
-    return training.folds[0].validation[:MOST_CHECK_ROWS]
+    return training.folds[0].validation[:MOST_VALIDATION_ROWS]
 
 
 def _gains(

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from ilf._utils.parallel import Workers
-from ilf.data.copies import grouped_by_copies
 from ilf.data.design import Design
+from ilf.data.duplicates import grouped_by_duplicates
 from ilf.data.sample import Sample
 from ilf.learn.base import LabelSetClassifier
 from ilf.learn.joint.base_learners import BaseLearner, TrainingRows
@@ -55,7 +55,7 @@ class JointClassifier(LabelSetClassifier):
 
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> StackedModel:
         if sample.feature_schema is not None:  # a block's rows are grouped already
-            sample = grouped_by_copies(sample)
+            sample = grouped_by_duplicates(sample)
         filled = fill_gaps(training_rows(sample, seed), seed, workers)
         design = Design.fit(filled.sample.features, sample.categorical)
         return fit_stacked(filled, design, base_learners, workers)

@@ -45,7 +45,7 @@ class _Repeats(NamedTuple):
     subjects: np.ndarray | None = None
 
 
-def without_copies(sample: Sample, takes_groups: bool = True) -> Sample:
+def without_duplicates(sample: Sample, takes_groups: bool = True) -> Sample:
     """The sample with each duplicated row kept once, in its first place, and a note that says so.
 
     1. If every distinct row occurs a multiple of k times, the table was repeated k times. The
@@ -60,7 +60,7 @@ def without_copies(sample: Sample, takes_groups: bool = True) -> Sample:
     --------
     >>> X = np.random.default_rng(0).normal(size=(50, 4))
     >>> rows = [*range(50), 3, 3, 7]
-    >>> without_copies(Sample.from_data(X[rows], X[rows, :2] > 0)).n_rows
+    >>> without_duplicates(Sample.from_data(X[rows], X[rows, :2] > 0)).n_rows
     50
     """
     repeats = _find_repeats(sample)
@@ -90,7 +90,7 @@ def without_copies(sample: Sample, takes_groups: bool = True) -> Sample:
     return replace(sample, notes=(*sample.notes, *new)) if new else sample
 
 
-def grouped_by_copies(sample: Sample) -> Sample:
+def grouped_by_duplicates(sample: Sample) -> Sample:
     """All the rows, with each original and its duplicates as a group, so that they share a fold."""
     repeats = _find_repeats(sample)
     groups = repeats.originals if repeats.subjects is None else repeats.subjects
