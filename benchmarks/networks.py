@@ -1,6 +1,6 @@
 """The five rules and the boundary searches, on synthetic Bayesian networks and on public sets.
 
-python benchmarks/networks.py [rules] [boundaries] [parity] [speed]
+python benchmarks/networks.py [rules] [boundaries] [speed]
 
 ``boundaries`` runs R's bnlearn too if it finds Rscript, on the PATH or in RSCRIPT.
 """
@@ -163,28 +163,6 @@ def boundaries() -> None:
         print_row([name, *cells], 3)
 
 
-def parity_sample(seed: int, kind: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """c is a xor b, flipped in 10% of rows. Three more labels only share features."""
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(N_ROWS, 20))
-    X = X if kind == "continuous" else np.sign(X)
-    Y = rng.logistic(size=(N_ROWS, 6)) < X[:, :6] @ rng.normal(0, 0.5, (6, 6))
-    Y[:, :2] = rng.random((N_ROWS, 2)) < 0.5  # fair coins, so that no pair shows anything
-    Y[:, 2] = Y[:, 0] ^ Y[:, 1] ^ (rng.random(N_ROWS) < 0.1)
-    return pd.DataFrame(X).add_prefix("x"), pd.DataFrame(Y, columns=list("abcdef"))
-
-
-def parity() -> None:
-    print_header(["Features", "composition finds it", "sequential finds it", "check flags it"])
-    for kind in "binary", "continuous":
-        runs = []
-        for X, Y in (parity_sample(seed, kind) for seed in range(20)):
-            shortcut, safe = ilf.decompose(X, Y), ilf.decompose(X, Y, method="sequential")
-            flagged = set(ilf.check_assumptions(X, Y, shortcut).labels) >= set("abc")
-            runs.append([*(tuple("abc") in d.factors for d in (shortcut, safe)), flagged])
-        print_row([kind, *(f"{count} of 20" for count in np.sum(runs, axis=0))])
-
-
 def speed() -> None:
     timed = [rule for rule in RULES if rule not in ("composition", "exhaustive")]
     print_header(["Set", "default, CPU seconds", *(f"{rule}, ratio" for rule in timed)])
@@ -199,6 +177,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rules, boundaries, parity, speed)}
+    parts = {part.__name__: part for part in (rules, boundaries, speed)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -41,7 +41,7 @@ def join_features(
             f"It shares no column with {source}, which has {listing(second.columns)}. "
             "Give the id column the same name in both."
         )
-    second = replace(second, columns=_without_duplicates(second.columns, shared.values()))
+    second = replace(second, columns=_without_copies(second.columns, shared.values()))
     counters = [name for name in shared if _counts_rows(second, shared[name])]
     # A saved index numbers each file's own rows, so any true id comes first.
     if any(as_text(second.columns[shared[n]]).is_unique for n in shared if n not in counters):
@@ -108,7 +108,7 @@ def _on_its_side(table: Table, key: str) -> Table:
     )
 
 
-def _without_duplicates(columns: Columns, ids: Collection[str]) -> Columns:
+def _without_copies(columns: Columns, ids: Collection[str]) -> Columns:
     """Rows that are the same in every cell say nothing new."""
     if any(as_text(columns[name]).is_unique for name in ids):
         return columns
