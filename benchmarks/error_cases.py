@@ -174,7 +174,7 @@ def waves(rng: Rng) -> Case:
     return Case(X, shared_by_all(effect, rng))
 
 
-#: These were written after all tuning had stopped.
+#: These were never used for tuning.
 FRESH: dict[str, Callable[[Rng], Case]] = {
     "mixed table": mixed_table,
     "clusters": clusters,

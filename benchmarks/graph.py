@@ -1,6 +1,6 @@
 """Can the graph be trusted? The default beside ILF-Compo and a graph that ignores X.
 
-python benchmarks/graph.py [planted] [large] [toy] [null] [real]
+python benchmarks/graph.py [planted] [large] [toy] [real]
 """
 
 import sys
@@ -59,14 +59,6 @@ def toy() -> None:
         print_row([name, *(100 * score for score in scores)])
 
 
-def null() -> None:
-    print_header(["runs of 200 with a false edge", *METHODS])
-    for kind in ("linear", "wide", "rare"):
-        make = partial(make_factors, kind, 1000, (1,) * 12)
-        shares = mean_scores(f"null-{kind}", make, 200, lambda truth, found: len(set(found)) < 12)
-        print_row([kind, *(round(200 * share) for share in shares)])
-
-
 def real() -> None:
     def describe(name: str) -> list[Any]:
         data = fetch(name)
@@ -85,6 +77,6 @@ def real() -> None:
 
 if __name__ == "__main__":
     parts = {"planted": planted, "large": partial(planted, (50_000,), 3), "toy": toy}
-    parts |= {"null": null, "real": real}
+    parts |= {"real": real}
     for part in sys.argv[1:] or parts:
         parts[part]()
