@@ -93,7 +93,9 @@ class Attenuation:
         factors = noise_share / (1 - noise_share) / among.diagonal()
         through_others = (own * factors) @ (among - np.diag(among.diagonal()))
         noise = _NOISE_Z**2 * precision[0, 0] * among.diagonal() / self._n_rows
-        return np.asarray((1 + through_others * own / (own**2 + noise)).clip(0, 1))
+        # This is 1 / Ω_ac, but fades to 0 where Ω_ac is within its noise.
+        inverse = own / (own**2 + noise)
+        return np.asarray((1 + through_others * inverse).clip(0, 1))
 
 
 def _counting_noise(data: LabelResiduals, label: int) -> float:

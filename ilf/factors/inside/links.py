@@ -32,7 +32,6 @@ from ilf.factors.inside.link_sizes import LinkSizes
 from ilf.factors.inside.neighbours import Neighbourhoods
 from ilf.factors.inside.residuals import LabelResiduals
 from ilf.factors.inside.steps import is_per_step, sure_directions
-from ilf.independence.residual.model_error import ModelError
 from ilf.marginals.given_labels import GivenLabels
 
 # These constants were tuned on synthetic networks.
@@ -75,7 +74,7 @@ class _TermTests(NamedTuple):
 
     Attributes
     ----------
-    estimates : the log odds ratio, rescaled so that Wald's test of it is the test of step 3.
+    estimates : step 3's signed z-score times the standard error of the log odds ratio.
     correlations : the partial correlation.
     design_effects : what its deviance was divided by.
     """
@@ -162,7 +161,7 @@ def _test_neighbours(
         else:  # a correlation r in n rows has a deviance of about n r² / (1 - r²)
             n_rows = data.weights @ (data.sample.rows_with([other]) & is_used)
             excess = joint.excess * tests.design_effects[:, terms].mean()
-            effect = math.sqrt(excess / (excess + n_rows + 1))
+            effect = math.sqrt(excess / max(excess + n_rows, 1e-12))
         total_information = float(np.einsum("qjj->", information))
         verdicts[label, other] = _Verdict(joint.log_p, total_information, effect, joint.sign)
     return verdicts
@@ -194,11 +193,10 @@ def _test_terms(found: Neighbourhoods, label: int, models: list[GivenLabels]) ->
             design_effects[k] = data.design_effect(products, model.in_all_rows(variances))
             steps = data.dichotomies.steps[own[k]] * data.dichotomies.steps[given]
             trend_products += (is_of * steps).astype(np.float32) @ products
-        error = ModelError(errors.bound[k], errors.recent[k], errors.likeness[k])
-        evidence = error.allow_for(scores, (variances @ model.weights) * design_effects[k])
-        sizes = np.sqrt(dropped.deviance * model.variances[: len(given)])
-        sizes *= np.abs(evidence) / np.abs(scores).clip(1e-12)
-        estimates[k] = np.sign(model.log_odds_ratios[: len(given)]) * sizes
+        evidence = errors.take(k).allow_for(scores, (variances @ model.weights) * design_effects[k])
+        z = np.sign(model.log_odds_ratios[: len(given)]) * np.sqrt(dropped.deviance)
+        z *= np.abs(evidence) / np.abs(scores).clip(1e-12)
+        estimates[k] = z * np.sqrt(model.variances[: len(given)])
     # A subject's own level shows in two labels' trend more than in any one pair of dichotomies.
     of_trends = data.design_effect(trend_products, trend_products**2) @ is_of
     estimates /= np.sqrt(np.maximum(design_effects, of_trends))
@@ -233,7 +231,7 @@ def _combine(first: _Verdict, second: _Verdict) -> _Verdict:
     A hub that its many neighbours all but decide learns nothing from one more of them. So if the
     weaker z-score is as large as its model's information lets one expect, half the stronger counts.
     """
-    strong, weak = sorted((first, second))
+    strong, weak = sorted((first, second), key=lambda verdict: verdict.log_p)
     strong_z = -special.ndtri_exp(strong.log_p - math.log(2))
     weak_z = -special.ndtri_exp(weak.log_p - math.log(2))
     information_share = weak.information / strong.information

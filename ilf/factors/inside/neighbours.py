@@ -85,7 +85,7 @@ class Neighbourhoods:
             model = self.data.model_of(dichotomy, regressors)
             start = np.concatenate([selected.own, *of_terms, np.zeros(2 * len(finer))])
             model.add(range(n_fixed), start)
-            model.select(np.array([n_fixed]), self.entry_gain)
+            model.select(np.array([n_fixed]), self.entry_gain * self.data.kish_effect)
             models.append(model)
         if self.data.sample.observed is None:
             return models
