@@ -68,7 +68,8 @@ def _slot_given_up() -> AbstractContextManager[Any]:
 def _place(client: Any, value: Any, placed: Placed) -> Any:
     entry = placed.pop(id(value), None)
     if entry is None or entry[1].status != "finished":
-        entry = value, client.scatter([value], broadcast=True, hash=False)[0]
+        # Workers fetch it from each other. A broadcast can wait for ever on one that has just died.
+        entry = value, client.scatter([value], hash=False)[0]
     placed[id(value)] = entry
     if len(placed) > _MOST_KEPT:
         del placed[next(iter(placed))]

@@ -175,7 +175,14 @@ def _read_prediction(prediction: Any, schema: LabelSchema, loss: str) -> np.ndar
     check_complete(is_given, schema.names, "A prediction")
     for label in np.flatnonzero((guess >= schema.n_values).any(axis=0)):
         # Scores in place of labels would otherwise pass as values that are always wrong.
-        read_labels(pd.DataFrame(align_columns(prediction, schema.names, "label")).iloc[:, [label]])
+        column = pd.DataFrame(align_columns(prediction, schema.names, "label")).iloc[:, label]
+        numbers = pd.to_numeric(column, errors="coerce").dropna()
+        scores = numbers[(numbers % 1 != 0) & ~numbers.isin(schema.spellings[label])]
+        if len(scores):
+            raise InputError(
+                f"The prediction has the value {scores.iloc[0]} for {schema.names[label]!r}. "
+                "This loss needs labels, not scores."
+            )
     return guess
 
 

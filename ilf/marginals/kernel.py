@@ -12,9 +12,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ilf._numerics.logistic import base_logits, sigmoid
-from ilf._numerics.products import times
+from ilf._numerics.products import column_moments
 from ilf.data.chunks import row_chunks
 from ilf.data.design import as_dense
+from ilf.data.features import Matrix
 from ilf.data.folds import Fold
 from ilf.marginals.training import Training
 
@@ -36,10 +37,11 @@ class KernelRidge:
         rng = np.random.default_rng([training.seed, 4])
         shuffled = rng.permutation(training.rows)
         self._rows = np.sort(shuffled[:_MOST_ROWS])
-        landmarks = as_dense(self._X[shuffled[:_MOST_LANDMARKS]])
-        self._landmarks = np.ascontiguousarray(landmarks.T)
-        self._landmark_squares = (landmarks**2).sum(axis=1)
-        self._scale = _SHARPNESS / (2 * landmarks.var(axis=0).sum() + 1e-9)
+        landmarks = self._X[shuffled[:_MOST_LANDMARKS]]
+        self._landmarks = landmarks.T
+        self._landmark_squares = _squared_lengths(landmarks)
+        _, variances = column_moments(landmarks)
+        self._scale = _SHARPNESS / (2 * variances.sum() + 1e-9)
         self._penalty = _PENALTY * self._kernel(shuffled[:_MOST_LANDMARKS])
 
         weights = training.weights(self._rows, labels)
@@ -76,9 +78,13 @@ class KernelRidge:
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         X = self._X[rows]
-        squares = (X.power(2) if sparse.issparse(X) else X**2).sum(axis=1)
-        distances = squares[:, None] + self._landmark_squares - 2 * times(X, self._landmarks)
+        products = as_dense(X @ self._landmarks)
+        distances = _squared_lengths(X)[:, None] + self._landmark_squares - 2 * products
         return np.asarray(np.exp(-np.float32(self._scale) * distances.clip(0, 30 / self._scale)))
+
+
+def _squared_lengths(X: Matrix) -> np.ndarray:
+    return np.asarray((X.power(2) if sparse.issparse(X) else X**2).sum(axis=1))
 
 
 def _gram(basis: np.ndarray) -> np.ndarray:

@@ -179,7 +179,8 @@ def test_min_effect_ignores_trivial_dependence(data):
     ],
     ids=str,
 )
-def test_a_cut_equals_a_fresh_run(data, settings):
+def test_a_cut_equals_a_fresh_run(data, settings, monkeypatch):
+    monkeypatch.setattr("ilf.factors.repeats._MOST_ROWS", 0)  # repeats depend on the level
     first = ilf.decompose(*data, **settings)
     for change in {"alpha": 1e-12}, {"min_effect": 0.2}, {"alpha": 0.2}:
         cut, fresh = first.cut(**change), ilf.decompose(*data, **settings, **change)

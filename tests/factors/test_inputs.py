@@ -149,7 +149,7 @@ def test_gaps_and_text_categories(test):
 @each_test
 def test_sparse_features_are_never_dense_as_a_whole(test):
     rng = np.random.default_rng(0)
-    wide = sparse.random_array((4000, 2500), density=0.001, rng=rng, format="csr").sign()
+    wide = sparse.random_array((4000, 20_000), density=0.000125, rng=rng, format="csr").sign()
     labels = rng.integers(2, size=(4000, 2))
     ilf.decompose(wide[:200, :50], labels[:200], test=test)  # compiling takes memory too
     tracemalloc.start()
@@ -158,7 +158,7 @@ def test_sparse_features_are_never_dense_as_a_whole(test):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 2 * 4000 * 2500  # half of the matrix in single precision
+    assert peak < 4000 * 20_000  # a quarter of the matrix in single precision
 
 
 @pytest.mark.parametrize("backend", [CountTest(), CountTest("g"), ResidualTest()])

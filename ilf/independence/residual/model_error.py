@@ -50,7 +50,7 @@ class ModelError(NamedTuple):
     bound: np.ndarray
     recent: np.ndarray
     likeness: np.ndarray
-    sharpness: np.ndarray | float = 0.0
+    sharpness: np.ndarray
 
     @classmethod
     def between(cls, a: Residuals | Scores, b: Residuals | Scores, weights: np.ndarray) -> Self:
