@@ -20,7 +20,7 @@ def bound(a, b):
 def allowed(total, variance, G, kappa, r, s):
     shared = r**2 if total * r > 0 else 0
     size = G / (1 - kappa) ** 2
-    added = (0.55 * min(shared, 0.36) * size) ** 2 + (0.07 * s**2 * G) ** 2
+    added = (0.55 * min(shared, 0.36) * size) ** 2 + min((0.07 * s**2 * G) ** 2, 0.64 * variance)
     return np.sign(total) * max(abs(total) - 0.4 * shared * size, 0) / np.sqrt(1 + added / variance)
 
 

@@ -17,7 +17,7 @@ whose variance is added to T's own:
 
 Where the features nearly determine both labels, their models also err in the same few hard rows,
 in either direction. With s the ratio of the variance that they explain to the rest, a further
-deviation of 0.07 min(s, 2.5)² G applies whatever the signs.
+deviation of 0.07 min(s, 2.5)² G applies whatever the signs, up to 0.8 of T's own.
 """
 
 from typing import Any, NamedTuple, Self
@@ -34,6 +34,7 @@ _MOST_SHARED = 0.36
 _MOST_RECENT = 0.65
 _SHARP_DEVIATION = 0.07
 _MOST_SHARPNESS = 2.5
+_MOST_SHARP = 0.8
 
 
 class ModelError(NamedTuple):
@@ -88,6 +89,7 @@ class ModelError(NamedTuple):
         size = self.bound / (1 - self.recent) ** 2
         mean = _MEAN * shared * size
         deviation = _DEVIATION * np.minimum(shared, _MOST_SHARED) * size
-        deviation = np.hypot(deviation, _SHARP_DEVIATION * self.sharpness**2 * self.bound)
+        sharp = _SHARP_DEVIATION * self.sharpness**2 * self.bound
+        deviation = np.hypot(deviation, np.minimum(sharp, _MOST_SHARP * np.sqrt(variance)))
         excess = np.maximum(np.abs(total) - mean, 0)
         return np.asarray(np.sign(total) * excess / np.sqrt(1 + deviation**2 / (variance + 1e-12)))
