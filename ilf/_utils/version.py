@@ -1,3 +1,3 @@
 """The version, where the folders below the top can read it."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
