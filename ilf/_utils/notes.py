@@ -1,9 +1,6 @@
 """The one type of whatever ilf tells a user beside a result."""
 
-from collections.abc import Iterable
 from typing import Self
-
-from ilf._utils.errors import warn
 
 
 class Note(str):
@@ -21,10 +18,3 @@ class Note(str):
         note = super().__new__(cls, text)
         note.is_doubt = is_doubt
         return note
-
-
-def warn_of_doubts(notes: Iterable[Note]) -> None:
-    """Give an `ILFWarning` for each note that is a doubt."""
-    for note in notes:
-        if note.is_doubt:
-            warn(note)

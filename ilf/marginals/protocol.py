@@ -1,5 +1,6 @@
 """What a source of label models is given, and what it returns."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self, runtime_checkable
@@ -62,6 +63,11 @@ class Marginals:
     @property
     def logits(self) -> np.ndarray:
         return np.log(self.p / (1 - self.p))
+
+    def features_by_use(self) -> np.ndarray:
+        """Positions in the strata, with the features that most labels' models use first."""
+        uses = Counter(feature for found in self.features for feature in found)
+        return np.argsort([-uses[v] for v in self.strata.variables.tolist()], kind="stable")
 
     def held_out(self, sample: Sample, seed: int, workers: Workers) -> Self:
         return self

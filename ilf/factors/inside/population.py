@@ -7,7 +7,6 @@ the rows as a whole. So each is recalibrated on all rows, within the strata of t
     logit p' = logit p + a + b logit p + Σ_s c_s [the row is in stratum s]
 """
 
-from collections import Counter
 from dataclasses import replace
 from itertools import combinations, islice
 
@@ -57,8 +56,7 @@ def for_all_rows(data: LabelResiduals, marginals: Marginals) -> LabelResiduals:
 def _indicators(marginals: Marginals) -> np.ndarray:
     """(strata, rows). Those of single features, but for each one's commonest; then of pairs."""
     levels = marginals.strata.levels
-    uses = Counter(feature for found in marginals.features for feature in found)
-    by_use = np.argsort([-uses[v] for v in marginals.strata.variables.tolist()], kind="stable")
+    by_use = marginals.features_by_use()
     of_features: list[np.ndarray] = []
     room = _MOST_STRATA
     for feature in by_use:

@@ -9,7 +9,6 @@ depends on the features at most, however the labels' gaps go together.
 """
 
 import math
-from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
@@ -229,8 +228,7 @@ class LabelPairs:
 
     def _most_used_features(self, models: Marginals) -> Modifiers:
         """As many features as time allows, and first those that most labels' models use."""
-        uses = Counter(feature for features in models.features for feature in features)
-        by_use = np.argsort([-uses[v] for v in models.strata.variables.tolist()], kind="stable")
+        by_use = models.features_by_use()
         n_pairs = max(np.triu(self._is_informative, 1).sum(), _FEWEST_PAIRS_COUNTED)
         return make_modifiers(models.strata, by_use, _MODIFIER_WORK / n_pairs)
 
