@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
+from ilf._utils.parallel import Workers
 from ilf.data.features import FeatureSchema
 from ilf.data.label_sets import label_sets, with_gaps
 from ilf.data.sample import Sample
@@ -28,7 +29,7 @@ from ilf.factors.inside.strengths import Strengths, among, are_crowded, find_str
 from ilf.factors.inside.subgroups import find_subgroups
 from ilf.factors.inside.tree import Tree, grow_tree
 from ilf.marginals import Marginals
-from ilf.marginals.blanks import find_blanks
+from ilf.marginals.blanks import Blanks, find_blanks
 from ilf.marginals.drift import without_drift
 
 #: Links are tested on at most this many rows, as the label models learn from no more.
@@ -99,17 +100,22 @@ def look_inside(
     findings: Findings,
     settings: Settings,
     schema: FeatureSchema | None,
+    workers: Workers | None = None,
+    steady: Marginals | None = None,
+    blanks: Blanks | None = None,
 ) -> Inside:
     """Measure the links and sizes, and at the settings' level the modifiers and the trees.
 
     ``settings`` holds a whole number as its seed. ``schema`` spells the features' values.
+    ``steady`` and ``blanks`` are what the pair test made of drift and of blank features.
     """
     all_rows = for_all_rows(LabelResiduals.of(sample, marginals), marginals)
     # Counts and losses are of all rows. Tests and ratios are of those that edges are tested on.
-    blanks = find_blanks(sample, marginals)
+    if steady is None:
+        steady = without_drift(sample, marginals)
+        blanks = find_blanks(sample, marginals)
     data = all_rows.with_blanks(blanks)
     # Labels that drift would make false links. Other sizes stay given the features alone.
-    steady = without_drift(sample, marginals)
     for_links = data
     if steady is not marginals:
         for_links = for_all_rows(LabelResiduals.of(sample, steady), steady)
