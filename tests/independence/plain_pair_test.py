@@ -30,10 +30,10 @@ def tail(total, p, c):
     u = max(total * np.sum(p * (1 - p) * (1 - 2 * p) * c**3) / variance**2, -0.99)
     skew_factor = 2 * ((1 + u) * np.log1p(u) - u) / u**2 if abs(u) > 1e-4 else 1
     rough = stats.chi2.sf(total**2 / variance * skew_factor, 1)
-    if rough > 0.002 or variance > 300:
+    h = np.abs(c).max()
+    if rough > 0.002 or variance > 300 or abs(total) * h / variance < 0.5:
         return rough
     c = np.sign(total) * c
-    h = np.abs(c).max()
 
     def tilted(t):
         return p * np.exp(t * c) / (1 - p + p * np.exp(t * c))
@@ -74,5 +74,5 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
         total = allowed(products.sum() - offset, variance * share, own, kappa, r, s)
         if rows.sum() >= 2 and variance >= 0.02:
             squares.append(min(total**2, products.sum() ** 2) / variance)
-    changing_sign = stats.chi2.sf(sum(squares), len(squares))
-    return min(overall / 0.8, changing_sign / 0.2, 1)
+    changing_sign = stats.chi2.sf(sum(squares), len(squares)) / 0.2
+    return min(overall / 0.8, changing_sign if changing_sign < 0.1 else 1)

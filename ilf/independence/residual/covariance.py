@@ -34,10 +34,12 @@ from ilf.independence.residual.model_error import ModelError
 from ilf.independence.residual.residuals import Scores, weighted_products
 
 #: The saddlepoint takes passes over the rows, so it is used only where it could change an edge:
-#: for p-values below the first number, and for a variance so small that two cumulants do not fix
-#: the tail. Both were set for speed.
+#: for p-values below the first number, and where two cumulants may not fix the tail. That takes a
+#: small variance, and a tilt T h / variance of some size, with h the largest step of the sum: below
+#: this one the deviance is within about 2%. All three were set for speed.
 _SADDLEPOINT_BELOW = math.log(2e-3)
 _LARGE_VARIANCE = 300.0
+_SMALL_TILT = 0.5
 
 
 class _Cumulants(NamedTuple):
@@ -48,10 +50,11 @@ class _Cumulants(NamedTuple):
 
 
 class CovarianceTests(NamedTuple):
-    """For each pair of scores: the log p-value, and the design effect φ."""
+    """For each pair of scores: the log p-value, the design effect φ, and the models' error."""
 
     log_p: np.ndarray
     design_effects: np.ndarray
+    error: ModelError
 
 
 def covariance_tests(
@@ -65,10 +68,8 @@ def covariance_tests(
     variance = np.maximum(a_drawn.variance, b_drawn.variance.T)
 
     total = weighted_products(a.values, b.values, weights) * wanted
-    total = (
-        ModelError.between(a, b, weights).allow_for(total, variance * design_effects**2)
-        / design_effects
-    )
+    error = ModelError.between(a, b, weights)
+    total = error.allow_for(total, variance * design_effects**2) / design_effects
     log_p = np.maximum(
         _log_tails(total, a_drawn, a, b, weights, design_effects),
         _log_tails(total.T, b_drawn, b, a, weights, design_effects.T).T,
@@ -80,7 +81,7 @@ def covariance_tests(
         observed = weighted_products(a.values**2, b.values**2, weights) / design_effects
         variance = np.maximum(observed, variance)
         log_p = np.where(is_unmodelled, chi2_log_tails(total**2 / (variance + 1e-12), 1), log_p)
-    return CovarianceTests(design.to_student(log_p), design_effects)
+    return CovarianceTests(design.to_student(log_p), design_effects, error)
 
 
 def _cumulants(
@@ -104,6 +105,8 @@ def _log_tails(
     """Two-sided log tails of T under the model of ``drawn``; minus infinity where it has none."""
     log_p = poisson_log_tails(total, cumulants.variance, cumulants.third)
     needs_saddlepoint = (log_p <= _SADDLEPOINT_BELOW) & (cumulants.variance <= _LARGE_VARIANCE)
+    steps = np.outer(drawn.largest_coefficients, np.abs(fixed.values).max(axis=1))
+    needs_saddlepoint &= np.abs(total) * steps > _SMALL_TILT * cumulants.variance
     for i, terms in enumerate(drawn.terms):
         if terms is None:
             log_p[i] = -np.inf

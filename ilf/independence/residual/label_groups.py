@@ -15,15 +15,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
+from ilf.data.chunks import row_chunks
 from ilf.independence.base import Evidence
 from ilf.independence.residual.covariance import covariance_tests
 from ilf.independence.residual.design_effects import RowDesign
 from ilf.independence.residual.residuals import Residuals, Scores, weighted_products
 
 _N_TESTS = 3
-#: A smaller correlation times √rows cannot pass the correction, so it is not tested.
+#: Two sets are tested if their correlation times √rows is at least this, and more than chance
+#: gives once among all the pairs. A smaller one cannot pass the correction.
 _WORTH_TESTING = 3.0
+#: The working memory of a partial test, for each row.
+_CELLS_PER_PAIR = 32
 #: To be adjusted for all the others, a set's squared residuals must sum to this, which takes about
 #: ten rows off its usual values; and there must be so many rows for each set. Both are tuned.
 _LEAST_SQUARES = 5.0
@@ -115,13 +120,15 @@ def _partial_tests(counts: Scores, design: RowDesign) -> _Tests:
     precision = np.linalg.inv(_covariances(counts, design))
     correlation = -_as_correlations(precision)
     is_common = np.einsum("sr,sr->s", counts.values, counts.values) >= _LEAST_SQUARES
-    for pair in np.argwhere(_worth_testing(correlation, design) & np.outer(is_common, is_common)):
-        i, j = pair
-        mixing = np.linalg.solve(precision[np.ix_(pair, pair)], precision[pair]).astype(np.float32)
-        values = mixing @ counts.values
-        a = replace(counts.take(slice(i, i + 1)), values=values[:1])
-        b = replace(counts.take(slice(j, j + 1)), values=values[1:])
-        log_p[i, j] = covariance_tests(a, b, design, np.ones((1, 1), dtype=bool)).log_p.item()
+    all_pairs = np.argwhere(_worth_testing(correlation, design) & np.outer(is_common, is_common))
+    for some in row_chunks(len(all_pairs), _CELLS_PER_PAIR * len(design.weights)):
+        pairs = all_pairs[some]
+        blocks = precision[pairs[:, :, None], pairs[:, None, :]]
+        mixing = np.linalg.solve(blocks, precision[pairs]).astype(np.float32)
+        a = replace(counts.take(pairs[:, 0]), values=mixing[:, 0] @ counts.values)
+        b = replace(counts.take(pairs[:, 1]), values=mixing[:, 1] @ counts.values)
+        tests = covariance_tests(a, b, design, wanted=np.eye(len(pairs), dtype=bool))
+        log_p[pairs[:, 0], pairs[:, 1]] = tests.log_p.diagonal()
     return _Tests(log_p, correlation)
 
 
@@ -135,4 +142,5 @@ def _as_correlations(matrix: np.ndarray) -> np.ndarray:
 
 
 def _worth_testing(correlation: np.ndarray, design: RowDesign) -> np.ndarray:
-    return np.triu(np.abs(correlation) * math.sqrt(len(design.weights)) > _WORTH_TESTING, 1)
+    least_z = max(_WORTH_TESTING, -ndtri(1 / len(correlation) ** 2))
+    return np.triu(np.abs(correlation) * math.sqrt(len(design.weights)) > least_z, 1)

@@ -25,6 +25,7 @@ from ilf.independence.residual.adjusting import Adjuster
 from ilf.independence.residual.changing_sign import changing_sign_tests
 from ilf.independence.residual.covariance import covariance_tests
 from ilf.independence.residual.design_effects import RowDesign
+from ilf.independence.residual.model_error import ModelError
 from ilf.independence.residual.modifiers import Modifiers, make_modifiers
 from ilf.independence.residual.residuals import Residuals, Scores, shared_sums, weighted_products
 from ilf.independence.residual.several_values import Tables, Trends, combine
@@ -35,6 +36,9 @@ from ilf.marginals.drift import without_drift
 #: The part of a pair's alpha that goes to the overall covariance. A changing sign gets the rest.
 #: Any split holds the level; this one was tuned for power on the synthetic generators.
 _OVERALL_SHARE = 0.8
+#: A changing sign is looked at only where it could give two labels a p-value below this, which was
+#: set for speed. Elsewhere the overall covariance's p-value stands.
+_MOST_P_OF_A_SIGN = 0.1
 #: Below this sum of v_a v_b, a z-score is far from normal, and no dependence shows within strata.
 #: A convention, like an expected count of 2 in a table's cell.
 _LEAST_INFORMATION = 2.0
@@ -102,7 +106,7 @@ class LabelPairs:
         is_wanted = tables.expand(wanted)
         is_informative = self._is_informative[np.ix_(a.dichotomies, b.dichotomies)] & is_wanted
 
-        log_p, design_effects = covariance_tests(
+        log_p, design_effects, error = covariance_tests(
             Scores.each(a.residuals), Scores.each(b.residuals), self.design, is_wanted
         )
         correlations = self._correlations(
@@ -117,7 +121,8 @@ class LabelPairs:
             sign=np.sign(correlations).astype(int),
             modifier=np.full(log_p.shape, -1),
         )
-        self._add_changing_signs(cells, a, b, given, is_informative)
+        levels = np.where(is_informative, _MOST_P_OF_A_SIGN / tables.expand(tables.sizes), 0)
+        self._add_changing_signs(cells, a, b, given, levels, error)
         n_rows = shared_sums(a.is_observed(), b.is_observed(), self.design.weights)
         has_power = self._have_power(n_rows / design_effects[np.ix_(a.first[:-1], b.first[:-1])])
         df = np.where(has_power, np.nan, 0)
@@ -172,27 +177,39 @@ class LabelPairs:
         return _Side(labels, first, dichotomies, residuals)
 
     def _add_changing_signs(
-        self, cells: Evidence, a: _Side, b: _Side, given: np.ndarray, wanted: np.ndarray
+        self,
+        cells: Evidence,
+        a: _Side,
+        b: _Side,
+        given: np.ndarray,
+        levels: np.ndarray,
+        error: ModelError,
     ) -> None:
-        """For some pairs of dichotomies, put a modifier's test in ``cells`` if it is stronger."""
+        """Put a modifier's test in ``cells`` where it is stronger, and below the pair's level.
+
+        A pair of dichotomies with a level of 0 is not tried, and keeps all its alpha.
+        """
         families = [self._feature_modifiers]
         if len(given):
             most_entries = _GIVEN_ENTRIES_PER_ROW * len(self._rows)
             families.append(make_modifiers(self._label_strata, given, most_entries))
         families = [family for family in families if len(family.variable)]
-        if not families or not wanted.any():
+        is_tried = levels > 0
+        if not families or not is_tried.any():
             return
-        i, j = np.nonzero(wanted)
-        cells.log_p[i, j] = np.minimum(cells.log_p[i, j] - math.log(_OVERALL_SHARE), 0)
+        cells.log_p[is_tried] = np.minimum(cells.log_p[is_tried] - math.log(_OVERALL_SHARE), 0)
+        log_levels = np.log(levels, where=is_tried, out=np.full(levels.shape, -np.inf))
+        log_share = math.log((1 - _OVERALL_SHARE) / len(families))
         for family in families:
-            found = changing_sign_tests(a.residuals, b.residuals, wanted, family, self.design)
-            log_p = found.log_p + math.log(len(families) / (1 - _OVERALL_SHARE))
-            wins = log_p < cells.log_p[i, j]
-            winners = i[wins], j[wins]
-            cells.log_p[winners] = log_p[wins]
-            cells.effect[winners] = found.effect[wins]
-            cells.sign[winners] = found.sign[wins]
-            cells.modifier[winners] = found.modifier[wins]
+            to_beat = np.minimum(cells.log_p, log_levels) + log_share
+            found = changing_sign_tests(
+                a.residuals, b.residuals, to_beat, error, family, self.design
+            )
+            wins = found.log_p < to_beat
+            cells.log_p[wins] = found.log_p[wins] - log_share
+            cells.effect[wins] = found.effect[wins]
+            cells.sign[wins] = found.sign[wins]
+            cells.modifier[wins] = found.modifier[wins]
 
     def _trends(self, a: _Side, b: _Side, wanted: np.ndarray) -> Trends:
         """The covariance test between the residual ranks of ordered labels."""

@@ -81,7 +81,7 @@ class ModelError(NamedTuple):
         )
 
     def take(self, pairs: Any) -> "ModelError":
-        return ModelError(*(np.asarray(field, dtype=np.float32)[pairs] for field in self))
+        return ModelError(*(field[pairs] for field in self))
 
     def allow_for(self, total: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """The part of T that is evidence, on the scale on which T has this ``variance``."""

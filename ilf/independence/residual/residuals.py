@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -145,8 +145,20 @@ class Scores:
     def is_modelled(self) -> np.ndarray:
         return np.array([terms is not None for terms in self.terms])
 
-    def take(self, scores: slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[scores] for field in fields(self)))
+    @property
+    def largest_coefficients(self) -> list[float]:
+        """Each score's greatest |c_d|, or 0 if it has no terms."""
+        return [0 if terms is None else np.abs(terms.coefficients).max() for terms in self.terms]
+
+    def take(self, scores: np.ndarray) -> Self:
+        return type(self)(
+            self.values[scores],
+            self.p[scores],
+            self.missed[scores],
+            self.variances[scores],
+            self.third_cumulants[scores],
+            terms=[self.terms[k] for k in scores],
+        )
 
 
 def weighted_products(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.ndarray:

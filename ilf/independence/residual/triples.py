@@ -43,9 +43,12 @@ def triple_tests(
     values = residuals.values[np.ix_(labels, rows)] * np.cbrt(design.weights[rows])
     found = []
     for triple in labels[_promising(values, component[labels])]:
-        log_p, effect = _test(residuals.take(triple), design)
+        three = residuals.take(triple)
+        weights = design.weights * (three.p > 0).all(axis=0)
+        effect = _effect(three, weights)
         if effect < _LEAST_EFFECT:
             continue
+        log_p = _log_p(three, weights, design, hopeless=-math.log(n_triples))
         log_adjusted = min(log_p + math.log(n_triples), 0.0)
         found.append(TripleTest(tuple(triple.tolist()), log_p, log_adjusted, effect))
     return sorted(found, key=lambda test: test.log_p)
@@ -69,18 +72,24 @@ def _promising(values: np.ndarray, component: np.ndarray) -> np.ndarray:
     return np.asarray(np.concatenate(triples)[order[:_MOST_TESTED]])
 
 
-def _test(three: Residuals, design: RowDesign) -> tuple[float, float]:
-    """The log p-value and the effect."""
-    weights = design.weights * (three.p > 0).all(axis=0)
+def _effect(three: Residuals, weights: np.ndarray) -> float:
+    """The mean of e_a e_b e_c, over the product of their standard deviations."""
+    variances = three.values**2 @ weights
+    moment = three.values.prod(axis=0) @ weights * math.sqrt(weights.sum())
+    return min(float(abs(moment) / np.sqrt(variances.prod() + 1e-12)), 1.0)
+
+
+def _log_p(three: Residuals, weights: np.ndarray, design: RowDesign, hopeless: float) -> float:
+    """The largest of the three tests' log p-values; 0 as soon as one is ``hopeless``."""
     wanted = np.ones((1, 1), dtype=bool)
-    log_p = []
+    log_p = -math.inf
     for k in range(3):
         label = Scores.each(three.take(slice(k, k + 1)))
         product = _product(three.take(np.delete(np.arange(3), k)), weights)
-        log_p.append(covariance_tests(label, product, design, wanted).log_p.item())
-    variances = three.values**2 @ weights
-    moment = three.values.prod(axis=0) @ weights * math.sqrt(weights.sum())
-    return max(log_p), min(float(abs(moment) / np.sqrt(variances.prod() + 1e-12)), 1.0)
+        log_p = max(log_p, covariance_tests(label, product, design, wanted).log_p.item())
+        if log_p >= hopeless:
+            return 0.0
+    return log_p
 
 
 def _product(two: Residuals, weights: np.ndarray) -> Scores:
