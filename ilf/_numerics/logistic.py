@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ilf._numerics.descent import damped_newton
 from ilf._numerics.lbfgs import minimise
@@ -159,9 +158,13 @@ def newton_coefficients(
     offset: np.ndarray | float,
     weights: np.ndarray | None,
 ) -> np.ndarray:
-    """The β of `fit_newton` alone. That spares a pass: a short last step is taken unchecked."""
+    """The β of `fit_newton` alone. That spares a pass: a short last step is taken unchecked.
+
+    With ``columns`` of shape (regressions, k, rows), each regression has its own row of ``label``,
+    ``offset`` and ``weights``.
+    """
     coefficients, (_, _, move) = _newton(columns, label, precision, offset, None, weights, 1.0)
-    return np.asarray(coefficients - move)
+    return np.reshape(coefficients - move, columns.shape[:-1])
 
 
 def _newton(
@@ -173,30 +176,38 @@ def _newton(
     weights: np.ndarray | None,
     trusted_gain: float = 0.0,
 ) -> tuple[np.ndarray, Any]:
-    row_weights = np.ones(len(label), dtype=np.float32) if weights is None else weights
+    """Several regressions along a leading axis are one problem, with a block-diagonal Hessian."""
+    shape = columns.shape[:-1]
+    cells = label.ravel()
+    cell_weights = np.ones(label.size, dtype=np.float32) if weights is None else weights.ravel()
+    ridge = np.diag(precision)
+    # Rounding in single precision must not make the Hessian indefinite.
+    stretch = 1 + 1e-5 * np.eye(len(precision))
 
-    def evaluate(coefficients: np.ndarray) -> tuple[float, Any]:
-        logits = offset + coefficients.astype(np.float32) @ columns
-        errors, spreads = np.empty((2, len(label)), dtype=logits.dtype)
-        loss = _newton_terms(label, row_weights, logits, *_tails_and_logs(logits), errors, spreads)
-        return loss + precision @ coefficients**2 / 2, (logits, errors, spreads)
+    def evaluate(point: np.ndarray) -> tuple[float, Any]:
+        coefficients = point.reshape(shape)
+        logits = offset + (coefficients.astype(np.float32)[..., None, :] @ columns)[..., 0, :]
+        flat = logits.ravel()
+        terms = np.empty((2, len(flat)), dtype=logits.dtype)
+        loss = _newton_terms(cells, cell_weights, flat, *_tails_and_logs(flat), terms[0], terms[1])
+        errors, spreads = terms.reshape(2, *logits.shape)
+        return loss + np.vdot(precision * coefficients, coefficients) / 2, (logits, errors, spreads)
 
-    def solve(coefficients: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
+    def solve(point: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
         logits, errors, spreads = terms
-        gradient = columns @ errors + precision * coefficients
-        weighted = columns * spreads
-        hessian = (weighted @ weighted.T).astype(np.float64)
-        # Rounding in single precision must not make the Hessian indefinite.
-        hessian.flat[:: len(columns) + 1] += precision + 1e-5 * hessian.diagonal()
-        move = lapack.dgesv(hessian, gradient)[2]
-        gain = move @ gradient / 2
-        longest = np.abs(move).max()
-        is_done = gain < 0.01 or (gain < trusted_gain and longest < 0.5)
+        gradient = columns @ errors[..., None] + (precision * point.reshape(shape))[..., None]
+        weighted = columns * spreads[..., None, :]
+        hessian = (weighted @ weighted.mT) * stretch + ridge
+        move = np.linalg.solve(hessian, gradient)
+        gain = (move.mT @ gradient).max() / 2
+        longest = np.abs(move).max(axis=-2, keepdims=True)
+        is_done = gain < 0.01 or (gain < trusted_gain and longest.max() < 0.5)
         # No logit moves by much more than 3 at once: beyond that the quadratic model is useless.
-        move *= 3 / max(longest, 3)
+        move = (move * (3 / np.maximum(longest, 3))).ravel()
         return move, is_done, (logits, hessian, move * is_done)
 
-    return damped_newton(evaluate, solve, np.zeros(len(columns)) if start is None else start, 40)
+    begin = np.zeros(math.prod(shape)) if start is None else start
+    return damped_newton(evaluate, solve, begin, 40)
 
 
 @fast_kernel

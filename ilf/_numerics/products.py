@@ -23,6 +23,14 @@ def mean_squares(X: Any) -> np.ndarray:
     return np.einsum("rc,rc->c", X, X) / np.float32(len(X))
 
 
+def squared_lengths(X: Any) -> np.ndarray:
+    """Each row's sum of squares, for X dense or CSR."""
+    if sparse.issparse(X):
+        row_of_entry = np.arange(X.shape[0]).repeat(np.diff(X.indptr))
+        return np.bincount(row_of_entry, X.data**2, X.shape[0]).astype(np.float32)
+    return np.einsum("rc,rc->r", X, X)
+
+
 def column_moments(X: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and variance."""
     means = np.ones(X.shape[0], dtype=np.float32) @ X / np.float32(X.shape[0])

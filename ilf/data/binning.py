@@ -39,7 +39,8 @@ class Curves(NamedTuple):
             inner = np.linspace(0, 1, 17 if len(values) < 20_000 else 33)
             varied = values[values != 0] if 2 * np.count_nonzero(values) < len(values) else values
             shares = np.concatenate([inner, inner[1:2] / 4, 1 - inner[1:2] / 4])
-            knots = np.unique(np.append(quantiles(varied, shares), values.min()))
+            knots = np.append(quantiles(varied, shares), values.min())
+            knots = np.unique(knots.astype(values.dtype))
         n_knots = len(knots)
         if n_knots < 3:
             return cls(knots, np.empty((0, n_knots), dtype=np.float32))
@@ -53,12 +54,15 @@ class Curves(NamedTuple):
         heights = self.heights[curves]
         if 4 * len(varied := np.flatnonzero(values)) >= len(values):
             return self._between_knots(values, heights)
-        found = self._between_knots(np.zeros(1), heights).repeat(len(values), axis=1)
+        found = self._between_knots(np.zeros(1, values.dtype), heights).repeat(len(values), axis=1)
         found[:, varied] = self._between_knots(values[varied], heights)
         return found
 
     def _between_knots(self, values: np.ndarray, heights: np.ndarray) -> np.ndarray:
-        place = np.interp(values, self.knots, np.arange(len(self.knots)))
-        below = np.minimum(place.astype(np.intp), len(self.knots) - 2)
-        share = (place - below).astype(np.float32)
-        return heights.take(below, axis=1) + np.diff(heights).take(below, axis=1) * share
+        """A linear spline is its first height, plus each slope times the way gone along it."""
+        starts = self.knots[:-1, None]
+        widths = np.diff(self.knots)
+        gone = np.maximum(values, starts)
+        gone -= starts
+        np.minimum(gone, widths[:, None], out=gone)
+        return np.asarray(heights[:, :1] + (np.diff(heights) / widths) @ gone, dtype=np.float32)

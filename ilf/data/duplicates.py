@@ -220,12 +220,14 @@ def _are_rich(rows: Matrix, is_asked: np.ndarray) -> np.ndarray:
     counted = rows[:: 1 + n_cells // _MOST_COUNTED_CELLS]
     salts = _salts(width)
     cells = sparse.coo_array(counted)
-    frequencies = pd.Series(_mixed(cells.data, salts[cells.col])).value_counts()
+    counted_values = np.sort(_mixed(cells.data, salts[cells.col]))
     n_counted = counted.shape[0]
     zero_surprise = -np.log1p(-np.bincount(cells.col, minlength=width) / (n_counted + 1))
 
     cells = sparse.coo_array(rows[is_asked])
-    others = frequencies.reindex(_mixed(cells.data, salts[cells.col]), fill_value=1).to_numpy() - 1
+    values = _mixed(cells.data, salts[cells.col])
+    n_equal = counted_values.searchsorted(values, "right") - counted_values.searchsorted(values)
+    others = np.maximum(n_equal - 1, 0)
     surprise = -np.log(others / n_counted + 1 / n_rows**2) * ~np.isnan(cells.data)
     of_values = np.bincount(cells.row, surprise, cells.shape[0])
     of_zeros = zero_surprise.sum() - np.bincount(

@@ -64,7 +64,7 @@ def _outer_keys(sample: Sample) -> Iterator[np.ndarray]:
     for column in chain(columns, map(sample.column, features)):
         changes = column[1:] != column[:-1]
         if changes.any() and changes.mean() < _RARELY:
-            shares = pd.Series(column).value_counts(normalize=True).to_numpy()
+            shares = np.unique(column, return_counts=True)[1] / len(column)
             if changes.mean() < _RARELY * (1 - shares @ shares):
                 yield np.append(0, np.cumsum(changes))
 
@@ -80,9 +80,11 @@ def _has_few_strays(key: np.ndarray, blocks: np.ndarray, shuffle: np.ndarray) ->
 def _count_strays(key: np.ndarray, blocks: np.ndarray) -> int:
     """The rows of the commonest value do not count: they only fill the room between the others."""
     cells = blocks * (key.max() + 1) + key  # a cell is one value within one block
-    starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    runs = pd.DataFrame({"cell": cells[starts], "length": np.diff(starts, append=len(key))})
-    runs = runs[key[starts] != np.bincount(key).argmax()]
-    longest_first = runs.sort_values("length", ascending=False)
-    is_further = longest_first.groupby("cell").cumcount() >= _RUNS_PER_VALUE
-    return int(longest_first["length"][is_further].sum())
+    bounds = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1], True])
+    is_counted = key[bounds[:-1]] != np.bincount(key).argmax()
+    lengths = np.diff(bounds)[is_counted]
+    cell_of_run = cells[bounds[:-1]][is_counted]
+    order = np.lexsort((-lengths, cell_of_run))  # by cell, and in a cell the longest run first
+    by_cell = cell_of_run[order]
+    is_further = by_cell[_RUNS_PER_VALUE:] == by_cell[:-_RUNS_PER_VALUE]
+    return int(lengths[order][_RUNS_PER_VALUE:][is_further].sum())

@@ -11,11 +11,11 @@ from scipy import sparse
 from ilf._utils.errors import InputError
 from ilf._utils.notes import Note
 from ilf.data.conditioners import read_conditioners
-from ilf.data.design import as_dense
 from ilf.data.features import FeatureSchema, Matrix
 from ilf.data.frames import as_pandas, check_same_order, has_index
 from ilf.data.labels import LabelSchema, code_frame, read_labels
 from ilf.data.names import name_order
+from ilf.data.sparse_columns import dense_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +179,7 @@ class Sample:
             return np.where(self.observed[:, variable], self.labels[:, variable], np.nan)
         if variable < self.n_labels:
             return self.labels[:, variable]
-        return as_dense(self.features[:, [variable - self.n_labels]]).ravel()
+        return np.ascontiguousarray(dense_column(self.features, variable - self.n_labels))
 
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows."""

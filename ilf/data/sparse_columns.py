@@ -1,4 +1,4 @@
-"""pandas' sparse columns become one scipy matrix, without a dense copy."""
+"""Sparse columns: pandas' become one scipy matrix without a dense copy, and one is read back."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -35,6 +35,16 @@ def from_columns(columns: Sequence[Stored], n_rows: int) -> sparse.csc_array:
     starts = np.cumsum([0, *map(len, rows)])
     entries = np.concatenate(values, dtype=np.float64), np.concatenate(rows), starts
     return sparse.csc_array(entries, shape=(n_rows, len(columns)))
+
+
+def dense_column(matrix: np.ndarray | sparse.csc_array, column: int) -> np.ndarray:
+    """One column of a dense or CSC matrix. SciPy's indexing takes a hundred times as long."""
+    if isinstance(matrix, np.ndarray):
+        return matrix[:, column]
+    stored = slice(matrix.indptr[column], matrix.indptr[column + 1])
+    values = np.zeros(matrix.shape[0], dtype=matrix.dtype)
+    values[matrix.indices[stored]] = matrix.data[stored]
+    return values
 
 
 @cache

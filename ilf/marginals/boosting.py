@@ -153,7 +153,8 @@ def _new_tree(bins: np.ndarray, n_bins: np.ndarray, slopes: np.ndarray, n_labels
         spans=spans,
         order=np.arange(len(slopes), dtype=np.uint32),
         moved=np.empty(len(slopes), dtype=np.uint32),
-        sums=np.zeros((_MOST_BINS + 1, 2 * MOST_LABELS), dtype=np.float32),
+        sums=np.zeros((_MOST_BINS + 2, 2 * MOST_LABELS), dtype=np.float32),
+        is_filled=np.zeros(_MOST_BINS, dtype=bool),
     )
     return tree
 
@@ -170,18 +171,20 @@ def _grow(
     order: np.ndarray,
     moved: np.ndarray,
     sums: np.ndarray,
+    is_filled: np.ndarray,
 ) -> None:
     """Fill a tree, breadth first. Node k has the rows ``order[spans[k, 0]:spans[k, 1]]``.
 
-    ``slopes`` has each row's y - p and then its p (1 - p). ``sums`` has room
-    for the slopes of each bin, and last for those of the node.
+    ``slopes`` has each row's y - p and then its p (1 - p). ``sums`` has room for the slopes of
+    each bin, then of the bins above a cut, and last of the node.
     """
     precision = np.float32(_LEAF_PRECISION)
     whole = len(sums) - 1
+    above = len(sums) - 2
     for node in range(1, len(cuts)):
         start = spans[node, 0]
         end = spans[node, 1]
-        _clear(sums, whole, whole + 1)
+        _clear(sums, whole)
         for place in range(start, end):
             _add_row(sums, whole, slopes, np.intp(order[place]))
         most = least_gain
@@ -192,22 +195,30 @@ def _grow(
         if 2 * node >= len(cuts) or end - start < _FEWEST_TO_SPLIT:
             continue
         for column in range(len(bins)):
-            _clear(sums, np.intp(0), n_bins[column])
+            # Bin 0, which holds most of a sparse column, is what the others leave of the node.
             for place in range(np.uintp(start), np.uintp(end)):
-                _add_row(sums, np.intp(bins[column, order[place]]), slopes, np.intp(order[place]))
-            for cut in range(n_bins[column] - 1):
+                own = np.intp(bins[column, order[place]])
+                if own > 0:
+                    is_filled[own] = True
+                    _add_row(sums, own, slopes, np.intp(order[place]))
+            _clear(sums, above)
+            for number in range(n_bins[column] - 1, 0, -1):
+                if not is_filled[number]:
+                    continue
+                _add_row(sums, above, sums, number)
+                _clear(sums, number)
+                is_filled[number] = False
                 gain = np.float32(0)
                 for k in range(MOST_LABELS):
-                    left = sums[cut, k]
-                    spread = sums[cut, MOST_LABELS + k]
-                    right = sums[whole, k] - left
-                    gain += left * left / (spread + precision)
-                    gain += right * right / (sums[whole, MOST_LABELS + k] - spread + precision)
-                _add_row(sums, cut + 1, sums, cut)
+                    right = sums[above, k]
+                    spread = sums[above, MOST_LABELS + k]
+                    left = sums[whole, k] - right
+                    gain += right * right / (spread + precision)
+                    gain += left * left / (sums[whole, MOST_LABELS + k] - spread + precision)
                 if gain > most:
                     most = np.float64(gain)
                     cuts[node, 0] = column
-                    cuts[node, 1] = cut
+                    cuts[node, 1] = number - 1
         if cuts[node, 0] >= 0:
             middle = start
             n_moved = 0
@@ -226,10 +237,9 @@ def _grow(
 
 
 @helper
-def _clear(sums: np.ndarray, start: int, end: int) -> None:
-    for row in range(start, end):
-        for k in range(2 * MOST_LABELS):
-            sums[row, k] = 0
+def _clear(sums: np.ndarray, row: int) -> None:
+    for k in range(2 * MOST_LABELS):
+        sums[row, k] = 0
 
 
 @kernel

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilf._numerics.logistic import summed_loss
-from ilf._numerics.stacking import stack_logits
+from ilf._numerics.stacking import label_losses, stack_logits
 from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals.nonlinear import improve
@@ -17,19 +17,20 @@ from ilf.marginals.ridge import choose_penalty, ridge_logits
 from ilf.marginals.stepwise import fit_stepwise
 from ilf.marginals.training import FULL, LabelFit, Training
 
-#: Labels that share a ridge penalty and a task; and how many are stacked before memory is freed.
+#: Labels that share a ridge penalty and a task; and how many batches are stacked before memory is
+#: freed.
 _LABELS_PER_TASK = 32
-_STACKS_AT_ONCE = 200
+_STACKS_AT_ONCE = 16
 
 Task = Callable[[Training], Any]
 
 
 class TwoModels(NamedTuple):
-    """A label's paired logits from a model of all features, and its stepwise model."""
+    """Some labels' paired logits from a model of all features, and their stepwise models."""
 
-    label: int
-    logits: np.ndarray
-    stepwise: LabelFit
+    labels: np.ndarray
+    logits: list[np.ndarray]
+    stepwise: list[LabelFit]
 
 
 class BuiltIn:
@@ -42,7 +43,10 @@ class BuiltIn:
         tasks = _first_fits(training, workers)
         fits: list[LabelFit] = []
         while tasks:  # some at a time, so that the stacks take the memory of the models before them
-            fits += workers.map("Stacking", stack_with_stepwise, tasks[:_STACKS_AT_ONCE], training)
+            stacked = workers.map(
+                "Stacking", stack_with_stepwise, tasks[:_STACKS_AT_ONCE], training
+            )
+            fits += chain(*stacked)
             del tasks[:_STACKS_AT_ONCE]
         improve(fits, training, workers)
         return training.marginals(fits)
@@ -57,20 +61,22 @@ def stepwise_fit(label: int, training: Training) -> LabelFit:
     full = fit_stepwise(y, terms, rows, training.levels(rows, in_quarter=False), weights, folds)
     some, their_weights = training.known(label, training.quarter.train)
     quarter = fit_stepwise(y, terms, some, training.levels(some, in_quarter=True), their_weights)
-    loss = _loss(stack_logits([full.logits], y, rows, weights), label, training)
-    return LabelFit(np.stack([full.logits, quarter.logits]), full.log_p, loss)
+    return LabelFit(np.stack([full.logits, quarter.logits]), full.log_p)
 
 
-def stack_with_stepwise(models: TwoModels, training: Training) -> LabelFit:
-    """Stack a model of all features with a label's stepwise one, and note what that gains."""
-    stacked = training.stack(models.label, [models.logits, models.stepwise.logits])
-    loss = _loss(stacked[FULL], models.label, training)
-    return LabelFit(stacked, models.stepwise.features, loss, gain=models.stepwise.loss - loss)
-
-
-def _loss(logits: np.ndarray, label: int, training: Training) -> float:
-    rows, weights = training.known(label, training.rows)
-    return summed_loss(logits[rows], training.labels[rows, label], weights)
+def stack_with_stepwise(models: TwoModels, training: Training) -> list[LabelFit]:
+    """Stack a model of all features with each label's stepwise one, and note what that gains."""
+    stepwise = np.stack([fit.logits for fit in models.stepwise])
+    stacked = training.stack(models.labels, [np.stack(models.logits), stepwise])
+    rows = training.rows
+    Y, weights = training.cells(models.labels, rows)
+    alone = stack_logits([stepwise[:, FULL].take(rows, axis=1)], slice(None), Y, weights)
+    losses = label_losses(stacked[:, FULL].take(rows, axis=1), Y, weights)
+    gains = label_losses(alone, Y, weights) - losses
+    return [
+        LabelFit(stacked[k], fit.features, losses[k], gains[k])
+        for k, fit in enumerate(models.stepwise)
+    ]
 
 
 def _first_fits(training: Training, workers: Workers) -> list[TwoModels]:
@@ -94,7 +100,10 @@ def _first_fits(training: Training, workers: Workers) -> list[TwoModels]:
     for batch, (_, on_first_fold) in zip(batches, chosen, strict=True):
         gathered = training.gather([on_first_fold, *(parts.pop(0) for _ in others)])
         ridge |= zip(batch.tolist(), gathered, strict=True)
-    return [TwoModels(label, ridge[label], own) for label, own in enumerate(stepwise)]
+    return [
+        TwoModels(labels, [ridge[j] for j in labels], [stepwise[j] for j in labels])
+        for labels in training.batches(np.arange(len(order)))
+    ]
 
 
 def _alternate(

@@ -21,9 +21,9 @@ American Statistical Association 71.
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import lfilter
 
 from ilf._numerics.logistic import fit_newton
+from ilf._utils.jit import kernel
 from ilf.data.row_order import is_sorted_by_labels
 from ilf.data.sample import Sample
 from ilf.marginals.protocol import Marginals, probabilities
@@ -69,19 +69,20 @@ class _Past:
 
     def __init__(self, sample: Sample) -> None:
         n_spans = max(int(np.log(sample.n_rows) / np.log(_SPAN_STEP)), 1)
-        self._spans = _SPAN_STEP ** np.arange(n_spans)
+        self._decays = 1 - 1 / _SPAN_STEP ** np.arange(n_spans)
         self._start = np.arange(sample.n_rows)
         if sample.groups is not None:
             self._start = np.maximum.accumulate(
                 self._start * (np.diff(sample.groups, prepend=-1) != 0)
             )
         self._groups = sample.groups
+        self._run_starts = np.unique(self._start)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """(spans, rows)"""
-        sums = [lfilter([0, 1], [1, 1 / span - 1], values) for span in self._spans]
-        found = np.array(sums, dtype=np.float32)
-        return found if self._groups is None else found[:, self._start]
+        sums = np.empty((len(self._decays), len(values)), dtype=np.float32)
+        _fill_running_sums(sums, values, self._decays, np.zeros_like(self._decays))
+        return sums if self._groups is None else sums.take(self._start, axis=1)
 
     def predicts(self, y: np.ndarray, p: np.ndarray, weights: np.ndarray) -> bool:
         """The score test of each running sum, under the larger of two variances."""
@@ -91,7 +92,7 @@ class _Past:
         sums = self.sums(residuals)
         products = sums * residuals
         if self._groups is not None:
-            products = np.add.reduceat(products, np.unique(self._start), axis=1)
+            products = np.add.reduceat(products, self._run_starts, axis=1)
         variance = np.maximum((products**2).sum(axis=1), sums**2 @ (weights * variances))
         return bool((products.sum(axis=1) > _LEAST_Z * np.sqrt(variance + 1e-9)).any())
 
@@ -109,3 +110,15 @@ class _Past:
         precision = np.array([_PRECISION, _PRECISION, *[_MEAN_PRECISION] * len(means)])
         _, fitted, _ = fit_newton(columns, y, precision, logits, weights=weights)
         return probabilities(fitted)
+
+
+@kernel
+def _fill_running_sums(
+    sums: np.ndarray, values: np.ndarray, decays: np.ndarray, running: np.ndarray
+) -> None:
+    """s_i = decay · s_(i-1) + value_(i-1), for each decay."""
+    for row in range(len(values)):
+        for span in range(len(decays)):
+            sums[span, row] = running[span]
+            # The constant keeps a long run of zeros from going subnormal, which is slow.
+            running[span] = decays[span] * running[span] + values[row] + 1e-15

@@ -44,9 +44,11 @@ class FromEstimator:
 
     def _fit(self, label: int, X: Matrix, training: Training) -> LabelFit:
         parts = [self._logits(X, label, fold, training)[:, None] for fold in training.folds]
-        logits = training.gather(parts)[0]
-        fit = stack_with_stepwise(TwoModels(label, logits, stepwise_fit(label, training)), training)
-        return fit._replace(logits=training.stack(label, [logits]))
+        logits = training.gather(parts)
+        labels = np.array([label])
+        models = TwoModels(labels, list(logits), [stepwise_fit(label, training)])
+        (fit,) = stack_with_stepwise(models, training)
+        return fit._replace(logits=training.stack(labels, [logits])[0])
 
     def _logits(self, X: Matrix, label: int, fold: Fold, training: Training) -> np.ndarray:
         rows, weights = training.known(label, fold.train)

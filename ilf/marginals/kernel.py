@@ -8,14 +8,16 @@ References
 Williams and Seeger (2001). Using the Nyström method to speed up kernel machines. NIPS 13.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from ilf._numerics.logistic import base_logits, sigmoid
-from ilf._numerics.products import column_moments
+from ilf._numerics.products import column_moments, squared_lengths
+from ilf._utils.parallel import Workers
 from ilf.data.chunks import row_chunks
 from ilf.data.design import as_dense
-from ilf.data.features import Matrix
 from ilf.data.folds import Fold
 from ilf.marginals.training import Training
 
@@ -29,65 +31,83 @@ _MOST_ROWS = 10_000
 _JITTER = 1e-4
 
 
-class KernelRidge:
-    """Some labels' regressions. A missing label counts as its mean."""
+class _Equations(NamedTuple):
+    """The normal equations of some rows: K' K and K' (y - ȳ), for their kernel matrix K."""
+
+    gram: np.ndarray
+    moments: np.ndarray
+
+
+class _FoldFit(NamedTuple):
+    fold: Fold
+    equations: _Equations
+
+
+def kernel_logits(labels: list[int], training: Training, workers: Workers) -> np.ndarray:
+    """Some labels' paired logits. A fold's equations are those of all rows, less its own rows'."""
+    model = _KernelRidge(labels, training)
+    row_sets = [*(fold.validation for fold in training.folds[:-1]), training.quarter.train]
+    *held_out, quarter = workers.map("Fitting kernels", _equations, row_sets, model)
+    gram = sum(part.gram for part in held_out)
+    moments = sum(part.moments for part in held_out)
+    equations = [_Equations(gram - part.gram, moments - part.moments) for part in held_out]
+    fits = list(map(_FoldFit, training.folds, [*equations, quarter]))
+    return training.gather(workers.map("Fitting kernels", _logits, fits, model))
+
+
+class _KernelRidge:
+    """What the folds share: the ``basis`` K and the ``targets`` y - ȳ of the ``rows`` to learn.
+
+    A missing label counts as its mean.
+    """
 
     def __init__(self, labels: list[int], training: Training) -> None:
         self._X = training.X
-        rng = np.random.default_rng([training.seed, 4])
-        shuffled = rng.permutation(training.rows)
-        self._rows = np.sort(shuffled[:_MOST_ROWS])
+        shuffled = np.random.default_rng([training.seed, 4]).permutation(training.rows)
+        self.rows = np.sort(shuffled[:_MOST_ROWS])
         landmarks = self._X[shuffled[:_MOST_LANDMARKS]]
         self._landmarks = landmarks.T
-        self._landmark_squares = _squared_lengths(landmarks)
+        self._landmark_squares = squared_lengths(landmarks)
         _, variances = column_moments(landmarks)
-        self._scale = _SHARPNESS / (2 * variances.sum() + 1e-9)
-        self._penalty = _PENALTY * self._kernel(shuffled[:_MOST_LANDMARKS])
+        self._scale = np.float32(_SHARPNESS / (2 * variances.sum() + 1e-9))
+        self.basis = self._kernel(self.rows)
+        self.penalty = _PENALTY * self.basis_of(shuffled[:_MOST_LANDMARKS])
+        mean_diagonal = squared_lengths(self.basis).sum() / len(self.penalty)
+        self.penalty[np.diag_indices(len(self.penalty))] += _JITTER * mean_diagonal
 
-        weights = training.weights(self._rows, labels)
-        Y = training.labels[:, labels][self._rows]
-        self._base = base_logits(Y, weights)
-        self._rates = sigmoid(self._base)
-        self._targets = Y - self._rates
+        weights = training.weights(self.rows, labels)
+        Y = training.labels[:, labels][self.rows]
+        self.base = base_logits(Y, weights)
+        self.targets = np.ascontiguousarray(Y - sigmoid(self.base))
         if weights is not None:
-            self._targets *= weights / weights.mean(axis=0)
-        self._basis = self._kernel(self._rows)
-        self._gram = _gram(self._basis)
+            self.targets *= weights / weights.mean(axis=0)
 
-    def logits(self, fold: Fold) -> np.ndarray:
-        """The logits of the rows that a fold predicts, (rows, labels)."""
-        rows = fold.predict
-        is_used = np.isin(self._rows, fold.train)
-        if is_used.mean() > 0.5:
-            gram = self._gram - _gram(self._basis[~is_used])
-        else:
-            gram = _gram(self._basis[is_used])
-        system = gram + self._penalty
-        system[np.diag_indices(len(system))] += _JITTER * self._gram.diagonal().mean()
-        moments = self._basis.T @ (self._targets * is_used[:, None])
-        coefficients = linalg.cho_solve(linalg.cho_factor(system), moments)
-        coefficients = coefficients.astype(np.float32)
-        chunks = row_chunks(len(rows), _MOST_LANDMARKS)
-        fitted = np.vstack([self._basis_of(rows[some]) @ coefficients for some in chunks])
-        # Stacking refits the slope. This one is the logit's at a rate of 1/2, and milder beyond.
-        return np.asarray(self._base + 2 * fitted / np.sqrt(self._rates * (1 - self._rates)))
-
-    def _basis_of(self, rows: np.ndarray) -> np.ndarray:
-        has_all_rows = len(self._rows) == self._X.shape[0]
-        return self._basis[rows] if has_all_rows else self._kernel(rows)
+    def basis_of(self, rows: np.ndarray) -> np.ndarray:
+        has_all_rows = len(self.rows) == self._X.shape[0]
+        return self.basis[rows] if has_all_rows else self._kernel(rows)
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         X = self._X[rows]
-        products = as_dense(X @ self._landmarks)
-        distances = _squared_lengths(X)[:, None] + self._landmark_squares - 2 * products
-        return np.asarray(np.exp(-np.float32(self._scale) * distances.clip(0, 30 / self._scale)))
+        exponents = as_dense((2 * self._scale * X) @ self._landmarks)
+        exponents -= self._scale * squared_lengths(X)[:, None]
+        exponents -= self._scale * self._landmark_squares
+        return np.asarray(np.exp(exponents.clip(-30, 0, out=exponents), out=exponents))
 
 
-def _squared_lengths(X: Matrix) -> np.ndarray:
-    return np.asarray((X.power(2) if sparse.issparse(X) else X**2).sum(axis=1))
+def _equations(rows: np.ndarray, model: _KernelRidge) -> _Equations:
+    is_used = np.isin(model.rows, rows)
+    basis = model.basis[is_used]
+    return _Equations(basis.T @ basis, basis.T @ model.targets[is_used])
 
 
-def _gram(basis: np.ndarray) -> np.ndarray:
-    """In double precision, since rounding must not make it indefinite."""
-    precise = basis.astype(np.float64)
-    return np.asarray(precise.T @ precise)
+def _logits(fit: _FoldFit, model: _KernelRidge) -> np.ndarray:
+    """The logits of the rows that a fold predicts, (rows, labels)."""
+    # Not by Cholesky's method, since rounding in single precision can make the system indefinite.
+    system = linalg.lu_factor((fit.equations.gram + model.penalty).T, overwrite_a=True)
+    coefficients = linalg.lu_solve(system, fit.equations.moments)
+    rows = fit.fold.predict
+    chunks = row_chunks(len(rows), _MOST_LANDMARKS)
+    fitted = np.vstack([model.basis_of(rows[some]) @ coefficients for some in chunks])
+    # Stacking refits the slope. This one is the logit's at a rate of 1/2, and milder beyond.
+    rates = sigmoid(model.base)
+    return np.asarray(model.base + 2 / np.sqrt(rates * (1 - rates)) * fitted)

@@ -55,7 +55,7 @@ class Network(NamedTuple):
 
     def logits(self, X: np.ndarray) -> np.ndarray:
         chunks = np.array_split(X, 1 + len(X) // 4096)
-        return np.concatenate([self._forward(chunk, self.room(len(chunk))).T for chunk in chunks])
+        return np.concatenate([self._forward(chunk, self.room(len(chunk))) for chunk in chunks])
 
     def room(self, n_rows: int) -> list[np.ndarray]:
         """For each layer's inputs, (inputs, rows), with a last row of ones for the biases."""
@@ -66,7 +66,7 @@ class Network(NamedTuple):
         for layer, (given, output) in zip(self.layers, pairwise(inputs), strict=False):
             sums = layer.T @ given
             _where_on(sums, sums, output)
-        return self.layers[-1].T @ inputs[-1]
+        return inputs[-1].T @ self.layers[-1]
 
     def fill_gradients(
         self,
@@ -77,9 +77,11 @@ class Network(NamedTuple):
         gradients: list[np.ndarray],
     ) -> None:
         """Backpropagation: the gradient of the summed log-loss in each layer."""
-        deltas = sigmoid(self._forward(X, inputs)) - Y.T
+        errors = sigmoid(self._forward(X, inputs))
+        errors -= Y
         if weights is not None:
-            deltas *= weights.T
+            errors *= weights
+        deltas = errors.T
         for depth in reversed(range(len(self.layers))):
             np.matmul(inputs[depth], deltas.T, out=gradients[depth])
             if depth:

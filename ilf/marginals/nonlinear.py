@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from ilf._numerics.logistic import base_logits, log_losses, sigmoid
-from ilf._numerics.stacking import gain_from
+from ilf._numerics.stacking import gains_from
 from ilf._numerics.tails import normal_log_tail
 from ilf._utils.parallel import Workers
 from ilf.data.binning import quantiles
 from ilf.data.folds import MOST_VALIDATION_ROWS
 from ilf.marginals.boosting import MOST_LABELS, boost, quantile_bins
-from ilf.marginals.kernel import KernelRidge
+from ilf.marginals.kernel import kernel_logits
 from ilf.marginals.network import Network, fit_network
 from ilf.marginals.screening import most_used_columns, relevant_columns
 from ilf.marginals.training import FULL, QUARTER, LabelFit, Training
@@ -35,15 +35,13 @@ _MATERIAL_BIAS = 0.2
 _LONG_TAIL = 5.5
 _FEWEST_DISTINCT_KNOTS = 15
 
-Features = list[dict[int, float]]
-
 
 class _Batch(NamedTuple):
-    """Labels that share trees, and for each its paired logits so far and its features."""
+    """Labels that share trees: each one's fit so far, and its paired logits from the network."""
 
     labels: list[int]
-    models: list[list[np.ndarray]]
-    features: Features
+    fits: list[LabelFit]
+    network: list[np.ndarray]
 
 
 class _NetworkData(NamedTuple):
@@ -57,17 +55,13 @@ def improve(fits: list[LabelFit], training: Training, workers: Workers) -> None:
     labels = _common_labels(training)
     if not labels:
         return
-    _add_kernel_ridge(fits, training)
+    _add_kernel_ridge(fits, training, workers)
     networks = _network_logits(fits, training, workers)
     features = [fit.features for fit in fits]
     # Labels with the same strongest feature are the likeliest to share a tree's splits.
     labels.sort(key=lambda j: min(features[j], key=features[j].__getitem__, default=-1))
     batches = [
-        _Batch(
-            some.tolist(),
-            models=[[fits[j].logits, *networks.get(j, ())] for j in some],
-            features=[features[j] for j in some],
-        )
+        _Batch(some.tolist(), [fits[j] for j in some], [networks[j] for j in some if networks])
         for some in np.array_split(labels, -(-len(labels) // MOST_LABELS))
     ]
     improved = workers.map("Fitting trees", _with_trees, batches, training)
@@ -85,15 +79,14 @@ def _gains(
     """The log-likelihood that logits on the first fold, (rows, labels), add to each model."""
     rows = _validation_rows(training)
     gains = [
-        gain_from(
-            probed[: len(rows), k],
-            [models[k][FULL, rows]],
-            training.labels[rows, label],
-            training.weights(rows, label),
+        gains_from(
+            probed[: len(rows), some].T,
+            np.stack([models[k][FULL].take(rows) for k in some]),
+            *training.cells(np.take(labels, some), rows),
         )
-        for k, label in enumerate(labels)
+        for some in training.batches(np.arange(len(labels)))
     ]
-    return np.array(gains)
+    return np.concatenate(gains)
 
 
 def _are_material(gains: np.ndarray, training: Training) -> bool:
@@ -113,15 +106,15 @@ def _common_labels(training: Training) -> list[int]:
     return np.flatnonzero(training.rarer_counts() >= _FEWEST_ROWS).tolist()
 
 
-def _add_kernel_ridge(fits: list[LabelFit], training: Training) -> None:
+def _add_kernel_ridge(fits: list[LabelFit], training: Training, workers: Workers) -> None:
     """Stack it into the common labels' fits."""
     labels = _common_labels(training)
-    model = KernelRidge(labels, training)
-    parts = [model.logits(fold) for fold in training.folds]
-    for label, logits in zip(labels, training.gather(parts), strict=True):
-        fits[label] = fits[label]._replace(
-            logits=training.stack(label, [fits[label].logits, logits])
-        )
+    logits = kernel_logits(labels, training, workers)
+    for some in training.batches(np.arange(len(labels))):
+        own = np.take(labels, some)
+        stacked = training.stack(own, [np.stack([fits[j].logits for j in own]), logits[some]])
+        for label, paired in zip(own, stacked, strict=True):
+            fits[label] = fits[label]._replace(logits=paired)
 
 
 def _residuals(label: int, fit: LabelFit, training: Training) -> np.ndarray:
@@ -141,7 +134,7 @@ def _network_data(columns: np.ndarray, training: Training) -> _NetworkData:
 
 def _network_logits(
     fits: list[LabelFit], training: Training, workers: Workers
-) -> dict[int, list[np.ndarray]]:
+) -> dict[int, np.ndarray]:
     """Each common label's paired logits, if one fold gains. Its features are added to ``fits``."""
     labels = _common_labels(training)
     residuals = np.array([_residuals(j, fits[j], training) for j in labels])
@@ -167,7 +160,7 @@ def _network_logits(
         network.logits(data.X[fold.predict])
         for network, fold in zip([probe, *others], training.folds, strict=True)
     ]
-    return {label: [model] for label, model in zip(labels, training.gather(parts), strict=True)}
+    return dict(zip(labels, training.gather(parts), strict=True))
 
 
 def _without_long_tail(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -197,14 +190,14 @@ def _importances(
     return z
 
 
-def _with_trees(batch: _Batch, training: Training) -> list[np.ndarray]:
+def _with_trees(batch: _Batch, training: Training) -> np.ndarray:
     """Stack some labels' models. If trees can still correct the stack, add trees."""
     labels = batch.labels
-    stacked = [
-        own[0] if len(own) == 1 else training.stack(label, own)
-        for label, own in zip(labels, batch.models, strict=True)
-    ]
-    columns = most_used_columns(batch.features, training, _MOST_TREE_COLUMNS)
+    models = [np.stack([fit.logits for fit in batch.fits])]
+    if batch.network:
+        models.append(np.stack(batch.network))
+    stacked = training.stack(labels, models) if batch.network else models[0]
+    columns = most_used_columns([fit.features for fit in batch.fits], training, _MOST_TREE_COLUMNS)
     if len(columns) == 0:
         return stacked
     bins = quantile_bins(training, columns)
@@ -212,14 +205,16 @@ def _with_trees(batch: _Batch, training: Training) -> list[np.ndarray]:
     weights = training.weights(slice(None), labels)
     base = np.broadcast_to(base_logits(Y, weights)[:, None, None], (len(labels), 2, len(Y)))
     probed = boost(bins, Y, base[:, FULL].T, training.folds[0], weights)
-    if probed is None or not _are_material(_gains(labels, probed, stacked, training), training):
+    if probed is None or not _are_material(
+        _gains(labels, probed, list(stacked), training), training
+    ):
         return stacked
 
     # Trees from the base rates find sharp edges best, and a second set mends what the stack lacks.
     fresh = _tree_logits(bins, Y, weights, base, training)
-    stacked = [training.stack(j, [*batch.models[k], fresh[k]]) for k, j in enumerate(labels)]
-    corrected = _tree_logits(bins, Y, weights, np.stack(stacked), training)
-    return [training.stack(j, [stacked[k], corrected[k]]) for k, j in enumerate(labels)]
+    stacked = training.stack(labels, [*models, fresh])
+    corrected = _tree_logits(bins, Y, weights, stacked, training)
+    return training.stack(labels, [stacked, corrected])
 
 
 def _tree_logits(

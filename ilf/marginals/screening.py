@@ -10,6 +10,7 @@ import math
 from collections import Counter
 
 import numpy as np
+from scipy import linalg
 from scipy.special import ndtri
 
 from ilf.marginals.training import Training
@@ -58,7 +59,8 @@ def _evidence(features: list[dict[int, float]], training: Training) -> np.ndarra
 
 
 def _components(residuals: np.ndarray) -> np.ndarray:
-    directions = np.linalg.eigh(residuals @ residuals.T).eigenvectors[:, -_N_COMPONENTS:]
+    leading = max(len(residuals) - _N_COMPONENTS, 0), len(residuals) - 1
+    _, directions = linalg.eigh(residuals @ residuals.T, subset_by_index=leading)
     return np.asarray(directions.T @ residuals)
 
 

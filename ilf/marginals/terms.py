@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ilf.data.binning import Curves
 from ilf.data.features import Matrix
+from ilf.data.sparse_columns import dense_column
 
 #: Only this many of a category's indicator columns are candidates, which bounds the time.
 _MOST_COLUMNS_OF_A_FEATURE = 64
@@ -40,13 +41,7 @@ class Terms:
 
     def column(self, column: int) -> np.ndarray:
         """One column of the matrix, dense."""
-        if not sparse.issparse(self._by_column):
-            return self._by_column[:, column]
-        starts = self._by_column.indptr
-        stored = slice(starts[column], starts[column + 1])
-        values = np.zeros(self.X.shape[0], dtype=np.float32)
-        values[self._by_column.indices[stored]] = self._by_column.data[stored]
-        return values
+        return dense_column(self._by_column, column)
 
     def columns_of(self, feature: int) -> list[int]:
         return self._columns_of[feature][:_MOST_COLUMNS_OF_A_FEATURE].tolist()

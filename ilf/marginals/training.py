@@ -34,6 +34,9 @@ _FEWEST_ROWS = 12
 _N_FOLDS = 5
 _N_FOLDS_IF_MANY = 3
 _MANY_ROWS = 20_000
+_CELLS_PER_BATCH = 2**15
+
+Labels = list[int] | np.ndarray
 
 FULL = 0
 QUARTER = 1
@@ -135,21 +138,36 @@ class Training:
         logits[:, QUARTER, self.quarter.predict] = parts[-1].T
         return logits
 
-    def stack(self, label: int, models: list[np.ndarray]) -> np.ndarray:
-        """Stack several models' paired logits. The quarter's have no say on their own rows."""
-        y = self.labels[:, label]
-        full = stack_logits([logits[FULL] for logits in models], y, *self.known(label, self.rows))
-        quarter = stack_logits(
-            [logits[QUARTER] for logits in models], y, *self.known(label, self.quarter.validation)
-        )
-        quarter[self.quarter.train] = full[self.quarter.train]
-        return np.stack([full, quarter])
+    def cells(self, labels: Labels, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some labels' values and weights in some rows, each as (labels, rows)."""
+        Y = self.labels.T[labels].take(rows, axis=1)
+        if self._weights is None:
+            return Y, np.ones(Y.shape, dtype=np.float32)
+        return Y, self._weights.T[labels].take(rows, axis=1)
+
+    def batches(self, labels: Labels) -> list[np.ndarray]:
+        """The labels, so many at a time that their logits stay in the cache."""
+        size = max(_CELLS_PER_BATCH // len(self.labels), 1)
+        return np.split(np.asarray(labels), range(size, len(labels), size))
+
+    def stack(self, labels: Labels, models: Sequence[np.ndarray]) -> np.ndarray:
+        """Stack several models, each given as its labels' paired logits, (labels, 2, rows).
+
+        The quarter's have no say on their own rows.
+        """
+        stacked = np.empty_like(models[0], dtype=np.float32, order="C")
+        for part, rows in (FULL, self.rows), (QUARTER, self.quarter.validation):
+            logits = [model[:, part] for model in models]
+            stacked[:, part] = stack_logits(logits, rows, *self.cells(labels, rows))
+        stacked[:, QUARTER, self.quarter.train] = stacked[:, FULL, self.quarter.train]
+        return stacked
 
     def marginals(self, fits: Sequence[LabelFit]) -> Marginals:
         """The finished models, with features by their numbers in the sample."""
         p = np.empty(self.labels.shape[::-1], dtype=np.float32)
         quarter_p = np.empty_like(p)
         owner = self.dichotomies.owner
+        log_chances = np.log(np.diff(self.dichotomies.first))
         number = self.strata.variables.tolist()
         features: list[dict[int, float]] = [{} for _ in self.dichotomies.first[1:]]
         gains = np.zeros((len(features), 2))
@@ -157,10 +175,9 @@ class Training:
             p[dichotomy] = probabilities(fit.logits[FULL])
             quarter_p[dichotomy] = sigmoid(fit.logits[QUARTER])
             gains[label] += fit.gain, fit.loss
-            log_chances = np.log(np.count_nonzero(owner == label))
             for feature, log_p in fit.features.items():
                 least = features[label].get(number[feature], 0.0)
-                features[label][number[feature]] = min(least, log_p + log_chances)
+                features[label][number[feature]] = min(least, log_p + log_chances[label])
         found = Marginals(p, quarter_p, features, gains, self.strata, self.dichotomies)
         return self.categories.added_to(found, self._weights, self.folds[:-1])
 
