@@ -23,8 +23,7 @@ import ilf
 from ilf._utils.parallel import Workers
 from ilf.decision import guarantees
 from ilf.decision.cells import given_the_others
-from ilf.decision.listing import some_rows
-from ilf.decision.product import marginals, top_sets
+from ilf.decision.product import marginals, some_rows, top_sets
 from ilf.decision.table import independent_tables
 from ilf.learn.audit import held_out_tables, read_rows
 

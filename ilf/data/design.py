@@ -113,27 +113,32 @@ class Design:
             for rows in row_chunks(n_rows, width):
                 values[rows] = self._values(as_dense(by_row[rows][:, self.source]), slice(None))
             return values
-        full = self._values(as_dense(matrix[:, self.source[: self.n_full]]), slice(self.n_full))
-        rest = self._scattered(sparse.csc_array(matrix), dtype)
-        return compact(sparse.hstack([sparse.csc_array(full.astype(dtype)), rest], format="csc"))
+        parts = self._scattered(sparse.csc_array(matrix), dtype)
+        if self.n_full:
+            raw = as_dense(matrix[:, self.source[: self.n_full]])
+            parts.insert(0, sparse.csc_array(self._values(raw, slice(self.n_full)).astype(dtype)))
+        return compact(parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csc"))
 
-    def _scattered(self, matrix: sparse.csc_array, dtype: type) -> sparse.csc_array:
-        """The columns that are 0 where their feature is. The work is one step per stored value."""
-        columns = np.arange(self.n_full, len(self.source))
-        marks = columns[self.code[columns] > 0]
-        others = columns[self.code[columns] < 0]
-        parts = [sparse.csc_array((matrix.shape[0], 0), dtype=dtype)]
+    def _scattered(self, matrix: sparse.csc_array, dtype: type) -> list[sparse.csc_array]:
+        """The columns that are 0 where their feature is, in one part or more.
+
+        The work is one step per stored value.
+        """
+        is_mark = self.code[self.n_full :] > 0
+        marks = self.n_full + np.flatnonzero(is_mark)
+        others = self.n_full + np.flatnonzero(~is_mark)
         stored = np.cumsum(np.diff(matrix.indptr)[self.source[others]])
-        for batch in np.unique(stored // _CHUNK_CELLS):
-            chosen = others[stored // _CHUNK_CELLS == batch]
+        limits = np.arange(_CHUNK_CELLS, stored.max(initial=0), _CHUNK_CELLS)
+        parts = []
+        for chosen in np.split(others, np.searchsorted(stored, limits)):
             part = matrix[:, self.source[chosen]]
             part.data = self._values(part.data, chosen.repeat(np.diff(part.indptr))).astype(dtype)
             part.eliminate_zeros()
             parts.append(part)
         if len(marks) == 0:
-            return sparse.hstack(parts, format="csc")
+            return parts
         parts.append(self._marks(matrix, marks).astype(dtype))
-        return sparse.hstack(parts, format="csc")[:, np.argsort(np.concatenate([others, marks]))]
+        return [sparse.hstack(parts, format="csc")[:, np.argsort(np.concatenate([others, marks]))]]
 
     def _marks(self, matrix: sparse.csc_array, columns: np.ndarray) -> sparse.csc_array:
         """Look each stored code up among the columns that mark a category."""

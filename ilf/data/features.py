@@ -7,6 +7,7 @@ prose.
 
 from collections.abc import Hashable, Mapping, Sized
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -144,6 +145,11 @@ class FeatureSchema:
         if not isinstance(table, pd.DataFrame):
             return _checked(_array_to_matrix(table), self)
         return _checked(_frame_to_matrix(table, column_arrays(table), self, is_later=True), self)
+
+    @cached_property
+    def _term_places(self) -> dict[int, dict[str, int]]:
+        """For each column of prose, each term's place in its vocabulary."""
+        return {j: {term: k for k, term in enumerate(terms)} for j, terms in self.vocabularies}
 
     def _with_left_out(self, table: Any) -> Any:
         if not self.left_out or sparse.issparse(table):
@@ -302,7 +308,7 @@ def _frame_to_matrix(
             matrix[:, place] = values
     if not schema.vocabularies:
         return matrix
-    terms = [mark_terms(frame.iloc[:, j], vocabulary) for j, vocabulary in schema.vocabularies]
+    terms = [mark_terms(frame.iloc[:, j], places) for j, places in schema._term_places.items()]
     return sparse.hstack([sparse.csc_array(matrix), *terms], format="csc")
 
 

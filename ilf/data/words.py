@@ -6,8 +6,10 @@ rows' lengths. Saved models hold only the terms, so what counts as a word must n
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,8 @@ Vocabulary = tuple[str, ...]
 
 #: The commonest terms are kept. More than these cost memory and time, and add little.
 MOST_TERMS = 20_000
+#: A term is kept only if so many different texts have it.
+_FEWEST_TEXTS = 2
 #: Terms are chosen on about this much text, since counting them holds every pair in memory.
 _MOST_CHARACTERS = 20_000_000
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han. Each character counts as a word.
@@ -39,21 +43,21 @@ def count_words(text: str) -> float:
 
 def learn_vocabulary(column: pd.Series) -> Vocabulary:
     """The commonest terms of those that two different texts share. There may be none."""
-    counter, texts = _counter(), _texts(column)
     # Copies of a text must not make its terms common.
-    texts = list(dict.fromkeys(texts)) + [_NO_TEXT] * bool(column.hasnans)
+    texts = list(dict.fromkeys(_texts(column))) + [_NO_TEXT] * bool(column.hasnans)
     texts = texts[:: 1 + sum(map(len, texts)) // _MOST_CHARACTERS]
-    if not any(map(counter.build_analyzer(), texts)):
-        return ()
-    n_texts = np.bincount(counter.fit_transform(texts).indices)
-    commonest = np.argsort(-n_texts, kind="stable")[:MOST_TERMS]
-    return tuple(counter.get_feature_names_out()[np.sort(commonest[n_texts[commonest] >= 2])])
+    n_texts = Counter(chain.from_iterable(set(_terms(text)) for text in texts))
+    shared = sorted(term for term, count in n_texts.items() if count >= _FEWEST_TEXTS)
+    return tuple(sorted(sorted(shared, key=lambda term: -n_texts[term])[:MOST_TERMS]))
 
 
-def mark_terms(column: pd.Series, vocabulary: Vocabulary) -> sparse.csc_array:
-    """Which terms each text has, (rows, terms)."""
-    counter = _counter(vocabulary=vocabulary, binary=True, dtype=np.float32)
-    return sparse.csc_array(counter.transform(_texts(column)))
+def mark_terms(column: pd.Series, places: Mapping[str, int]) -> sparse.csc_array:
+    """Which terms each text has, (rows, terms), given each term's place in the vocabulary."""
+    found = [set(map(places.get, _terms(text))) - {None} for text in _texts(column)]
+    starts = np.cumsum([0, *map(len, found)])
+    terms = np.fromiter(chain.from_iterable(found), np.int32, starts[-1])
+    marks = np.ones(len(terms), dtype=np.float32), terms, starts.astype(np.int32)
+    return sparse.csr_array(marks, shape=(len(found), len(places))).tocsc()
 
 
 def shown(term: str) -> str:
@@ -62,15 +66,13 @@ def shown(term: str) -> str:
 
 
 def _texts(column: pd.Series) -> list[str]:
-    return [_NO_TEXT if gap else str(cell) for cell, gap in zip(column, column.isna(), strict=True)]
+    cells = column.to_numpy(dtype=object)
+    return [_NO_TEXT if gap else str(cell) for cell, gap in zip(cells, pd.isna(cells), strict=True)]
 
 
-def _counter(**settings: Any) -> Any:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    return CountVectorizer(
-        preprocessor=_folded, token_pattern=_word_pattern(), ngram_range=(1, 2), **settings
-    )
+def _terms(text: str) -> Iterable[str]:
+    words = _word_pattern().findall(_folded(text))
+    return chain(words, map(" ".join, pairwise(words)))
 
 
 def _folded(text: str) -> str:
@@ -78,8 +80,8 @@ def _folded(text: str) -> str:
 
 
 @cache
-def _word_pattern() -> str:
+def _word_pattern() -> re.Pattern[str]:
     r"""``\w`` leaves out combining marks, and would cut a Hindi word at every vowel."""
     marks = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
     part = rf"(?:[^\W{_UNSPACED}]+[{marks}]*)+"
-    return rf"[{_UNSPACED}][{marks}]*|{part}(?:'{part})?|[{_SYMBOLS}]"
+    return re.compile(rf"[{_UNSPACED}][{marks}]*|{part}(?:'{part})?|[{_SYMBOLS}]")

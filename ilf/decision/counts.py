@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
-from scipy import sparse
 
-from ilf.data.chunks import row_chunks
 from ilf.decision.product import Tables, shape_of
-from ilf.decision.table import FactorTable, expectation, members
+from ilf.decision.table import SizeTable
 
+#: A bound on memory: the cells of a chunk's `SizeTable`.
+_CHUNK_CELLS = 2**20
 # Far below rounding error. Dropping such tails leaves a few dozen counts out of hundreds.
 _NEGLIGIBLE = 1e-20
 
@@ -30,48 +30,49 @@ def trim(counts: np.ndarray) -> np.ndarray:
     return counts[:, : np.flatnonzero(counts.max(axis=0) > _NEGLIGIBLE)[-1] + 1]
 
 
-def set_sizes(table: FactorTable) -> np.ndarray:
-    """The number of labels on in each of the table's sets."""
-    return np.diff(members(table).indptr)
-
-
 def count_distribution(tables: Tables) -> np.ndarray:
-    """P(s labels are on), (rows, s), up to the largest s that is not negligible."""
-    return _total([_factor_counts(table) for table in tables])
-
-
-def label_counts(tables: Tables) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-    """Chunks of rows, each with P(s are on), (rows, s), and P(i is on, s are on), (rows, i, s)."""
+    """P(s labels are on), (rows, labels + 1)."""
     n_rows, n_labels = shape_of(tables)
-    by_factor = [_factor_counts(table) for table in tables]
-    total = _total(by_factor)
-    widths = [counts.shape[1] for counts in by_factor]
-    indicators = [_label_and_size(t, width) for t, width in zip(tables, widths, strict=True)]
-    for rows in row_chunks(n_rows, n_labels * total.shape[1]):
-        counts = trim(total[rows])
-        size, width = counts.shape
-        joint = np.empty((size, n_labels, width))
-        others = _leave_one_out([own[rows] for own in by_factor], np.ones((size, 1)))
-        for table, indicator, rest in zip(tables, indicators, others, strict=True):
-            inside = expectation(table, indicator, rows).reshape(size, len(table.labels), -1)
-            joint[:, table.labels] = convolve(inside, rest[:, None], width)
-        yield rows, counts, joint
+    counts = np.zeros((n_rows, n_labels + 1))
+    for rows, _, total in _by_factor(tables):
+        counts[rows, : total.shape[1]] = total
+    return counts
 
 
-def _factor_counts(table: FactorTable) -> np.ndarray:
-    sizes = set_sizes(table)
-    indicator = sparse.csr_array((np.ones(len(sizes)), (np.arange(len(sizes)), sizes)))
-    return trim(expectation(table, indicator))
+def size_tables(tables: Tables) -> Iterator[tuple[slice, SizeTable]]:
+    """Chunks of rows, each with the table of all labels.
+
+    A label's counts within its factor are convolved with the count of all other factors.
+    """
+    _, n_labels = shape_of(tables)
+    for rows, parts, total in _by_factor(tables):
+        if tables[0].labels == tuple(range(n_labels)):
+            yield rows, parts[0]
+            continue
+        n_rows, n_sizes = total.shape
+        joint = np.empty((n_rows, n_labels, n_sizes))
+        others = _leave_one_out([part.sizes for part in parts], np.ones((n_rows, 1)))
+        for table, part, rest in zip(tables, parts, others, strict=True):
+            inside = part.labels.swapaxes(1, 2)
+            joint[:, table.labels] = convolve(inside, rest[:, None], n_sizes)
+        yield rows, SizeTable(total, joint.swapaxes(1, 2))
 
 
-def _label_and_size(table: FactorTable, width: int) -> sparse.csr_array:
-    """Row t marks column i·width + s if set t has label i and s labels in all."""
-    numbers, labels = members(table).tocoo().coords
-    sizes = set_sizes(table)[numbers]
-    kept = sizes < width
-    cells = numbers[kept], labels[kept] * width + sizes[kept]
-    shape = len(table.sets), len(table.labels) * width
-    return sparse.csr_array((np.ones(kept.sum()), cells), shape=shape)
+def _by_factor(tables: Tables) -> Iterator[tuple[slice, list[SizeTable], np.ndarray]]:
+    """Chunks of rows, each with its factors' tables and the distribution of their total count.
+
+    How many sizes matter shows only afterwards, so each chunk's length goes by the one before.
+    """
+    n_rows, n_labels = shape_of(tables)
+    n_sizes = n_labels + 1
+    start = 0
+    while start < n_rows:
+        rows = slice(start, min(start + 1 + _CHUNK_CELLS // (n_labels * n_sizes), n_rows))
+        parts = [table._size_table(rows) for table in tables]
+        total = _total([trim(part.sizes) for part in parts])
+        yield rows, parts, total
+        n_sizes = max(total.shape[1], *(part.n_sizes for part in parts))
+        start = rows.stop
 
 
 def _total(counts: Sequence[np.ndarray]) -> np.ndarray:

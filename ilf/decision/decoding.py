@@ -9,8 +9,11 @@ from ilf.decision.batch_f import best_batch_f
 from ilf.decision.f_beta import best_f_beta
 from ilf.decision.jaccard import MAX_EXACT_LABELS, best_jaccard, expected_jaccard
 from ilf.decision.losses import BATCH_LOSSES, RANKING_LOSSES
-from ilf.decision.product import Tables, marginals, mode, n_values_of, shape_of
+from ilf.decision.product import Tables, marginals, mode, n_values_of, shape_of, some_rows
 from ilf.decision.ranking import least_ranking_loss, places, ranking_weights
+
+#: A bound on memory.
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,20 @@ class Decision:
 
 
 def decide(tables: Tables, loss: str, beta: float, penalty: str) -> Decision:
-    """Decode the product of the tables under one loss."""
+    """Decode the product of the tables under one loss, in memory that the rows do not add to."""
+    n_rows, _ = shape_of(tables)
+    if loss in BATCH_LOSSES or n_rows <= _ROWS_AT_ONCE:
+        return _decide(tables, loss, beta, penalty)
+    chunks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, n_rows, _ROWS_AT_ONCE)]
+    parts = [_decide(some_rows(tables, rows), loss, beta, penalty) for rows in chunks]
+    return Decision(
+        prediction=np.concatenate([part.prediction for part in parts]),
+        expected_loss=np.concatenate([part.expected_loss for part in parts]),
+        regret_bound=np.concatenate([part.regret_bound for part in parts]),
+    )
+
+
+def _decide(tables: Tables, loss: str, beta: float, penalty: str) -> Decision:
     if loss == "subset_zero_one":
         sets, found, bound = mode(tables)
         return Decision(sets, np.maximum(1 - found, 0), bound - found)

@@ -175,8 +175,7 @@ class FactoredDistribution:
         ndarray
         """
         check_binary(self._schema.n_values, self.labels, "count_distribution")
-        trimmed = counts.count_distribution(self.tables)
-        return np.pad(trimmed, ((0, 0), (0, self.shape[1] + 1 - trimmed.shape[1])))
+        return counts.count_distribution(self.tables)
 
     def top_k(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The k most probable sets, (rows, k, labels), and their probabilities, (rows, k).

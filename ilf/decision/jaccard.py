@@ -4,9 +4,9 @@ import numpy as np
 
 from ilf.data.chunks import row_chunks
 from ilf.data.design import as_dense
-from ilf.decision.counts import convolve, set_sizes, trim
+from ilf.decision.counts import convolve, trim
 from ilf.decision.product import Tables, shape_of
-from ilf.decision.table import FactorTable, candidates, overlaps, row_count
+from ilf.decision.table import FactorTable, candidates, overlaps, row_count, set_sizes
 
 MAX_EXACT_LABELS = 12
 

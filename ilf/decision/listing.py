@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ilf.data.chunks import row_chunks
-from ilf.decision.product import Tables, n_values_of, shape_of, top_sets
+from ilf.decision.product import Tables, n_values_of, shape_of, some_rows, top_sets
 
 #: Most lists are short, so the search starts narrow, and widens for the rows that need it.
 _FIRST_WIDTH = 16
@@ -39,11 +39,6 @@ class Candidates(Sequence[Any]):
 
     def __contains__(self, labels: Any) -> bool:
         return bool((self.sets == np.asarray(labels)).reshape(len(self), -1).all(axis=1).any())
-
-
-def some_rows(tables: Tables, rows: np.ndarray) -> Tables:
-    """The tables of these rows alone."""
-    return [table._take(rows) for table in tables]
 
 
 def sets_above(tables: Tables, least_log: float, most: int) -> list[Candidates]:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ilf.data.label_sets import find_sets, label_sets
 from ilf.decision.chain import MOST_EXACT_SETS, Chain, all_sets
-from ilf.decision.table import UNKNOWN, FactorTable, Top, mode_of
+from ilf.decision.table import UNKNOWN, FactorTable, SizeTable, Top, mode_of
 
 #: Up to this many sets are cheaper to list outright.
 _MOST_LISTED_SETS = 256
@@ -120,6 +120,19 @@ class OpenTable(FactorTable):
     def _marginals(self) -> np.ndarray:
         on = np.exp(self._log_share)[:, None] * self._chain.marginals()
         return on if self._seen is None else on + self._rest[:, None] * self._seen._marginals()
+
+    def _size_table(self, rows: slice) -> SizeTable:
+        by_chain = self._chain.take(rows).size_table()
+        if self._seen is None:
+            return by_chain
+        by_seen = self._seen._size_table(rows)
+        log_share = self._log_share[rows]
+        n_sizes = max(by_chain.n_sizes, by_seen.n_sizes)
+        mixed = SizeTable.zeros(len(log_share), n_sizes, len(self.labels))
+        for share, part in (np.exp(log_share), by_chain), (-np.expm1(log_share), by_seen):
+            mixed.sizes[:, : part.n_sizes] += share[:, None] * part.sizes
+            mixed.labels[:, : part.n_sizes] += share[:, None, None] * part.labels
+        return mixed
 
     def _standard_error(self) -> np.ndarray:
         n_paths = self._chain.n_paths()

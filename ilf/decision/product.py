@@ -24,6 +24,11 @@ def n_values_of(tables: Tables) -> np.ndarray:
     return n_values
 
 
+def some_rows(tables: Tables, rows: np.ndarray | slice) -> Tables:
+    """The tables of these rows alone."""
+    return [table._take(rows) for table in tables]
+
+
 def marginals(tables: Tables) -> np.ndarray:
     """(rows, columns): P(on) for a binary label, and each value's probability for any other."""
     labels = np.concatenate([np.take(t.labels, column_labels(t._n_values)) for t in tables])

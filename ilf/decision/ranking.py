@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ilf.decision.counts import count_distribution, label_counts
+from ilf.decision.counts import count_distribution, size_tables
 from ilf.decision.losses import pair_penalties
 from ilf.decision.product import Tables, marginals, shape_of
 
@@ -13,8 +13,8 @@ def ranking_weights(tables: Tables, penalty: str) -> np.ndarray:
         return marginals(tables)
     weights = np.empty(shape_of(tables))
     penalties = pair_penalties(penalty, weights.shape[1])
-    for rows, _, joint in label_counts(tables):
-        weights[rows] = joint @ penalties[: joint.shape[2]]
+    for rows, table in size_tables(tables):
+        weights[rows] = penalties[: table.n_sizes] @ table.labels
     return weights
 
 

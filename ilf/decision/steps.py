@@ -1,15 +1,18 @@
 """A label set as a series of yes-or-no steps, so that one binary chain serves any labels."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from ilf.data.indicators import by_column, by_label
+from ilf.data.indicators import column_labels, column_values
 
 
-class Steps(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Steps:
     """Step q asks whether ``label[q]``, known to be in [low, high), is at least ``cut[q]``.
 
     A binary label is one step. A label of K values is K - 1, each of which halves a range of its
@@ -38,17 +41,27 @@ class Steps(NamedTuple):
 
     def chances(self, on: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probability of a no and of a yes at each step, from the labels' marginals."""
-        by_value = np.hstack(by_label(on, self.n_values))
-        no, yes = self._sides()
-        return by_value @ no.T, by_value @ yes.T
+        by_value = np.zeros((self.n_values.sum(), len(on)))
+        by_value[self._columns] = on.T
+        binary_ones = self._columns[self.n_values[column_labels(self.n_values)] == 2]
+        by_value[binary_ones - 1] = 1 - by_value[binary_ones]
+        no, yes = self._sides
+        return (no @ by_value).T, (yes @ by_value).T
 
     def marginals(self, rates: np.ndarray) -> np.ndarray:
         """The labels' marginals, from each step's probability of a yes if it is asked."""
-        no, yes = self._sides()
+        no, yes = self._sides
         logs = np.log(np.maximum(1 - rates, 1e-300)) @ no + np.log(np.maximum(rates, 1e-300)) @ yes
-        by_value = np.where(logs > -690, np.exp(logs), 0)
-        return by_column(np.hsplit(by_value, np.cumsum(self.n_values)[:-1]))
+        logs = logs.take(self._columns, axis=1)
+        return np.where(logs > -690, np.exp(logs), 0)
 
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """The place of each column of `indicators` among all labels' values."""
+        first = np.cumsum(self.n_values) - self.n_values
+        return np.asarray(first[column_labels(self.n_values)] + column_values(self.n_values))
+
+    @cached_property
     def _sides(self) -> tuple[sparse.csr_array, sparse.csr_array]:
         """The values that a no and a yes lead to, as (steps, all labels' values)."""
         first = (np.cumsum(self.n_values) - self.n_values)[self.label, None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -31,6 +31,21 @@ class Top(NamedTuple):
     sets: np.ndarray
     logs: np.ndarray
     log_rival: np.ndarray
+
+
+class SizeTable(NamedTuple):
+    """For binary labels: P(s are on), (rows, s), and P(s are on, and i is), (rows, s, i)."""
+
+    sizes: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def zeros(cls, n_rows: int, n_sizes: int, n_labels: int) -> Self:
+        return cls(np.zeros((n_rows, n_sizes)), np.zeros((n_rows, n_sizes, n_labels)))
+
+    @property
+    def n_sizes(self) -> int:
+        return int(self.sizes.shape[1])
 
 
 class FactorTable:
@@ -79,6 +94,20 @@ class FactorTable:
     def _packed(self) -> np.ndarray:
         return np.asfortranarray(np.packbits(indicators(self.sets, self._n_values), axis=1))
 
+    @cached_property
+    def _by_size(self) -> sparse.csr_array:
+        """Row t marks the size of set t."""
+        sizes = set_sizes(self)
+        return sparse.csr_array((np.ones(len(sizes)), (np.arange(len(sizes)), sizes)))
+
+    @cached_property
+    def _by_size_and_label(self) -> sparse.csr_array:
+        """Row t marks column s·q + i if set t has s of the q labels, and among them i."""
+        numbers, labels = self._members.tocoo().coords
+        cells = numbers, set_sizes(self)[numbers] * len(self.labels) + labels
+        shape = len(self.sets), self._by_size.shape[1] * len(self.labels)
+        return sparse.csr_array((np.ones(len(numbers)), cells), shape=shape)
+
     # The methods below are all that differs for a table that cannot list its sets.
 
     def _take(self, rows: np.ndarray | slice) -> "FactorTable":
@@ -100,6 +129,12 @@ class FactorTable:
     def _marginals(self) -> np.ndarray:
         """(rows, columns), with the columns of `indicators`."""
         return np.asarray(expectation(self, self._members))
+
+    def _size_table(self, rows: slice) -> SizeTable:
+        """Of some rows, up to the size of the largest set."""
+        sizes = expectation(self, self._by_size, rows)
+        labels = expectation(self, self._by_size_and_label, rows)
+        return SizeTable(sizes, labels.reshape(*sizes.shape, len(self.labels)))
 
     def _standard_error(self) -> np.ndarray:
         """For each row, that of a sum over sets of any number between 0 and 1."""
@@ -167,6 +202,14 @@ def _copy(table: FactorTable) -> FactorTable:
     return twin
 
 
+def with_probabilities(table: FactorTable, probabilities: np.ndarray) -> FactorTable:
+    """The same sets for other rows. The two tables share their matrix of the sets."""
+    by_row = probabilities.astype(np.float64, order="C")
+    other = table._with(read_probabilities(by_row, len(table.sets)))
+    other._members = table._members
+    return other
+
+
 def independent_tables(on: np.ndarray) -> list[FactorTable]:
     """A table for each binary label, from its probability of being on, (rows, labels)."""
     first = FactorTable([0], [[0], [1]], np.column_stack([1 - on[:, 0], on[:, 0]]))
@@ -205,9 +248,9 @@ def row_count(table: FactorTable) -> int:
     return table._n_rows
 
 
-def members(table: FactorTable) -> sparse.csr_array:
-    """The table's sets as a sparse matrix, built once."""
-    return table._members
+def set_sizes(table: FactorTable) -> np.ndarray:
+    """The number of labels on in each of the table's sets."""
+    return np.diff(table._members.indptr)
 
 
 def expectation(table: FactorTable, values: sparse.csr_array, rows: slice | None = None) -> Any:

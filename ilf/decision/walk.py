@@ -5,183 +5,276 @@ fit, that enumerates the chain exactly. Once they do not, they are thinned in on
 
 - Keep the heaviest. This is a beam search, for the likeliest sets.
 - Keep those above a weight c, and each other with probability weight / c, raised to c, where c
-  is such that they just fit. This is the optimal resampling of Fearnhead and Clifford (2003).
-  Sums over the paths then estimate sums over all sets without bias, and no set is listed twice.
+  is such that they just fit. This is optimal resampling. Sums over the paths then estimate sums
+  over all sets without bias, and no set is listed twice. A row may have a least c, which applies
+  even while its paths fit. Then a row with few likely sets walks few paths.
+
+A path carries the odds of all its later steps, so a step takes no exponential. The loops over the
+paths have no branches, so that the compiler vectorises them. Saved models rely on the order of
+the paths, since it decides which of them are drawn.
+
+References
+----------
+Fearnhead and Clifford (2003), "On-line inference for hidden Markov models via particle filters",
+Journal of the Royal Statistical Society B 65.
 """
 
 import math
 
 import numpy as np
 
-from ilf._utils.jit import kernel
+from ilf._utils.jit import fast_kernel, helper
 
 #: Log-odds are clipped here, so that no set is impossible.
 SUREST = 30.0
+_MOST_ODDS = math.exp(SUREST)
+_LEAST_ODDS = math.exp(-SUREST)
+#: Keeps the rate of a step that no path asks at 0.
+_TINY = 1e-300
 
 
-@kernel
+@fast_kernel
 def walk(
-    base: np.ndarray,
-    links: np.ndarray,
-    opening: np.ndarray,
+    base_odds: np.ndarray,
+    link_ratios: np.ndarray,
+    opening_ratios: np.ndarray,
     steps: np.ndarray,
     known: np.ndarray,
     offsets: np.ndarray,
+    least_levels: np.ndarray,
     is_beam: bool,
     sets: np.ndarray,
+    sizes: np.ndarray,
     weights: np.ndarray,
     rates: np.ndarray,
-    logs: np.ndarray,
+    log_total: np.ndarray,
+    log_dropped: np.ndarray,
+    odds: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
-    """Fill the last four arrays, which start as zeros. `Chain` describes the first five.
+    """Fill the arrays of `Paths`, from the exponentials of a `Chain`'s coefficients.
 
-    ``offsets`` are uniform numbers for the resampling, (rows or 1, steps). ``sets`` is (rows,
-    width, labels). ``rates`` is each step's P(yes | asked). ``logs`` is (rows, 2): the log
-    probability by which to multiply the ``weights``, and that of the heaviest path dropped.
+    ``offsets`` are uniform numbers for the resampling, (rows or 1, steps), and ``least_levels``
+    are the rows' least c. ``odds``, (width, steps), and ``scratch``, (3, width + 1), are working
+    space. Between steps ``no`` holds the paths' weights.
     """
-    n_steps = base.shape[1]
-    width = weights.shape[1]
-    logits = np.zeros((width, n_steps))
-    has_yes = np.zeros(width)
-    children = np.zeros(2 * width)
-    for row in range(len(base)):
+    width, n_steps = odds.shape
+    for row in range(len(base_odds)):
         own = sets[row]
-        weight = weights[row]
-        for q in range(n_steps):
-            logits[0, q] = base[row, q]
-        weight[0] = 1.0
-        has_yes[0] = 0.0
-        logs[row, 1] = -math.inf
+        size = sizes[row]
+        no = weights[row]
+        yes = scratch[0]
+        is_asked = scratch[1]
+        _copy(base_odds[row], odds[0])
+        no[0] = 1.0
         n_paths = 1
+        level = 0.0
         last_known = -1
         for q in range(n_steps):
             label = steps[0, q]
-            low = steps[1, q]
             cut = steps[2, q]
-            value = known[row, label]
-            if value >= 0:
+
+            # 1. Split each path. A label's first step is asked of all, and a later one of some.
+            is_first = q == 0 or label != steps[0, q - 1]
+            for k in range(n_paths):
+                yes[k] = odds[k, q]
+            for k in range(n_paths):
+                is_asked[k] = is_first or own[k, label] == steps[1, q]
+            rates[row, q] = _split(no, yes, is_asked, size, opening_ratios[q], n_paths)
+
+            # 2. Drop the children that contradict a known value.
+            if known[row, label] >= 0:
                 last_known = q
+                total = _answer(no, yes, is_asked, known[row, label] >= cut, n_paths)
+                log_total[row] += math.log(total)
 
-            # 1. Split each path, and drop the children that contradict a known value.
-            asked = 1e-300
-            said = 0.0
-            total = 0.0
-            n_children = 0
-            for k in range(n_paths):
-                no = weight[k]
-                yes = 0.0
-                if no > 0 and own[k, label] == low:
-                    logit = logits[k, q] + opening[q] * (1 - has_yes[k])
-                    odds = math.exp(max(min(logit, SUREST), -SUREST))
-                    no = weight[k] / (1 + odds)
-                    yes = no * odds
-                    asked += weight[k]
-                    said += yes
-                    if value >= cut:
-                        no = 0.0
-                    elif value >= 0:
-                        yes = 0.0
-                children[2 * k] = no
-                children[2 * k + 1] = yes
-                total += no + yes
-                n_children += (no > 0) + (yes > 0)
-            rates[row, q] = said / asked
-            logs[row, 0] += math.log(total)
-            for k in range(2 * n_paths):
-                children[k] /= total
+            # 3. Thin the children until they fit.
+            is_crowded = 2 * n_paths > width and _count_from(_TINY, no, yes, n_paths) > width
+            if is_beam and is_crowded:
+                dropped = log_total[row] + math.log(_keep_heaviest(no, yes, n_paths))
+                log_dropped[row] = dropped if dropped > log_dropped[row] else log_dropped[row]
+            elif not is_beam:
+                level = _resampling_level(no, yes, n_paths, level) if is_crowded else 0.0
+                level = level if level > least_levels[row] else least_levels[row]
+                if level > 0:
+                    _resample(no, yes, n_paths, level, offsets[row % len(offsets), q], scratch[2])
 
-            # 2. Thin the children until they fit.
-            if n_children > width and is_beam:
-                dropped = _keep_heaviest(children, 2 * n_paths, width)
-                logs[row, 1] = max(logs[row, 1], logs[row, 0] + math.log(dropped))
-            elif n_children > width:
-                _resample(children, 2 * n_paths, width, offsets[row % len(offsets), q])
-
-            # 3. A path's first child stays in its place, and a second one takes a free place.
-            for k in range(n_paths):
-                weight[k] = children[2 * k] if children[2 * k] > 0 else children[2 * k + 1]
+            # 4. A path's first child stays in its place, and a second one takes a free place.
             free = 0
             n_parents = n_paths
             for k in range(n_parents):
-                if children[2 * k + 1] == 0:
+                if yes[k] == 0:
                     continue
                 place = k
-                if children[2 * k] > 0:
-                    while weight[free] > 0:
+                if no[k] > 0:
+                    while free < width and (no[free] > 0 or (free < n_parents and yes[free] > 0)):
                         free += 1
+                    if free == width:  # only rounding can make one too many
+                        continue
                     place = free
-                    weight[free] = children[2 * k + 1]
-                    n_paths = max(n_paths, free + 1)
-                    for j in range(own.shape[1]):
-                        own[place, j] = own[k, j]
+                    n_paths += place == n_paths
+                    _copy(own[k], own[place])
+                    _copy(odds[k, q + 1 :], odds[place, q + 1 :])
+                no[place] = yes[k]
                 own[place, label] = cut
-                has_yes[place] = 1.0
-                for later in range(q + 1, n_steps):
-                    logits[place, later] = logits[k, later] + links[q, later]
+                size[place] = size[k] + 1
+                _multiply(odds[place, q + 1 :], link_ratios[q, q + 1 :])
 
         # A known label also speaks of the steps before it, which only the finished paths show.
         for q in range(last_known + 1):
-            asked = 1e-300
+            asked = _TINY
             said = 0.0
             for k in range(n_paths):
                 if steps[1, q] <= own[k, steps[0, q]] < steps[3, q]:
-                    asked += weight[k]
-                    said += weight[k] * (own[k, steps[0, q]] >= steps[2, q])
+                    asked += no[k]
+                    said += no[k] * (own[k, steps[0, q]] >= steps[2, q])
             rates[row, q] = said / asked
 
 
-@kernel
-def _keep_heaviest(children: np.ndarray, size: int, width: int) -> float:
-    """Set all but the heaviest to 0, and give the greatest weight that was dropped."""
+@fast_kernel
+def add_by_size(
+    rows: np.ndarray,
+    sets: np.ndarray,
+    sizes: np.ndarray,
+    weights: np.ndarray,
+    by_size: np.ndarray,
+    by_size_and_label: np.ndarray,
+) -> None:
+    """Add finished `Paths` to these rows of a `SizeTable`."""
+    for i in range(len(rows)):
+        for k in range(weights.shape[1]):
+            weight = weights[i, k]
+            by_size[rows[i], sizes[i, k]] += weight
+            totals = by_size_and_label[rows[i], sizes[i, k]]
+            for label in range(len(totals)):
+                totals[label] += weight * sets[i, k, label]
+
+
+@helper
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for j in range(len(source)):
+        target[j] = source[j]
+
+
+@helper
+def _multiply(values: np.ndarray, factors: np.ndarray) -> None:
+    for j in range(len(values)):
+        values[j] *= factors[j]
+
+
+@helper
+def _split(
+    no: np.ndarray, yes: np.ndarray, is_asked: np.ndarray, size: np.ndarray, opening: float, n: int
+) -> float:
+    """From the paths' weights in ``no`` and odds in ``yes``. It gives P(yes | asked)."""
+    asked = _TINY
+    said = 0.0
+    for k in range(n):
+        odds = yes[k] * (opening if size[k] == 0 else 1.0)
+        odds = odds if odds < _MOST_ODDS else _MOST_ODDS
+        odds = odds if odds > _LEAST_ODDS else _LEAST_ODDS
+        odds *= is_asked[k]
+        asked += no[k] * is_asked[k]
+        weight = no[k] / (1 + odds)
+        no[k] = weight
+        yes[k] = weight * odds
+        said += weight * odds
+    return said / asked
+
+
+@helper
+def _answer(no: np.ndarray, yes: np.ndarray, is_asked: np.ndarray, is_yes: bool, n: int) -> float:
+    """Keep the children with this answer, and scale them to sum to 1. It gives their total."""
+    total = 0.0
+    for k in range(n):
+        no[k] *= 1 - is_asked[k] * is_yes
+        yes[k] *= is_yes
+        total += no[k] + yes[k]
+    for k in range(n):
+        no[k] /= total
+        yes[k] /= total
+    return total
+
+
+@helper
+def _count_from(bar: float, no: np.ndarray, yes: np.ndarray, n: int) -> int:
+    """How many children weigh at least so much."""
+    count = 0
+    for k in range(n):
+        count += int(no[k] >= bar) + int(yes[k] >= bar)
+    return count
+
+
+@helper
+def _if_under(bar: float, weight: float) -> float:
+    return weight if weight < bar else 0.0
+
+
+@helper
+def _keep_heaviest(no: np.ndarray, yes: np.ndarray, n: int) -> float:
+    """Set all but the heaviest children to 0, and give the greatest weight that was dropped."""
+    width = len(no)
     bar = 0.0
     too_high = math.inf
-    for k in range(size):
-        if bar < children[k] < too_high:
-            n_as_heavy = 0
-            for other in range(size):
-                n_as_heavy += children[other] >= children[k]
-            if n_as_heavy >= width:
-                bar = children[k]
+    for child in range(2 * n):
+        weight = yes[child // 2] if child % 2 else no[child // 2]
+        if bar < weight < too_high:
+            if _count_from(weight, no, yes, n) >= width:
+                bar = weight
             else:
-                too_high = children[k]
-    room = width
+                too_high = weight
+    room = width - _count_from(too_high, no, yes, n)
     dropped = 0.0
-    for k in range(size):
-        room -= children[k] > bar
-    for k in range(size):
-        if children[k] == bar and room > 0:
+    for child in range(2 * n):
+        side = yes if child % 2 else no
+        weight = side[child // 2]
+        if weight == bar and room > 0:
             room -= 1
-        elif children[k] <= bar:
-            dropped = max(dropped, children[k])
-            children[k] = 0.0
+        elif weight <= bar:
+            dropped = weight if weight > dropped else dropped
+            side[child // 2] = 0.0
     return dropped
 
 
-@kernel
-def _resample(children: np.ndarray, size: int, width: int, offset: float) -> None:
-    """Find the c with Σ min(weight / c, 1) = width, and sample the lighter ones systematically."""
-    level = 1 / width
-    n_heavy = -1
+@helper
+def _resampling_level(no: np.ndarray, yes: np.ndarray, n: int, guess: float) -> float:
+    """The c with Σ min(weight, c) = c · width, by Newton's method.
+
+    The sum is concave and piecewise linear, so the steps come down to c and then stop.
+    """
+    width = len(no)
+    level = guess if _count_from(guess, no, yes, n) < width else 1 / width
+    is_above = False
     while True:
-        count = 0
+        n_heavy = 0
         light = 0.0
-        for k in range(size):
-            count += children[k] >= level
-            light += children[k] * (children[k] < level)
-        if count <= n_heavy or count >= width:
-            break
-        level = min(level, light / (width - count))
-        n_heavy = count
-    room = width
-    gap = offset * level
-    for k in range(size):
-        if 0 < children[k] < level:
-            gap -= children[k]
-            children[k] = 0.0
-            if gap < 0:
-                children[k] = level
-                gap = gap + level
-        if children[k] > 0:
-            room -= 1
-            if room < 0:  # only rounding can make one too many
-                children[k] = 0.0
+        for k in range(n):
+            n_heavy += int(no[k] >= level) + int(yes[k] >= level)
+            light += _if_under(level, no[k]) + _if_under(level, yes[k])
+        if n_heavy >= width or (is_above and light / (width - n_heavy) >= level):
+            return level
+        level = light / (width - n_heavy)
+        is_above = True
+
+
+@helper
+def _resample(
+    no: np.ndarray, yes: np.ndarray, n: int, level: float, offset: float, ends: np.ndarray
+) -> None:
+    """Systematic sampling: lay the light children end to end, in units of the level, from
+    -offset. Those that cover a whole number are raised to the level, and the others dropped."""
+    for k in range(n):
+        ends[k + 1] = (_if_under(level, no[k]) + _if_under(level, yes[k])) / level
+    end = -offset
+    ends[0] = end
+    for k in range(n):
+        end += ends[k + 1]
+        ends[k + 1] = end
+    for k in range(n):
+        first = np.ceil(ends[k])
+        middle = np.ceil(ends[k] + _if_under(level, no[k]) / level)
+        last = np.ceil(ends[k + 1])
+        drawn_no = level if middle > first else 0.0
+        drawn_yes = level if last > middle else 0.0
+        no[k] = drawn_no if no[k] < level else no[k]
+        yes[k] = drawn_yes if (yes[k] < level) & (yes[k] > 0) else yes[k]

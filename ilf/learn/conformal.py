@@ -12,8 +12,8 @@ from ilf._utils.settings import check_level, check_whole
 from ilf._utils.text import counted
 from ilf.data.frames import check_same_order
 from ilf.decision.guarantees import conformal_threshold, rows_for_coverage
-from ilf.decision.listing import Candidates, sets_above, some_rows
-from ilf.decision.product import Tables, log_probability, mode
+from ilf.decision.listing import Candidates, sets_above
+from ilf.decision.product import Tables, log_probability, mode, some_rows
 from ilf.learn.guaranteed import Guaranteed, doubt_if_seen, read_truth
 
 #: Equal rows get log probabilities that differ by rounding, and must not fall on both sides.

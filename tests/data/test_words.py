@@ -58,7 +58,7 @@ def test_words_of_any_script_are_shown_whole(parts, separator):
 
 def test_what_counts_as_a_word_is_fixed_by_saved_models():
     text = "\uff21b, CAN\u2019T_2 3.5?! 東京x วัน"
-    found = " ".join(words._counter().build_tokenizer()(words._folded(text)))
+    found = " ".join(words._word_pattern().findall(words._folded(text)))
     assert found == "ab can't_2 3 5 ? ! 東 京 x วั น"
 
 

@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from ilf import InputError
 from ilf.data import chunks
 from ilf.decision import LOSSES, FactoredDistribution, FactorTable
-from ilf.decision.counts import label_counts
+from ilf.decision.counts import size_tables
 from tests.decision.brute_force import all_sets, joint, loss_of, random_distribution
 
 CASES = json.loads((Path(__file__).parents[1] / "vectors/decoding_cases.json").read_text())["cases"]
@@ -28,7 +28,8 @@ def test_vector_marginals_and_counts(case):
     p = FactoredDistribution.from_tables(case["factors"])
     close(p.marginals()[0], numbers(case["marginals"]))
     close(p.count_distribution()[0], numbers(case["count_distribution"]))
-    [(_, _, [matrix])] = label_counts(p.tables)
+    [(_, table)] = size_tables(p.tables)
+    matrix = table.labels[0].T
     padded = np.pad(matrix, ((0, 0), (0, case["n_labels"] + 1 - matrix.shape[1])))
     close(padded, numbers(case["label_count_matrix"]))
 

@@ -28,7 +28,8 @@ def made_up(n_values, seed=0, has_seen=True):
     links = np.triu(rng.normal(0, 0.8, (n, n)), 1)
     sets = np.array(list(product(*map(range, n_values))), dtype=np.uint8)
     table, yeses = np.ones((N_ROWS, len(sets))), np.zeros((len(sets), n))
-    for q, (label, low, cut, high) in enumerate(zip(*steps[:4], strict=True)):
+    each = zip(steps.label, steps.low, steps.cut, steps.high, strict=True)
+    for q, (label, low, cut, high) in enumerate(each):
         value = sets[:, label]
         p = expit(base[:, [q]] + yeses @ links[:, q] + opening[q] * ~yeses.any(axis=1))
         is_asked = (low <= value) & (value < high)

@@ -41,6 +41,8 @@ _FEW_ROWS = 500
 _MOST_SURPRISES = 1.5
 #: The ridge on the mixture weight's intercept and two slopes.
 _MIXTURE_PRECISION = np.array([1.0, 30.0, 30.0])
+#: Lighter paths are sampled. Up to this, the expected F1 of a prediction stays within 0.0001.
+_LEAST_WEIGHT = 1e-3
 
 # Saved models rely on these.
 #: The chain's agreement is its probability of so many of the stack's likeliest sets.
@@ -69,12 +71,14 @@ class BackoffChain:
     coefficients : turn the marginals into a chain.
     mixture : the coefficients of `_mixture_inputs`.
     floors : no marginal is nearer to 0 or 1, as a rare label may yet come for a new reason.
+    least_weight : that of the `Chain`. Files of format 2 have none.
     """
 
     calibration: np.ndarray
     coefficients: ChainCoefficients
     mixture: np.ndarray
     floors: np.ndarray | float = 0.0
+    least_weight: float = 0.0
 
     @classmethod
     def fit(cls, scores: np.ndarray, seen: FactorTable | None, sample: Sample) -> Self:
@@ -87,7 +91,7 @@ class BackoffChain:
         penalty, validated = _tune_chain(sample, marginals, by_rate)
         coefficients = ChainFitter(sample, marginals, by_rate=by_rate).fit(penalty)
         mixture = np.zeros(3) if seen is None else _fit_mixture(validated, seen, sample)
-        return cls(calibration, coefficients, mixture, floors)
+        return cls(calibration, coefficients, mixture, floors, _LEAST_WEIGHT)
 
     @classmethod
     def of_frequencies(cls, sample: Sample, mixture_weight: float) -> Self:
@@ -108,6 +112,7 @@ class BackoffChain:
     def table(self, scores: np.ndarray, seen: FactorTable | None) -> FactorTable:
         """The mixture, or the chain alone if there is no stack."""
         chain = self.coefficients.chain(self.marginals(scores))
+        chain = replace(chain, least_weight=self.least_weight)
         if seen is None:
             return mixed_table(None, chain, np.ones(len(chain.base)))
         log_odds = _mixture_inputs(chain, seen) @ self.mixture

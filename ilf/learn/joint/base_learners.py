@@ -96,4 +96,5 @@ def squared_lengths(X: Matrix) -> np.ndarray:
     """Each row's sum of squares."""
     if not sparse.issparse(X):
         return np.einsum("rc,rc->r", X, X).astype(np.float32, copy=False)
-    return np.asarray(X.power(2).sum(axis=1), dtype=np.float32).ravel()
+    rows = np.arange(X.shape[0]).repeat(np.diff(X.indptr))
+    return np.bincount(rows, X.data**2, X.shape[0]).astype(np.float32)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ilf.data.design import Design
 from ilf.data.features import Matrix
 from ilf.data.indicators import indicators
 from ilf.decision import FactorTable
+from ilf.decision.table import with_probabilities
 from ilf.learn.joint.backoff import BackoffChain
 from ilf.learn.joint.base_learners import BaseModel, Scores
 from ilf.learn.joint.set_softmax import set_members
@@ -58,14 +60,22 @@ class StackedModel:
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         X = features if self.design is None else self.design.apply(features)
-        marks = indicators(self.sets, self.n_values)
-        output = predict_stack(self.base_models, X, marks, self.counts, self.weights)
-        seen = seen_table(self.sets, output.probabilities, self.n_values)
+        output = predict_stack(self.base_models, X, self._members, self.counts, self.weights)
+        seen = None if self._seen is None else with_probabilities(self._seen, output.probabilities)
         if self.backoff is None:
             assert seen is not None
             return [seen]
         scores = output.label_scores if self.base_models else output.label_scores[:0]
         return [self.backoff.table(scores, seen)]
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        return set_members(indicators(self.sets, self.n_values))
+
+    @cached_property
+    def _seen(self) -> FactorTable | None:
+        """A table of the sets, which is checked once and then takes any rows' probabilities."""
+        return seen_table(self.sets, np.eye(1, len(self.sets)), self.n_values)
 
 
 class StackOutput(NamedTuple):
@@ -111,11 +121,14 @@ class StackOutput(NamedTuple):
 
 
 def predict_stack(
-    models: list[BaseModel], X: Matrix, marks: np.ndarray, counts: np.ndarray, weights: np.ndarray
+    models: list[BaseModel],
+    X: Matrix,
+    members: sparse.csr_array,
+    counts: np.ndarray,
+    weights: np.ndarray,
 ) -> StackOutput:
-    """``marks`` are the indicators of the stack's sets."""
-    members = set_members(marks)
-    step = max(64, _CHUNK_CELLS // max(len(marks), 1000))
+    """``members`` are the `set_members` of the stack's sets."""
+    step = max(64, _CHUNK_CELLS // max(members.shape[0], 1000))
     parts = []
     for start in range(0, X.shape[0], step):
         rows = X[start : start + step]

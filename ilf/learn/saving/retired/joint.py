@@ -12,6 +12,7 @@ from ilf.decision import FactorTable
 from ilf.decision.table import candidate_table
 from ilf.learn.joint.base_learners import BaseModel
 from ilf.learn.joint.model import predict_stack
+from ilf.learn.joint.set_softmax import set_members
 from ilf.learn.saving.retired.backoff import Backoff
 from ilf.learn.saving.retired.novelty import Novelty
 
@@ -40,7 +41,8 @@ class JointModel:
 
     def tables(self, features: Matrix) -> list[FactorTable]:
         X = self.design.apply(features)
-        output = predict_stack(self.base_models, X, self.sets, self.counts, self.weights)
+        members = set_members(self.sets)
+        output = predict_stack(self.base_models, X, members, self.counts, self.weights)
         probabilities = output.probabilities.astype(np.float64, order="C")
         if self.backoff is None:
             return [FactorTable(range(self.sets.shape[1]), self.sets, probabilities)]

@@ -11,6 +11,7 @@ from ilf.decision.table import independent_tables
 from ilf.learn.joint.base_learners import BaseModel
 from ilf.learn.joint.calibration import calibrated
 from ilf.learn.joint.model import predict_stack
+from ilf.learn.joint.set_softmax import set_members
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class LoneLabels:
         output = predict_stack(
             self.base_models,
             self.design.apply(features),
-            marks=np.empty((0, n_labels), dtype=np.uint8),
+            members=set_members(np.empty((0, n_labels))),
             counts=np.empty(0),
             weights=np.empty(0),
         )
