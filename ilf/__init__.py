@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ilf._utils.errors import ILFWarning, InputError
+from ilf._utils.lazy import find_name
 from ilf._utils.version import VERSION
 
 if TYPE_CHECKING:
@@ -30,7 +31,30 @@ if TYPE_CHECKING:
 __version__ = VERSION
 
 # Names load on first use, so that `ilf --help` does not wait for the numerical libraries.
-_HOMES = ("datasets", "decision", "boundaries", "decomposition", "learn")
+_HOMES = {
+    "ChainClassifier": "learn",
+    "ConformalClassifier": "learn",
+    "Dataset": "datasets",
+    "Decomposition": "decomposition",
+    "FactoredDistribution": "decision",
+    "ILFClassifier": "learn",
+    "ILFDecomposer": "decomposition",
+    "JointCalibrator": "learn",
+    "JointClassifier": "learn",
+    "LabelStratifiedKFold": "learn",
+    "MarkovBoundarySelector": "boundaries",
+    "PowersetClassifier": "learn",
+    "SelectiveClassifier": "learn",
+    "SurrogateClassifier": "learn",
+    "check_assumptions": "decomposition",
+    "decompose": "decomposition",
+    "evaluate": "learn",
+    "find_label_issues": "learn",
+    "load": "datasets",
+    "load_model": "learn",
+    "markov_boundary": "boundaries",
+    "save_model": "learn",
+}
 _SUBPACKAGES = ("consistency", "datasets", "decision", "independence", "learn", "report")
 
 __all__ = [
@@ -64,10 +88,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return import_module(f"ilf.{name}")
-    if name in __all__:
-        packages = (import_module(f"ilf.{home}") for home in _HOMES)
-        return next(getattr(package, name) for package in packages if name in package.__all__)
-    raise AttributeError(f"module 'ilf' has no attribute {name!r}")
+    return find_name(__name__, _HOMES, name)
 
 
 def __dir__() -> list[str]:

@@ -18,8 +18,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import ilf
+from ilf._utils.compiling import _say_compiling
 from ilf._utils.files import replacing
-from ilf._utils.jit import _say_compiling
 from ilf._utils.parallel import Workers
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
@@ -113,7 +113,7 @@ def test_kernels_work_where_no_cache_folder_can_be_made(compile_kernel, tmp_path
     for name in ("__pycache__", "home"):
         (tmp_path / name).touch()  # unlike permissions, a file in the way also stops root
     successor = compile_kernel()
-    assert successor(1) == 2 and successor.stats.cache_path is None
+    assert successor(1) == 2 and successor.compiled.stats.cache_path is None
 
 
 def test_kernels_work_on_a_full_disk_and_are_cached_once_there_is_room(compile_kernel, tmp_path):
@@ -139,7 +139,7 @@ def test_a_damaged_cache_is_compiled_anew(compile_kernel, tmp_path, damage):
     path.write_bytes(damage(path.read_bytes()))
     for n_hits in (0, 1):
         successor = compile_kernel()
-        assert successor(1) == 2 and successor.stats.cache_hits.total() == n_hits
+        assert successor(1) == 2 and successor.compiled.stats.cache_hits.total() == n_hits
 
 
 def test_an_upgrade_of_another_file_recompiles_a_kernel(tmp_path):

@@ -1,125 +1,84 @@
-"""Compile the numerical kernels: serial, free of the GIL, and cached where that is possible.
+"""Mark the numerical kernels. They are compiled on first use: serial, and free of the GIL.
 
 Users wait for the compiler on their first run. So the kernels of the default method are plain
 loops: a numpy call, a slice assignment or an allocation inside one compiles up to two seconds of
 numba's own generic code. They get their working arrays from the caller.
+
+numba itself takes most of a second to start, so nothing imports it until a kernel needs it.
 """
 
-import gc
-import hashlib
-import inspect
-import pickle
 import sys
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
-from numbers import Number
-from pathlib import Path
+import threading
+from collections.abc import Callable
+from functools import update_wrapper
 from typing import Any
 
-import numba
-import numpy as np
-from numba.core.serialize import dumps
-from numba.extending import register_jitable
+Function = Callable[..., Any]
 
-from ilf._utils.errors import InputError
-from ilf._utils.files import replacing
+#: Division by zero follows numpy, which lets loops vectorise.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+#: The interpreter makes about so many passes through a loop while numba starts.
+_MOST_INTERPRETED = 50_000
 
-Kernel = Callable[..., Any]
-
-
-def kernel(function: Kernel, **options: Any) -> Kernel:
-    """Compile on first call. Division by zero follows numpy, which lets loops vectorise."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    try:
-        compiled = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the install nor the home folder is writable
-        return numba.njit(**options)(function)
-    with suppress(AttributeError):  # with the compiler switched off there is no cache
-        compiled.compile = _collector_paused()(compiled.compile)
-        compiled._cache._cache_file = _CacheFiles(Path(compiled._cache.cache_path), function)
-    return compiled
+_lock = threading.Lock()
+_unregistered_helpers: list[Function] = []
 
 
-def fast_kernel(function: Kernel) -> Kernel:
-    """A kernel whose sums may be reordered. NaN and infinity keep their meaning."""
-    return kernel(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+class Kernel:
+    """A function that is compiled, or read from the cache, when it is first called."""
 
+    def __init__(self, function: Function, **options: Any) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self._options = {"nogil": True, **_OPTIONS, **options}
+        self._compiled: Any = None
+        self._was_interpreted = False
 
-def helper(function: Kernel) -> Kernel:
-    """A kernel that only other kernels call. It is stored within theirs, and compiles sooner."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return register_jitable(**options)(function)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.compiled(*arguments, **keywords)
 
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The compiler makes so many objects that looking for garbage takes a quarter of its time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
-class _CacheFiles:
-    """One checksummed file per compiled signature, named after all that it was compiled from.
-
-    numba's own index looks only at a kernel's file, though the code that it stores includes the
-    kernels and constants of other files. It also fails on a damaged file and on a full disk.
-    """
-
-    def __init__(self, folder: Path, function: Kernel) -> None:
-        self._folder = folder
-        self._function = function
-        self._name = f"{Path(inspect.getfile(function)).stem}.{function.__name__}"
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
 
     @property
-    def _source(self) -> str:
-        return _source_digest(self._function.__module__, inspect.getfile(self._function))
+    def compiled(self) -> Any:
+        """numba's dispatcher."""
+        if self._compiled is None:
+            from ilf._utils import compiling
 
-    def load(self, key: Any) -> Any:
-        try:
-            return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
-        except (OSError, zlib.error):
-            _say_compiling()
-            return None
+            with _lock:
+                while _unregistered_helpers:
+                    compiling.register_helper(_unregistered_helpers.pop(), _OPTIONS)
+                self._compiled = self._compiled or compiling.cached(self.function, self._options)
+        return self._compiled
 
-    def save(self, key: Any, code: Any) -> None:
-        with suppress(OSError, InputError):
-            for path in self._folder.glob(f"{self._name}[.-]*.nb[ci]"):
-                if self._source not in path.name:
-                    path.unlink()
-            with replacing(self._path(key)) as scratch:
-                scratch.write_bytes(zlib.compress(dumps(code), 1))
+    def for_job(self, n_passes: int) -> Function:
+        """The kernel; or for a process's first job, if that is small, its plain function.
 
-    def _path(self, key: Any) -> Path:
-        signature = hashlib.sha256(f"{sys.implementation.cache_tag} {key}".encode()).hexdigest()[
-            :16
-        ]
-        return self._folder / f"{self._name}.{self._source}.{signature}.nbc"
+        So a process that predicts one row and ends never starts numba.
+        """
+        if "numba" in sys.modules or self._was_interpreted or n_passes > _MOST_INTERPRETED:
+            return self
+        self._was_interpreted = True
+        return self.function
 
-
-@cache
-def _say_compiling() -> None:
-    """Once, and only to a person who is waiting."""
-    if sys.stderr is not None and sys.stderr.isatty():
-        print("ilf is compiling its numerical code. Later runs start sooner.", file=sys.stderr)
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba asks of an object, when another kernel calls this one."""
+        return self.compiled._numba_type_
 
 
-@cache
-def _source_digest(module_name: str, path: str) -> str:
-    """Changes with whatever a module's kernels compile in: its source, the constants and the
-    functions that it imports from ilf, and the versions of numba and numpy."""
-    digest = hashlib.sha256(f"{numba.__version__} {np.__version__}".encode())
-    digest.update(Path(path).read_bytes())
-    for name, value in getattr(sys.modules.get(module_name), "__dict__", {}).items():
-        home = getattr(value, "__module__", None) or ""
-        if isinstance(value, Number | tuple | np.ndarray):
-            digest.update(f"{name} = {value!r}".encode())
-        elif home.startswith("ilf.") and home != module_name and not inspect.isclass(value):
-            digest.update(_source_digest(home, inspect.getfile(sys.modules[home])).encode())
-    return digest.hexdigest()[:16]
+def kernel(function: Function) -> Kernel:
+    """A kernel whose arithmetic is as written."""
+    return Kernel(function)
+
+
+def fast_kernel(function: Function) -> Kernel:
+    """A kernel whose sums may be reordered. NaN and infinity keep their meaning."""
+    return Kernel(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def helper(function: Function) -> Function:
+    """A function that only kernels call. It is stored within theirs, and compiles sooner."""
+    _unregistered_helpers.append(function)
+    return function

@@ -131,7 +131,7 @@ class Chain:
                 if rng is not None:
                     offsets = rng.random((len(rows), n_steps))
                 paths = Paths.blank(len(rows), width, n_labels, n_steps)
-                walk(
+                walk.for_job(len(alike) * width * n_steps)(
                     base_odds=_odds(self.base[rows]),
                     link_ratios=link_ratios,
                     opening_ratios=_odds(self.opening),

@@ -19,7 +19,7 @@ from ilf.decision.product import Tables
 from ilf.decision.table import UNKNOWN
 from ilf.learn.base import tables_by_chunk
 from ilf.learn.calibrator import JointCalibrator
-from ilf.learn.joint import JointClassifier
+from ilf.learn.joint.classifier import JointClassifier
 
 
 def find_label_issues(

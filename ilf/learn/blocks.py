@@ -1,7 +1,6 @@
-"""Train one joint learner per block of labels, and put their tables side by side."""
+"""Train one joint learner per block of labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +8,13 @@ from sklearn.base import clone
 
 from ilf._utils.parallel import Workers
 from ilf._utils.settings import seed_from
-from ilf.data.design import Design
-from ilf.data.features import Matrix
 from ilf.data.folds import k_folds
 from ilf.data.labels import check_binary
 from ilf.data.sample import Sample
-from ilf.decision import FactorTable, product
-from ilf.decision.table import renumbered
+from ilf.decision import product
 from ilf.decision.thresholds import excess_curves
 from ilf.learn.base import LabelSetClassifier, Model, excess_of, tables_by_chunk
+from ilf.learn.block_model import BlockModel, JointPlugIn
 from ilf.learn.joint.filling import fill_gaps
 from ilf.learn.plug_in import cells_of, design_for, fit_clone
 from ilf.learn.powerset import PowersetClassifier
@@ -33,44 +30,6 @@ class Block(NamedTuple):
 
     labels: tuple[int, ...]
     features: np.ndarray | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class BlockModel:
-    """Each block's labels and model; and its features, which are None for all of them.
-
-    ``excess`` has the `excess_curves` of the labels' held-out marginals, if they are known.
-    """
-
-    labels: list[tuple[int, ...]]
-    features: list[np.ndarray | None]
-    models: list[Model]
-    excess: np.ndarray | None = None
-
-    @property
-    def cells_per_row(self) -> int:
-        # The blocks take turns, and each keeps about a quarter of what it worked with.
-        *others, largest = sorted(model.cells_per_row for model in self.models)
-        return largest + sum(others) // 4
-
-    def tables(self, features: Matrix) -> list[FactorTable]:
-        return [
-            renumbered(table, labels)
-            for labels, kept, model in zip(self.labels, self.features, self.models, strict=True)
-            for table in model.tables(features if kept is None else features[:, kept])
-        ]
-
-
-@dataclass(frozen=True, eq=False)
-class JointPlugIn:
-    """A user's own joint learner: anything with ``predict_distribution``."""
-
-    design: Design
-    estimator: Any
-    cells_per_row: int
-
-    def tables(self, features: Matrix) -> list[FactorTable]:
-        return list(self.estimator.predict_distribution(self.design.apply(features)).tables)
 
 
 def fit_blocks(

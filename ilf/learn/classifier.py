@@ -1,30 +1,33 @@
-"""Decompose the labels, then train one joint classifier per block."""
+"""Decompose the labels, then train one joint classifier per block.
+
+What only fitting needs is imported then, so that a saved model starts to serve without it.
+"""
 
 from collections.abc import Hashable
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ilf._utils.errors import InputError, check_choice
 from ilf._utils.parallel import Workers
-from ilf._utils.settings import seed_from
 from ilf._utils.text import counted
-from ilf.data.duplicates import grouped_by_duplicates
-from ilf.data.names import known_as
-from ilf.data.partitions import read_partition
 from ilf.data.sample import Sample
-from ilf.decision.losses import BATCH_LOSSES
-from ilf.decision.thresholds import excess_curves
-from ilf.decomposition import Decomposition, ILFDecomposer
-from ilf.factors.pipeline import check_settings, find_factors, rows_to_test
 from ilf.learn.base import LossClassifier, Model
-from ilf.learn.blocks import Block, cross_fitted_excess, fit_blocks
-from ilf.learn.grouping import Grouping, choose_blocks
-from ilf.learn.joint import JointClassifier
-from ilf.marginals import BuiltIn
+
+if TYPE_CHECKING:
+    from ilf.decomposition import Decomposition
+
+
+class StoredDecomposition(NamedTuple):
+    """The JSON of a decomposition in a model file."""
+
+    text: str
+
+    def opened(self) -> "Decomposition":
+        from ilf.decomposition import Decomposition
+        from ilf.factors.record import from_json
+
+        return Decomposition(from_json(self.text, "The stored decomposition"))
 
 
 class ILFClassifier(LossClassifier):
@@ -95,8 +98,20 @@ class ILFClassifier(LossClassifier):
         """As in scikit-learn. ``decomposer__alpha`` and its like work on the default decomposer."""
         is_default = params.get("decomposer", self.decomposer) is None
         if is_default and any(key.startswith("decomposer__") for key in params):
+            from ilf.decomposition import ILFDecomposer
+
             params["decomposer"] = ILFDecomposer()
         return super().set_params(**params)
+
+    @property
+    def decomposition_(self) -> "Decomposition | None":
+        """What the tests found, or None if a partition was given. A file's is read on first use."""
+        if "decomposition_" not in vars(self):
+            raise AttributeError("This ILFClassifier is not fitted, so it has no decomposition_.")
+        found = vars(self)["decomposition_"]
+        if isinstance(found, StoredDecomposition):
+            found = self.__dict__["decomposition_"] = found.opened()
+        return found
 
     def summary(self) -> str:
         """What was trained, and why."""
@@ -110,12 +125,15 @@ class ILFClassifier(LossClassifier):
         return "\n".join(lines)
 
     def _learn(self, sample: Sample, seed: int, workers: Workers) -> Model:
+        from ilf.learn.decomposed import fit_decomposed
+
         check_choice("blocks", self.blocks, ("auto", "components"))
         self._check_loss(sample)
         if isinstance(self.estimator, ILFClassifier):
             raise InputError("estimator must be a learner for one block, not an ILFClassifier.")
-        estimator = JointClassifier() if self.estimator is None else self.estimator
-        grouping, excess = self._choose_blocks(estimator, sample, seed, workers)
+        model, choice = fit_decomposed(self, sample, seed, workers)
+        self.__dict__["decomposition_"] = choice.decomposition
+        grouping = choice.grouping
         self.grouping_reason_ = grouping.reason
         self.blocks_ = tuple(_named(block.labels, self.label_names_) for block in grouping.blocks)
         feature_names = self.feature_schema_.feature_names
@@ -123,47 +141,7 @@ class ILFClassifier(LossClassifier):
             None if block.features is None else _named(block.features, feature_names)
             for block in grouping.blocks
         )
-        sample = grouped_by_duplicates(sample)
-        model = fit_blocks(estimator, grouping.blocks, sample, seed, workers)
-        if model.excess is not None:
-            return model
-        if self.loss in BATCH_LOSSES:
-            excess = cross_fitted_excess(estimator, grouping.blocks, sample, seed, workers)
-        return replace(model, excess=excess)
-
-    def _choose_blocks(
-        self, estimator: Any, sample: Sample, seed: int, workers: Workers
-    ) -> tuple[Grouping, np.ndarray | None]:
-        """The blocks; and the label models' `excess_curves`, in case ``loss`` is changed later."""
-        given = ILFDecomposer() if self.decomposer is None else self.decomposer
-        wanted = "decomposer must be an ILFDecomposer, a Decomposition"
-        if not isinstance(given, ILFDecomposer | Decomposition):
-            self.decomposition_ = None
-            partition = read_partition(given, self.label_names_, wanted)
-            reason = "The given partition was trained as it is."
-            return Grouping(list(map(Block, partition)), reason), None
-
-        settings = given if isinstance(given, ILFDecomposer) else ILFDecomposer()
-        check_settings(settings)
-        test_seed = seed if settings.random_state is None else seed_from(settings.random_state)
-        testers = Workers(settings.n_jobs or self.n_jobs, settings.progress or self.progress)
-        sample = rows_to_test(sample, settings)
-        models = None
-        if self.blocks == "auto":  # one fit of the label models serves the tests and the choice
-            ordered, original = sample.in_name_order()
-            models = BuiltIn().held_out(ordered, test_seed, testers)
-        if isinstance(given, ILFDecomposer):
-            settings = clone(given).set_params(random_state=test_seed)
-            given = Decomposition(find_factors(sample, settings, testers, models, inside=False))
-        self.decomposition_ = given
-        factors = read_partition(given.factors, known_as(self.label_names_, given.labels), wanted)
-        if models is None:
-            reason = "The connected components were trained as found."
-            return Grouping(list(map(Block, factors)), reason), None
-        models = models.renumbered(original)
-        grouping = choose_blocks(factors, given, models, estimator, sample, seed, workers)
-        needs_excess = sample.is_binary and not isinstance(estimator, JointClassifier)
-        return grouping, excess_curves(models.p.T, sample.weights) if needs_excess else None
+        return model
 
 
 def _named(positions: Any, names: tuple[Hashable, ...]) -> tuple[Hashable, ...]:

@@ -20,7 +20,7 @@ from ilf.learn.base import log_likelihoods
 from ilf.learn.block_features import with_own_features
 from ilf.learn.blocks import Block, fit_blocks
 from ilf.learn.joining import Partition, splits_to_try
-from ilf.learn.joint import JointClassifier
+from ilf.learn.joint.classifier import JointClassifier
 from ilf.learn.joint.filling import fill_from, held_out_columns, labels_alone
 from ilf.learn.rows import without_huge_groups
 from ilf.marginals import Marginals

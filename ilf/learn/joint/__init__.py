@@ -1,5 +1,1 @@
 """The default joint learner: base learners, stacked on held-out rows, and a back-off chain."""
-
-from ilf.learn.joint.classifier import JointClassifier
-
-__all__ = ["JointClassifier"]

@@ -26,7 +26,6 @@ from ilf.data.sample import Sample
 from ilf.decision.chain import Chain
 from ilf.decision.steps import Steps
 from ilf.decision.table import UNKNOWN
-from ilf.independence.residual.screening import covariance_z
 
 # Tuned on the ten benchmark sets and the real ones.
 #: A step depends on at most so many earlier inputs: in all, and for each of its yeses.
@@ -190,6 +189,9 @@ class ChainFitter:
 
     def _choose_parents(self) -> list[np.ndarray]:
         """For each step, the earlier inputs that its residuals follow most."""
+        # Here, since a model that only predicts should not wait for the tests to be imported.
+        from ilf.independence.residual.screening import covariance_z
+
         residuals = (self.is_yes - sigmoid(self.logits)) * self.is_asked
         z = np.abs(covariance_z(residuals * self.weights, self.inputs, _SCREENING_VARIANCE))
         n_yes = self.is_yes.sum(axis=1, dtype=np.int64)

@@ -194,7 +194,7 @@ def _open(path: PathLike) -> tuple[dict[str, Any], zipfile.ZipFile]:
     with suppress(Exception):  # a damaged archive fails in many ways
         archive = zipfile.ZipFile(io.BytesIO(content))
         manifest = json.loads(archive.read("manifest.json"))
-        if manifest["format"] == FORMAT and archive.testzip() is None:
+        if manifest["format"] == FORMAT:
             version = int(manifest["version"])
     if version > VERSION:
         raise InputError(

@@ -6,8 +6,7 @@ import zipfile
 from collections.abc import Callable
 from typing import Any
 
-from ilf.decomposition import Decomposition
-from ilf.factors.record import from_json
+from ilf.learn.classifier import StoredDecomposition
 from ilf.learn.saving.parts import build, substituted
 
 #: Each class of release 0.1.0, and its kind. The paths are only text here.
@@ -91,5 +90,5 @@ def _build_shell(shell: Shell) -> Any:
     values = _built(vars(shell))
     kind = values.pop("kind")
     if kind == "decomposition":
-        return Decomposition(from_json(values["json"], "The stored decomposition"))
+        return StoredDecomposition(values["json"]).opened()
     return build(kind, {name: value for name, value in values.items() if name[0] != "_"})

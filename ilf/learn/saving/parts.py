@@ -15,17 +15,16 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from ilf.decomposition import Decomposition
-from ilf.factors.record import from_json
+import ilf
+from ilf.learn.classifier import StoredDecomposition
 
 KINDS = {
     "average": "learn.saving.retired.average:AverageModel",
     "backoff": "learn.saving.retired.backoff:Backoff",
-    "blocks": "learn.blocks:BlockModel",
+    "blocks": "learn.block_model:BlockModel",
     "calibrator": "learn:JointCalibrator",
     "chain": "learn.chain:ChainModel",
     "chain classifier": "learn:ChainClassifier",
@@ -55,7 +54,7 @@ KINDS = {
     "metric": "learn.saving.retired.metric:FormerMetric",
     "normal scores": "learn.joint.normal_scores:NormalScores",
     "novelty": "learn.saving.retired.novelty:Novelty",
-    "own learner": "learn.blocks:JointPlugIn",
+    "own learner": "learn.block_model:JointPlugIn",
     "pairwise surrogate": "consistency:Pairwise",
     "per-label surrogate": "consistency:PerLabel",
     "permutation test": "independence:PermutationTest",
@@ -129,6 +128,8 @@ def substituted(value: Any, wanted: Callable[[Any], bool], change: Callable[[Any
 
 def write(value: Any, archive: zipfile.ZipFile) -> Any:
     """The value as JSON. What JSON cannot hold becomes a member of the archive."""
+    import networkx as nx
+
     if value is None or type(value) in (bool, int, float, str):
         return value
     if type(value) in (list, tuple):
@@ -147,7 +148,7 @@ def write(value: Any, archive: zipfile.ZipFile) -> Any:
     if isinstance(value, nx.DiGraph):
         arcs = {str(node): list(map(str, value.succ[node])) for node in value}
         return {"dag": [arcs, sorted(map(str, getattr(value, "latents", ())))]}
-    if isinstance(value, Decomposition):
+    if isinstance(value, ilf.Decomposition):
         return {"decomposition": value.__getstate__()["json"]}
     if type(value) in _kinds():
         names = [
@@ -174,7 +175,7 @@ def _write_foreign(value: Any, archive: zipfile.ZipFile) -> Any:
         inside.append(write(part, archive))
         return f"{_PLACE}{len(inside) - 1}"
 
-    own = {*_kinds(), Decomposition}
+    own = {*_kinds(), ilf.Decomposition}
     content = skops.io.dumps(substituted(value, lambda part: type(part) in own, leave_place))
     name = f"{len(archive.filelist)}.skops"
     archive.writestr(name, content)
@@ -185,7 +186,13 @@ def read(plain: Any, archive: zipfile.ZipFile, load_foreign: Callable[[bytes], A
     """The value that `write` was given."""
 
     def inner(item: Any) -> Any:
-        return read(item, archive, load_foreign)
+        return read(item, archive, load_foreign) if isinstance(item, dict) else item
+
+    def member(kind: str, name: str, item: Any) -> Any:
+        """Predicting needs no decomposition, so a classifier's stays text until it is asked for."""
+        if kind == "classifier" and name == "decomposition_" and item is not None:
+            return StoredDecomposition(item["decomposition"])
+        return inner(item)
 
     match next(iter(plain.items())) if isinstance(plain, dict) else None:
         case "list", items:
@@ -201,13 +208,15 @@ def read(plain: Any, archive: zipfile.ZipFile, load_foreign: Callable[[bytes], A
         case "sparse", parts:
             return sparse.csr_array(*inner(parts))
         case "dag", [arcs, latents]:
+            import networkx as nx
+
             graph = nx.DiGraph(arcs)
             graph.latents = latents
             return graph
         case "decomposition", text:
-            return Decomposition(from_json(text, "The stored decomposition"))
+            return StoredDecomposition(text).opened()
         case "part", [kind, values]:
-            return build(kind, {name: inner(value) for name, value in values.items()})
+            return build(kind, {name: member(kind, name, value) for name, value in values.items()})
         case "foreign", [name, inside]:
             parts = {f"{_PLACE}{k}": inner(part) for k, part in enumerate(inside)}
             found = load_foreign(archive.read(name))
