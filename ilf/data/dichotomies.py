@@ -84,6 +84,15 @@ class Dichotomies:
         """Each dichotomy's label."""
         return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
 
+    def leading(self, ordered: np.ndarray) -> np.ndarray:
+        """Which dichotomies stand for their labels in a costly search.
+
+        Of a label that is ``ordered``, that is the first: the cut near its median.
+        """
+        is_leading = ~ordered[self.owner]
+        is_leading[self.first[:-1]] = True
+        return is_leading
+
     def of_labels(self, labels: np.ndarray | list[int] | tuple[int, ...]) -> np.ndarray:
         """The dichotomies of some labels, label by label."""
         labels = np.asarray(labels, dtype=np.int64)

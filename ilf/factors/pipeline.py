@@ -1,5 +1,6 @@
 """From a `Sample` to a `Record`: bind the backend, apply the rule, and record the result."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import partial
 from numbers import Integral
@@ -13,7 +14,6 @@ from ilf._utils.parallel import Workers, one_thread
 from ilf._utils.settings import check_effect, check_level, check_whole
 from ilf.boundaries.searches import BOUNDARY_SEARCHES
 from ilf.data.duplicates import without_duplicates
-from ilf.data.features import FeatureSchema
 from ilf.data.folds import shuffled_rows
 from ilf.data.label_sets import label_sets, with_gaps
 from ilf.data.sample import Sample
@@ -70,8 +70,18 @@ def find_factors(
             findings = _apply_rule(replace(context, test=test))
         findings = _with_fading(findings, test)
         fit = label_fit(test.label_models())[np.argsort(original[: sample.n_labels])]
-        models = test.label_models()
-        measure = partial(_measure_inside, ordered, models, findings, seeded, original, schema)
+        look = partial(
+            look_inside,
+            ordered,
+            test.label_models(),
+            findings,
+            seeded,
+            schema,
+            Workers(workers.n_jobs),
+            test.label_pairs.steady,
+            test.label_pairs.blanks,
+        )
+        measure = partial(_measure_inside, look, original[: ordered.n_labels])
     stability = None
     if settings.n_resamples:
         numbers = range(settings.n_resamples)
@@ -138,17 +148,9 @@ def _apply_rule(context: RuleContext) -> Findings:
         return RULES[context.method](context)
 
 
-def _measure_inside(
-    ordered: Sample,
-    models: Marginals,
-    findings: Findings,
-    settings: Settings,
-    original: np.ndarray,
-    schema: FeatureSchema | None,
-) -> Inside:
+def _measure_inside(look: Callable[[], Inside], original: np.ndarray) -> Inside:
     with one_thread():
-        inside = look_inside(ordered, models, findings, settings, schema)
-    return inside.renumbered(original[: ordered.n_labels])
+        return look().renumbered(original)
 
 
 def _with_fading(findings: Findings, test: ResidualTest) -> Findings:

@@ -75,7 +75,7 @@ def candidate_terms(
             candidates |= dict.fromkeys(terms.curves_of(column)[:_FIRST_CURVES], _FIRST_CURVE_GAIN)
     # 3. Products.
     if terms.X.shape[1] <= _MOST_PRODUCT_COLUMNS and not sparse.issparse(terms.X):
-        products = _best_products(terms.X, misfit)
+        products = _best_products(terms.by_column.T, misfit)
     else:
         products = list(combinations(active[:_FEW_COLUMNS], 2))
     for a, b in products:
@@ -85,19 +85,22 @@ def candidate_terms(
     return {term: gain for term, gain in candidates.items() if term not in chosen}
 
 
-def _best_products(X: np.ndarray, misfit: Misfit) -> list[tuple[int, int]]:
+def _best_products(columns: np.ndarray, misfit: Misfit) -> list[tuple[int, int]]:
     """The pairs of columns whose centred product has the largest rough score statistic."""
-    stride = 1 + len(misfit.residuals) * X.shape[1] // _MOST_PRODUCT_CELLS
-    some = X[::stride] if isinstance(misfit.rows, slice) else X[misfit.rows[::stride]]
+    stride = 1 + len(misfit.residuals) * len(columns) // _MOST_PRODUCT_CELLS
+    if isinstance(misfit.rows, slice):
+        some = columns[:, ::stride]
+    else:
+        some = columns.take(misfit.rows[::stride], axis=1)
     residuals = misfit.residuals[::stride]
-    centred = (some - some.mean(axis=0)).T
+    centred = some - some.mean(axis=1, keepdims=True)
     scores = (centred * residuals) @ centred.T
     # The modelled and the observed variance are averaged, which is robust to rare labels.
     centred *= centred
     centred *= np.sqrt(misfit.variances[::stride] + residuals**2)
     gains = np.triu(2 * scores**2 / (centred @ centred.T + 1e-9), 1)
     best = _greatest(gains.ravel(), _LEAST_ROUGH_GAIN, _SHORTLIST)
-    return [divmod(k, X.shape[1]) for k in best]
+    return [divmod(k, len(columns)) for k in best]
 
 
 def _greatest(values: np.ndarray, bar: float, most: int) -> list[int]:

@@ -18,6 +18,7 @@ from ilf._numerics.products import column_moments, squared_lengths
 from ilf._utils.parallel import Workers
 from ilf.data.chunks import row_chunks
 from ilf.data.design import as_dense
+from ilf.data.features import Matrix
 from ilf.data.folds import Fold
 from ilf.marginals.training import Training
 
@@ -27,7 +28,10 @@ _PENALTY = 0.4
 #: These bound the time and the memory.
 _MOST_LANDMARKS = 700
 _MOST_ROWS = 10_000
-#: A further ridge, relative to the Gram matrix's diagonal, for landmarks that are nearly equal.
+#: A pivoted Cholesky factorisation drops the landmarks of which the others leave less than this
+#: share unexplained. With few columns that is most of them. Set for speed.
+_LEAST_NOVELTY = 1e-4
+#: A further ridge, relative to the Gram matrix's diagonal, that outweighs rounding.
 _JITTER = 1e-4
 
 
@@ -66,12 +70,14 @@ class _KernelRidge:
         shuffled = np.random.default_rng([training.seed, 4]).permutation(training.rows)
         self.rows = np.sort(shuffled[:_MOST_ROWS])
         landmarks = self._X[shuffled[:_MOST_LANDMARKS]]
-        self._landmarks = landmarks.T
-        self._landmark_squares = squared_lengths(landmarks)
         _, variances = column_moments(landmarks)
         self._scale = np.float32(_SHARPNESS / (2 * variances.sum() + 1e-9))
-        self.basis = self._kernel(self.rows)
-        self.penalty = _PENALTY * self.basis_of(shuffled[:_MOST_LANDMARKS])
+        among = self._kernel(landmarks, landmarks)
+        _, pivots, rank, _ = linalg.lapack.spstrf(among, tol=_LEAST_NOVELTY, lower=True)
+        kept = pivots[:rank] - 1
+        self._landmarks = landmarks[kept]
+        self.basis = self._kernel(self._X[self.rows], self._landmarks)
+        self.penalty = _PENALTY * among[kept][:, kept]
         mean_diagonal = squared_lengths(self.basis).sum() / len(self.penalty)
         self.penalty[np.diag_indices(len(self.penalty))] += _JITTER * mean_diagonal
 
@@ -83,14 +89,14 @@ class _KernelRidge:
             self.targets *= weights / weights.mean(axis=0)
 
     def basis_of(self, rows: np.ndarray) -> np.ndarray:
-        has_all_rows = len(self.rows) == self._X.shape[0]
-        return self.basis[rows] if has_all_rows else self._kernel(rows)
+        if len(self.rows) == self._X.shape[0]:
+            return self.basis[rows]
+        return self._kernel(self._X[rows], self._landmarks)
 
-    def _kernel(self, rows: np.ndarray) -> np.ndarray:
-        X = self._X[rows]
-        exponents = as_dense((2 * self._scale * X) @ self._landmarks)
+    def _kernel(self, X: Matrix, landmarks: Matrix) -> np.ndarray:
+        exponents = as_dense(X @ (2 * self._scale * landmarks).T)
         exponents -= self._scale * squared_lengths(X)[:, None]
-        exponents -= self._scale * self._landmark_squares
+        exponents -= self._scale * squared_lengths(landmarks)
         return np.asarray(np.exp(exponents.clip(-30, 0, out=exponents), out=exponents))
 
 

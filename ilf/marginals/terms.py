@@ -32,16 +32,14 @@ class Terms:
         self.X = X
         self.source = source
         self._rows = rows
-        self._by_column: Matrix = (
-            sparse.csc_array(X) if sparse.issparse(X) else np.asfortranarray(X)
-        )
+        self.by_column: Matrix = sparse.csc_array(X) if sparse.issparse(X) else np.asfortranarray(X)
         order = np.argsort(source, kind="stable")
         self._columns_of = np.split(order, np.searchsorted(source[order], range(1, n_features + 1)))
         self._curves: dict[int, Curves] = {}
 
     def column(self, column: int) -> np.ndarray:
         """One column of the matrix, dense."""
-        return dense_column(self._by_column, column)
+        return dense_column(self.by_column, column)
 
     def columns_of(self, feature: int) -> list[int]:
         return self._columns_of[feature][:_MOST_COLUMNS_OF_A_FEATURE].tolist()

@@ -50,9 +50,10 @@ class _Cumulants(NamedTuple):
 
 
 class CovarianceTests(NamedTuple):
-    """For each pair of scores: the log p-value, the design effect φ, and the models' error."""
+    """For each pair of scores: the log p-value, T, the design effect φ, and the models' error."""
 
     log_p: np.ndarray
+    products: np.ndarray
     design_effects: np.ndarray
     error: ModelError
 
@@ -67,9 +68,9 @@ def covariance_tests(
     b_drawn = _cumulants(b, a, weights, design_effects.T)
     variance = np.maximum(a_drawn.variance, b_drawn.variance.T)
 
-    total = weighted_products(a.values, b.values, weights) * wanted
+    products = weighted_products(a.values, b.values, weights)
     error = ModelError.between(a, b, weights)
-    total = error.allow_for(total, variance * design_effects**2) / design_effects
+    total = error.allow_for(products * wanted, variance * design_effects**2) / design_effects
     log_p = np.maximum(
         _log_tails(total, a_drawn, a, b, weights, design_effects),
         _log_tails(total.T, b_drawn, b, a, weights, design_effects.T).T,
@@ -81,7 +82,7 @@ def covariance_tests(
         observed = weighted_products(a.values**2, b.values**2, weights) / design_effects
         variance = np.maximum(observed, variance)
         log_p = np.where(is_unmodelled, chi2_log_tails(total**2 / (variance + 1e-12), 1), log_p)
-    return CovarianceTests(design.to_student(log_p), design_effects, error)
+    return CovarianceTests(design.to_student(log_p), products, design_effects, error)
 
 
 def _cumulants(

@@ -21,7 +21,7 @@ from ilf.data.chunks import row_chunks
 from ilf.independence.base import Evidence
 from ilf.independence.residual.covariance import covariance_tests
 from ilf.independence.residual.design_effects import RowDesign
-from ilf.independence.residual.residuals import Residuals, Scores, weighted_products
+from ilf.independence.residual.residuals import Residuals, Scores, weighted_gram
 
 _N_TESTS = 3
 #: Two sets are tested if their correlation times √rows is at least this, and more than chance
@@ -47,7 +47,7 @@ class _Tests(NamedTuple):
 
 def group_tests(residuals: Residuals, sets: Sequence[Sequence[int]], design: RowDesign) -> Evidence:
     """Test each two sets of dichotomies, in the order of ``np.triu_indices``."""
-    members = residuals.take(np.concatenate(sets))
+    members = Scores.each(residuals.take(np.concatenate(sets)))
     first = np.cumsum([0, *map(len, sets)])
     signs = [_principal_signs(members.values[run]) for run in map(slice, first, first[1:])]
     has_several = np.diff(first) > 1
@@ -78,11 +78,9 @@ def _principal_signs(values: np.ndarray) -> np.ndarray:
     return np.asarray(signs * signs[0])
 
 
-def _counts(
-    members: Residuals, signs: np.ndarray, first: np.ndarray, weights: np.ndarray
-) -> Scores:
+def _counts(members: Scores, signs: np.ndarray, first: np.ndarray, weights: np.ndarray) -> Scores:
     """Each set's signed sum of residuals."""
-    scores = Scores.summed(members, signs, first)
+    scores = members.summed(signs, first)
     for k in np.flatnonzero(np.diff(first) > 1):
         # Where a set's count is all but fixed, its summed residual is only the models' own error.
         # So it is regressed on the expected count, and what is left is tested.
@@ -133,7 +131,7 @@ def _partial_tests(counts: Scores, design: RowDesign) -> _Tests:
 
 
 def _covariances(counts: Scores, design: RowDesign) -> np.ndarray:
-    matrix = weighted_products(counts.values, counts.values, design.weights)
+    matrix = weighted_gram(counts.values, design.weights)
     return matrix + np.diag(_RIDGE + _RELATIVE_RIDGE * matrix.diagonal())
 
 

@@ -27,7 +27,7 @@ from ilf.independence.residual.covariance import covariance_tests
 from ilf.independence.residual.design_effects import RowDesign
 from ilf.independence.residual.model_error import ModelError
 from ilf.independence.residual.modifiers import Modifiers, make_modifiers
-from ilf.independence.residual.residuals import Residuals, Scores, shared_sums, weighted_products
+from ilf.independence.residual.residuals import Residuals, Scores, shared_sums, weighted_gram
 from ilf.independence.residual.several_values import Tables, Trends, combine
 from ilf.marginals import Marginals
 from ilf.marginals.blanks import find_blanks
@@ -54,16 +54,17 @@ _GIVEN_ENTRIES_PER_ROW = 30
 
 
 class _Side(NamedTuple):
-    """Some labels. Label k has the dichotomies ``first[k]:first[k + 1]`` of the other fields."""
+    """Some labels. Label k has the dichotomies ``first[k]:first[k + 1]`` of the next fields.
+
+    ``is_observed`` is (labels, rows), as 0 and 1.
+    """
 
     labels: np.ndarray
     first: np.ndarray
     dichotomies: np.ndarray
     residuals: Residuals
-
-    def is_observed(self) -> np.ndarray:
-        """(labels, rows), as 0 and 1. A first dichotomy is asked wherever its label is observed."""
-        return (self.residuals.p[self.first[:-1]] > 0).astype(np.float32)
+    scores: Scores
+    is_observed: np.ndarray
 
 
 class LabelPairs:
@@ -74,15 +75,20 @@ class LabelPairs:
     dichotomies : Dichotomies
     residuals : Residuals of the dichotomies.
     design : RowDesign
+    steady : the label models, with the labels' drift taken out.
+    blanks : what blank features hide, or None.
     """
 
     def __init__(self, sample: Sample, models: Marginals) -> None:
         self._sample = sample
         self._rows = models.strata.rows
         self.dichotomies = models.dichotomies
+        self._leads = self.dichotomies.leading(sample.ordered)
         models = without_drift(sample, models)
+        self.steady = models
         self.residuals = Residuals.of(self.dichotomies.sample, models.within or models)
         blanks = find_blanks(sample, models)
+        self.blanks = blanks
         if blanks is not None:
             owner = self.dichotomies.owner
             self.residuals = self.residuals.with_blanks(blanks.is_used[owner], blanks.hidden[owner])
@@ -101,30 +107,28 @@ class LabelPairs:
         Only the entries that are ``wanted`` hold a test.
         """
         a = self._side(first, given)
-        b = self._side(second, given)
+        b = a if np.array_equal(first, second) else self._side(second, given)
         tables = Tables(a.first, b.first)
         is_wanted = tables.expand(wanted)
         is_informative = self._is_informative[np.ix_(a.dichotomies, b.dichotomies)] & is_wanted
 
-        log_p, design_effects, error = covariance_tests(
-            Scores.each(a.residuals), Scores.each(b.residuals), self.design, is_wanted
-        )
-        correlations = self._correlations(
-            a.residuals.values,
-            b.residuals.values,
-            a.is_observed().repeat(np.diff(a.first), axis=0),
-            b.is_observed().repeat(np.diff(b.first), axis=0),
-        )
+        tests = covariance_tests(a.scores, b.scores, self.design, is_wanted)
+        log_p = tests.log_p
+        a_squares = self._squares(a.scores.values, b).repeat(np.diff(b.first), axis=1)
+        b_squares = self._squares(b.scores.values, a).repeat(np.diff(a.first), axis=1)
+        correlations = tests.products / np.sqrt(a_squares * b_squares.T)
         cells = Evidence(
             log_p.copy(),
             effect=np.abs(correlations),
             sign=np.sign(correlations).astype(int),
             modifier=np.full(log_p.shape, -1),
         )
-        levels = np.where(is_informative, _MOST_P_OF_A_SIGN / tables.expand(tables.sizes), 0)
-        self._add_changing_signs(cells, a, b, given, levels, error)
-        n_rows = shared_sums(a.is_observed(), b.is_observed(), self.design.weights)
-        has_power = self._have_power(n_rows / design_effects[np.ix_(a.first[:-1], b.first[:-1])])
+        is_tried = is_informative & np.outer(self._leads[a.dichotomies], self._leads[b.dichotomies])
+        levels = np.where(is_tried, _MOST_P_OF_A_SIGN / tables.expand(tables.sizes), 0)
+        self._add_changing_signs(cells, a, b, given, levels, tests.error)
+        n_rows = shared_sums(a.is_observed, b.is_observed, self.design.weights)
+        design_effects = tests.design_effects[np.ix_(a.first[:-1], b.first[:-1])]
+        has_power = self._have_power(n_rows / design_effects)
         df = np.where(has_power, np.nan, 0)
         if (tables.sizes == 1).all():
             return cells._replace(df=df)
@@ -145,7 +149,7 @@ class LabelPairs:
         """For each two labels, 1 - their correlation / that under the quarter's models, from 0."""
 
         def correlations(values: np.ndarray) -> np.ndarray:
-            products = weighted_products(values, values, self.design.weights)
+            products = weighted_gram(values, self.design.weights)
             scale = np.sqrt(np.outer(products.diagonal(), products.diagonal())) + 1
             return np.asarray(products / scale)
 
@@ -174,7 +178,9 @@ class LabelPairs:
             residuals = self.residuals.take(slice(dichotomies[0], dichotomies[-1] + 1))
         else:
             residuals = self.residuals.take(dichotomies)
-        return _Side(labels, first, dichotomies, residuals)
+        # A first dichotomy is asked wherever its label is observed.
+        is_observed = (residuals.p[first[:-1]] > 0).astype(np.float32)
+        return _Side(labels, first, dichotomies, residuals, Scores.each(residuals), is_observed)
 
     def _add_changing_signs(
         self,
@@ -216,23 +222,19 @@ class LabelPairs:
         exists = wanted & np.outer(self._sample.ordered[a.labels], self._sample.ordered[b.labels])
         # Doubled, so that a binary label's rank is its residual.
         steps = 2 * self.dichotomies.steps
-        a_ranks = Scores.summed(a.residuals, steps[a.dichotomies], a.first)
-        b_ranks = Scores.summed(b.residuals, steps[b.dichotomies], b.first)
-        return Trends(
-            exists,
-            covariance_tests(a_ranks, b_ranks, self.design, exists).log_p,
-            self._correlations(a_ranks.values, b_ranks.values, a.is_observed(), b.is_observed()),
-        )
+        a_ranks = a.scores.summed(steps[a.dichotomies], a.first)
+        b_ranks = b.scores.summed(steps[b.dichotomies], b.first)
+        tests = covariance_tests(a_ranks, b_ranks, self.design, exists)
+        a_squares = self._squares(a_ranks.values, b)
+        b_squares = self._squares(b_ranks.values, a)
+        return Trends(exists, tests.log_p, tests.products / np.sqrt(a_squares * b_squares.T))
 
-    def _correlations(
-        self, a: np.ndarray, b: np.ndarray, a_is_observed: np.ndarray, b_is_observed: np.ndarray
-    ) -> np.ndarray:
-        """Each row of a with each row of b, weighted, where both are observed."""
-        weights = self.design.weights
-        # A floor of 1 keeps two labels that the features determine from correlating by rounding.
-        a_squares = np.maximum(shared_sums(a**2, b_is_observed, weights), 1)
-        b_squares = np.maximum(shared_sums(b**2, a_is_observed, weights).T, 1)
-        return np.asarray(weighted_products(a, b, weights) / np.sqrt(a_squares * b_squares))
+    def _squares(self, values: np.ndarray, other: _Side) -> np.ndarray:
+        """Σ_i w_i values_i², over the rows that have each label of the other side.
+
+        A floor of 1 keeps two labels that the features determine from correlating by rounding.
+        """
+        return np.maximum(shared_sums(values**2, other.is_observed, self.design.weights), 1)
 
     def _information(self) -> np.ndarray:
         """Σ_i v_a v_b for each two dichotomies, over the rows that the strata hold."""
@@ -246,7 +248,10 @@ class LabelPairs:
     def _most_used_features(self, models: Marginals) -> Modifiers:
         """As many features as time allows, and first those that most labels' models use."""
         by_use = models.features_by_use()
-        n_pairs = max(np.triu(self._is_informative, 1).sum(), _FEWEST_PAIRS_COUNTED)
+        n_pairs = max(
+            np.triu(self._is_informative[self._leads][:, self._leads], 1).sum(),
+            _FEWEST_PAIRS_COUNTED,
+        )
         return make_modifiers(models.strata, by_use, _MODIFIER_WORK / n_pairs)
 
     @cached_property

@@ -56,8 +56,10 @@ class ModelError(NamedTuple):
     @classmethod
     def between(cls, a: Residuals | Scores, b: Residuals | Scores, weights: np.ndarray) -> Self:
         """Each score of ``a`` with each of ``b``, on the rows that have both."""
-        a_is_observed = a.variances > 0
-        b_is_observed = b.variances > 0
+        a_variances = a.variances
+        b_variances = b.variances
+        a_is_observed = (a_variances > 0).astype(np.float32)
+        b_is_observed = (b_variances > 0).astype(np.float32)
 
         def root_sums(of_a: np.ndarray, of_b: np.ndarray) -> np.ndarray:
             a_sums = shared_sums(of_a, b_is_observed, weights)
@@ -72,7 +74,7 @@ class ModelError(NamedTuple):
         b_learned = centred(b.p, b_is_observed)
         bound = root_sums(a.missed**2, b.missed**2)
         learned = root_sums(a_learned**2, b_learned**2) + 1e-9
-        unexplained = root_sums(a.variances, b.variances) + 1e-9
+        unexplained = root_sums(a_variances, b_variances) + 1e-9
         return cls(
             bound,
             recent=np.minimum(bound / learned, _MOST_RECENT),

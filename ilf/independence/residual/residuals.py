@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from ilf.data.chunks import row_chunks
 from ilf.data.sample import Sample
@@ -123,19 +124,21 @@ class Scores:
             terms=[Terms(one, p[None]) for p in residuals.p],
         )
 
-    @classmethod
-    def summed(cls, residuals: Residuals, coefficients: np.ndarray, first: np.ndarray) -> Self:
-        """Score k sums the dichotomies ``first[k]:first[k + 1]``."""
-        each = cls.each(residuals)
+    def summed(self, coefficients: np.ndarray, first: np.ndarray) -> Self:
+        """From the scores of `each`: score k sums the dichotomies ``first[k]:first[k + 1]``."""
         c = coefficients.astype(np.float32)
         runs = list(map(slice, first, first[1:]))
-        return cls(
-            values=np.array([c[run] @ each.values[run] for run in runs]),
-            p=np.array([c[run] @ each.p[run] for run in runs]),
-            missed=np.array([c[run] @ each.missed[run] for run in runs]),
-            variances=np.array([c[run] ** 2 @ each.variances[run] for run in runs]),
-            third_cumulants=np.array([c[run] ** 3 @ each.third_cumulants[run] for run in runs]),
-            terms=[Terms(c[run], residuals.p[run]) for run in runs],
+
+        def sums(array: np.ndarray, power: int = 1) -> np.ndarray:
+            return np.asarray(sparse.csr_array((c**power, np.arange(len(c)), first)) @ array)
+
+        return type(self)(
+            values=sums(self.values),
+            p=sums(self.p),
+            missed=sums(self.missed),
+            variances=sums(self.variances, power=2),
+            third_cumulants=sums(self.third_cumulants, power=3),
+            terms=[Terms(c[run], self.p[run]) for run in runs],
         )
 
     def __len__(self) -> int:
@@ -169,8 +172,17 @@ def weighted_products(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> np.n
     return sums
 
 
+def weighted_gram(a: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`weighted_products` of ``a`` with itself, at half the cost."""
+    sums = np.zeros((len(a), len(a)))
+    for rows in row_chunks(len(weights), len(a)):
+        scaled = a[:, rows] * np.sqrt(weights[rows])
+        sums += scaled @ scaled.T
+    return sums
+
+
 def shared_sums(a: np.ndarray, b_is_observed: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Σ_i w_i a_i for each row of ``a``, over the rows in which each of some others is observed."""
     if b_is_observed.all():
         return np.broadcast_to((a @ weights)[:, None], (len(a), len(b_is_observed)))
-    return weighted_products(a, b_is_observed.astype(np.float32), weights)
+    return weighted_products(a, b_is_observed.astype(np.float32, copy=False), weights)
