@@ -9,8 +9,8 @@ from ilf.cli.training import score_table
 _SUBJECT = "synthetic support tickets"
 _METHODS = ("ilf", "per-label", "powerset")
 _NEXT = """\
-ilf trains on each factor apart, per-label on each label apart, and powerset on all labels at once.
-Subset accuracy is the share of tickets with every label right.
+ilf models the labels jointly. Per-label and powerset are logistic regressions, of each label and of
+each label set. Subset accuracy is the share of tickets with every label right.
 
 Next, see the report, which works the same way for a file of your own:
   ilf datasets sample -o tickets.csv
@@ -37,7 +37,7 @@ def demo(
         say(d.summary())
         say("These are the planted factors." if is_right else f"The planted factors: {planted}.")
         say(f"\n{d.explain('billing', 'refund')}\n\n{d.explain('billing', 'urgent')}")
-        say("\nDoes it help? Cross-validated, with everything learned inside the folds:\n")
+        say("\nHow well can they be predicted? Cross-validated:\n")
     scores = ilf.evaluate(data.X, data.Y, methods=_METHODS, progress=progress)
     if as_json:
         say_json(describe(d) | {"planted": data.factors, "scores": scores.to_dict("index")})

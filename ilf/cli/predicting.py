@@ -38,6 +38,9 @@ def predict(
         int | None, Option(min=1, help="Give each row's k most probable label sets.")
     ] = None,
     proba: Annotated[bool, Option("--proba", help="Give each label's probability.")] = False,
+    as_tags: Annotated[
+        bool, Option("--as-tags", help="List the labels that are on in one column, as `a;b`.")
+    ] = False,
     use_known_labels: Annotated[
         bool,
         Option(
@@ -75,6 +78,8 @@ def predict(
     decoding.setdefault("loss", "subset_zero_one")
     check_loss(**decoding)
     schema = model.label_schema_
+    if as_tags:
+        _check_tags(model, gives_one_set=not (proba or top_k or decoding["loss"] in RANKING_LOSSES))
     known = None
     if use_known_labels and (probabilities or hasattr(model, "feature_schema_")):
         columns = respelling.as_in_training(columns, model)
@@ -94,7 +99,7 @@ def predict(
         if known is not None:  # an F1 or Jaccard optimum need not be a possible set
             sets = np.where(known < 0, sets, known)
         explain_empty_sets(share_empty(sets), decoding["loss"], schema, "the predictions")
-        table = beside(ids, _spelled(sets, model))
+        table = beside(ids, _as_tags(sets, model) if as_tags else _spelled(sets, model))
     is_plain = not (top_k or proba or use_known_labels) and decoding["loss"] == "subset_zero_one"
     write_table(marked(table, saved, X, is_plain), output, as_json)
 
@@ -175,6 +180,25 @@ def _spelled(sets: "np.ndarray", model: "LabelSetClassifier") -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(model.label_schema_.spell(sets), columns=list(model.label_names_))
+
+
+def _check_tags(model: "LabelSetClassifier", gives_one_set: bool) -> None:
+    from ilf.data.label_values import is_on_off
+
+    if not gives_one_set:
+        inputs.refuse(["as_tags"], "--proba, --top-k and the ranking losses give no single set")
+    if not all(map(is_on_off, model.label_schema_.spellings)):
+        inputs.refuse(["as_tags"], "some labels have other values than on and off")
+    if any(";" in str(name) for name in model.label_names_):
+        inputs.refuse(["as_tags"], "a label's name holds the semicolon that would part two tags")
+
+
+def _as_tags(sets: "np.ndarray", model: "LabelSetClassifier") -> "pd.DataFrame":
+    import numpy as np
+    import pandas as pd
+
+    names = np.array([str(name) for name in model.label_names_])
+    return pd.DataFrame({"predicted_tags": [";".join(names[row > 0]) for row in sets]})
 
 
 def _top_sets(

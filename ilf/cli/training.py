@@ -113,7 +113,10 @@ def fit(
     if as_json:
         say_json(describe(d) | {"blocks": model.blocks_, "notes": data.notes} | promise_of(fitted))
     else:
-        say(f"{d.summary()}\n\n{model.summary()}")
+        from ilf.describe.summary import summary
+
+        # Links can cost as much as the training, so only a report waits for them.
+        say(f"{summary(d.known)}\n\n{model.summary()}")
     _try_out(model, data.X)
 
 

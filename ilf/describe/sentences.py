@@ -87,8 +87,8 @@ _SUMMARY = {
     "label models of the default test. Decompose with that.",
     "lacks.version_1": "This result has no direct links, subgroups or odds ratios: it was saved in "
     "format version 1. Decompose the data again for them.",
-    "lacks.classifier": "This result has no direct links, subgroups or odds ratios: the classifier "
-    "had no use for them. Decompose the data for them.",
+    "lacks.classifier": "Direct links, subgroups and odds ratios were not measured, since a "
+    "classifier has no use for them. Decompose the data for them.",
 }
 
 _FACTOR = {

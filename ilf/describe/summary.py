@@ -81,11 +81,18 @@ def headline(result: Result) -> str:
 
 
 def strongest_links(result: Result, most: int) -> list[str]:
-    """The links that were tested given the other labels and have the largest effects."""
+    """The links that were tested given the other labels and have the largest effects.
+
+    Those of a label that means "none of the others" only say so again, and are passed over.
+    """
     if not result.has_inside:
         return []
     links = result.links_by_strength
-    tested = links[(links["kind"] != "rule") & links.get("given_labels", True)].head(most)
+    patterns = result.patterns
+    nones = patterns["label"][patterns["kind"] == "none_of_the_others"]
+    is_restated = links["source"].isin(nones) | links["target"].isin(nones)
+    is_tested = (links["kind"] != "rule") & links.get("given_labels", True)
+    tested = links[is_tested & ~is_restated].head(most)
     return [lines.link_size(result, link) for link in tested.to_dict("records")]
 
 

@@ -1,5 +1,6 @@
 """The columns that no other role took become X. `ilf.data.feature_kinds` says what each one is."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -32,6 +33,11 @@ from ilf.io.table import Columns, holds_lists, is_sparse
 
 Categorical = Names | Mapping[str, Iterable[object]]
 
+#: As surveys name them: WTMEC2YR, PERWT, PWGTP, sample_weight. A bare "weight" is often a body's.
+_WEIGHT_NAME = re.compile(
+    r"wt\w{3,}|(per|hh|final|samp)_?wt|\w*wgt\w*|(p|sampl[a-z]*|survey|design|final)[ _]?weights?",
+    re.IGNORECASE,
+)
 _MEND = "Mend it, or name the column in categorical or ids."
 
 
@@ -242,6 +248,13 @@ class FeatureTable:
         ]
         if categories:
             self.notes.append(f"Read as categories: {listing(categories)}.")
+        numbers = [name for name, reading in guessed.items() if reading.kind == "number"]
+        weights = list(filter(_WEIGHT_NAME.fullmatch, numbers))
+        if weights and self.roles.weights is None and not self.are_chosen:
+            self.notes.append(
+                f"Read as a feature, though named like a sampling weight: {listing(weights)}. "
+                "To weigh the rows by it, set weights."
+            )
 
     def _as_known(
         self, typed: pd.Categorical, name: str, known: Iterable[object]

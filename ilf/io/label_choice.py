@@ -12,11 +12,12 @@ from ilf._utils.errors import InputError
 from ilf._utils.files import PathLike
 from ilf._utils.text import listing
 from ilf.data.cells import as_text, looks_like_a_value
+from ilf.data.column_kinds import FEW_VALUES, is_prose
 from ilf.data.tag_columns import looks_like_tags
 from ilf.io.label_cells import is_binary
 from ilf.io.label_xml import find_label_xml, read_label_xml
 from ilf.io.selection import expand
-from ilf.io.table import Columns, Table
+from ilf.io.table import Columns, Table, holds_lists
 
 Labels = int | str | PathLike | Iterable[str]
 COUNT = re.compile(r"\s*[-+]?\d{1,18}\s*")
@@ -77,14 +78,23 @@ def no_labels_error(table: Table) -> InputError:
     names = list(table.columns)
     likely = [name for name in names if is_binary(table.columns[name])]
     advice = []
-    if likely:
+    answers = _last_answers(table)
+    if len(answers) > 1 and not set(answers) <= set(likely):
+        advice.append(
+            f"The last {len(answers)} columns, from {answers[0]!r} on, each hold a few values. "
+            f"To take them all, set labels to -{len(answers)}."
+        )
+    elif likely:
         advice.append(f"These columns could be labels: {listing(likely, 30)}.")
         for count in (-len(likely), len(likely)):
             if likely == _counted(count, names, ""):
                 advice.append(f"To take them all, set labels to {count:+}.")
                 break
-    if lists := [name for name in names if looks_like_tags(table.columns[name])]:
-        advice.append(f"For a column of tags, set tags: perhaps {listing(lists)}.")
+    lists = [name for name in names if looks_like_tags(table.columns[name])]
+    if lists:
+        # Prose has commas and semicolons too.
+        likeliest = [name for name in lists if not is_prose(table.columns[name])] or lists
+        advice.append(f"For a column of tags, set tags: perhaps {listing(likeliest)}.")
     if slots := tag_slots(table.columns):
         advice.append(f"For a tag in each of several columns, set tags: perhaps {slots!r}.")
     if not advice:
@@ -94,6 +104,17 @@ def no_labels_error(table: Table) -> InputError:
         "Say which columns are the labels: set labels to their names, a pattern such as 'tag_*', "
         f"+k for the first k, -k for the last k, or an XML file. {' '.join(advice)}"
     )
+
+
+def _last_answers(table: Table) -> list[str]:
+    """The columns at the table's end that each repeat a few values, as answers and counts do."""
+    found = []
+    for name in reversed(list(table.columns)):
+        column = table.columns[name]
+        if holds_lists(column) or column.nunique() > min(FEW_VALUES, table.rows / 2):
+            break
+        found.append(name)
+    return found[::-1]
 
 
 def tag_slots(columns: Columns) -> str | None:

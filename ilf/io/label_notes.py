@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from ilf.data.label_values import is_on_off, is_word
 from ilf.io.label_cells import Values, distinct_values
 
 _MOST_VALUE_SETS_NOTED = 6
+_LabelsByValues = dict[tuple[Any, ...], list[str]]
 
 
 def note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
     """Say which values they have, and how to respell them."""
-    by_values, only_on = defaultdict(list), []
+    by_values: _LabelsByValues = defaultdict(list)
+    only_on = []
     for name, column in labels.items():
         if column.dtype != np.int8 or column.min(initial=0) < 0:
             values = distinct_values(column)
@@ -39,6 +42,7 @@ def note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
         notes.append(Note(doubt, is_doubt=True))
     if not by_values:
         return
+    by_values = _with_subsets_merged(by_values)
     described = [f"{listing(names, 4)} ({listing(values)})" for values, names in by_values.items()]
     if (n_more := len(described) - _MOST_VALUE_SETS_NOTED) > 0:
         described[_MOST_VALUE_SETS_NOTED:] = [f"and {n_more} more sets of values"]
@@ -50,3 +54,12 @@ def note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
     if any(values[0] == 0 for values in by_values):
         advice.append("For mere presence, set presence.")
     notes.append(f"Labels with values of their own: {'; '.join(described)}. {' '.join(advice)}")
+
+
+def _with_subsets_merged(by_values: _LabelsByValues) -> _LabelsByValues:
+    """Labels that lack some values of the commonest scale, as rare species do, are on it too."""
+    scale = max(by_values, key=lambda values: len(by_values[values]))
+    merged = defaultdict(list)
+    for values, names in by_values.items():
+        merged[scale if set(values) <= set(scale) else values] += names
+    return merged

@@ -192,7 +192,8 @@ def _frame(roles: Roles, names: list[str], values: Mapping[str, Values]) -> pd.D
     Y = pd.DataFrame({name: values.get(name, unknown) for name in names}, range(len(unknown)))
     gaps = Y.isna()
     if gaps.all(axis=None):
-        notes.append("The file has no label values: it serves to predict, not to fit.")
+        if roles.is_training:
+            notes.append("The file has no label values: it serves to predict, not to fit.")
     elif n_gaps := int(gaps.to_numpy().sum()):
         notes.append(
             f"Some values are missing in the labels {listing(Y.columns[gaps.any()])}: "

@@ -36,6 +36,13 @@ def test_predictions_are_the_models_beside_the_ids(cli, tickets, model, model_fi
     assert pd.read_csv("p.csv").equals(table)
 
 
+def test_predictions_as_one_column_of_tags(cli, tickets, model, model_file):
+    rows = cli(f"predict {model_file} t.csv --as-tags --json").json
+    expected = [";".join(tags) for tags in model.predict_tags(tickets)]
+    assert [row["predicted_tags"] for row in rows] == expected
+    assert "no single set" in cli(f"predict {model_file} t.csv --as-tags --proba", 2).err
+
+
 def test_loss_proba_and_top_k(cli, tickets, model, model_file):
     p, line = model.predict_distribution(tickets), f"predict {model_file} t.csv"
     assert np.allclose(cli(f"{line} --proba").table.iloc[:, 1:], model.predict_proba(tickets))

@@ -102,6 +102,11 @@ def test_minus_one_means_the_same_in_every_column(write):
     assert "set label_map" in data.notes[0]
 
 
+def test_labels_on_one_scale_share_a_note_and_a_stray_code_stands_out(write):
+    path = write(table(a=[0, 1, 2], b=[2, 1, 0], rare=[0, 0, 2], stray=[0, 2, 9]))
+    assert "'a', 'b', 'rare' (0, 1, 2); 'stray' (0, 2, 9)." in ilf.load(path, -4).notes[0]
+
+
 def test_doubtful_readings_get_a_note(write):
     path = write(table(a=["1", ""], b=["0", "1"]))
     notes = " ".join(ilf.load(path, -2, label_map={7: None}).notes)

@@ -33,12 +33,18 @@ def test_ways_to_name_the_labels(write, labels, names):
     assert data.X.to_dict("list") == expected.drop(columns=names).to_dict("list")
 
 
+COUNTS = "height,wren,owl,tit\n" + "".join(f"{i},{i % 4},{i % 2},{i % 3}\n" for i in range(30))
+COMMENTS = "body,topics\n" + "".join(f"it broke; I want part {i},t{i};q\n" for i in range(30))
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         (TABLE, {}, "could be labels: 'tag_a', 'tag_b', 'tag_c'"),
         ("x,a,b\n2,yes,0\n3,no,1\n", {}, "set labels to -2"),
         ("x,topics\n2,p;q\n", {}, "set tags: perhaps 'topics'"),
+        (COUNTS, {}, "The last 3 columns, from 'wren' on, .* set labels to -3.$"),
+        (COMMENTS, {}, "set tags: perhaps 'topics'.$"),
         (TABLE, {"labels": -5}, "from 1 to the 4 columns"),
         (TABLE, {"labels": "topic_*"}, "no column for the label 'topic_"),
         (TABLE, {"labels": "tag_a", "ids": "tag_a"}, "two roles"),
@@ -156,3 +162,13 @@ def test_features_with_numbers_for_names(write):
     train = ilf.load(write("400,415,a\n0.5,0.25,1\n"), "a")
     new = ilf.load(write("415,400\n2.5,1.5\n"), like=train)
     assert new.X.to_dict("list") == {"400": [1.5], "415": [2.5]}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_noted"),
+    [("WTMEC2YR", True), ("PWGTP", True), ("sample_weight", True), ("weight", False)],
+)
+def test_a_feature_named_like_a_sampling_weight_gets_a_note(write, name, is_noted):
+    path = write(f"{name},a\n1.5,0\n2.5,1\n")
+    assert any("set weights" in note for note in ilf.load(path, "a").notes) == is_noted
+    assert ilf.load(path, "a", weights=name).notes == ()

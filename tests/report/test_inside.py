@@ -183,3 +183,15 @@ def test_the_page_explains_a_triple_weights_and_resamples_as_the_library_does(sh
     assert found == [d.explain(*pair) for pair in pairs]
     for phrase in "changes with 'c'", "weighted rows", "an edge in 100% of resamples":
         assert phrase in found[0]
+
+
+def test_the_strongest_links_are_not_those_of_a_label_for_none_of_the_others():
+    """Synthetic: every row has a tag, and "nothing" now and then stands beside another."""
+    rng = np.random.default_rng(0)
+    tags = np.eye(5, dtype=bool)[rng.integers(5, size=1000), :4] | (rng.random((1000, 4)) < 0.05)
+    nothing = ~tags.any(axis=1) | (rng.random(1000) < 0.02)
+    d = ilf.decompose(None, pd.DataFrame(tags, columns=list("abcd")).assign(nothing=nothing))
+    strongest = d.links.sort_values("effect").iloc[-1]
+    assert "nothing" in (strongest["source"], strongest["target"]) and strongest["kind"] == "test"
+    listed = [line for line in d.summary().splitlines() if "odds ratio" in line]
+    assert listed and not any("'nothing'" in line for line in listed)
