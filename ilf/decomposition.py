@@ -16,6 +16,7 @@ from ilf._utils.notes import Note
 from ilf._utils.parallel import Workers
 from ilf.data.probabilities import with_probabilities
 from ilf.data.sample import Sample
+from ilf.data.set_aside import check_passed_on
 from ilf.describe import cautions, pairs, summary, wording
 from ilf.describe.assumptions import AssumptionCheck
 from ilf.describe.patterns import pattern_table
@@ -97,9 +98,10 @@ class Decomposition:
     def pairs(self) -> pd.DataFrame:
         """The test of every pair of labels, edge or not.
 
-        It has most columns of `edges`, and ``edge`` and ``judged``. A pair could not be judged if
-        it is seldom observed together, a label hardly varies there, or the test had no degrees of
-        freedom. Its p-value then says nothing.
+        It has most columns of `edges`, and ``edge`` and ``judged``. A pair is not judged if it is
+        observed together in fewer than 60 rows and under half of all, if a label varies in fewer
+        than 10 of those, if groups, weights or blank features leave too few rows, or if the test
+        had no degrees of freedom. Its p-value then says nothing.
         """
         return self.result.pairs
 
@@ -107,17 +109,54 @@ class Decomposition:
     def edges(self) -> pd.DataFrame:
         """One row per edge, strongest evidence first.
 
-        The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (0 to 1),
-        ``sign`` (0 if it varies), ``modifier`` (what it varies with), ``witness`` (the other labels
-        that the test was given), ``kind`` (``"pair"``, ``"block"`` or ``"dag"``), ``blocks`` (the
-        two groups of a block edge), ``n_rows`` (in which both are observed), ``borderline`` (it is
-        near the level, or fades as the models get more rows) and, after resampling, ``stability``.
+        Returns
+        -------
+        source, target : label
+        p_value, p_adjusted : float
+            The pair's test, and the same after the correction over all pairs.
+        effect : float
+            From 0 to 1, on the scale of a correlation between the two labels' residuals. With
+            several values, it is the largest that any scoring of them reaches.
+        sign : int
+            +1 if they go together, -1 if they avoid each other, and 0 if that varies or a label
+            has no order. Ordered labels get the sign of their trend, where it is clear.
+        odds_ratio, odds_ratio_low, odds_ratio_high : float
+            The odds ratio given the features, with its 95% interval. That allows for groups and
+            weights, but not for the number of pairs. An empty cell gives 0 or infinity.
+        per_step : bool
+            A label has more than two ordered values. One step up in either then multiplies the odds
+            of one step up in the other by ``odds_ratio``.
+        observed, expected : float
+            For two binary labels: the rows with both on, and how many the features alone predict.
+        direct : bool
+            The pair is also in `links`.
+        borderline : bool
+            The edge would not pass a level 100 times stricter, or it fades: its correlation is 12%
+            lower than with models from a quarter of the rows.
+        modifier : name or None
+            The surest feature in `modifiers`, or the third of three labels that depend only
+            together.
+        witness : tuple
+            The other labels that the test was given.
+        kind, blocks
+            ``"pair"``; ``"dag"``; or ``"block"``, for dependence between two sets of labels that
+            no pair shows alone. ``blocks`` then has the two sets.
+        n_rows : int
+            The rows in which both labels are observed.
+        stability : float
+            With ``n_resamples``: the share of the resamples in which the pair is an edge.
 
-        The default test adds ``direct`` (the pair is in `links`), and ``odds_ratio`` given the
-        features with its 95% interval ``odds_ratio_low`` to ``odds_ratio_high``. That is
-        ``per_step`` if a label has more than two ordered values, and NaN if one has no order: see
-        `crosstab`. Two binary labels also get the rows with both on: ``observed``, and
-        ``expected`` from the features alone. ``modifier`` is then the surest one in `modifiers`.
+        Notes
+        -----
+        ``direct``, the ratios and the counts need the default test. They speak of all rows, each
+        with its weight scaled to a mean of 1, as a survey regression's do. So a subject with many
+        rows counts for more, and the ratio is not that within a subject. Ratios leave out the rows
+        that the test leaves out for their blank features.
+
+        A ratio is NaN if a label has no order (see `crosstab`), if only a third label shows the
+        edge, or if the rows say nothing about it. In `pairs` it is also NaN where a quick estimate
+        would be rough and the pair is past the limit of 12 fits for each label or value, the surest
+        pairs first. Two binary labels with an adjusted p-value under 0.5 are never past it.
         """
         return self.result.edges
 
@@ -125,12 +164,34 @@ class Decomposition:
     def links(self) -> pd.DataFrame:
         """The pairs that still depend once the other labels are known too, surest first.
 
-        The columns are ``source``, ``target``, ``p_value``, ``p_adjusted``, ``effect`` (a partial
-        correlation), ``sign`` and ``kind``: ``"test"``, or ``"rule"`` for a copy or a label that
-        means "none of the others". ``odds_ratio``, ``odds_ratio_low``, ``odds_ratio_high`` and
-        ``per_step`` are as in `edges`, but given the features and the other labels. Where
-        ``given_labels`` is False, the link has the edge's evidence instead, and no ratio. Like
-        `subgroups`, `splits`, `modifiers` and `crosstab`, it needs the default test.
+        Like `subgroups`, `splits`, `modifiers` and `crosstab`, it needs the default test.
+
+        Returns
+        -------
+        source, target : label
+            Two labels of one factor.
+        p_value, p_adjusted : float
+            Their test given the features and the other labels, and the same after the correction.
+        effect, sign : float, int
+            The size and direction of their partial correlation.
+        odds_ratio, odds_ratio_low, odds_ratio_high, per_step
+            As in `edges`, but given the features and the other labels.
+        kind : str
+            ``"test"``, or ``"rule"`` for a copy or a label that means "none of the others".
+        given_labels : bool
+            False for a rule, and for an edge that counts as a link. Its numbers are then the
+            edge's, and it has no ratio.
+
+        Notes
+        -----
+        A missing link is no proof: under one shared tendency every pair is slightly direct, and
+        only the strongest show. A label that means "none of the others" is not adjusted for, since
+        it would link all the others. With gaps, a label's model uses the rows in which its strong
+        neighbours are observed, so a link may stand for a weaker neighbour that was missing.
+
+        The models add up the other labels' effects, and so miss a parity or a sign that changes
+        with a feature. An edge between labels that no links join therefore counts as a link, if it
+        changes sign or no third label has an edge with both.
         """
         return self._measured().links
 
@@ -138,9 +199,21 @@ class Decomposition:
     def modifiers(self) -> pd.DataFrame:
         """The edges whose odds ratio changes with a feature: a row per edge, feature and level.
 
-        The columns are ``source``, ``target``, ``feature``, ``level``, ``p_adjusted`` (the
-        feature's test, corrected over all edges and features), and that level's ``odds_ratio``,
-        ``odds_ratio_low``, ``odds_ratio_high`` and ``per_step``, as in `edges`.
+        Returns
+        -------
+        source, target : label
+        feature, level
+            A feature's name, and one of its values or of up to six ranges.
+        p_adjusted : float
+            The feature's test, corrected over all edges and features.
+        odds_ratio, odds_ratio_low, odds_ratio_high, per_step
+            As in `edges`, within the level.
+
+        Notes
+        -----
+        The test is of the odds ratio, so a feature that only changes the labels' rates is not
+        named. Levels with too few rows are left out, and so are the rows that lack the feature. An
+        edge gets at most five features. One with an unordered label of several values gets none.
         """
         return self._with_crosstabs().modifiers
 
@@ -157,7 +230,7 @@ class Decomposition:
             A row per pair of values: ``source_value`` (a's), ``target_value``, the rows that are
             ``observed``, and those ``expected`` from the features alone. ``odds_ratio``, with its
             95% interval ``odds_ratio_low`` to ``odds_ratio_high``, is against the first value of
-            each label, whose own rows have NaN.
+            each label, whose own rows have NaN. To choose that value, make the label a category.
 
         Examples
         --------
@@ -171,32 +244,61 @@ class Decomposition:
 
     @property
     def subgroups(self) -> tuple[Names, ...]:
-        """The factors cut into nearly independent groups, largest first. `splits` has the cost."""
+        """The factors cut into nearly independent groups, largest first. `splits` has the cost.
+
+        Two groups stay apart only if they are clearly not parts of one shared tendency, nor just
+        pieces of a chain or grid that would come apart as easily anywhere else. If the labels crowd
+        each other out, a subgroup holds those that go together more than the rest.
+        """
         return self._measured().subgroups
 
     @property
     def splits(self) -> pd.DataFrame:
         """Each factor's tree, a split a row and parents first.
 
-        The columns are ``factor`` (its position), ``parent`` (a row, or -1), ``depth``, the sides
-        ``left`` and ``right``, ``loss`` (in held-out log-likelihood, in nats a row, if the sides
-        are taken as independent), ``height`` (for drawing) and ``cut`` (`subgroups` makes it).
+        Returns
+        -------
+        factor, parent, depth : int
+            The position in ``factors``, the row of the split above or -1, and how many are above.
+        left, right : tuple
+            The labels on the two sides.
+        loss : float
+            The held-out log-likelihood, in nats a row, that is lost by taking the sides as
+            independent. The losses add up to the whole gain over independent labels. One near 0
+            can be negative, and dependence that changes sign is not in it.
+        height : float
+            1 less the mean correlation between the sides, for drawing.
+        cut : bool
+            Whether `subgroups` makes this split.
         """
         return self._measured().splits
 
     @cached_property
     def patterns(self) -> pd.DataFrame:
-        """Plain causes of dependence within each factor, with a sentence for each in ``text``.
+        """Plain causes of dependence within each factor, a row each.
 
-        ``kind`` is ``"none_of_the_others"``, ``"exactly_one"``, ``"shared_tendency"``,
-        ``"implies"``, ``"exclusive"`` or ``"same"``. A pattern of a ``factor`` (its position) ties
-        one ``label``, or None, to some ``labels``, and holds in a ``share`` of ``n_rows`` rows.
+        Returns
+        -------
+        kind : str
+            ``"none_of_the_others"``: ``label`` is on just when none of ``labels`` is.
+            ``"exactly_one"``: all rows, or far more than by chance, have exactly one of them.
+            ``"implies"``, ``"exclusive"`` or ``"same"``: an edge has an empty cell.
+            ``"shared_tendency"``: one hidden cause explains most of their dependence.
+        factor : int
+            Its position in ``factors``.
+        label, labels
+            The one label, or None, that the pattern ties to some others.
+        share, n_rows : float, int
+            It holds in this share of the rows that it speaks of. Except for the tendency, patterns
+            are facts about the binary labels in the rows, without weights or features.
+        text : str
+            The pattern in a sentence.
         """
         return pattern_table(self.result)
 
     @property
     def graph(self) -> nx.Graph:
-        """Nodes carry ``factor`` and ``frequency``, and edges the columns of `edges`."""
+        """The networkx graph. Nodes carry ``factor`` and ``frequency``, and edges their row."""
         return self.result.graph
 
     @property
@@ -227,12 +329,16 @@ class Decomposition:
 
     @property
     def between_factors(self) -> BetweenFactors:
-        """One test of all the pairs that the factors keep apart, with its ``p_value``."""
+        """One test of all the pairs that the factors keep apart.
+
+        Its ``p_value`` is small if they hold dependence that is too weak to show in any one pair.
+        Of its ``n_pairs``, ``n_small`` have p < 0.05, and ``n_expected`` would by chance.
+        """
         return self.known.between_factors
 
     @property
     def too_rare(self) -> Names:
-        """Lone labels that vary in so few rows that no test could have joined them reliably."""
+        """Lone labels that vary in fewer than 10 rows, too few to call them independent."""
         return self.known.too_rare
 
     @property
@@ -242,7 +348,7 @@ class Decomposition:
 
     @property
     def recuttable(self) -> bool:
-        """Whether `cut` can apply another level."""
+        """Whether `cut` can apply another level: not if the rule chose tests by their outcomes."""
         return self.result.record.findings.recuttable
 
     def features(self, factor: Iterable[Hashable] | Hashable) -> Names:
@@ -349,20 +455,32 @@ class Decomposition:
         return codes.decode(self.result, codes_table, self._groups(partition))
 
     def to_json(self) -> str:
-        """The text that `save` writes."""
+        """The text that `save` writes.
+
+        Returns
+        -------
+        str
+        """
         return to_json(self.result.record, self.factors)
 
     def save(self, path: PathLike) -> None:
-        """Write a versioned JSON file.
+        """Write a JSON file of format version 3.
 
         It holds the distinct label sets. Of the features it holds the names, the words of a text
         that the result shows, and the levels in `modifiers`.
+
+        Parameters
+        ----------
+        path : str or path
         """
         write_text(path, self.to_json())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a file that `save` wrote.
+        """Read a file that `save` wrote, in this or any earlier release.
+
+        A file of version 2 has no cross tables or modifiers, and its links have no odds ratios. One
+        of version 1 also lacks `label_fit`, `links`, `subgroups`, `splits` and all odds ratios.
 
         Parameters
         ----------
@@ -375,15 +493,41 @@ class Decomposition:
         return cls(read_record(path))
 
     def plot(self, kind: str = "graph", *, ax: Any = None, **options: Any) -> Any:
-        """Draw the result with matplotlib: see `ilf.report.plot`."""
+        """Draw the result with matplotlib.
+
+        Parameters
+        ----------
+        kind, ax, **options
+            As in `ilf.report.plot`. ``path="graph.svg"`` also saves the figure.
+
+        Returns
+        -------
+        Axes
+        """
         return _report().plot(self, kind, ax=ax, **options)
 
     def to_html(self, path: PathLike | None = None, **options: Any) -> str:
-        """One page that works offline, also written to ``path``: see `ilf.report.to_html`."""
+        """The report, as one page that works offline.
+
+        Parameters
+        ----------
+        path, **options
+            As in `ilf.report.to_html`.
+
+        Returns
+        -------
+        str
+        """
         return str(_report().to_html(self, path, **options))
 
     def export(self, path: PathLike) -> None:
-        """Write the graph as ``.graphml``, ``.dot`` or an edge ``.csv``, by the path's suffix."""
+        """Write the graph for another program: see `ilf.report.export`.
+
+        Parameters
+        ----------
+        path : str or path
+            Its suffix chooses ``.graphml``, ``.dot`` or an edge ``.csv``.
+        """
         _report().export(self, path)
 
     def _repr_html_(self) -> str:
@@ -477,12 +621,20 @@ class ILFDecomposer(Settings, BaseEstimator):
         sample_weight: Any = None,
         probabilities: Any = None,
     ) -> Self:
-        """Decompose the labels, passed as ``Y`` or ``y``, as `decompose` does.
+        """Decompose the labels, and keep the result as ``decomposition_``.
+
+        Parameters
+        ----------
+        X, Y, groups, sample_weight, probabilities
+            As in `decompose`.
+        y
+            Another name for ``Y``, which scikit-learn's tools use.
 
         Returns
         -------
         self
         """
+        check_passed_on(X, groups, sample_weight)
         sample = Sample.from_data(X, y if Y is None else Y, sample_weight, groups)
         if probabilities is not None:
             sample = with_probabilities(sample, probabilities)
@@ -534,7 +686,8 @@ def decompose(
         measurements. NaN or None is a missing label; being missing may depend on the features, but
         not on the labels.
     groups : array-like of shape (rows,), optional
-        Each row's subject. The rows of one subject may depend on each other in any way.
+        Each row's subject. The rows of one subject may depend on each other in any way. By
+        default a repeating id in X is taken; False says that there are no groups.
     sample_weight : array-like of shape (rows,), optional
         Sampling weights. The result then speaks of the weighted population.
     probabilities : DataFrame or array-like of shape (rows, labels), optional
@@ -609,7 +762,9 @@ def check_assumptions(
     Returns
     -------
     AssumptionCheck
-        True if nothing is wrong. It prints in plain words.
+        True if nothing is wrong. It prints in plain words. ``labels`` names the labels involved,
+        ``violations`` has each ``pair`` with the labels ``given`` and ``p_adjusted``, and
+        ``suggested_method`` is the rule to use instead.
 
     Examples
     --------

@@ -42,11 +42,17 @@ class Pairwise(_OfPhi):
 
     @property
     def name(self) -> str:
+        """What `SURROGATES` and a `Result` call it."""
         return f"pairwise_{phi_of(self).name}"
 
 
 class PerLabel(_OfPhi):
-    """a(y) Σ φ((2y_i - 1) f_i). A label is predicted if f_i > 0. Arguments as for ``Pairwise``.
+    """a(y) Σ φ((2y_i - 1) f_i). A label is predicted if f_i > 0.
+
+    Parameters
+    ----------
+    phi, convex
+        As in `Pairwise`.
 
     Examples
     --------
@@ -58,6 +64,7 @@ class PerLabel(_OfPhi):
 
     @property
     def name(self) -> str:
+        """What `SURROGATES` and a `Result` call it."""
         return f"per_label_{phi_of(self).name}"
 
 
@@ -112,6 +119,7 @@ class LabelSetMargin:
 
     @property
     def name(self) -> str:
+        """What `SURROGATES` and a `Result` call it."""
         return f"margin_{self.distance}"
 
 

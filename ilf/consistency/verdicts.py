@@ -34,7 +34,16 @@ _Claim = tuple[str, dict[str, int] | str]
 
 @dataclass(frozen=True)
 class Entry:
-    """One surrogate under one loss, over all distributions. ``witness`` refutes it, if one does."""
+    """One surrogate under one loss, over all distributions.
+
+    Attributes
+    ----------
+    surrogate, loss : str
+    verdict, reason : str
+        Whether it is consistent at every distribution, and the theorem or witness that says so.
+    witness : Result or None
+        The distribution that refutes it, if one does.
+    """
 
     surrogate: str
     loss: str

@@ -25,6 +25,7 @@ from ilf.data.feature_kinds import (
     notes_on,
 )
 from ilf.data.feature_roles import RESTATES, as_category, given_labels
+from ilf.data.set_aside import SET_ASIDE
 from ilf.data.spellings import places_among
 from ilf.io.number_text import guess_decimal, read_plain
 from ilf.io.roles import Roles
@@ -109,7 +110,9 @@ class FeatureTable:
                 self.kinds[name] = "groups"
         X = _as_frame(typed, roles.table.rows)
         prose = tuple(name for name in typed if readings[name].kind == "text")
-        attributes = {DECLARED_KINDS: self.kinds, DECLARED_TEXT: prose}
+        design = {"groups": roles.groups, "weights": roles.weights}
+        set_aside = {role: name for role, name in design.items() if name and name not in X}
+        attributes = {DECLARED_KINDS: self.kinds, DECLARED_TEXT: prose, SET_ASIDE: set_aside}
         X.attrs = {key: value for key, value in attributes.items() if value}
         return X, self._weights(decimal)
 

@@ -244,3 +244,14 @@ def test_a_join_on_two_columns_whose_numbers_were_saved_differently(write):
 def test_files_that_cannot_be_joined(write, text, message):
     with pytest.raises(ilf.InputError, match=message):
         ilf.load(write("site,a\n1,1\n2,0\n"), "a", feature_file=write(text, "env.csv"))
+
+
+def test_groups_and_weights_that_were_loaded_cannot_be_left_behind(write):
+    rows = "".join(f"{i % 40},{1 + i % 3},{i % 7},{i % 2},{i // 2 % 2}\n" for i in range(120))
+    data = ilf.load(write(f"town,w,x,a,b\n{rows}"), -2, groups="town", weights="w")
+    with pytest.raises(ilf.InputError, match=r"groups=data.groups .* sample_weight=data.weights"):
+        ilf.decompose(data.X, data.Y)
+    with pytest.raises(ilf.InputError, match=r"on\. Pass sample_weight=data.weights for 'w'"):
+        ilf.decompose(data.X[:100], data.Y[:100], groups=False)
+    d = ilf.decompose(data.X, data.Y, groups=data.groups, sample_weight=data.weights)
+    assert "120 weighted rows in 40 groups" in d.summary()
