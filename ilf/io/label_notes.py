@@ -59,7 +59,7 @@ def note_values(labels: Mapping[str, Values], notes: list[str]) -> None:
 def _with_subsets_merged(by_values: _LabelsByValues) -> _LabelsByValues:
     """Labels that lack some values of the commonest scale, as rare species do, are on it too."""
     scale = max(by_values, key=lambda values: len(by_values[values]))
-    merged = defaultdict(list)
+    merged: _LabelsByValues = defaultdict(list)
     for values, names in by_values.items():
         merged[scale if set(values) <= set(scale) else values] += names
     return merged
