@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf.data.features import Matrix
+from ilf.data.folds import Fold
 from ilf.data.sample import Sample
 
 #: The code of a row whose label set is not among those that are scored.
@@ -64,6 +65,10 @@ class BaseModel(Protocol):
 class BaseLearner(Protocol):
     """One kind of base model, with its settings."""
 
+    def inputs(self, rows: TrainingRows, folds: list[Fold]) -> tuple[TrainingRows, list[Fold]]:
+        """The rows as `tune`, `fit` and their models take them, so that the folds share that."""
+        return rows, folds
+
     def tune(self, train: TrainingRows, validation: TrainingRows) -> tuple[Self, BaseModel]:
         """The settings that suit the validation rows best, and their model of ``train``."""
 
@@ -71,7 +76,7 @@ class BaseLearner(Protocol):
         """A model with these settings."""
 
     def refit(self, rows: TrainingRows, fold_models: list[Any]) -> BaseModel:
-        """The model of all rows, which may start from those of the folds."""
+        """The model of all rows as they are, which may start from those of the folds."""
 
 
 def scale_rows(X: Matrix, factors: np.ndarray) -> Matrix:
@@ -90,11 +95,3 @@ def scale_columns(X: Matrix, factors: np.ndarray) -> Matrix:
     scaled = X.copy()
     scaled.data *= factors[X.indices]
     return scaled
-
-
-def squared_lengths(X: Matrix) -> np.ndarray:
-    """Each row's sum of squares."""
-    if not sparse.issparse(X):
-        return np.einsum("rc,rc->r", X, X).astype(np.float32, copy=False)
-    rows = np.arange(X.shape[0]).repeat(np.diff(X.indptr))
-    return np.bincount(rows, X.data**2, X.shape[0]).astype(np.float32)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ilf.learn.joint.base_learners import UNLISTED, Scores, TrainingRows
+from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, Scores, TrainingRows
 from ilf.learn.joint.linear import MOST_SET_CELLS
 from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 
@@ -34,7 +34,7 @@ class GivenModel:
         return Scores(labels=given_scores(X), sets=[self.softmax.set_scores(centred, members)])
 
 
-class GivenLearner:
+class GivenLearner(BaseLearner):
     """It has nothing to tune."""
 
     def tune(self, train: TrainingRows, validation: TrainingRows) -> tuple[Self, GivenModel]:

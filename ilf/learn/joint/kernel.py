@@ -24,7 +24,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ilf.data.features import Matrix
-from ilf.learn.joint.base_learners import UNLISTED, Scores, TrainingRows, scale_rows
+from ilf.data.folds import Fold
+from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, Scores, TrainingRows, scale_rows
 from ilf.learn.joint.landmarks import landmarks
 from ilf.learn.joint.metric import Metric, euclidean_distances, matrix_power, mean_metric, relevance
 from ilf.learn.joint.normal_scores import NormalScores
@@ -37,7 +38,7 @@ _MOST_DENSE_CELLS = 2**25
 _MOST_GROUPED_ROWS = 4000
 _MOST_TUNING_ROWS = 500
 _MOST_REFINING_ROWS = 800
-_N_GRADIENT_ROWS = 400
+_N_GRADIENT_ROWS = 200
 _N_GRADIENT_OUTPUTS = 8
 
 # Tuned on the ten benchmark sets.
@@ -46,7 +47,7 @@ _LEAST_GAIN = 0.002
 _RELEVANCE_POWERS = (0.0, 0.25, 0.5, 1.0)
 _RIDGES = (0.05, 0.5, 4.0)
 _WHITENING_POWERS = (0.0, 0.25, 0.5)
-_N_REFINEMENTS = (0, 1, 3)
+_N_REFINEMENTS = (0, 2)
 #: Columns are mixed only if there are so many rows for each, within these numbers of columns.
 _ROWS_PER_MIXED_COLUMN = 3
 _MOST_MIXED_COLUMNS = (128, 640)
@@ -88,7 +89,7 @@ class KernelModel:
 
 
 @dataclass(frozen=True)
-class KernelLearner:
+class KernelLearner(BaseLearner):
     """The settings of a kernel model.
 
     Attributes
@@ -105,9 +106,19 @@ class KernelLearner:
     n_refinements: int = 0
     ridge: float = _RIDGES[0]
 
+    def inputs(self, rows: TrainingRows, folds: list[Fold]) -> tuple[TrainingRows, list[Fold]]:
+        """The rows that the folds can afford, with their columns mapped."""
+        trains = [fold.train[: _most_rows(rows.features)] for fold in folds]
+        used = np.unique(np.concatenate([*trains, *(fold.validation for fold in folds)]))
+        renumbered = [
+            Fold(np.searchsorted(used, train), np.searchsorted(used, fold.validation))
+            for train, fold in zip(trains, folds, strict=True)
+        ]
+        return self._mapped(rows.take(used)), renumbered
+
     def tune(self, train: TrainingRows, validation: TrainingRows) -> tuple[Self, KernelModel]:
-        some = self._mapped(train.at_most(_MOST_TUNING_ROWS))
-        validation = self._mapped(validation.at_most(_MOST_TUNING_ROWS))
+        some = train.at_most(_MOST_TUNING_ROWS)
+        validation = validation.at_most(_MOST_TUNING_ROWS)
 
         @cache
         def error(learner: Self) -> float:
@@ -123,14 +134,15 @@ class KernelLearner:
         return best, best.fit(train)
 
     def fit(self, train: TrainingRows) -> KernelModel:
-        train = self._mapped(_affordable(train))
         return self._model(self._metric(train), train)
 
     def refit(self, rows: TrainingRows, fold_models: list[KernelModel]) -> KernelModel:
-        if not self.n_refinements:
-            return self.fit(rows)
-        metric = mean_metric([model.metric for model in fold_models])
-        return self._model(metric, self._mapped(_affordable(rows)))
+        rows = self._mapped(rows.at_most(_most_rows(rows.features)))
+        if self.n_refinements:
+            metric = mean_metric([model.metric for model in fold_models])
+        else:
+            metric = self._metric(rows)
+        return replace(self._model(metric, rows), normal_scores=self.normal_scores)
 
     def _mapped(self, rows: TrainingRows) -> TrainingRows:
         if self.normal_scores is None:
@@ -189,7 +201,6 @@ class KernelLearner:
             width=width,
             duals=duals.astype(np.float32, order="C"),
             means=intercepts.astype(np.float32),
-            normal_scores=self.normal_scores,
         )
 
     def _exact(self, metric: Metric, train: TrainingRows) -> KernelModel:
@@ -200,7 +211,7 @@ class KernelLearner:
         gram = _kernel(distances, width)
         np.fill_diagonal(gram, 1 + _JITTER + self.ridge / np.maximum(train.weights, 1e-6))
         means = np.average(train.targets, axis=0, weights=train.weights).astype(np.float32)
-        factor = linalg.cho_factor(gram, overwrite_a=True, check_finite=False)
+        factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
         duals = linalg.cho_solve(factor, train.targets - means, check_finite=False)
         return KernelModel(metric, points, width, duals, means)
 
@@ -213,11 +224,10 @@ class KernelLearner:
         return _COSINE_SHARPNESS if self._has_cosines else 1
 
 
-def _affordable(rows: TrainingRows) -> TrainingRows:
-    if sparse.issparse(rows.features):
-        return rows.at_most(MOST_ROWS)
-    n_rows = _MOST_DENSE_CELLS // rows.features.shape[1]
-    return rows.at_most(int(np.clip(n_rows, _MOST_TUNING_ROWS, MOST_ROWS)))
+def _most_rows(X: Matrix) -> int:
+    if sparse.issparse(X):
+        return MOST_ROWS
+    return int(np.clip(_MOST_DENSE_CELLS // X.shape[1], _MOST_TUNING_ROWS, MOST_ROWS))
 
 
 def _labels_and_sets(train: TrainingRows) -> sparse.csr_array:

@@ -61,12 +61,13 @@ def _near_groups(points: Matrix, labels: np.ndarray, width: float) -> np.ndarray
         distances = euclidean_distances(points[seeds], points[free]) / width
         distances += euclidean_distances(labels[seeds], labels[free]) / label_width
         is_free = np.ones(len(free), dtype=bool)
-        for seed in range(len(seeds)):
-            candidates = np.flatnonzero(is_free)
-            if is_free[seed] and len(candidates) >= FEWEST_AVERAGED_ROWS:
-                order = np.argpartition(distances[seed, candidates], FEWEST_AVERAGED_ROWS - 1)
-                nearest = candidates[order[:FEWEST_AVERAGED_ROWS]]
+        n_free = len(free)
+        for seed, own in enumerate(distances):
+            if is_free[seed] and n_free >= FEWEST_AVERAGED_ROWS:
+                nearest = own.argpartition(FEWEST_AVERAGED_ROWS - 1)[:FEWEST_AVERAGED_ROWS]
+                distances[seed:, nearest] = np.inf
                 is_free[nearest] = False
+                n_free -= FEWEST_AVERAGED_ROWS
                 groups.append(free[nearest])
         free = free[is_free]
     return np.array(groups)

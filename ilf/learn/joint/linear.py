@@ -11,19 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logsumexp
 
 from ilf._numerics.descent import weaken_penalty
 from ilf._numerics.logistic import fit_ridge, linear_scores, log_losses
-from ilf._numerics.products import mean_squares
+from ilf._numerics.products import mean_squares, squared_lengths
 from ilf.data.features import Matrix
-from ilf.learn.joint.base_learners import (
-    UNLISTED,
-    Scores,
-    TrainingRows,
-    scale_rows,
-    squared_lengths,
-)
+from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, Scores, TrainingRows, scale_rows
 from ilf.learn.joint.set_softmax import SetSoftmax, fit_set_softmax
 
 # Tuned on the ten benchmark sets.
@@ -34,8 +27,10 @@ _MOST_PENALTY_STEPS = 6
 _LEAST_GAIN = (0.1, 0.002)
 #: Bounds the adaptive penalty of a coefficient that was 0.
 _ADAPTIVE_FLOOR = 0.01
-#: Steps of L-BFGS, from nothing and from the folds' mean. More do not lower the validation loss.
-_MOST_STEPS = 12
+#: Steps of L-BFGS: from nothing, from the fit under another penalty, and from the folds' mean.
+#: More do not lower the validation loss.
+_FIRST_STEPS = 8
+_NEIGHBOUR_STEPS = 12
 _REFIT_STEPS = 5
 
 # Bounds on time and memory: rows times sets in a fit and in tuning, and labels in a batch.
@@ -59,7 +54,7 @@ class LinearModel:
 
 
 @dataclass(frozen=True)
-class LinearLearner:
+class LinearLearner(BaseLearner):
     """A softmax over the sets if ``by_set``, and otherwise a regression for each label."""
 
     by_set: bool
@@ -133,8 +128,9 @@ class LinearLearner:
         train: TrainingRows,
         penalty: float | np.ndarray,
         start: Any = None,
-        n_steps: int = _MOST_STEPS,
+        n_steps: int | None = None,
     ) -> Any:
+        n_steps = n_steps or (_FIRST_STEPS if start is None else _NEIGHBOUR_STEPS)
         if self.by_set:
             return fit_set_softmax(
                 train.features, train.codes, train.members, train.weights, penalty, start, n_steps
@@ -157,8 +153,9 @@ class LinearLearner:
         """Minus the weighted log-likelihood."""
         if self.by_set:
             scores = fit.set_scores(validation.features, validation.members)
+            scores -= scores.max(axis=0)
             true_scores = scores[validation.codes, np.arange(validation.n_rows)]
-            losses = logsumexp(scores, axis=0) - true_scores
+            losses = np.log(np.exp(scores, out=scores).sum(axis=0)) - true_scores
         else:
             losses = log_losses(linear_scores(validation.features, fit), validation.targets)
         return float((validation.weights @ losses).sum())

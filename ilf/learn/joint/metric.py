@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ilf._numerics.products import column_moments, times, transposed_times
+from ilf._numerics.products import column_moments, squared_lengths, times, transposed_times
 from ilf.data.design import as_dense
 from ilf.data.features import Matrix
-from ilf.learn.joint.base_learners import scale_columns, scale_rows, squared_lengths
+from ilf.learn.joint.base_learners import scale_columns, scale_rows
 
 #: The least relevance of a column, where chance alone gives 1. Tuned on the ten benchmark sets.
 _LEAST_RELEVANCE = 0.01

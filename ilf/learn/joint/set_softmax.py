@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf._numerics.lbfgs import minimise
-from ilf._numerics.products import Centred, times, transposed_times
+from ilf._numerics.products import Centred, times
 from ilf.data.design import compact
 from ilf.data.features import Matrix
 
@@ -82,6 +82,7 @@ def fit_set_softmax(
     prior_mean = as_flat(slopes=0, intercepts=0, biases=np.log(counts + ABSENT_COUNT))
     precision = as_flat(slopes=penalty, intercepts=_INTERCEPT_PRECISION, biases=_BIAS_PRECISION)
     table = members.toarray() if n_labels <= _NARROW else members
+    by_label = table.T
     design = Centred(X.toarray() if sparse.issparse(X) and width <= _NARROW else X)
     chunk_rows = max(64, _CHUNK_CELLS // n_sets)
     labels = members[codes].toarray()
@@ -108,7 +109,7 @@ def fit_set_softmax(
             loss += float(weights[rows] @ np.log(totals))
             scales = weights[rows] / totals
             gradient.biases[:] += odds @ scales
-            residuals[rows] = (transposed_times(table, odds) * scales).T
+            residuals[rows] = (times(by_label, odds) * scales).T
         residuals -= weighted_labels
         gradient.biases[:] -= counts
         gradient.coefficients[:] += design.transposed_times(residuals)

@@ -25,7 +25,7 @@ N_PRIOR_TERMS = 2
 #: Of the ridge towards equal weights.
 _PRECISION = 3.0
 #: Negatives are drawn by this power of their probability under equal weights.
-_MOST_NEGATIVES = 160
+_MOST_NEGATIVES = 64
 _SAMPLING_POWER = 0.7
 #: Newton's method stops when twice the gain that it expects of a step is below this.
 _TOLERANCE = 0.1
@@ -100,8 +100,11 @@ def held_out_terms(
 
     sets = np.vstack([true_sets, negatives.T])
     shape = (len(is_seen), validation.n_rows)
-    kept = np.stack([np.broadcast_to(term, shape)[sets, rows] for term in terms])
-    offsets = np.pad(np.log(stands_for).T, ((1, 0), (0, 0)))
+    kept = np.empty((len(terms), *sets.shape), dtype=np.float32)
+    for own, term in zip(kept, terms, strict=True):
+        own[:] = np.broadcast_to(term, shape)[sets, rows]
+    offsets = np.zeros(sets.shape, dtype=np.float32)
+    offsets[1:] = np.log(stands_for).T
     return HeldOutTerms(kept - kept[:, :1], offsets, validation.weights[rows])
 
 

@@ -8,6 +8,7 @@ from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ilf._utils.parallel import Workers
 from ilf.data.design import Design
@@ -17,11 +18,18 @@ from ilf.data.label_sets import label_sets
 from ilf.data.sample import Sample
 from ilf.decision.thresholds import excess_curves
 from ilf.learn.joint.backoff import BackoffChain
-from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, BaseModel, Scores, TrainingRows
+from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, Scores, TrainingRows
+from ilf.learn.joint.cross_fitting import CrossFit, cross_fit
 from ilf.learn.joint.filling import Filled, labels_alone, observed_rows
 from ilf.learn.joint.model import StackedModel, StackOutput, seen_table
 from ilf.learn.joint.set_softmax import set_members
-from ilf.learn.joint.stacking import N_PRIOR_TERMS, fit_weights, held_out_terms, set_terms
+from ilf.learn.joint.stacking import (
+    N_PRIOR_TERMS,
+    HeldOutTerms,
+    fit_weights,
+    held_out_terms,
+    set_terms,
+)
 from ilf.learn.rows import without_huge_groups
 
 # Bounds on time and memory.
@@ -48,12 +56,12 @@ _FEW_SETS = 8
 ChooseLearners = Callable[[TrainingRows, bool], list[BaseLearner]]
 
 
-class _CrossFit(NamedTuple):
-    """A tuned base learner, its model in each fold, and their scores of the validation rows."""
+class _Scored(NamedTuple):
+    """A fold's validation rows, each base model's scores of them, and its `_fold_counts`."""
 
-    learner: BaseLearner
-    models: list[BaseModel]
+    rows: np.ndarray
     scores: list[Scores]
+    counts: np.ndarray
 
 
 def fit_stacked(
@@ -87,19 +95,19 @@ def fit_stacked(
     # 2. Cross-fit the base learners, and stack them.
     folds = _folds(rows)
     learners = choose(rows, has_backoff and novelty >= _SOME_NOVELTY)
-    fits = workers.map("Cross-fitting base learners", _cross_fit, learners, rows, folds)
+    fits = cross_fit(learners, rows, folds, workers)
     stack_weights = np.empty(0)
     if len(sets):
-        fits, stack_weights = _stack(fits, rows, folds)
+        fits, stack_weights = _stack(fits, rows, folds, workers)
 
     # 3. Refit them on all rows, beside the back-off chain.
-    held_out = _held_out_output(fits, stack_weights, rows, folds)
+    held_out = _held_out_output(fits, stack_weights, rows, folds, workers)
     validated = sample.take(np.concatenate([fold.validation for fold in folds]))
     tasks: list[Any] = [partial(fit.learner.refit, fold_models=fit.models) for fit in fits]
     if has_backoff:
-        tasks.append(partial(_fit_backoff, held_out, sets, validated))
+        tasks.insert(0, partial(_fit_backoff, held_out, sets, validated))  # the longest
     fitted = workers.map("Refitting base learners", call, tasks, rows)
-    backoff = fitted.pop() if has_backoff else None
+    backoff = fitted.pop(0) if has_backoff else None
     if backoff is None:
         marginals = held_out.probabilities @ rows.members
     else:
@@ -162,32 +170,24 @@ def _folds(rows: TrainingRows) -> list[Fold]:
     return [hold_out(rows, int(np.clip(affordable, _FEWEST_VALIDATION_ROWS, most)))]
 
 
-def _cross_fit(learner: BaseLearner, rows: TrainingRows, folds: list[Fold]) -> _CrossFit:
-    """Tune the learner on the first fold, and keep those settings for the others."""
-    tuned, first_model = learner.tune(rows.take(folds[0].train), rows.take(folds[0].validation))
-    models = [first_model] + [tuned.fit(rows.take(fold.train)) for fold in folds[1:]]
-    scores = [
-        model.scores(rows.features[fold.validation], rows.members)
-        for model, fold in zip(models, folds, strict=True)
-    ]
-    return _CrossFit(tuned, models, scores)
-
-
 def _fold_counts(rows: TrainingRows, fold: Fold) -> np.ndarray:
     """The sets' counts in a fold's training rows, on the scale of all rows."""
     return rows.set_counts(fold.train) * rows.n_rows / len(fold.train)
 
 
+def _by_fold(fits: list[CrossFit], rows: TrainingRows, folds: list[Fold]) -> list[_Scored]:
+    return [
+        _Scored(fold.validation, [fit.scores[number] for fit in fits], _fold_counts(rows, fold))
+        for number, fold in enumerate(folds)
+    ]
+
+
 def _stack(
-    fits: list[_CrossFit], rows: TrainingRows, folds: list[Fold]
-) -> tuple[list[_CrossFit], np.ndarray]:
+    fits: list[CrossFit], rows: TrainingRows, folds: list[Fold], workers: Workers
+) -> tuple[list[CrossFit], np.ndarray]:
     """The base learners that are of any use, and the weights of the prior terms and of theirs."""
-    held_out = []
-    for number, fold in enumerate(folds):
-        counts = _fold_counts(rows, fold)
-        if counts.any():
-            terms = set_terms([fit.scores[number] for fit in fits], counts, rows.members)
-            held_out.append(held_out_terms(terms, rows.take(fold.validation), is_seen=counts > 0))
+    scored = [fold for fold in _by_fold(fits, rows, folds) if fold.counts.any()]
+    held_out = workers.map("Stacking base learners", _terms_of, scored, rows)
     n_terms = [len(fit.scores[0].sets) + len(fit.scores[0].labels) for fit in fits]
     weights = fit_weights(held_out, N_PRIOR_TERMS + sum(n_terms))
     by_fit = np.split(weights[N_PRIOR_TERMS:], np.cumsum(n_terms)[:-1])
@@ -197,18 +197,28 @@ def _stack(
     return [fits[k] for k in kept], kept_weights
 
 
+def _terms_of(fold: _Scored, rows: TrainingRows) -> HeldOutTerms:
+    terms = set_terms(fold.scores, fold.counts, rows.members)
+    return held_out_terms(terms, rows.take(fold.rows), is_seen=fold.counts > 0)
+
+
+def _output_of(fold: _Scored, members: sparse.csr_array, weights: np.ndarray) -> StackOutput:
+    output = StackOutput.of(fold.scores, len(fold.rows), fold.counts, members, weights)
+    if fold.counts.any():  # any floor under an unseen set would outweigh a chain of many labels
+        output.probabilities[:, fold.counts == 0] = 0
+    return output
+
+
 def _held_out_output(
-    fits: list[_CrossFit], weights: np.ndarray, rows: TrainingRows, folds: list[Fold]
+    fits: list[CrossFit],
+    weights: np.ndarray,
+    rows: TrainingRows,
+    folds: list[Fold],
+    workers: Workers,
 ) -> StackOutput:
     """What the stack says of each fold's validation rows."""
-    parts = []
-    for number, fold in enumerate(folds):
-        counts = _fold_counts(rows, fold)
-        scores = [fit.scores[number] for fit in fits]
-        output = StackOutput.of(scores, len(fold.validation), counts, rows.members, weights)
-        if counts.any():  # any floor under an unseen set would outweigh a chain of many labels
-            output.probabilities[:, counts == 0] = 0
-        parts.append(output)
+    scored = _by_fold(fits, rows, folds)
+    parts = workers.map("Scoring held-out rows", _output_of, scored, rows.members, weights)
     # A fold with more cases than usual is scored by a model that saw fewer. Calibration would
     # learn from that to turn the scores upside down, so the folds' means are made equal.
     means = [part.label_scores.mean(axis=1, keepdims=True) for part in parts]
