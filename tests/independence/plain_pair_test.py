@@ -1,7 +1,8 @@
 """The default test of two binary labels in plain NumPy, written from docs/methods.md.
 
 It shares no code with ilf. ``a`` and ``b`` are the labels, ``p_*`` their held-out probabilities,
-and ``q_*`` those from a quarter of the rows. ``strata`` holds one feature's stratum of each row.
+and ``q_*`` those from a quarter of the rows. ``strata`` holds one feature's stratum of each row,
+and ``d`` is how many features the models need.
 """
 
 import numpy as np
@@ -17,10 +18,11 @@ def bound(a, b):
     return np.sqrt(np.sum(a**2) * np.sum(b**2))
 
 
-def allowed(total, variance, G, kappa, r, s):
+def allowed(total, variance, G, kappa, r, s, d):
     shared = r**2 if total * r > 0 else 0
     size = G / (1 - kappa) ** 2
-    added = (0.55 * min(shared, 0.36) * size) ** 2 + min((0.07 * s**2 * G) ** 2, 0.64 * variance)
+    cap = max(0.6, d / 10) ** 2
+    added = (0.55 * min(shared, cap) * size) ** 2 + min((0.07 * s**2 * G) ** 2, 0.64 * variance)
     return np.sign(total) * max(abs(total) - 0.4 * shared * size, 0) / np.sqrt(1 + added / variance)
 
 
@@ -45,7 +47,7 @@ def tail(total, p, c):
     return min(2 * np.exp(K - t * abs(total)) / max(lattice, 1), 1)
 
 
-def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
+def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata, d):
     e_a = a - p_a
     e_b = b - p_b
     v_a = p_a * (1 - p_a)
@@ -59,7 +61,7 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
     kappa = min(G / learned, 0.65)
     s = min(learned / np.sqrt(v_a.sum() * v_b.sum()), 2.5)
 
-    total = allowed(e_a @ e_b, max(v_a @ e_b**2, v_b @ e_a**2), G, kappa, r, s)
+    total = allowed(e_a @ e_b, max(v_a @ e_b**2, v_b @ e_a**2), G, kappa, r, s, d)
     overall = max(tail(total, p_a, e_b), tail(total, p_b, e_a))
     if variances.sum() < 2:
         return overall
@@ -71,7 +73,7 @@ def pair_p_value(a, b, p_a, p_b, q_a, q_b, strata):
         offset = e_a[rows].sum() * e_b[rows].sum() / rows.sum()
         own = bound(m_a[rows], m_b[rows])
         share = own / G
-        total = allowed(products.sum() - offset, variance * share, own, kappa, r, s)
+        total = allowed(products.sum() - offset, variance * share, own, kappa, r, s, d)
         if rows.sum() >= 2 and variance >= 0.02:
             squares.append(min(total**2, products.sum() ** 2) / variance)
     changing_sign = stats.chi2.sf(sum(squares), len(squares)) / 0.2

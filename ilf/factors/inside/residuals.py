@@ -32,7 +32,7 @@ class LabelResiduals:
     dichotomies : how the labels are split. Its own rows are not used.
     y, p : (dichotomies, rows), the values 0 or 1 and their held-out probabilities.
     residuals : y - p, with 0 where y is not known.
-    missed : what stands for the label models' own error, as in `Residuals`.
+    missed, n_features : what stands for the label models' own error, as in `Residuals`.
     is_known : (dichotomies, rows); None if all are.
     inflation : by how much comparing within a large category's levels raises each variance.
     """
@@ -43,6 +43,7 @@ class LabelResiduals:
     p: np.ndarray
     residuals: np.ndarray
     missed: np.ndarray
+    n_features: np.ndarray
     is_known: np.ndarray | None
     inflation: float = 1.0
 
@@ -51,7 +52,7 @@ class LabelResiduals:
         dichotomies = marginals.dichotomies
         answers = dichotomies.sample
         models = marginals.within or marginals
-        residuals = Residuals.of(answers, models)
+        residuals = Residuals.of(marginals)
         return cls(
             sample=sample.select(range(sample.n_labels), np.arange(0)),
             dichotomies=dichotomies,
@@ -59,6 +60,7 @@ class LabelResiduals:
             p=np.asarray(models.p, dtype=np.float32).clip(EDGE, 1 - EDGE),
             residuals=residuals.values,
             missed=residuals.missed,
+            n_features=residuals.n_features,
             is_known=None if answers.observed is None else np.ascontiguousarray(answers.observed.T),
             inflation=1.0 if marginals.within is None else float(marginals.within.inflation.mean()),
         )
@@ -74,7 +76,7 @@ class LabelResiduals:
             is_known &= self.is_known
         if self.sample.observed is not None:
             observed = observed & self.sample.observed
-        own = Residuals(self.residuals, self.p, self.missed)
+        own = Residuals(self.residuals, self.p, self.missed, self.n_features)
         own = own.with_blanks(is_known, blanks.hidden[owner])
         if blanks.is_used.all():
             return replace(self, missed=own.missed)
@@ -163,6 +165,11 @@ class LabelResiduals:
             p = self.p[dichotomies]
             if self.is_known is not None:
                 p = p * self.is_known[dichotomies]
-            return Residuals(self.residuals[dichotomies], p, self.missed[dichotomies])
+            return Residuals(
+                self.residuals[dichotomies],
+                p,
+                self.missed[dichotomies],
+                self.n_features[dichotomies],
+            )
 
         return ModelError.between(of(own), of(others), weights)

@@ -69,7 +69,7 @@ class Adjuster:
         for k in range(len(own)):
             model = GivenLabels(y[k], before.p[k], weights[k], regressors).add(terms)
             p[k] = probabilities(model.in_all_rows(model.logits))
-        return Residuals(
+        return before._replace(
             values=(y - p) * is_used,
             p=p * is_used,
             missed=before.missed * is_used,

@@ -86,7 +86,7 @@ class LabelPairs:
         self._leads = self.dichotomies.leading(sample.ordered)
         models = without_drift(sample, models)
         self.steady = models
-        self.residuals = Residuals.of(self.dichotomies.sample, models.within or models)
+        self.residuals = Residuals.of(models)
         blanks = find_blanks(sample, models)
         self.blanks = blanks
         if blanks is not None:

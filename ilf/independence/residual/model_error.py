@@ -13,7 +13,10 @@ what they have learned.**
 So where T has the sign of r, B is taken for a random effect, whose mean is subtracted from |T| and
 whose variance is added to T's own:
 
-    mean = 0.4 r² G / (1 - κ)²,    deviation = 0.55 min(r², 0.36) G / (1 - κ)².
+    mean = 0.4 r² G / (1 - κ)²,    deviation = 0.55 min(r, max(0.6, d / 10))² G / (1 - κ)².
+
+The cap on r keeps power where the labels share an effect of few features, which models learn
+quickly. It lifts as the number d of features that the models need grows, and learning slows.
 
 Where the features nearly determine both labels, their models also err in the same few hard rows,
 in either direction. With s the ratio of the variance that they explain to the rest, a further
@@ -30,7 +33,8 @@ from ilf.independence.residual.residuals import Residuals, Scores, shared_sums, 
 # on synthetic effects and on real features with drawn labels.
 _MEAN = 0.4
 _DEVIATION = 0.55
-_MOST_SHARED = 0.36
+_LIKENESS_OF_FEW = 0.6
+_MANY_FEATURES = 10
 _MOST_RECENT = 0.65
 _SHARP_DEVIATION = 0.07
 _MOST_SHARPNESS = 2.5
@@ -45,12 +49,14 @@ class ModelError(NamedTuple):
     bound : G, the most that the models' last step could add to T.
     recent : κ, that step's share of all that they learned.
     likeness : r, the correlation of their predictions.
+    n_features : d, the geometric mean of how many features each needs.
     sharpness : s, the variance that they explain over the variance that they leave.
     """
 
     bound: np.ndarray
     recent: np.ndarray
     likeness: np.ndarray
+    n_features: np.ndarray
     sharpness: np.ndarray
 
     @classmethod
@@ -79,6 +85,7 @@ class ModelError(NamedTuple):
             bound,
             recent=np.minimum(bound / learned, _MOST_RECENT),
             likeness=weighted_products(a_learned, b_learned, weights) / learned,
+            n_features=np.sqrt(np.outer(a.n_features, b.n_features)),
             sharpness=np.minimum(learned / unexplained, _MOST_SHARPNESS),
         )
 
@@ -90,7 +97,8 @@ class ModelError(NamedTuple):
         shared = np.maximum(np.sign(total) * self.likeness, 0) ** 2
         size = self.bound / (1 - self.recent) ** 2
         mean = _MEAN * shared * size
-        deviation = _DEVIATION * np.minimum(shared, _MOST_SHARED) * size
+        cap = np.maximum(_LIKENESS_OF_FEW, self.n_features / _MANY_FEATURES)
+        deviation = _DEVIATION * np.minimum(shared, cap**2) * size
         sharp = _SHARP_DEVIATION * self.sharpness**2 * self.bound
         deviation = np.hypot(deviation, np.minimum(sharp, _MOST_SHARP * np.sqrt(variance)))
         excess = np.maximum(np.abs(total) - mean, 0)

@@ -9,9 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ilf.data.chunks import row_chunks
-from ilf.data.sample import Sample
 from ilf.marginals import Marginals
-from ilf.marginals.protocol import WithinLevels
 
 #: The most signal that the quarter's models are made to lose, and the rows at which they lose 70%
 #: of that. Tuned on the synthetic generators at 1,000 to 50,000 rows.
@@ -28,19 +26,23 @@ class Residuals(NamedTuple):
     p : the held-out probability of a yes.
     missed : p - q, for the probability q from models that had a quarter of the rows. It stands
         for what the model still misses: see `model_error`.
+    n_features : (dichotomies,), how many features the label's model needs.
     """
 
     values: np.ndarray
     p: np.ndarray
     missed: np.ndarray
+    n_features: np.ndarray
 
     @classmethod
-    def of(cls, answers: Sample, models: Marginals | WithinLevels) -> Self:
-        """From binary labels and their held-out probabilities.
+    def of(cls, marginals: Marginals) -> Self:
+        """From the label models.
 
         With many rows the models stop improving before they are exact, so the quarter's also
         lose up to a fifth of their signal.
         """
+        answers = marginals.dichotomies.sample
+        models = marginals.within or marginals
         lost = _MOST_LOST * math.sqrt(answers.n_rows / (answers.n_rows + _ROWS_TO_LOSE))
         p = models.p if answers.observed is None else models.p * answers.observed.T
         values = np.empty_like(models.p)
@@ -49,7 +51,8 @@ class Residuals(NamedTuple):
             values[j] = y - p[j]
             missed[j] = p[j] - (1 - lost) * models.quarter_p[j] - lost * models.p[j].mean()
             missed[j] *= p[j] > 0
-        return cls(values, np.ascontiguousarray(p), missed)
+        n_features = np.array([len(own) for own in marginals.features])
+        return cls(values, np.ascontiguousarray(p), missed, n_features[marginals.dichotomies.owner])
 
     @property
     def quarter(self) -> np.ndarray:
@@ -59,7 +62,7 @@ class Residuals(NamedTuple):
     def with_blanks(self, is_used: np.ndarray, hidden: np.ndarray) -> "Residuals":
         """Only the cells that are used, and with what blank features hide as missed too."""
         missed = np.copysign(np.sqrt(self.missed**2 + hidden * self.variances), self.missed)
-        return Residuals(self.values * is_used, self.p * is_used, missed * is_used)
+        return Residuals(self.values * is_used, self.p * is_used, missed * is_used, self.n_features)
 
     @classmethod
     def joined(cls, parts: Sequence["Residuals"]) -> Self:
@@ -77,7 +80,11 @@ class Residuals(NamedTuple):
         """Some of the rows, given in rising order."""
         if len(rows) == self.p.shape[-1]:
             return self
-        return Residuals(*(array.take(rows, axis=-1) for array in self))
+        return self._replace(
+            values=self.values.take(rows, axis=-1),
+            p=self.p.take(rows, axis=-1),
+            missed=self.missed.take(rows, axis=-1),
+        )
 
 
 class Terms(NamedTuple):
@@ -97,6 +104,7 @@ class Scores:
     Attributes
     ----------
     values, p, missed : (scores, rows), the sums of the same fields of `Residuals`.
+    n_features : (scores,), the most that any of its dichotomies has.
     variances : (scores, rows), Σ_d c_d² p_d (1 - p_d).
     third_cumulants : (scores, rows), Σ_d c_d³ p_d (1 - p_d) (1 - 2 p_d).
     terms : each score's `Terms`, which give its whole distribution. They are None for a set of
@@ -106,6 +114,7 @@ class Scores:
     values: np.ndarray
     p: np.ndarray
     missed: np.ndarray
+    n_features: np.ndarray
     variances: np.ndarray
     third_cumulants: np.ndarray
     terms: list[Terms | None]
@@ -119,6 +128,7 @@ class Scores:
             residuals.values,
             residuals.p,
             residuals.missed,
+            residuals.n_features,
             variances,
             third_cumulants=variances * (1 - 2 * residuals.p),
             terms=[Terms(one, p[None]) for p in residuals.p],
@@ -136,6 +146,7 @@ class Scores:
             values=sums(self.values),
             p=sums(self.p),
             missed=sums(self.missed),
+            n_features=np.maximum.reduceat(self.n_features, first[:-1]),
             variances=sums(self.variances, power=2),
             third_cumulants=sums(self.third_cumulants, power=3),
             terms=[Terms(c[run], self.p[run]) for run in runs],
@@ -158,6 +169,7 @@ class Scores:
             self.values[scores],
             self.p[scores],
             self.missed[scores],
+            self.n_features[scores],
             self.variances[scores],
             self.third_cumulants[scores],
             terms=[self.terms[k] for k in scores],

@@ -108,6 +108,7 @@ def _product(two: Residuals, weights: np.ndarray) -> Scores:
         values,
         p=zeros,
         missed=zeros,
+        n_features=np.zeros(1),
         variances=variances[None],
         third_cumulants=zeros,
         terms=[None],
