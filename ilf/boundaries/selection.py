@@ -153,7 +153,10 @@ def _classes(targets: Any, names: tuple[Hashable, ...], nominal: np.ndarray) -> 
 class MarkovBoundarySelector(SelectorMixin, BaseEstimator):
     """Keep the features in the Markov boundary of y, which may be one target or several.
 
-    The parameters are those of `markov_boundary`.
+    Parameters
+    ----------
+    method, test, alpha, bins, n_jobs, random_state
+        As in `markov_boundary`.
 
     Attributes
     ----------
@@ -187,7 +190,17 @@ class MarkovBoundarySelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Find the boundary. X may hold categories and gaps."""
+        """Find the boundary. X may hold categories and gaps.
+
+        Parameters
+        ----------
+        X : DataFrame, ndarray or sparse matrix
+        y : array-like of shape (rows,) or (rows, targets), or lists of tags
+
+        Returns
+        -------
+        self
+        """
         features, schema = read_features(X)
         check_array(features, accept_sparse=True, ensure_all_finite=False)
         self.boundary_ = markov_boundary(X, _as_columns(y), **self.get_params(deep=False))

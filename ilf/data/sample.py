@@ -104,6 +104,15 @@ class Sample:
         """Validate frames, arrays or sparse matrices, and keep their column order.
 
         Without ``groups``, a repeating id in X is taken as the groups. False means none.
+
+        Parameters
+        ----------
+        X, Y, sample_weight, groups
+            As in `ilf.decompose`.
+
+        Returns
+        -------
+        Variables
         """
         labels, observed, schema = read_labels(as_pandas(Y))
         return cls.from_codes(
@@ -150,10 +159,12 @@ class Sample:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows."""
         return len(self.labels)
 
     @property
     def n_labels(self) -> int:
+        """The number of labels, which is also the first feature's number."""
         return self.labels.shape[1]
 
     @property
@@ -167,14 +178,32 @@ class Sample:
         return bool((self.n_values <= 2).all())
 
     def rows_with(self, variables: Sequence[int] | np.ndarray) -> np.ndarray:
-        """A mask of the rows in which all the labels among these variables are observed."""
+        """A mask of the rows in which all the labels among these variables are observed.
+
+        Parameters
+        ----------
+        variables : sequence of int
+
+        Returns
+        -------
+        ndarray of bool of shape (rows,)
+        """
         if self.observed is None:
             return np.ones(self.n_rows, dtype=bool)
         numbers = np.asarray(variables, dtype=np.int64)
         return np.asarray(self.observed[:, numbers[numbers < self.n_labels]].all(axis=1))
 
     def column(self, variable: int) -> np.ndarray:
-        """One variable's values, dense, with NaN where it is missing."""
+        """One variable's values, dense, with NaN where it is missing.
+
+        Parameters
+        ----------
+        variable : int
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         if variable < self.n_labels and self.observed is not None:
             return np.where(self.observed[:, variable], self.labels[:, variable], np.nan)
         if variable < self.n_labels:

@@ -75,7 +75,17 @@ class LabelStratifiedKFold(BaseCrossValidator):
         self.random_state = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of folds. The arguments are scikit-learn's, and go unused."""
+        """The number of folds.
+
+        Parameters
+        ----------
+        X, y, groups
+            scikit-learn passes these. They go unused.
+
+        Returns
+        -------
+        int
+        """
         return self.n_splits
 
     def split(

@@ -48,7 +48,18 @@ class Evidence(NamedTuple):
 
     @classmethod
     def from_p(cls, p_value: float, **details: Any) -> "Evidence":
-        """Wrap a p-value. NaN is no evidence, so it becomes 1."""
+        """Wrap a p-value. NaN is no evidence, so it becomes 1.
+
+        Parameters
+        ----------
+        p_value : float
+        **details
+            Any other attributes, such as ``effect``.
+
+        Returns
+        -------
+        Evidence
+        """
         with np.errstate(divide="ignore"):
             return cls(0.0 if np.isnan(p_value) else float(np.log(p_value)), **details)
 
@@ -67,6 +78,7 @@ class Evidence(NamedTuple):
 
     @property
     def p_value(self) -> Any:
+        """The p-value. It underflows to 0 where ``log_p`` does not."""
         return np.exp(self.log_p)
 
     def take(self, index: Any) -> "Evidence":
@@ -163,7 +175,13 @@ class IndependenceTest:
             raise InputError(f"{who} cannot use a model's probabilities. {instead}")
 
     def prepare(self, workers: Workers) -> None:
-        """Do the work that all queries on ``self.variables`` share."""
+        """Do the work that all queries on ``self.variables`` share.
+
+        Parameters
+        ----------
+        workers : object
+            ilf's pool of threads. A backend may ignore it.
+        """
 
     def test(self, a: Indices, b: Indices, given: Indices = ()) -> Evidence:
         """Test the variables ``a`` jointly against the variables ``b``, given others.
@@ -180,7 +198,18 @@ class IndependenceTest:
         raise NotImplementedError
 
     def test_many(self, a: Indices, candidates: Indices, given: Indices = ()) -> Evidence:
-        """Test ``a`` against each candidate in turn."""
+        """Test ``a`` against each candidate in turn.
+
+        Parameters
+        ----------
+        a, candidates, given : sequence of int
+            Variables by number, as in `test`.
+
+        Returns
+        -------
+        Evidence
+            With an entry for each candidate.
+        """
         return Evidence.stack([self.test(a, [candidate], given) for candidate in candidates])
 
     def strongest(
