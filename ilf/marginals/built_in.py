@@ -1,8 +1,8 @@
 """ilf's own label models: every kind is cross-fitted, and then they are stacked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from operator import call
 from typing import Any, NamedTuple
 
@@ -11,15 +11,16 @@ import numpy as np
 from ilf._numerics.stacking import label_losses, stack_logits
 from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
+from ilf.marginals.kernel import kernel_logits
 from ilf.marginals.nonlinear import improve
 from ilf.marginals.protocol import Marginals
-from ilf.marginals.ridge import choose_penalty, ridge_logits
+from ilf.marginals.ridge import ridge_logits
 from ilf.marginals.stepwise import fit_stepwise
 from ilf.marginals.training import FULL, LabelFit, Training
 
 #: Labels that share a ridge penalty and a task; and how many batches are stacked before memory is
 #: freed.
-_LABELS_PER_TASK = 32
+_LABELS_PER_RIDGE = 32
 _STACKS_AT_ONCE = 16
 
 Task = Callable[[Training], Any]
@@ -33,6 +34,13 @@ class TwoModels(NamedTuple):
     stepwise: list[LabelFit]
 
 
+class _Batch(NamedTuple):
+    """What some labels stack. Rare labels have no paired logits from the kernel."""
+
+    models: TwoModels
+    kernel: list[np.ndarray]
+
+
 class BuiltIn:
     """Ridge, stepwise and kernel models; a network and trees where held-out loss favours them."""
 
@@ -40,14 +48,7 @@ class BuiltIn:
         training = Training(sample, seed)
         if training.is_trivial:
             return training.marginals(training.base_rates())
-        tasks = _first_fits(training, workers)
-        fits: list[LabelFit] = []
-        while tasks:  # some at a time, so that the stacks take the memory of the models before them
-            stacked = workers.map(
-                "Stacking", stack_with_stepwise, tasks[:_STACKS_AT_ONCE], training
-            )
-            fits += chain(*stacked)
-            del tasks[:_STACKS_AT_ONCE]
+        fits = _stack_all(_first_fits(training, workers), training, workers)
         improve(fits, training, workers)
         return training.marginals(fits)
 
@@ -79,40 +80,61 @@ def stack_with_stepwise(models: TwoModels, training: Training) -> list[LabelFit]
     ]
 
 
-def _first_fits(training: Training, workers: Workers) -> list[TwoModels]:
-    """Each label's ridge and stepwise models.
+def _stack_all(batches: list[_Batch], training: Training, workers: Workers) -> list[LabelFit]:
+    """Each label's fit. The batches are used up in turn, so that the stacks take their memory."""
+    fits: dict[int, LabelFit] = {}
+    while batches:
+        some = batches[:_STACKS_AT_ONCE]
+        del batches[:_STACKS_AT_ONCE]
+        labels = chain(*(batch.models.labels for batch in some))
+        fits |= zip(labels, chain(*workers.map("Stacking", _stack, some, training)), strict=True)
+    return [fits[label] for label in sorted(fits)]
+
+
+def _stack(batch: _Batch, training: Training) -> list[LabelFit]:
+    fits = stack_with_stepwise(batch.models, training)
+    if not batch.kernel:
+        return fits
+    models = [np.stack([fit.logits for fit in fits]), np.stack(batch.kernel)]
+    stacked = training.stack(batch.models.labels, models)
+    return [fit._replace(logits=logits) for fit, logits in zip(fits, stacked, strict=True)]
+
+
+def _first_fits(training: Training, workers: Workers) -> list[_Batch]:
+    """Each label's ridge and stepwise models, and each common label's kernel ridge.
 
     For ridge, labels of like frequency are fitted together and share a penalty.
     """
-    order = np.argsort(-training.rarer_counts(), kind="stable")
-    batches = np.split(order, range(_LABELS_PER_TASK, len(order), _LABELS_PER_TASK))
-    first, *others = training.folds
-    selecting = [partial(stepwise_fit, label) for label in range(len(order))]
-    tuning = [partial(choose_penalty, batch, first) for batch in batches]
-    chosen, stepwise = _alternate("Choosing features", tuning, selecting, training, workers)
-    fitting = [
-        partial(ridge_logits, batch, penalty, fold)
-        for batch, (penalty, _) in zip(batches, chosen, strict=True)
-        for fold in others
-    ]
-    parts = workers.map("Fitting label models", call, fitting, training)
-    ridge: dict[int, np.ndarray] = {}
-    for batch, (_, on_first_fold) in zip(batches, chosen, strict=True):
-        gathered = training.gather([on_first_fold, *(parts.pop(0) for _ in others)])
-        ridge |= zip(batch.tolist(), gathered, strict=True)
+    by_frequency = np.argsort(-training.rarer_counts(), kind="stable")
+    alike = np.split(by_frequency, range(_LABELS_PER_RIDGE, len(by_frequency), _LABELS_PER_RIDGE))
+    labels = list(range(len(by_frequency)))
+    common = training.common_labels()
+    kernel_fits, ridge_fits, stepwise = _run_mixed(
+        [
+            [partial(kernel_logits, common)] if common else [],
+            [partial(ridge_logits, some) for some in alike],
+            [partial(stepwise_fit, label) for label in labels],
+        ],
+        training,
+        workers,
+    )
+    kernel = dict(zip(common, chain(*kernel_fits), strict=True))
+    ridge = dict(zip(by_frequency.tolist(), chain(*ridge_fits), strict=True))
+    rare = [label for label in labels if label not in kernel]
     return [
-        TwoModels(labels, [ridge[j] for j in labels], [stepwise[j] for j in labels])
-        for labels in training.batches(np.arange(len(order)))
+        _Batch(
+            TwoModels(some, [ridge[j] for j in some], [stepwise[j] for j in some]),
+            [kernel[j] for j in some if j in kernel],
+        )
+        for some in [*training.batches(common), *training.batches(rare)]
     ]
 
 
-def _alternate(
-    title: str, ridge: Sequence[Task], others: Sequence[Task], training: Training, workers: Workers
-) -> tuple[list[Any], list[Any]]:
-    """Ridge fits release the GIL and the others often hold it, so threads do best on a mix."""
-    tasks = [*ridge, *others]
-    places = [k / len(kind) for kind in (ridge, others) for k in range(len(kind))]
+def _run_mixed(kinds: list[list[Task]], training: Training, workers: Workers) -> list[list[Any]]:
+    """Stepwise fits often hold the GIL and the others release it, so threads do best on a mix."""
+    tasks = list(chain(*kinds))
+    places = [k / len(kind) for kind in kinds for k in range(len(kind))]
     order = np.argsort(places, kind="stable")
-    mixed = workers.map(title, call, [tasks[k] for k in order], training)
-    results = [mixed[k] for k in np.argsort(order)]
-    return results[: len(ridge)], results[len(ridge) :]
+    mixed = workers.map("Fitting label models", call, [tasks[k] for k in order], training)
+    results = (mixed[k] for k in np.argsort(order))
+    return [list(islice(results, len(kind))) for kind in kinds]

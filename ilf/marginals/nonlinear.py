@@ -1,4 +1,4 @@
-"""Stack kernel ridge into the common labels' models; and a network and trees, if one fold gains."""
+"""Stack a network and trees into the common labels' models, if one fold shows that they gain."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -14,14 +14,11 @@ from ilf._utils.parallel import Workers
 from ilf.data.binning import quantiles
 from ilf.data.folds import MOST_VALIDATION_ROWS
 from ilf.marginals.boosting import MOST_LABELS, boost, quantile_bins
-from ilf.marginals.kernel import kernel_logits
 from ilf.marginals.network import Network, fit_network
 from ilf.marginals.screening import most_used_columns, relevant_columns
 from ilf.marginals.training import FULL, QUARTER, LabelFit, Training
 
 # The thresholds of this file were tuned on the synthetic generators.
-#: A label with fewer rows of its rarer value cannot show what a flexible model gains.
-_FEWEST_ROWS = 50
 _MOST_NETWORK_COLUMNS = 64
 _MOST_TREE_COLUMNS = 40
 #: A feature is a label's if the network gains this log-likelihood, and needs it with this z-score.
@@ -52,10 +49,9 @@ class _NetworkData(NamedTuple):
 
 def improve(fits: list[LabelFit], training: Training, workers: Workers) -> None:
     """Update the common labels' fits in place."""
-    labels = _common_labels(training)
+    labels = training.common_labels()
     if not labels:
         return
-    _add_kernel_ridge(fits, training, workers)
     networks = _network_logits(fits, training, workers)
     features = [fit.features for fit in fits]
     # Labels with the same strongest feature are the likeliest to share a tree's splits.
@@ -102,21 +98,6 @@ def _are_material(gains: np.ndarray, training: Training) -> bool:
     return bool(in_sum or gains.max() > chance_best + 2 * material)
 
 
-def _common_labels(training: Training) -> list[int]:
-    return np.flatnonzero(training.rarer_counts() >= _FEWEST_ROWS).tolist()
-
-
-def _add_kernel_ridge(fits: list[LabelFit], training: Training, workers: Workers) -> None:
-    """Stack it into the common labels' fits."""
-    labels = _common_labels(training)
-    logits = kernel_logits(labels, training, workers)
-    for some in training.batches(np.arange(len(labels))):
-        own = np.take(labels, some)
-        stacked = training.stack(own, [np.stack([fits[j].logits for j in own]), logits[some]])
-        for label, paired in zip(own, stacked, strict=True):
-            fits[label] = fits[label]._replace(logits=paired)
-
-
 def _residuals(label: int, fit: LabelFit, training: Training) -> np.ndarray:
     weights = training.weights(slice(None), label)
     residuals = training.labels[:, label] - sigmoid(fit.logits[FULL])
@@ -127,7 +108,7 @@ def _network_data(columns: np.ndarray, training: Training) -> _NetworkData:
     X = np.empty((len(columns), len(training.labels)), dtype=np.float32)
     for own, column in zip(X, columns, strict=True):
         own[:] = _without_long_tail(training.terms.column(column), training.rows)
-    labels = _common_labels(training)
+    labels = training.common_labels()
     Y = np.ascontiguousarray(training.labels[:, labels])
     return _NetworkData(np.ascontiguousarray(X.T), Y, training.weights(slice(None), labels))
 
@@ -136,7 +117,7 @@ def _network_logits(
     fits: list[LabelFit], training: Training, workers: Workers
 ) -> dict[int, np.ndarray]:
     """Each common label's paired logits, if one fold gains. Its features are added to ``fits``."""
-    labels = _common_labels(training)
+    labels = training.common_labels()
     residuals = np.array([_residuals(j, fits[j], training) for j in labels])
     features = [fits[j].features for j in labels]
     columns = relevant_columns(features, residuals, training, _MOST_NETWORK_COLUMNS)

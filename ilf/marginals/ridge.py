@@ -4,6 +4,7 @@ It minimises Σ log-loss + λ ‖β‖² / 2 on the standardised model matrix.
 """
 
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -22,11 +23,16 @@ _MOST_PENALTY_STEPS = 5
 _LEAST_GAIN = 0.5
 
 
-def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[float, np.ndarray]:
-    """Some labels' common λ, chosen on one fold, and their logits on that fold.
+def ridge_logits(labels: np.ndarray, training: Training) -> np.ndarray:
+    """Some labels' paired logits, under a common λ that is chosen on the first fold."""
+    first, *others = training.folds
+    penalty, on_first = _choose_penalty(labels, first, training)
+    fits = [on_first, *(_fit(labels, penalty, fold, training) for fold in others)]
+    return training.gather(list(map(_predict, fits, training.folds, repeat(training))))
 
-    The search starts where the prior gives a logit a variance of 1, and goes down.
-    """
+
+def _choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[float, np.ndarray]:
+    """λ and its coefficients. The search goes down from a prior variance of 1 for a logit."""
     X = training.X[fold.train]
     Y = training.labels[np.ix_(fold.train, labels)]
     held_out = training.X[fold.validation]
@@ -39,18 +45,15 @@ def choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[
 
     strongest = max(float(mean_squares(X).sum()), 1.0)
     fit = partial(fit_ridge, X, Y, weights=weights, most_steps=_MOST_STEPS)
-    penalty, best = weaken_penalty(
+    return weaken_penalty(
         fit, strongest, loss, _PENALTY_STEP, _MOST_PENALTY_STEPS, (_LEAST_GAIN, 0)
     )
-    return penalty, _predict(best, fold, training)
 
 
-def ridge_logits(labels: np.ndarray, penalty: float, fold: Fold, training: Training) -> np.ndarray:
-    """Some labels' logits on the rows that a fold predicts."""
+def _fit(labels: np.ndarray, penalty: float, fold: Fold, training: Training) -> np.ndarray:
     Y = training.labels[np.ix_(fold.train, labels)]
     weights = training.weights(fold.train, labels)
-    coefficients = fit_ridge(training.X[fold.train], Y, penalty, None, weights, _MOST_STEPS)
-    return _predict(coefficients, fold, training)
+    return fit_ridge(training.X[fold.train], Y, penalty, None, weights, _MOST_STEPS)
 
 
 def _predict(coefficients: np.ndarray, fold: Fold, training: Training) -> np.ndarray:

@@ -34,6 +34,8 @@ _FEWEST_ROWS = 12
 _N_FOLDS = 5
 _N_FOLDS_IF_MANY = 3
 _MANY_ROWS = 20_000
+#: Tuned on the synthetic generators.
+_FEWEST_OF_A_VALUE = 50
 _CELLS_PER_BATCH = 2**15
 
 Labels = list[int] | np.ndarray
@@ -129,6 +131,10 @@ class Training:
             self.labels[self.rows], None if observed is None else observed[self.rows]
         )
 
+    def common_labels(self) -> list[int]:
+        """The labels with enough rows of each value to show what a flexible model gains."""
+        return list(np.flatnonzero(self.rarer_counts() >= _FEWEST_OF_A_VALUE).tolist())
+
     def gather(self, parts: list[np.ndarray]) -> np.ndarray:
         """From each fold's logits, (its rows, labels), to each label's paired logits."""
         logits = np.empty((parts[0].shape[1], 2, len(self.labels)), dtype=np.float32)
@@ -148,7 +154,7 @@ class Training:
     def batches(self, labels: Labels) -> list[np.ndarray]:
         """The labels, so many at a time that their logits stay in the cache."""
         size = max(_CELLS_PER_BATCH // len(self.labels), 1)
-        return np.split(np.asarray(labels), range(size, len(labels), size))
+        return [np.asarray(labels[k : k + size]) for k in range(0, len(labels), size)]
 
     def stack(self, labels: Labels, models: Sequence[np.ndarray]) -> np.ndarray:
         """Stack several models, each given as its labels' paired logits, (labels, 2, rows).
