@@ -18,13 +18,17 @@ from sklearn.neural_network import MLPClassifier
 
 import ilf
 from ilf.independence import ResidualTest
+from ilf.marginals.built_in import stack_with_stepwise
 
 SEEDS = range(100, 110)
 EFFECTS = ("linear", "smooth", "boxes")
-#: Each function that can be switched off, and what it then returns.
-NO_KERNEL = "ilf.marginals.nonlinear._add_kernel_ridge", None
-NO_NETWORK = "ilf.marginals.nonlinear._network_logits", {}
-NO_TREES = "ilf.marginals.nonlinear.boost", None
+#: Each function that can be switched off, and what stands in for it. The kernel is still fitted.
+NO_KERNEL = (
+    "ilf.marginals.built_in._stack",
+    lambda b, training: stack_with_stepwise(b.models, training),
+)
+NO_NETWORK = "ilf.marginals.nonlinear._network_logits", lambda *_: {}
+NO_TREES = "ilf.marginals.nonlinear.boost", lambda *_: None
 #: For each variant: the functions that are switched off, and an estimator in place of ilf's.
 VARIANTS: dict[str, tuple[tuple[Any, ...], Any]] = {
     "default": ((), None),
@@ -42,8 +46,8 @@ def run(variant: str, effect: str, seed: int) -> list[float]:
     Y = draw(logits, rng)
     switched_off, estimator = VARIANTS[variant]
     with ExitStack() as stack:
-        for name, result in switched_off:
-            stack.enter_context(patch(name, return_value=result))
+        for name, stand_in in switched_off:
+            stack.enter_context(patch(name, stand_in))
         seconds, found = cpu_seconds(lambda: ilf.decompose(X, Y, test=ResidualTest(estimator)))
     return [len(found.edges), seconds]
 

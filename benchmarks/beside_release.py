@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 from common import TEN_SETS, print_header, print_row
 from prediction_sets import splits
+from questionnaires import questionnaire
 from real_sets import read_real
 from scipy.stats import gmean
 
@@ -36,6 +37,7 @@ GRAPH_SETS = (
     "swiss_birds",
     "fungi",
     "nih_xrays",
+    "questionnaire",
 )
 GOEMOTIONS_ROWS = 15_000
 
@@ -44,22 +46,16 @@ _GRAPH = """
 import json, pickle, sys, time, warnings, ilf
 warnings.simplefilter("ignore")
 X, Y, groups, weights = pickle.load(open(sys.argv[1], "rb"))
-def timed(**settings):
-    times = []
-    while len(times) < 3 and sum(times) < 3:
-        start = time.process_time()
-        d = ilf.decompose(X, Y, **settings)
-        times.append(time.process_time() - start)
-    return min(times), d
-ilf.decompose(X[:300], Y.iloc[:300, :20])
-ilf.decompose(X[:300], Y.iloc[:300, :20], test="sp-mi")
-seconds, d = timed(groups=groups, sample_weight=weights)
-compo = dict(test="sp-mi", bins=2, alpha=1e-4, boundary_alpha=1e-4, correction=None)
+ilf.decompose(X[:600], Y.iloc[:600, :20])
+times = []
+while len(times) < 3 and sum(times) < 10:
+    start = time.process_time()
+    d = ilf.decompose(X, Y, groups=groups, sample_weight=weights)
+    times.append(time.process_time() - start)
 def sets(groups):
     return sorted(sorted(group) for group in groups)
 print(json.dumps({
-    "seconds": seconds,
-    "count_seconds": timed(**compo)[0],
+    "seconds": min(times),
     "factors": sets(d.factors),
     "subgroups": sets(d.subgroups),
     "edges": {f"{e.source} ~ {e.target}": e.borderline for e in d.edges.itertuples()},
@@ -145,12 +141,15 @@ def graph_case(name: str, real: Path) -> tuple[Any, ...]:
     if name in TEN_SETS or name == "sample":
         data = ilf.datasets.sample() if name == "sample" else ilf.datasets.fetch(name)
         return data.X, data.Y, None, None
+    if name == "questionnaire":
+        X, Y, _ = questionnaire(seed=1)
+        return X, Y, None, None
     return tuple(read_real(real, name))
 
 
 def graph(names: list[str], release: Path, real: Path) -> None:
-    """The default decomposition, and the CPU of ILF-Compo. A firm edge is not borderline."""
-    header = ["decompose", "CPU ratio", "ILF-Compo's", "same factors", "same subgroups"]
+    """The default decomposition. A firm edge is not borderline."""
+    header = ["decompose", "release, s", "CPU ratio", "same factors", "same subgroups"]
     print_header([*header, "edges", "lost", "lost, firm", "gained", "gained, firm"])
     ratios = []
     for name in names:
@@ -159,14 +158,16 @@ def graph(names: list[str], release: Path, real: Path) -> None:
             path.write_bytes(pickle.dumps(graph_case(name, real)))
             old, new = (run_in(checkout, _GRAPH, path) for checkout in (release, HERE))
         ratios.append(new["seconds"] / old["seconds"])
-        row = [name, ratios[-1], new["count_seconds"] / old["count_seconds"]]
+        row = [name, old["seconds"], ratios[-1]]
         row += [old[part] == new[part] for part in ("factors", "subgroups")]
         row.append(len(old["edges"]))
         for before, after in (old["edges"], new["edges"]), (new["edges"], old["edges"]):
             marks = [before[edge] for edge in before.keys() - after.keys()]
             row += [len(marks), marks.count(False)]
         print_row(row, 2)
-    print_row(["geometric mean", float(gmean(ratios))], 2)
+    of_ten = [ratio for name, ratio in zip(names, ratios, strict=True) if name in TEN_SETS]
+    if of_ten:
+        print_row([f"geometric mean of {len(of_ten)} of the ten sets", None, gmean(of_ten)], 2)
 
 
 def many_labels(release: Path) -> None:

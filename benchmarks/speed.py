@@ -1,8 +1,8 @@
-"""CPU time beside R's bnlearn, one thread each, with ilf's compiled code warm.
+"""CPU time beside R's bnlearn and glasso, one thread each, with ilf's compiled code warm.
 
-python benchmarks/speed.py [authors] [default]
+python benchmarks/speed.py [authors] [default] [questionnaires]
 
-Needs Rscript with bnlearn, on the PATH or in RSCRIPT. bnlearn gets features already cut at their
+Needs Rscript with both, on the PATH or in RSCRIPT. bnlearn gets features already cut at their
 medians, and its time leaves out reading and cutting them. ilf's time starts from the frames that
 `ilf.load` returns.
 """
@@ -27,6 +27,7 @@ from common import (
     print_header,
     print_row,
 )
+from questionnaires import questionnaire
 
 import ilf
 from ilf.data.design import as_dense
@@ -52,6 +53,25 @@ for (a in labels) {
 }
 cat(sum((proc.time() - start)[1:2]))
 """
+GLASSO_IN_R = """
+library(glasso)
+answers <- as.matrix(read.csv(commandArgs(TRUE)[1]))
+start <- proc.time()
+S <- cor(answers)
+largest <- max(abs(S[upper.tri(S)]))
+for (penalty in largest * 0.01^seq(0, 1, length.out = 30)) glasso(S, penalty)
+cat(sum((proc.time() - start)[1:2]))
+"""
+
+
+def seconds_in_r(program: str, table: pd.DataFrame, *arguments: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder, "rows.csv")
+        script = Path(folder, "peer.R")
+        table.to_csv(data, index=False)
+        script.write_text(program)
+        command = [os.environ.get("RSCRIPT", "Rscript"), script, data, *arguments]
+        return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
 @cache
@@ -60,12 +80,7 @@ def bnlearn_seconds(name: str, test: str) -> float:
     X = as_dense(X)
     cut = np.where(np.isin(X, (0, 1)).all(axis=0), X > 0, np.median(X, axis=0) < X)
     table = pd.concat([pd.DataFrame(m).add_prefix(p) for p, m in (("x", cut), ("y", Y))], axis=1)
-    with tempfile.TemporaryDirectory() as folder:
-        data, script = Path(folder, "rows.csv"), Path(folder, "ilf_compo.R")
-        table.loc[:, table.nunique() > 1].astype(int).to_csv(data, index=False)
-        script.write_text(ILF_COMPO_IN_R)
-        command = [os.environ.get("RSCRIPT", "Rscript"), script, data, test]
-        return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    return seconds_in_r(ILF_COMPO_IN_R, table.loc[:, table.nunique() > 1].astype(int), test)
 
 
 def authors() -> None:
@@ -95,7 +110,19 @@ def default() -> None:
         print_row([name, ours, theirs, ours / theirs, memory], 2)
 
 
+def questionnaires() -> None:
+    """Beside a graphical lasso over 30 penalties, evenly spaced in log over two decades."""
+    print_header(["4,000 answers", "ilf, s", "glasso, s", "ratio", "subgroups are the scales"])
+    ilf.decompose(*questionnaire(n_scales=3)[:2])
+    for seed in 1, 2, 3:
+        X, Y, scales = questionnaire(seed=seed)
+        ours, found = cpu_seconds(partial(ilf.decompose, X, Y))
+        theirs = seconds_in_r(GLASSO_IN_R, Y)
+        is_exact = set(map(frozenset, found.subgroups)) == set(map(frozenset, scales))
+        print_row([f"135 items, seed {seed}", ours, theirs, ours / theirs, is_exact], 2)
+
+
 if __name__ == "__main__":
-    parts = {"authors": authors, "default": default}
+    parts = {"authors": authors, "default": default, "questionnaires": questionnaires}
     for part in sys.argv[1:] or parts:
         parts[part]()

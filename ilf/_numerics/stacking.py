@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ilf._numerics.logistic import log_losses, newton_coefficients
+from ilf._numerics.logistic import log_losses
+from ilf._numerics.newton import fit_logistic
 
 #: A prior standard deviation of 0.5 around equal weights. Tuned on the benchmark sets.
 _PRECISION = 4.0
@@ -34,10 +35,8 @@ def stack_logits(
     shares = weights / (weights.sum(axis=1, keepdims=True) + np.float32(1e-9))
     columns[:, 1:] -= _in_rows(columns[:, 1:], rows) @ shares[:, :, None]
     precision = np.array([_INTERCEPT_PRECISION] + [_PRECISION] * len(models))
-    slopes = newton_coefficients(
-        _in_rows(columns, rows), Y, precision, _in_rows(mean, rows), weights
-    )
-    return np.asarray(mean + (slopes.astype(np.float32)[:, None] @ columns)[:, 0])
+    fit = fit_logistic(_in_rows(columns, rows), Y, precision, _in_rows(mean, rows), None, weights)
+    return np.asarray(mean + (fit.coefficients.astype(np.float32)[:, None] @ columns)[:, 0])
 
 
 def label_losses(logits: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -58,13 +58,13 @@ class Dichotomies:
                 answer = np.full(len(counts), _NOT_ASKED, dtype=np.int8)
                 answer[no] = 0
                 answer[yes] = 1
-                low, high = (np.average(ranks[s], weights=counts[s] + 1e-9) for s in (no, yes))
+                low, high = (ranks[s] @ counts[s] / max(counts[s].sum(), 1) for s in (no, yes))
                 answers.append(answer)
                 steps.append(high - low)
                 owner.append(label)
-        given = np.column_stack(
-            [a[sample.labels[:, j]] for a, j in zip(answers, owner, strict=True)]
-        )
+        # Stored dichotomy by dichotomy, as they are read.
+        by_label = np.ascontiguousarray(sample.labels.T)
+        given = np.array([a.take(by_label[j]) for a, j in zip(answers, owner, strict=True)]).T
         observed = given != _NOT_ASKED
         if sample.observed is not None:
             observed &= sample.observed[:, owner]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
+from ilf._numerics.logistic import base_logits, sigmoid
+from ilf._numerics.newton import fit_logistic
 from ilf.data.binning import Curves
 from ilf.data.design import Design, as_dense
 from ilf.data.sample import Sample
@@ -57,16 +58,14 @@ class AdditiveModels:
         present = np.vstack([np.ones(len(y), np.float32), *bases, *products])
         k = len(present)
         offset = float(base_logits(y[:, None], weights[:, None])[0])
-        coefficients, logits, _ = fit_newton(
-            present, y, np.full(k, PRECISION), offset, weights=weights
-        )
+        fit = fit_logistic(present, y, np.full(k, PRECISION), offset, weights=weights)
         for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
             some = candidates[start : start + _CANDIDATES_AT_ONCE]
             added = [self._basis(v, _CANDIDATE_CURVES) for v in some]
             columns = np.vstack([present, *added])
-            information, scores, skews = score_system(columns, y, sigmoid(logits), weights)
+            information, scores, skews = score_system(columns, y, sigmoid(fit.logits), weights)
             shares = np.linalg.solve(information[:k, :k], information[:k, k:]).T
-            scores = scores[k:] - shares @ (scores[:k] - PRECISION * coefficients)
+            scores = scores[k:] - shares @ (scores[:k] - PRECISION * fit.coefficients)
             information = information[k:, k:] - shares @ information[:k, k:]
             ends = np.cumsum([0, *map(len, added)])
             for own in map(slice, ends[:-1], ends[1:]):

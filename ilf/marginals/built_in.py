@@ -105,7 +105,7 @@ def _first_fits(training: Training, workers: Workers) -> list[_Batch]:
 
     For ridge, labels of like frequency are fitted together and share a penalty.
     """
-    by_frequency = np.argsort(-training.rarer_counts(), kind="stable")
+    by_frequency = np.argsort(-training.rarer_counts, kind="stable")
     alike = np.split(by_frequency, range(_LABELS_PER_RIDGE, len(by_frequency), _LABELS_PER_RIDGE))
     labels = list(range(len(by_frequency)))
     common = training.common_labels()

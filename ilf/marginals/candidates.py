@@ -98,7 +98,8 @@ def _best_products(columns: np.ndarray, misfit: Misfit) -> list[tuple[int, int]]
     # The modelled and the observed variance are averaged, which is robust to rare labels.
     centred *= centred
     centred *= np.sqrt(misfit.variances[::stride] + residuals**2)
-    gains = np.triu(2 * scores**2 / (centred @ centred.T + 1e-9), 1)
+    gains = 2 * scores**2 / (centred @ centred.T + 1e-9)
+    gains[np.tri(len(gains), dtype=bool)] = 0
     best = _greatest(gains.ravel(), _LEAST_ROUGH_GAIN, _SHORTLIST)
     return [divmod(k, len(columns)) for k in best]
 

@@ -22,7 +22,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilf._numerics.logistic import fit_newton
+from ilf._numerics.newton import fit_logistic
 from ilf._utils.jit import kernel
 from ilf.data.row_order import is_sorted_by_labels
 from ilf.data.sample import Sample
@@ -108,8 +108,7 @@ class _Past:
         means = self.sums(remembered * (y - p)) / (self.sums(remembered * p * (1 - p)) + 1)
         columns = np.vstack([np.ones_like(logits), logits - logits.mean(), means])
         precision = np.array([_PRECISION, _PRECISION, *[_MEAN_PRECISION] * len(means)])
-        _, fitted, _ = fit_newton(columns, y, precision, logits, weights=weights)
-        return probabilities(fitted)
+        return probabilities(fit_logistic(columns, y, precision, logits, weights=weights).logits)
 
 
 @kernel

@@ -74,12 +74,10 @@ class _KernelRidge:
         mean_diagonal = squared_lengths(self._basis).sum() / len(self._penalty)
         self._penalty[np.diag_indices(len(self._penalty))] += _JITTER * mean_diagonal
 
-        weights = training.weights(self._rows, labels)
-        Y = training.labels[:, labels][self._rows]
-        self._base = base_logits(Y, weights)
-        self._targets = np.ascontiguousarray(Y - sigmoid(self._base))
-        if weights is not None:
-            self._targets *= weights / weights.mean(axis=0)
+        Y, weights = training.cells(labels, self._rows)
+        self._base = base_logits(Y.T, weights.T)
+        weights /= weights.mean(axis=1, keepdims=True) + 1e-9
+        self._targets = np.ascontiguousarray((Y.T - sigmoid(self._base)) * weights.T)
 
     def equations(self, rows: np.ndarray) -> _Equations:
         is_used = np.isin(self._rows, rows)

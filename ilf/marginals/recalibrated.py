@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import logit, ndtri
 
-from ilf._numerics.logistic import base_logits, newton_coefficients
+from ilf._numerics.logistic import base_logits
+from ilf._numerics.newton import fit_logistic
 from ilf._utils.parallel import Workers
 from ilf.data.sample import Sample
 from ilf.marginals.protocol import Marginals
@@ -45,10 +46,8 @@ def _fit(label: int, given: np.ndarray, training: Training) -> LabelFit:
     parts = []
     for fold in training.folds:
         rows, weights = training.known(label, fold.train)
-        slopes = newton_coefficients(
-            columns.take(rows, axis=1), y[rows], precision, offset, weights
-        )
-        parts.append((offset + slopes @ columns[:, fold.predict])[:, None])
+        fit = fit_logistic(columns.take(rows, axis=1), y[rows], precision, offset, None, weights)
+        parts.append((offset + fit.coefficients @ columns[:, fold.predict])[:, None])
     return LabelFit(training.gather(parts)[0], {})
 
 

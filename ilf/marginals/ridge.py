@@ -34,9 +34,9 @@ def ridge_logits(labels: np.ndarray, training: Training) -> np.ndarray:
 def _choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple[float, np.ndarray]:
     """λ and its coefficients. The search goes down from a prior variance of 1 for a logit."""
     X = training.X[fold.train]
-    Y = training.labels[np.ix_(fold.train, labels)]
+    Y = training.labels[:, labels][fold.train]
     held_out = training.X[fold.validation]
-    truth = training.labels[np.ix_(fold.validation, labels)]
+    truth = training.labels[:, labels][fold.validation]
     weights = training.weights(fold.train, labels)
     validation_weights = training.weights(fold.validation, labels)
 
@@ -51,7 +51,7 @@ def _choose_penalty(labels: np.ndarray, fold: Fold, training: Training) -> tuple
 
 
 def _fit(labels: np.ndarray, penalty: float, fold: Fold, training: Training) -> np.ndarray:
-    Y = training.labels[np.ix_(fold.train, labels)]
+    Y = training.labels[:, labels][fold.train]
     weights = training.weights(fold.train, labels)
     return fit_ridge(training.X[fold.train], Y, penalty, None, weights, _MOST_STEPS)
 

@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._numerics.logistic import base_logits, fit_newton, sigmoid
+from ilf._numerics.logistic import base_logits, sigmoid
+from ilf._numerics.newton import LogisticFit, fit_logistic
 from ilf._numerics.tails import chi2_log_tail
 from ilf.data.chunks import row_chunks
 from ilf.data.folds import Fold
@@ -48,12 +49,6 @@ class Stepwise(NamedTuple):
 
     logits: np.ndarray
     log_p: dict[int, float]
-
-
-class _Fit(NamedTuple):
-    coefficients: np.ndarray
-    logits: np.ndarray
-    hessian: np.ndarray
 
 
 def fit_stepwise(
@@ -96,13 +91,11 @@ def fit_stepwise(
         fit = _fit(values, y, w, offset, np.pad(fit.coefficients, (0, len(added))))
 
     # 2. Backward elimination.
-    covariance = np.linalg.inv(fit.hessian)
-    kept = _prune(chosen, fit.coefficients, covariance, entry_gain)
+    kept = _prune(chosen, fit.coefficients, fit.covariance, entry_gain)
     if len(kept) < len(values):
         chosen = [chosen[k - 1] for k in kept[1:]]
         values = values[kept]
         fit = _fit(values, y, w, offset, fit.coefficients[kept])
-        covariance = np.linalg.inv(fit.hessian)
 
     # 3. Each row's logit from a fit that lacks it.
     logits = np.empty(len(label), dtype=np.float32)
@@ -110,12 +103,12 @@ def fit_stepwise(
         coefficients = fit.coefficients.astype(np.float32)
         for chunk in row_chunks(len(label), _MOST_TERMS // 2):
             logits[chunk] = offset + coefficients @ terms.values(chosen, chunk)
-    logits[rows] = _left_out(values, y, w, fit.logits, covariance)
+    logits[rows] = _left_out(values, y, w, fit.logits, fit.covariance)
     for fold in folds:
         is_out = np.isin(rows, fold.validation)
         refit = _fit(values, y, w * ~is_out, offset, fit.coefficients)
         logits[rows[is_out]] = refit.logits[is_out]
-    return Stepwise(logits, _feature_tests(chosen, terms, fit.coefficients, covariance))
+    return Stepwise(logits, _feature_tests(chosen, terms, fit.coefficients, fit.covariance))
 
 
 def _fit(
@@ -124,9 +117,9 @@ def _fit(
     weights: np.ndarray,
     offset: float,
     start: np.ndarray | None = None,
-) -> _Fit:
+) -> LogisticFit:
     precision = np.full(len(values), PRECISION)
-    return _Fit._make(fit_newton(values, y, precision, offset, start, weights))
+    return fit_logistic(values, y, precision, offset, start, weights)
 
 
 def _prune(

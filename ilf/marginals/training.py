@@ -8,6 +8,7 @@ In the files that fit models, a "label" is binary: a label of more values comes 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,8 +108,9 @@ class Training:
         """Those of the rows in which the label is observed, and their weights."""
         if self._weights is None:
             return rows, None
-        rows = rows[self._weights[rows, label] > 0]
-        return rows, self._weights[rows, label]
+        weights = self._weights[:, label].take(rows)
+        known = np.flatnonzero(weights > 0)
+        return rows[known], weights[known]
 
     def levels(self, rows: np.ndarray, in_quarter: bool) -> Levels:
         """The strata of some of the rows that the full models, or the quarter's, learn from."""
@@ -124,6 +126,7 @@ class Training:
         shape = (2, len(self.labels))
         return [LabelFit(np.full(shape, logit), {}) for logit in logits]
 
+    @cached_property
     def rarer_counts(self) -> np.ndarray:
         """In how many of ``rows`` each label has its rarer value."""
         observed = self.dichotomies.sample.observed
@@ -133,7 +136,7 @@ class Training:
 
     def common_labels(self) -> list[int]:
         """The labels with enough rows of each value to show what a flexible model gains."""
-        return list(np.flatnonzero(self.rarer_counts() >= _FEWEST_OF_A_VALUE).tolist())
+        return list(np.flatnonzero(self.rarer_counts >= _FEWEST_OF_A_VALUE).tolist())
 
     def gather(self, parts: list[np.ndarray]) -> np.ndarray:
         """From each fold's logits, (its rows, labels), to each label's paired logits."""

@@ -33,7 +33,7 @@ def tail(total, p, c):
     skew_factor = 2 * ((1 + u) * np.log1p(u) - u) / u**2 if abs(u) > 1e-4 else 1
     rough = stats.chi2.sf(total**2 / variance * skew_factor, 1)
     h = np.abs(c).max()
-    if rough > 0.002 or variance > 300 or abs(total) * h / variance < 0.5:
+    if rough > 0.002 or variance > 150 or abs(total) * h / variance < 0.5:
         return rough
     c = np.sign(total) * c
 

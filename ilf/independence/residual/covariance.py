@@ -38,7 +38,7 @@ from ilf.independence.residual.residuals import Scores, weighted_products
 #: small variance, and a tilt T h / variance of some size, with h the largest step of the sum: below
 #: this one the deviance is within about 2%. All three were set for speed.
 _SADDLEPOINT_BELOW = math.log(2e-3)
-_LARGE_VARIANCE = 300.0
+_LARGE_VARIANCE = 150.0
 _SMALL_TILT = 0.5
 
 

@@ -153,10 +153,12 @@ class LabelPairs:
             scale = np.sqrt(np.outer(products.diagonal(), products.diagonal())) + 1
             return np.asarray(products / scale)
 
-        full = correlations(self.residuals.values)
-        tables = Tables(self.dichotomies.first, self.dichotomies.first)
+        leading = self.residuals if self._leads.all() else self.residuals.take(self._leads)
+        first = np.cumsum([0, *self._leads])[self.dichotomies.first]
+        tables = Tables(first, first)
+        full = correlations(leading.values)
         now = tables.reduce(np.add, full * full)
-        earlier = tables.reduce(np.add, full * correlations(self.residuals.quarter))
+        earlier = tables.reduce(np.add, full * correlations(leading.quarter))
         return np.asarray(1 - now / np.maximum(earlier, now + 1e-30))
 
     def _have_power(self, n_rows: np.ndarray) -> np.ndarray:
