@@ -9,29 +9,24 @@ log odds ratio of y and y_k given all else in the model. A ridge penalty holds b
 and leaves a and the c_k almost free, yet finite where one label decides another.
 """
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ilf._numerics.logistic import fit_newton, log_losses, sigmoid
-from ilf.marginals.scores import (
-    PRECISION,
-    RowCumulants,
-    score_system,
-    select_forward,
-    unpartialled_gains,
-)
+from ilf._numerics.logistic import log_losses, sigmoid
+from ilf._numerics.newton import LogisticFit, fit_logistic
+from ilf._utils.jit import kernel
+from ilf.marginals.scores import PRECISION, score_system, select_forward
 
 #: The ridge on b and the d_k: a prior deviation of 1. Tuned on the synthetic generators.
 HELD_PRECISION = 1.0
 #: Candidates have next to no ridge, which would hide a few coincidences of rare labels.
 _CANDIDATE_PRECISION = 1e-3
-#: The screen runs low once a model has terms, so this share of the entry gain passes it. Tuned.
-_SCREEN_SHARE = 0.5
 #: The scores extrapolate from the last fit, so between two fits a model gains at most this many
 #: terms, or this many times those that it has. Both only bear on the time.
-_FIRST_ADDED = 4
+_FIRST_ADDED = 8
 _GROWTH = 3
 #: Keeps the logit of a probability finite in single precision.
 _EDGE = 1e-7
@@ -60,6 +55,7 @@ class GivenLabels:
     ----------
     rows : the rows that have a weight. Its other arrays hold only these: see `in_all_rows`.
     terms : the regressors in the model, by number.
+    columns : the model matrix, (coefficients, rows).
     coefficients : a and b, then c_k and d_k for each term.
     covariance : the inverse of the penalised information, in the same order.
     logits : each row's fitted logit.
@@ -69,14 +65,16 @@ class GivenLabels:
         self, y: np.ndarray, p: np.ndarray, weights: np.ndarray, regressors: Regressors
     ) -> None:
         self.n_rows = len(y)
-        self.rows = slice(None) if weights.all() else np.flatnonzero(weights)
+        has_weight = weights > 0
+        self.rows = slice(None) if has_weight.all() else has_weight.nonzero()[0]
         self.y = y[self.rows]
         self.weights = weights[self.rows]
         self.regressors = regressors
-        p = p[self.rows]
-        self.offset = np.log(p.clip(_EDGE) / (1 - p).clip(_EDGE))
-        self._mean_offset = self.offset @ self.weights / max(self.weights.sum(), _EDGE)
+        self.offset = _logit(p[self.rows])
+        self._mean_offset = _mean(self.offset, self.weights)
         self.terms: list[int] = []
+        self.columns = np.ones((2, len(self.y)), dtype=np.float32)
+        self.columns[1] = self.offset - self._mean_offset
         self.coefficients = np.zeros(2)
         self.covariance = np.zeros((2, 2))
         self.logits = self.offset
@@ -99,33 +97,42 @@ class GivenLabels:
     @property
     def precision(self) -> np.ndarray:
         """The ridge on each coefficient."""
-        return np.array([PRECISION, HELD_PRECISION] * (len(self.terms) + 1))
+        return _precision(len(self.terms))
 
     def add(self, terms: Sequence[int], start: np.ndarray | None = None) -> Self:
         """Take in more regressors, and fit from ``start``, or from the last fit."""
-        self.terms += terms
         if start is None:
-            start = np.append(self.coefficients, np.zeros(2 * len(terms)))
-        self.coefficients = start
+            start = np.concatenate([self.coefficients, np.zeros(2 * len(terms))])
+        self._extend(terms, start)
+        return self.fit()
+
+    def given(self, regressors: Regressors, terms: Sequence[int], coefficients: np.ndarray) -> Self:
+        """A model of the same rows with other regressors. It is not fitted, as `select` allows."""
+        other = copy.copy(self)
+        other.regressors = regressors
+        other.terms = []
+        other.columns = self.columns[:2]
+        other._extend(terms, coefficients)
+        other.logits = other.offset + coefficients.astype(np.float32) @ other.columns
+        return other
+
+    def without_last(self) -> Self:
+        """Drop the last term, and fit from where the covariance says that the others then go."""
+        slopes = np.linalg.solve(self.covariance[-2:, -2:], self.coefficients[-2:])
+        self.coefficients = self.coefficients[:-2] - self.covariance[:-2, -2:] @ slopes
+        self.terms = self.terms[:-1]
+        self.columns = self.columns[:-2]
         return self.fit()
 
     def fit(self) -> Self:
         """Maximise the penalised likelihood by Newton's method."""
-        self.coefficients, self.logits, hessian = fit_newton(
-            self.columns(), self.y, self.precision, self.offset, self.coefficients, self.weights
+        fit = fit_logistic(
+            self.columns, self.y, self.precision, self.offset, self.coefficients, self.weights
         )
-        self.covariance = np.linalg.inv(hessian)
+        self.coefficients = fit.coefficients
+        self.logits = fit.logits
+        self.covariance = fit.covariance
         return self
-
-    def columns(self, rows_of: "GivenLabels | None" = None) -> np.ndarray:
-        """The model matrix, (coefficients, rows), of its own rows or of another model's."""
-        source = rows_of or self
-        columns = np.empty((2 + 2 * len(self.terms), len(source.y)), dtype=np.float32)
-        columns[0] = 1
-        columns[1] = source.offset - self._mean_offset
-        columns[2::2] = source._in_own_rows(source.regressors.residuals[self.terms])
-        columns[3::2] = source._in_own_rows(source.regressors.p[self.terms])
-        return columns
 
     def in_all_rows(self, values: np.ndarray) -> np.ndarray:
         """From (..., its rows) to (..., all rows), with 0 in the others."""
@@ -137,7 +144,11 @@ class GivenLabels:
 
     def loss_on(self, other: "GivenLabels") -> float:
         """The log loss on another model's rows."""
-        logits = other.offset + self.coefficients.astype(np.float32) @ self.columns(other)
+        coefficients = self.coefficients.astype(np.float32)
+        given = other.regressors.take(self.terms)
+        of_terms = coefficients[2::2] @ given.residuals + coefficients[3::2] @ given.p
+        of_own = coefficients[0] + coefficients[1] * (other.offset - self._mean_offset)
+        logits = other.offset + of_own + of_terms[other.rows]
         return float(log_losses(logits, other.y) @ other.weights.astype(np.float64))
 
     def select(self, candidates: np.ndarray, entry_gain: float) -> bool:
@@ -153,26 +164,73 @@ class GivenLabels:
                 return len(self.terms) > n_before
 
     def _best_of(self, candidates: list[int], entry_gain: float, most: int) -> list[int]:
-        their_columns = self._in_own_rows(self.regressors.residuals[candidates])
-        columns = np.vstack([self.columns(), their_columns])
-        precision = np.append(self.precision, np.full(len(candidates), _CANDIDATE_PRECISION))
+        columns = np.empty((len(self.columns) + len(candidates), len(self.y)), dtype=np.float32)
+        columns[: len(self.columns)] = self.columns
+        self._copy(self.regressors.residuals, candidates, columns, len(self.columns), 1)
+        own_precision = self.precision
+        precision = np.concatenate([own_precision, np.full(len(candidates), _CANDIDATE_PRECISION)])
         system = score_system(columns, self.y, sigmoid(self.logits), self.weights, precision)
-        system.scores[: len(self.coefficients)] -= self.precision * self.coefficients
+        system.scores[: len(self.coefficients)] -= own_precision * self.coefficients
         best = select_forward(system, np.full(len(candidates), entry_gain), most)
         return [candidates[k] for k in best]
 
-    def _in_own_rows(self, values: np.ndarray) -> np.ndarray:
-        return values if isinstance(self.rows, slice) else values.take(self.rows, axis=1)
+    def _extend(self, terms: Sequence[int], coefficients: np.ndarray) -> None:
+        n_before = len(self.columns)
+        columns = np.empty((n_before + 2 * len(terms), len(self.y)), dtype=np.float32)
+        columns[:n_before] = self.columns
+        self._copy(self.regressors.residuals, terms, columns, n_before, 2)
+        self._copy(self.regressors.p, terms, columns, n_before + 1, 2)
+        self.columns = columns
+        self.terms = [*self.terms, *terms]
+        self.coefficients = coefficients
+
+    def _copy(
+        self, values: np.ndarray, terms: Sequence[int], columns: np.ndarray, start: int, step: int
+    ) -> None:
+        """Fill ``columns[start::step]`` with some terms' values in the model's rows."""
+        if isinstance(self.rows, slice):
+            columns[start::step] = values.take(terms, axis=0)
+        else:
+            _gather(values, np.array(terms, dtype=np.intp), self.rows, columns, start, step)
 
 
-def screen(models: Sequence[GivenLabels], residuals: np.ndarray, entry_gain: float) -> np.ndarray:
-    """Which of some residuals each model should try in `select`, (models, residuals)."""
-    cumulants = RowCumulants._make(np.zeros((3, len(models), residuals.shape[1]), np.float32))
-    for k, model in enumerate(models):
-        p = sigmoid(model.logits)
-        variances = model.weights * p * (1 - p)
-        cumulants.residuals[k, model.rows] = model.weights * (model.y - p)
-        cumulants.variances[k, model.rows] = variances
-        cumulants.thirds[k, model.rows] = variances * (1 - 2 * p)
-    shares = np.array([_SCREEN_SHARE if model.terms else 1 for model in models])
-    return np.asarray(unpartialled_gains(cumulants, residuals) > entry_gain * shares[:, None])
+@kernel
+def _gather(
+    values: np.ndarray,
+    terms: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    start: int,
+    step: int,
+) -> None:
+    """NumPy would copy all the terms' rows first, and takes three times as long."""
+    for k in range(len(terms)):
+        source = values[terms[k]]
+        column = columns[start + step * k]
+        for i in range(len(rows)):
+            column[i] = source[np.uint64(rows[i])]
+
+
+def fit_each_given_one(
+    y: np.ndarray, p: np.ndarray, weights: np.ndarray, given: Regressors, start: np.ndarray
+) -> LogisticFit:
+    """Many models of one term at once. The arrays are (models, rows), and ``start`` has each c."""
+    offset = _logit(p)
+    columns = np.empty((len(y), 4, y.shape[1]), dtype=np.float32)
+    columns[:, 0] = 1
+    columns[:, 1] = offset - _mean(offset, weights)[:, None]
+    columns[:, 2] = given.residuals
+    columns[:, 3] = given.p
+    return fit_logistic(columns, y, _precision(1), offset, np.outer(start, [0, 0, 1, 0]), weights)
+
+
+def _precision(n_terms: int) -> np.ndarray:
+    return np.array([PRECISION, HELD_PRECISION] * (n_terms + 1))
+
+
+def _logit(p: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log(np.maximum(p, _EDGE) / np.maximum(1 - p, _EDGE)))
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.asarray(np.vecdot(values, weights) / (weights.sum(axis=-1) + _EDGE))

@@ -1,10 +1,11 @@
 """The cross table of every pair of labels: which values go together, given the features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ilf._utils.parallel import Workers
 from ilf.data.chunks import row_chunks
 from ilf.factors.inside.residuals import LabelResiduals
 
@@ -48,31 +49,41 @@ class Crosstabs(NamedTuple):
         return np.concatenate([np.arange(self.first[j], self.first[j + 1]) for j in labels])
 
 
-def count_values(data: LabelResiduals) -> Crosstabs:
+def count_values(data: LabelResiduals, workers: Workers) -> Crosstabs:
     """The observed and expected rows, with weights of mean 1. The ratios are left NaN."""
-    sample = data.sample
-    first = np.cumsum([0, *sample.n_values])
-    observed = np.zeros((first[-1], first[-1]))
-    expected = np.zeros_like(observed)
-    for rows in row_chunks(data.n_rows, first[-1], _FEWEST_ROWS_AT_ONCE):
-        has_value = np.empty((first[-1], rows.stop - rows.start), dtype=np.float32)
-        chances = np.empty_like(has_value)
-        for label in range(sample.n_labels):
-            own = slice(first[label], first[label + 1])
-            # Each side of a product takes the root of the row's weight.
-            roots = np.sqrt(data.weights[rows])
-            if sample.observed is not None:
-                roots = roots * sample.observed[rows, label]
-            values = np.arange(sample.n_values[label])[:, None]
-            has_value[own] = roots * (sample.labels[rows, label] == values)
-            chances[own] = roots * data.value_probabilities(label, rows)
-        observed += has_value @ has_value.T
-        expected += chances @ chances.T
+    observed, expected = workers.map("Counting", _products, [_has_value, _chances], data)
     matrices = ValuePairs(
-        observed=observed.astype(np.float32),
-        expected=expected.astype(np.float32),
+        observed=observed,
+        expected=expected,
         odds_ratio=np.full(observed.shape, np.nan, dtype=np.float32),
         odds_ratio_low=np.full(observed.shape, np.nan, dtype=np.float32),
         odds_ratio_high=np.full(observed.shape, np.nan, dtype=np.float32),
     )
-    return Crosstabs(first, matrices)
+    return Crosstabs(np.cumsum([0, *data.sample.n_values]), matrices)
+
+
+def _has_value(data: LabelResiduals, label: int, rows: slice) -> np.ndarray:
+    values = np.arange(data.sample.n_values[label], dtype=data.sample.labels.dtype)
+    return np.asarray(np.ascontiguousarray(data.sample.labels[rows, label]) == values[:, None])
+
+
+def _chances(data: LabelResiduals, label: int, rows: slice) -> np.ndarray:
+    return data.value_probabilities(label, rows)
+
+
+def _products(
+    of_label: Callable[[LabelResiduals, int, slice], np.ndarray], data: LabelResiduals
+) -> np.ndarray:
+    """Σ_i w_i f_ui f_vi for each two values u and v, from each label's f as (values, rows)."""
+    sample = data.sample
+    first = np.cumsum([0, *sample.n_values])
+    sums = np.zeros((first[-1], first[-1]))
+    for rows in row_chunks(data.n_rows, first[-1], _FEWEST_ROWS_AT_ONCE):
+        # Each side of a product takes the root of the row's weight.
+        roots = np.sqrt(data.weights[rows])
+        values = np.empty((first[-1], len(roots)), dtype=np.float32)
+        for label in range(sample.n_labels):
+            own_roots = roots if sample.observed is None else roots * sample.observed[rows, label]
+            values[first[label] : first[label + 1]] = own_roots * of_label(data, label, rows)
+        sums += values @ values.T
+    return sums.astype(np.float32)

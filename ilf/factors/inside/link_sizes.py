@@ -9,101 +9,126 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._numerics.logistic import sigmoid
-from ilf.factors.inside.odds import Ratios, Tables, quantile_of, row_scores
+from ilf._utils.parallel import Workers
+from ilf.factors.inside.odds import MOST_LOGIT, Ratios, Tables, quantile_of, row_scores
 from ilf.factors.inside.residuals import EDGE, LabelResiduals
 from ilf.factors.inside.steps import Step, StepModel, Steps, is_per_step
+from ilf.factors.inside.used_rows import UsedRows, in_batches
 from ilf.marginals.given_labels import GivenLabels, Regressors
 
 
-class _BinaryModel(NamedTuple):
-    """A binary label's logits and weights in all rows, and its neighbours' c_k with variances."""
+class LabelSizes(NamedTuple):
+    """What is kept of one label's models.
+
+    Attributes
+    ----------
+    logits, is_used : a binary label's in all rows. They are empty for any other.
+    log_ratios, variances : a binary label's c_k for each neighbour, and its variance.
+    steps : the ratio with each neighbour for which it is per step.
+    """
 
     logits: np.ndarray
-    weights: np.ndarray
+    is_used: np.ndarray
     log_ratios: dict[int, float]
     variances: dict[int, float]
+    steps: dict[int, Step]
 
 
-class LinkSizes:
-    """Keeps what it needs of each label's models, and then gives any of their pairs its ratio."""
+def sizes_of(
+    steps: Steps, label: int, neighbours: list[int], models: list[GivenLabels]
+) -> LabelSizes:
+    """``models`` are those of the label's dichotomies, with the neighbours' terms first."""
+    data = steps.data
+    sample = data.sample
+    per_step = {}
+    if is_per_step(sample.n_values, sample.ordered, label, np.array(neighbours)).any():
+        per_step = _steps_of(steps, label, neighbours, models)
+    if sample.n_values[label] > 2:
+        return LabelSizes(np.empty(0), np.empty(0), {}, {}, per_step)
+    model = models[0]
+    owners = data.dichotomies.owner[data.dichotomies.of_labels(neighbours)].tolist()
+    return LabelSizes(
+        logits=model.in_all_rows(model.logits),
+        is_used=model.in_all_rows(model.weights) > 0,
+        log_ratios=dict(zip(owners, model.log_odds_ratios.tolist(), strict=False)),
+        variances=dict(zip(owners, model.variances.tolist(), strict=False)),
+        steps=per_step,
+    )
 
-    def __init__(self, data: LabelResiduals) -> None:
-        self._data = data
-        self._quantile = quantile_of(data)
-        self._ordered = Steps(data)
-        self._binary: dict[int, _BinaryModel] = {}
-        self._steps: dict[tuple[int, int], Step] = {}
 
-    def add(self, label: int, neighbours: list[int], models: list[GivenLabels]) -> None:
-        """``models`` are those of the label's dichotomies, with the neighbours' terms first."""
-        data = self._data
-        sample = data.sample
-        if sample.n_values[label] <= 2:
-            model = models[0]
-            owners = data.dichotomies.owner[data.dichotomies.of_labels(neighbours)].tolist()
-            self._binary[label] = _BinaryModel(
-                logits=model.in_all_rows(model.logits),
-                weights=model.in_all_rows(model.weights),
-                log_ratios=dict(zip(owners, model.log_odds_ratios.tolist(), strict=False)),
-                variances=dict(zip(owners, model.variances.tolist(), strict=False)),
-            )
-        if is_per_step(sample.n_values, sample.ordered, label, np.array(neighbours)).any():
-            self._add_steps(label, neighbours, models)
+def link_ratios(
+    data: LabelResiduals,
+    sizes: dict[int, LabelSizes],
+    ends: list[tuple[int, int]],
+    workers: Workers,
+) -> Ratios:
+    """Those of some pairs of neighbours, with NaN where a label has no order."""
+    quantile = quantile_of(data)
+    found = np.full((len(Ratios._fields), len(ends)), np.nan, dtype=np.float32)
+    binary = {}
+    steps = {}
+    for k, (a, b) in enumerate(ends):
+        if b in sizes[a].steps:
+            both = sizes[a].steps[b], sizes[b].steps[a]
+            steps[k] = min(both, key=lambda step: (np.isnan(step.error[0]), step.error[0]))
+        elif sizes[a].variances and sizes[b].variances:
+            binary[k] = (b, a) if sizes[a].variances[b] > sizes[b].variances[a] else (a, b)
+    if steps:
+        found[:, list(steps)] = Step.joined(list(steps.values())).ratios(quantile)
+    if binary:
+        batches = in_batches(np.array(list(binary.values())), data.n_rows)
+        tables = workers.map("Sizing links", _tables, batches, data, sizes)
+        found[:, list(binary)] = Tables.joined(tables).ratios(quantile)
+    return Ratios._make(found)
 
-    def ratios(self, ends: list[tuple[int, int]]) -> Ratios:
-        """Those of some pairs of neighbours, with NaN where a label has no order."""
-        found = np.full((len(Ratios._fields), len(ends)), np.nan, dtype=np.float32)
-        tables = {}
-        for k, (a, b) in enumerate(ends):
-            if a in self._binary and b in self._binary:
-                tables[k] = self._table(a, b)
-            elif (a, b) in self._steps:
-                steps = self._steps[a, b], self._steps[b, a]
-                surer = min(steps, key=lambda step: np.nan_to_num(step.error, nan=np.inf))
-                found[:, k] = np.ravel(surer.ratios(self._quantile))
-        if tables:
-            found[:, list(tables)] = Tables.joined(list(tables.values())).ratios(self._quantile)
-        return Ratios._make(found)
 
-    def _table(self, a: int, b: int) -> Tables:
-        if self._binary[a].variances[b] > self._binary[b].variances[a]:
-            return self._table(b, a)
-        data = self._data
-        of_a = self._binary[a]
-        of_b = self._binary[b]
-        y_a = data.y[data.dichotomies.first[a]]
-        y_b = data.y[data.dichotomies.first[b]]
-        log_ratio = np.float32(of_a.log_ratios[b])
-        a_without_b = of_a.logits - log_ratio * y_b
-        b_without_a = of_b.logits - np.float32(of_b.log_ratios[a]) * y_a
-        # P(b | the rest) sums the table over a.
-        b_logits = b_without_a + np.logaddexp(0, a_without_b + log_ratio)
-        b_logits -= np.logaddexp(0, a_without_b)
-        found = row_scores(
-            data,
-            y_a,
-            y_b,
-            of_a.weights * (of_b.weights > 0),
-            log_ratio=float(log_ratio),
-            logits_without_b=a_without_b,
-            p_b=sigmoid(b_logits).clip(EDGE, 1 - EDGE),
-        )
-        return found.size
+def _tables(ends: np.ndarray, data: LabelResiduals, sizes: dict[int, LabelSizes]) -> Tables:
+    """Of some pairs of binary labels, (pairs, 2), whose first label leads."""
+    first, second = ends.T.tolist()
+    is_used = np.array([sizes[a].is_used & sizes[b].is_used for a, b in ends.tolist()])
+    rows = UsedRows(is_used, data.weights)
+    y_a, y_b = (rows.take(data.y[data.dichotomies.first[side]]) for side in (first, second))
 
-    def _add_steps(self, label: int, neighbours: list[int], models: list[GivenLabels]) -> None:
-        """Each ordered neighbour becomes one term. All other terms stay as the models have them."""
-        data = self._data
-        sample = data.sample
-        ordered = [other for other in neighbours if sample.ordered[other]]
-        owners = data.dichotomies.owner[data.dichotomies.of_labels(neighbours)]
-        terms = {term for model in models for term in model.terms}
-        kept = sorted(terms - set(np.flatnonzero(sample.ordered[owners]).tolist()))
-        parts = [self._ordered.ordinal(other).as_term for other in ordered]
-        regressors = Regressors.joined([*parts, models[0].regressors.take(kept)])
-        # A label's first dichotomy is known wherever the label is.
-        is_used = models[0].in_all_rows(models[0].weights) > 0
-        model = StepModel(data, self._ordered.ordinal(label), regressors, is_used)
-        for term, other in enumerate(ordered):
-            if is_per_step(sample.n_values, sample.ordered, label, other):
-                self._steps[label, other] = model.row_scores(term).size
+    def without(own: list[int], others: list[int], y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each model's c for the other label, and its logits if that one is off."""
+        c = [sizes[a].log_ratios[b] for a, b in zip(own, others, strict=True)]
+        logits = rows.take(np.array([sizes[a].logits for a in own]))
+        logits -= np.array(c, dtype=np.float32)[:, None] * y
+        return np.array(c), logits.clip(-MOST_LOGIT, MOST_LOGIT)
+
+    log_ratios, a_without_b = without(first, second, y_b)
+    _, b_without_a = without(second, first, y_a)
+    # P(b | the rest) sums the table over a.
+    a_odds = np.exp(a_without_b)
+    ratios = np.exp(log_ratios.clip(-MOST_LOGIT, MOST_LOGIT), dtype=np.float32)[:, None]
+    b_odds = np.exp(b_without_a) * ((1 + a_odds * ratios) / (1 + a_odds))
+    found = row_scores(
+        data,
+        y_a,
+        y_b,
+        rows,
+        log_ratios=log_ratios,
+        logits_without_b=a_without_b,
+        p_b=(b_odds / (1 + b_odds)).clip(EDGE, 1 - EDGE),
+    )
+    return found.size
+
+
+def _steps_of(
+    steps: Steps, label: int, neighbours: list[int], models: list[GivenLabels]
+) -> dict[int, Step]:
+    """Each ordered neighbour becomes one term. All other terms stay as the models have them."""
+    data = steps.data
+    sample = data.sample
+    ordered = [other for other in neighbours if sample.ordered[other]]
+    owners = data.dichotomies.owner[data.dichotomies.of_labels(neighbours)]
+    terms = {term for model in models for term in model.terms}
+    kept = sorted(terms - set(np.flatnonzero(sample.ordered[owners]).tolist()))
+    parts = [steps.ordinal(other).as_term for other in ordered]
+    regressors = Regressors.joined([*parts, models[0].regressors.take(kept)])
+    # A label's first dichotomy is known wherever the label is.
+    is_used = models[0].in_all_rows(models[0].weights) > 0
+    model = StepModel(data, steps.ordinal(label), regressors, is_used)
+    wanted = np.flatnonzero(is_per_step(sample.n_values, sample.ordered, label, np.array(ordered)))
+    found = model.row_scores(wanted).size
+    return {ordered[term]: found.take([k]) for k, term in enumerate(wanted)}

@@ -25,13 +25,14 @@ import numpy as np
 from scipy import special
 
 from ilf._numerics.tails import chi2_log_tail
+from ilf._utils.parallel import Workers
 from ilf.factors.corrections import adjust
 from ilf.factors.inside.coarse import Attenuation
-from ilf.factors.inside.likelihood_ratios import drop_each
-from ilf.factors.inside.link_sizes import LinkSizes
+from ilf.factors.inside.likelihood_ratios import drop_each, may_matter
+from ilf.factors.inside.link_sizes import LabelSizes, link_ratios, sizes_of
 from ilf.factors.inside.neighbours import Neighbourhoods
 from ilf.factors.inside.residuals import LabelResiduals
-from ilf.factors.inside.steps import is_per_step, sure_directions
+from ilf.factors.inside.steps import Steps, is_per_step, sure_directions
 from ilf.marginals.given_labels import GivenLabels
 
 # These constants were tuned on synthetic networks.
@@ -92,22 +93,28 @@ class _JointTest(NamedTuple):
     sign: int
 
 
-def link_tests(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> LinkTests:
+class _OfLabel(NamedTuple):
+    """What one label's models say of each of its neighbours."""
+
+    verdicts: dict[int, _Verdict]
+    sizes: LabelSizes
+
+
+def link_tests(
+    data: LabelResiduals, labels: np.ndarray, is_holm: bool, workers: Workers
+) -> LinkTests:
     """Test the pairs among some labels, each given the rest of them."""
-    verdicts: dict[tuple[int, int], _Verdict] = {}
-    sizes = LinkSizes(data)
+    by_label: dict[int, _OfLabel] = {}
     if len(labels) > 1:
-        found = Neighbourhoods.of(data, labels, _entry_gain(data, labels, is_holm))
-        attenuation = Attenuation(data)
-        for label, neighbours in found.neighbours.items():
-            models = found.models_of(label)
-            verdicts |= _test_neighbours(
-                found, label, models, attenuation.shares(label, neighbours)
-            )
-            sizes.add(label, neighbours, models)
-    ends = [(a, b) for a, b in verdicts if a < b]
-    combined = [_combine(verdicts[a, b], verdicts[b, a]) for a, b in ends]
-    ratios = sizes.ratios(ends)
+        found = Neighbourhoods.of(data, labels, _entry_gain(data, labels, is_holm), workers)
+        linked = list(found.neighbours)
+        shared = found, Attenuation(data), Steps(data)
+        results = workers.map("Testing links", _test_label, linked, *shared)
+        by_label = dict(zip(linked, results, strict=True))
+    ends = [(a, b) for a, of_a in by_label.items() for b in of_a.verdicts if a < b]
+    combined = [_combine(by_label[a].verdicts[b], by_label[b].verdicts[a]) for a, b in ends]
+    sizes = {label: of_label.sizes for label, of_label in by_label.items()}
+    ratios = link_ratios(data, sizes, ends, workers)
     first, second = np.array(ends, dtype=np.int64).reshape(-1, 2).T
     has_steps = is_per_step(data.sample.n_values, data.sample.ordered, first, second)
     has_steps &= ~np.isnan(ratios.odds_ratio)
@@ -135,9 +142,20 @@ def _entry_gain(data: LabelResiduals, labels: np.ndarray, is_holm: bool) -> floa
     return float(special.chdtri(1, level))
 
 
+def _test_label(
+    label: int, found: Neighbourhoods, attenuation: Attenuation, steps: Steps
+) -> _OfLabel:
+    neighbours = found.neighbours[label]
+    models = found.models_of(label)
+    return _OfLabel(
+        verdicts=_test_neighbours(found, label, models, attenuation.shares(label, neighbours)),
+        sizes=sizes_of(steps, label, neighbours, models),
+    )
+
+
 def _test_neighbours(
     found: Neighbourhoods, label: int, models: list[GivenLabels], shares: np.ndarray
-) -> dict[tuple[int, int], _Verdict]:
+) -> dict[int, _Verdict]:
     """Test each of a label's neighbours in the models of its dichotomies.
 
     ``shares`` has what is left of each one's z-scores after the allowance for cut neighbours.
@@ -146,12 +164,15 @@ def _test_neighbours(
     tests = _test_terms(found, label, models)
     own = data.dichotomies.of_labels([label])
     given = data.dichotomies.of_labels(found.neighbours[label])
-    is_used = np.any([model.in_all_rows(model.weights) for model in models], axis=0)
+    owners = data.dichotomies.owner[given]
+    # A label's first dichotomy is known wherever the label is.
+    weights = models[0].in_all_rows(models[0].weights)
+    positions = models[0].positions[: len(given)]
+    covariances = np.array([model.covariance[np.ix_(positions, positions)] for model in models])
     verdicts = {}
     for other, share in zip(found.neighbours[label], shares, strict=True):
-        terms = np.flatnonzero(data.dichotomies.owner[given] == other)
-        block = np.ix_(models[0].positions[terms], models[0].positions[terms])
-        information = np.linalg.inv([model.covariance[block] for model in models])
+        terms = slice(*np.searchsorted(owners, [other, other + 1]))
+        information = np.linalg.inv(covariances[:, terms, terms])
         trend = None
         if data.sample.ordered[[label, other]].all():
             trend = np.outer(data.dichotomies.steps[own], data.dichotomies.steps[given[terms]])
@@ -159,11 +180,11 @@ def _test_neighbours(
         if information.size == 1:
             effect = abs(tests.correlations[:, terms].item())
         else:  # a correlation r in n rows has a deviance of about n r² / (1 - r²)
-            n_rows = data.weights @ (data.sample.rows_with([other]) & is_used)
+            n_rows = weights @ data.sample.rows_with([other])
             excess = joint.excess * tests.design_effects[:, terms].mean()
             effect = math.sqrt(excess / max(excess + n_rows, 1e-12))
         total_information = float(np.einsum("qjj->", information))
-        verdicts[label, other] = _Verdict(joint.log_p, total_information, effect, joint.sign)
+        verdicts[other] = _Verdict(joint.log_p, total_information, effect, joint.sign)
     return verdicts
 
 
@@ -176,25 +197,35 @@ def _test_terms(found: Neighbourhoods, label: int, models: list[GivenLabels]) ->
     estimates = np.empty((len(own), len(given)))
     correlations = np.empty_like(estimates)
     design_effects = np.full_like(estimates, data.inflation)
-    trend_products = np.zeros((len(is_of), data.n_rows), dtype=np.float32)
+    trend_products = np.zeros((len(is_of), data.n_rows * data.has_design), dtype=np.float32)
     # A label's first dichotomy is known wherever the label is.
     errors = data.model_error(own, given, models[0].in_all_rows(models[0].weights))
     for k, model in enumerate(models):
-        dropped = drop_each(model, len(given), found.entry_gain)
-        products = dropped.residuals * dropped.partialled
-        scores = (products @ model.weights).astype(np.float64)
-        variances = dropped.variances * dropped.partialled**2
+        # Wald's numbers, and then the likelihood ratio's for the terms that need them.
+        information = 1 / model.variances[: len(given)]
+        scores = model.log_odds_ratios[: len(given)] * information
+        deviances = scores**2 / information
+        correlations[k] = np.sqrt(deviances / (deviances + model.weights.sum() + 1))
+        terms = np.arange(len(given))
+        if not data.has_design:
+            terms = may_matter(model, len(given), found.entry_gain)
+        dropped = drop_each(model, terms, found.entry_gain)
+        deviances[terms] = dropped.deviance
+        weighted = dropped.partialled * model.weights
+        scores[terms] = np.vecdot(dropped.residuals, weighted)
+        information[terms] = np.vecdot(dropped.variances * dropped.partialled, weighted)
         # The floor keeps labels that the rest determine from correlating by rounding.
         own_squares = np.maximum(dropped.residuals**2 @ model.weights, 1)
-        their_squares = np.maximum(dropped.partialled**2 @ model.weights, 1)
-        correlations[k] = scores / np.sqrt(own_squares * their_squares)
+        their_squares = np.maximum(np.vecdot(dropped.partialled, weighted), 1)
+        correlations[k, terms] = scores[terms] / np.sqrt(own_squares * their_squares)
         if data.has_design:
-            products = model.in_all_rows(products)
-            design_effects[k] = data.design_effect(products, model.in_all_rows(variances))
+            products = model.in_all_rows(dropped.residuals * dropped.partialled)
+            variances = model.in_all_rows(dropped.variances * dropped.partialled**2)
+            design_effects[k] = data.design_effect(products, variances)
             steps = data.dichotomies.steps[own[k]] * data.dichotomies.steps[given]
             trend_products += (is_of * steps).astype(np.float32) @ products
-        evidence = errors.take(k).allow_for(scores, (variances @ model.weights) * design_effects[k])
-        z = np.sign(model.log_odds_ratios[: len(given)]) * np.sqrt(dropped.deviance)
+        evidence = errors.take(k).allow_for(scores, information * design_effects[k])
+        z = np.sign(model.log_odds_ratios[: len(given)]) * np.sqrt(deviances)
         z *= np.abs(evidence) / np.abs(scores).clip(1e-12)
         estimates[k] = z * np.sqrt(model.variances[: len(given)])
     # A subject's own level shows in two labels' trend more than in any one pair of dichotomies.

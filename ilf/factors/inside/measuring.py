@@ -17,7 +17,7 @@ from ilf.factors.findings import Cut, Findings, groups_of, pair_index
 from ilf.factors.inside.contrasts import Contrasts
 from ilf.factors.inside.crosstabs import Crosstabs, count_values
 from ilf.factors.inside.links import LinkTests, link_tests
-from ilf.factors.inside.losses import halves_of, with_losses
+from ilf.factors.inside.losses import with_losses
 from ilf.factors.inside.modifiers import Modification, ModifierTests
 from ilf.factors.inside.odds import RowScores, Size
 from ilf.factors.inside.population import for_all_rows
@@ -29,8 +29,7 @@ from ilf.factors.inside.strengths import Strengths, among, are_crowded, find_str
 from ilf.factors.inside.subgroups import find_subgroups
 from ilf.factors.inside.tree import Tree, grow_tree
 from ilf.marginals import Marginals
-from ilf.marginals.blanks import Blanks, find_blanks
-from ilf.marginals.drift import without_drift
+from ilf.marginals.blanks import Blanks
 
 #: Links are tested on at most this many rows, as the label models learn from no more.
 _MOST_ROWS = 100_000
@@ -100,9 +99,9 @@ def look_inside(
     findings: Findings,
     settings: Settings,
     schema: FeatureSchema | None,
-    workers: Workers | None = None,
-    steady: Marginals | None = None,
-    blanks: Blanks | None = None,
+    workers: Workers,
+    steady: Marginals,
+    blanks: Blanks | None,
 ) -> Inside:
     """Measure the links and sizes, and at the settings' level the modifiers and the trees.
 
@@ -111,9 +110,6 @@ def look_inside(
     """
     all_rows = for_all_rows(LabelResiduals.of(sample, marginals), marginals)
     # Counts and losses are of all rows. Tests and ratios are of those that edges are tested on.
-    if steady is None:
-        steady = without_drift(sample, marginals)
-        blanks = find_blanks(sample, marginals)
     data = all_rows.with_blanks(blanks)
     # Labels that drift would make false links. Other sizes stay given the features alone.
     for_links = data
@@ -129,24 +125,25 @@ def look_inside(
     linkable = np.setdiff1d(np.flatnonzero(can_join), seen.none_labels)
     some_rows = for_links.at_most(_MOST_ROWS, settings.random_state)
     contrasts = Contrasts.of(data)
-    cells = list_cells(contrasts)
+    steps = Steps(data)
+    cells = list_cells(contrasts, workers)
     modifiers = ModifierTests(data, sample, marginals.strata, cut.joined)
-    crosstabs = count_values(all_rows)
-    sizes = find_sizes(contrasts, cells, findings.pairs, crosstabs, modifiers)
+    crosstabs = count_values(all_rows, workers)
+    sizes = find_sizes(contrasts, steps, cells, findings.pairs, crosstabs, modifiers, workers)
     # There are too many tests of modifiers to leave them uncorrected.
     correction = settings.correction or "holm"
     inside = Inside(
-        links=link_tests(some_rows, linkable, is_holm=settings.correction == "holm"),
+        links=link_tests(some_rows, linkable, settings.correction == "holm", workers),
         sizes=sizes,
         strengths=find_strengths(data, cells, findings.pairs),
         crosstabs=crosstabs,
         modifiers=modifiers.found(
-            partial(_estimate, contrasts), settings.alpha, correction, schema
+            partial(_estimate, contrasts, steps), settings.alpha, correction, schema
         ),
     )
-    halves = halves_of(all_rows, settings.random_state)
     factors = [np.array(factor) for factor in cut.factors if len(factor) > 1]
-    trees = [with_losses(inside.tree_of(factor, edges, seen), halves) for factor in factors]
+    trees = [inside.tree_of(factor, edges, seen) for factor in factors]
+    trees = with_losses(trees, all_rows, settings.random_state, workers)
     return replace(inside, trees=tuple(trees))
 
 
@@ -165,12 +162,17 @@ def pairs_among(labels: np.ndarray, n_labels: int) -> np.ndarray:
     return pair_index(labels[first], labels[second], n_labels)
 
 
-def _estimate(contrasts: Contrasts, a: int, b: int, is_used: np.ndarray | bool) -> RowScores[Size]:
-    """Two ordered or binary labels' odds ratio in some rows."""
+def _estimate(
+    contrasts: Contrasts, steps: Steps, a: int, b: int, is_used: np.ndarray
+) -> RowScores[Size]:
+    """Two ordered or binary labels' odds ratio in each of some sets of rows, (sets, rows)."""
     data = contrasts.data
+    first = np.full(len(is_used), a)
+    second = np.full(len(is_used), b)
     if data.sample.n_values[[a, b]].max() > 2:
-        return Steps(data).of_pair(a, b, is_used)
-    return contrasts.modelled(data.dichotomies.first[a], data.dichotomies.first[b], is_used=is_used)
+        return steps.modelled(first, second, is_used)
+    of_label = data.dichotomies.first
+    return contrasts.modelled(of_label[first], of_label[second], np.zeros(len(first)), is_used)
 
 
 def _seen_sets(sample: Sample) -> SeenSets:

@@ -38,6 +38,9 @@ _SLOPE_SHARE = 0.5
 #: Features that stand for each other would all be named, so a tie gets only its surest few.
 _MOST_FEATURES = 5
 
+#: Fits two labels in each of some sets of rows, given as a mask of shape (sets, rows).
+Estimate = Callable[[int, int, np.ndarray], RowScores[Size]]
+
 
 class Modification(NamedTuple):
     """One edge's odds ratio in one level of a feature, and the test of that feature."""
@@ -57,16 +60,28 @@ class Modification(NamedTuple):
         return self._replace(first=first, second=second)
 
 
+class EdgeTests(NamedTuple):
+    """Some edges' places in `PairTests`, and their log p-values as (edges, features), or NaN."""
+
+    pairs: np.ndarray
+    log_p: np.ndarray
+
+
 class _Levels(NamedTuple):
-    """Some features' levels: for each its feature, from 0, and its place in that one's order."""
+    """Some features' levels: for each its feature, from 0, and its place in that one's order.
+
+    ``by_feature``, of shape (features, levels), sums each feature's levels.
+    """
 
     feature: np.ndarray
     place: np.ndarray
     has_order: np.ndarray
+    by_feature: sparse.csr_array | np.ndarray
 
 
 class _Tests(NamedTuple):
-    """For each feature its better test, and for each level its part in that test.
+    """For each feature its better test, and for each level its part in that test. Edges are
+    along the last axis.
 
     Attributes
     ----------
@@ -82,13 +97,17 @@ class _Tests(NamedTuple):
     is_used: np.ndarray
 
     def log_p(self, design_effect: float = 1.0, groups_df: float = math.inf) -> np.ndarray:
-        statistic = self.statistic / design_effect
-        df = self.df.clip(1)
+        """NaN where under two levels took part."""
+        is_tested = self.df > 0
+        statistic = (self.statistic / design_effect)[is_tested]
+        df = self.df[is_tested]
         if math.isinf(groups_df):
             tail = special.chdtrc(df, statistic)
         else:
             tail = special.fdtrc(df, groups_df, statistic / df)
-        return np.asarray(np.log((tail / self.share).clip(1e-300, 1)))
+        log_p = np.full(is_tested.shape, np.nan)
+        log_p[is_tested] = np.log((tail / self.share[is_tested]).clip(1e-300, 1))
+        return log_p
 
 
 class ModifierTests:
@@ -115,44 +134,54 @@ class ModifierTests:
         owner = features.repeat(np.diff(stored.first))
         place = np.arange(len(owner)) - stored.first[owner]
         place += place >= stored.n_below[owner]
+        feature = np.append(owner, features)
+        entries = np.ones(len(feature)), feature, np.arange(len(feature) + 1)
         self._levels = _Levels(
-            feature=np.append(owner, features),
+            feature=feature,
             place=np.append(place, stored.n_below),
             has_order=~sample.categorical[strata.variables - sample.n_labels],
+            by_feature=sparse.csc_array(entries, (len(features), len(feature))).tocsr(),
         )
-        self._log_p: dict[int, np.ndarray] = {}
+        self._tests: list[EdgeTests] = []
 
-    def add(self, pair: int, found: RowScores[Size]) -> None:
-        """Test a pair if it is an edge, as if its rows were independent."""
-        if not self.is_edge[pair] or len(self._strata.variables) == 0:
-            return
-        terms = self._terms(found)
-        if terms[:, 1].sum() ** 2 * _MOST_VARIANCE < 2 * terms[:, 3].sum():
-            return  # too little for two levels
-        stored = (self._members @ terms).astype(np.float64)
-        in_stored = np.add.reduceat(stored, self._strata.levels.first[:-1])
-        sums = np.vstack([stored, terms.sum(axis=0, dtype=np.float64) - in_stored])
-        tests = _test(sums, self._levels)
-        self._log_p[pair] = np.where(tests.df > 0, tests.log_p(self._data.inflation), np.nan)
+    def test(self, pairs: np.ndarray, found: RowScores[Size]) -> EdgeTests:
+        """Test the edges among some pairs, as if rows were independent. -1 stands for no pair."""
+        n_features = len(self._strata.variables)
+        edges = np.flatnonzero((pairs >= 0) & self.is_edge[pairs])
+        if n_features == 0 or len(edges) == 0:
+            return EdgeTests(pairs[:0], np.empty((0, n_features)))
+        terms = self._terms(found.scores[edges], found.variances[edges])
+        totals = terms.sum(axis=2).astype(np.float64)
+        # The others have too little for two levels.
+        has_enough = totals[1] ** 2 * _MOST_VARIANCE >= 2 * totals[3]
+        if not has_enough.any():
+            return EdgeTests(pairs[:0], np.empty((0, n_features)))
+        by_row = terms[:, has_enough].reshape(-1, terms.shape[2]).T
+        sums = np.zeros((len(self._levels.feature), by_row.shape[1]))
+        sums[:-n_features] = self._members @ by_row
+        sums[-n_features:] = totals[:, has_enough].ravel() - self._levels.by_feature @ sums
+        tests = _test(sums.reshape(len(sums), len(terms), -1), self._levels)
+        return EdgeTests(pairs[edges[has_enough]], tests.log_p(self._data.inflation).T)
+
+    def add(self, tests: EdgeTests) -> None:
+        """Count these among the tests that `found` corrects for."""
+        self._tests.append(tests)
 
     def found(
-        self,
-        estimate: Callable[[int, int, np.ndarray | bool], RowScores[Size]],
-        alpha: float,
-        correction: str,
-        schema: FeatureSchema | None,
+        self, estimate: Estimate, alpha: float, correction: str, schema: FeatureSchema | None
     ) -> tuple[Modification, ...]:
-        """Those that pass. ``estimate`` fits two labels in some rows."""
-        if not self._log_p:
+        """Those that pass."""
+        if not self._tests:
             return ()
-        first, second = np.triu_indices(self._sample.n_labels, 1)
-        ends = [(int(first[pair]), int(second[pair])) for pair in self._log_p]
-        log_p = np.array(list(self._log_p.values()))
+        pairs = np.concatenate([tests.pairs for tests in self._tests])
+        log_p = np.vstack([tests.log_p for tests in self._tests])[np.argsort(pairs)]
+        ends = np.column_stack(np.triu_indices(self._sample.n_labels, 1))[np.sort(pairs)].tolist()
+        all_rows = np.ones((1, self._data.n_rows), dtype=bool)
         # 1. Each edge's surest features are tested again, with the groups and without the gaps.
         levels = {}
         is_passing = _adjusted(log_p, correction) <= math.log(alpha)
         for edge in np.flatnonzero(is_passing.any(axis=1)):
-            found = estimate(ends[edge][0], ends[edge][1], True)
+            found = estimate(ends[edge][0], ends[edge][1], all_rows)
             surest = np.argsort(log_p[edge], kind="stable")[:_MOST_FEATURES]
             for feature in surest[is_passing[edge, surest]]:
                 again, levels[edge, feature] = self._test_again(found, feature)
@@ -165,20 +194,25 @@ class ModifierTests:
                 continue
             a, b = ends[edge]
             name = self._sample.names[self._strata.variables[feature]]
-            for text, is_in in self._named_levels(feature, codes, schema):
-                ratios = estimate(a, b, is_in).size.ratios(quantile_of(self._data))
-                sizes = {key: values.item() for key, values in ratios._asdict().items()}
-                log_adjusted = float(adjusted[edge, feature])
+            named = list(self._named_levels(feature, codes, schema))
+            is_in = np.array([rows for _, rows in named])
+            ratios = estimate(a, b, is_in).size.ratios(quantile_of(self._data))
+            log_adjusted = float(adjusted[edge, feature])
+            for k, (text, _) in enumerate(named):
+                sizes = {key: float(values[k]) for key, values in ratios._asdict().items()}
                 modifications.append(Modification(a, b, name, text, log_adjusted, **sizes))
         return tuple(modifications)
 
-    def _terms(self, found: RowScores[Size]) -> np.ndarray:
-        """w u, w V, w² u² and w² V for each row that has strata, (rows, 4)."""
+    def _terms(self, scores: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """w u, w V, w² u² and w² V in the rows that have strata, (4, edges, rows)."""
         weights = self._data.weights
-        scores = weights * found.scores
-        information = weights * found.variances
-        terms = np.column_stack([scores, information, scores**2, weights * information])
-        return np.asarray(terms[self._strata.rows])
+        if len(self._strata.rows) < len(weights):
+            weights = weights[self._strata.rows]
+            scores = scores.take(self._strata.rows, axis=1)
+            variances = variances.take(self._strata.rows, axis=1)
+        scores = weights * scores
+        information = weights * variances
+        return np.stack([scores, information, scores**2, weights * information])
 
     def _test_again(self, found: RowScores[Size], feature: int) -> tuple[float, list[int]]:
         """One feature's log p-value, and the codes of the levels that took part, in order."""
@@ -186,22 +220,24 @@ class ModifierTests:
         rows = self._strata.rows
         codes = self._strata.levels.codes(feature)
         is_known = ~np.isnan(self._sample.column(self._strata.variables[feature])[rows])
-        sums = [np.bincount(codes, term * is_known) for term in self._terms(found).T]
+        terms = self._terms(found.scores, found.variances)[:, 0]
+        sums = [np.bincount(codes, term * is_known) for term in terms]
         # The commonest level has the code 0, but stands last among its feature's levels.
         places = np.roll(self._levels.place[self._levels.feature == feature], 1)
-        levels = _Levels(np.zeros_like(places), places, self._levels.has_order[[feature]])
-        tests = _test(np.column_stack(sums), levels)
+        has_order = self._levels.has_order[[feature]]
+        levels = _Levels(np.zeros_like(places), places, has_order, np.ones((1, len(places))))
+        tests = _test(np.column_stack(sums)[:, :, None], levels)
         design_effect = data.inflation
         if data.clusters is not None:
             contrast = np.zeros(data.n_rows, dtype=np.float32)
-            contrast[rows] = tests.contrast[codes] * is_known
-            variances = contrast**2 * found.variances
+            contrast[rows] = tests.contrast[codes, 0] * is_known
+            variances = contrast**2 * found.variances[0]
             # The statistic already allows for the weights themselves.
             of_weights = (variances @ data.weights**2 + 1e-12) / (variances @ data.weights + 1e-12)
-            of_both = float(data.design_effect(contrast * found.scores, variances))
+            of_both = float(data.design_effect(contrast * found.scores[0], variances))
             design_effect = max(of_both / of_weights, design_effect)
-        log_p = tests.log_p(design_effect, degrees_of_freedom(data)).item()
-        return log_p, [code for code in np.argsort(places).tolist() if tests.is_used[code]]
+        log_p = np.nan_to_num(tests.log_p(design_effect, degrees_of_freedom(data))).item()
+        return log_p, [code for code in np.argsort(places).tolist() if tests.is_used[code, 0]]
 
     def _named_levels(
         self, feature: int, codes: list[int], schema: FeatureSchema | None
@@ -240,30 +276,32 @@ def _adjusted(log_p: np.ndarray, correction: str) -> np.ndarray:
 
 
 def _test(sums: np.ndarray, levels: _Levels) -> _Tests:
-    """From each level's sums of `ModifierTests._terms`, (levels, 4)."""
-    scores, information, observed_variance, modelled_variance = sums.T
+    """From each level's sums of `ModifierTests._terms`, (levels, 4, edges)."""
+    scores, information, observed_variance, modelled_variance = sums.swapaxes(0, 1)
     information = information.clip(1e-12)
     precision = information**2 / np.maximum(observed_variance, modelled_variance).clip(1e-12)
     is_used = precision * _MOST_VARIANCE >= 1
     precision = precision * is_used
 
     def by_feature(values: np.ndarray) -> np.ndarray:
-        return np.bincount(levels.feature, values)
+        return np.asarray(levels.by_feature @ values)
 
     def centred(values: np.ndarray) -> np.ndarray:
         means = by_feature(precision * values) / by_feature(precision).clip(1e-12)
         return np.asarray(values - means[levels.feature])
 
     shifts = centred(scores / information)
-    places = centred(levels.place)
+    places = centred(levels.place[:, None])
     df = by_feature(is_used) - 1
     cochran = by_feature(precision * shifts**2)
     slope = by_feature(precision * places * shifts) ** 2
     slope /= by_feature(precision * places**2).clip(1e-12)
-    slope_share = _SLOPE_SHARE * (levels.has_order & (df > 1))
-    slope_p = special.chdtrc(1, slope)
-    cochran_p = special.chdtrc(df.clip(1), cochran)
-    is_slope = slope_p * (1 - slope_share) < cochran_p * slope_share
+    has_slope = levels.has_order[:, None] & (df > 1)
+    slope_p = special.erfc(np.sqrt(slope[has_slope] / 2))
+    cochran_p = special.chdtrc(df[has_slope], cochran[has_slope])
+    is_slope = has_slope.copy()
+    is_slope[has_slope] = slope_p * (1 - _SLOPE_SHARE) < cochran_p * _SLOPE_SHARE
+    slope_share = _SLOPE_SHARE * has_slope
     return _Tests(
         statistic=np.where(is_slope, slope, cochran),
         df=np.where(is_slope, 1, df),

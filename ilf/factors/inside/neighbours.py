@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ilf.data.chunks import row_chunks
+from ilf._utils.parallel import Workers
 from ilf.factors.inside.coarse import within_ranges
 from ilf.factors.inside.latent import component_weights
 from ilf.factors.inside.residuals import LabelResiduals
-from ilf.marginals.given_labels import GivenLabels, Regressors, screen
+from ilf.factors.inside.screen import Screen, in_pieces, most_promising
+from ilf.marginals.given_labels import GivenLabels, Regressors
 
 # These constants were tuned on synthetic networks with missing labels.
 #: A neighbour must be known if its gaps could add this much to another one's z-score.
@@ -18,8 +20,9 @@ _MOST_SPURIOUS_Z = 0.5
 #: For that a model gives up rows down to this share, and for its strongest neighbour to this many.
 _LEAST_KEPT = 0.25
 _FEWEST_ROWS = 100
-#: At least this many models are grown at a time, so that they share the screen.
-_FEWEST_AT_ONCE = 8
+#: Among a model's terms, these stand for the `Rest` and for a finer score, which none chooses.
+_REST = -1
+_FINER = -2
 
 
 class Selected(NamedTuple):
@@ -27,6 +30,46 @@ class Selected(NamedTuple):
 
     own: np.ndarray
     of_terms: dict[int, np.ndarray]
+
+    def coefficients(self, terms: list[int]) -> np.ndarray:
+        """Those of a model with these terms, with 0 for any that was not chosen."""
+        absent = np.zeros(2)
+        return np.concatenate([self.own, *(self.of_terms.get(term, absent) for term in terms)])
+
+
+class Rest(NamedTuple):
+    """The residuals' first principal component, less the labels that a model has one by one.
+
+    It stands for a latent factor, whose ties are each too weak to be chosen. Without it, a model
+    would take in label after label in that factor's place.
+
+    Attributes
+    ----------
+    loadings : each dichotomy's weight in the whole component.
+    whole : that component, of shape (rows,).
+    """
+
+    data: LabelResiduals
+    loadings: np.ndarray
+    whole: Regressors
+
+    @classmethod
+    def of(cls, data: LabelResiduals, dichotomies: np.ndarray) -> Self:
+        loadings = np.zeros(len(data.y), dtype=np.float32)
+        loadings[dichotomies] = component_weights(data.gram(dichotomies), data.n_rows)
+        return cls(data, loadings, Regressors(loadings @ data.residuals, loadings @ data.p))
+
+    def after(self, terms: list[int], label: int) -> Regressors:
+        """The regressors of some dichotomies, and then the rest but for the label itself."""
+        first = self.data.dichotomies.first
+        left_out = [*terms, *range(first[label], first[label + 1])]
+        taken = self.data.regressors.take(left_out)
+        loadings = self.loadings[left_out]
+        taken.residuals[len(terms)] = self.whole.residuals - loadings @ taken.residuals
+        p = self.whole.p - loadings @ taken.p
+        # Centred, so that a model's intercept holds as the rest changes.
+        taken.p[len(terms)] = p - p.mean()
+        return Regressors(taken.residuals[: len(terms) + 1], taken.p[: len(terms) + 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,55 +81,54 @@ class Neighbourhoods:
     entry_gain : the deviance that let a term in.
     neighbours : for each label, those that it chose or that chose it.
     selected : each dichotomy's coefficients, from which its final model starts.
-    loadings : each dichotomy's weight in the residuals' first principal component.
-    component : that component as a regressor, of shape (rows,).
     """
 
     data: LabelResiduals
     entry_gain: float
     neighbours: dict[int, list[int]]
     selected: dict[int, Selected]
-    loadings: np.ndarray
-    component: Regressors
+    rest: Rest
 
     @classmethod
-    def of(cls, data: LabelResiduals, labels: np.ndarray, entry_gain: float) -> Self:
+    def of(
+        cls, data: LabelResiduals, labels: np.ndarray, entry_gain: float, workers: Workers
+    ) -> Self:
         dichotomies = data.dichotomies.of_labels(labels)
+        rest = Rest.of(data, dichotomies)
+        pieces = [dichotomies[piece] for piece in in_pieces(len(dichotomies), data.n_rows)]
+        least_gain = entry_gain * data.kish_effect
+        found = workers.map("Seeking links", _select, pieces, dichotomies, rest, least_gain)
+        selected = dict(zip(dichotomies.tolist(), chain.from_iterable(found), strict=True))
         owner = data.dichotomies.owner.tolist()
-        selected = _select(data, dichotomies, entry_gain * data.kish_effect)
         chosen: dict[int, set[int]] = {}
         for dichotomy, model in selected.items():
-            for term in model.of_terms:
+            for term in model.of_terms.keys() - {_REST}:
                 chosen.setdefault(owner[dichotomy], set()).add(owner[term])
                 chosen.setdefault(owner[term], set()).add(owner[dichotomy])
         neighbours = {label: sorted(chosen[label]) for label in sorted(chosen)}
-        loadings = np.zeros(len(owner), dtype=np.float32)
-        loadings[dichotomies] = component_weights(data.gram(dichotomies), data.n_rows)
-        component = Regressors(loadings @ data.residuals, loadings @ data.p)
-        return cls(data, entry_gain, neighbours, selected, loadings, component)
+        return cls(data, entry_gain, neighbours, selected, rest)
 
     def models_of(self, label: int) -> list[GivenLabels]:
         """A model of each of a label's dichotomies, whose first terms are all its neighbours'.
 
-        Then come the finer scores of those that are cut (`coarse`). The last term, if it gains
-        enough, is the principal component of the labels that are left. It stands for a latent
-        factor, whose ties are each too weak to be chosen.
+        Then come the finer scores of those that are cut (`coarse`). The `Rest` is the last, if it
+        passes Wald's test in one of the models.
         """
-        own = self.data.dichotomies.of_labels([label])
-        given = self.data.dichotomies.of_labels(self.neighbours[label])
-        rest = self._component_without(np.append(given, own))
+        own = self.data.dichotomies.of_labels([label]).tolist()
+        given = self.data.dichotomies.of_labels(self.neighbours[label]).tolist()
+        regressors = self.rest.after(given, label)
         finer = within_ranges(self.data, self.neighbours[label])
-        regressors = Regressors.joined([self.data.regressors.take(given), *finer, rest])
-        n_fixed = len(given) + len(finer)
-        models = []
-        for dichotomy in own.tolist():
-            selected = self.selected[dichotomy]
-            of_terms = [selected.of_terms.get(term, np.zeros(2)) for term in given.tolist()]
-            model = self.data.model_of(dichotomy, regressors)
-            start = np.concatenate([selected.own, *of_terms, np.zeros(2 * len(finer))])
-            model.add(range(n_fixed), start)
-            model.select(np.array([n_fixed]), self.entry_gain * self.data.kish_effect)
-            models.append(model)
+        if finer:
+            regressors = Regressors.joined([regressors, *finer])
+        terms = [*range(len(given)), *range(len(given) + 1, len(regressors.p)), len(given)]
+        named = [*given, *[_FINER] * len(finer), _REST]
+        models = [
+            self.data.model_of(k, regressors).add(terms, self.selected[k].coefficients(named))
+            for k in own
+        ]
+        wald = max(model.log_odds_ratios[-1] ** 2 / model.variances[-1] for model in models)
+        if wald < self.entry_gain * self.data.kish_effect:
+            models = [model.without_last() for model in models]
         if self.data.sample.observed is None:
             return models
         is_kept = self._rows_with_strong_neighbours(label, models, self.data.sample.observed)
@@ -94,15 +136,8 @@ class Neighbourhoods:
             return models
         return [
             self.data.model_of(dichotomy, regressors, is_kept).add(model.terms, model.coefficients)
-            for dichotomy, model in zip(own.tolist(), models, strict=True)
+            for dichotomy, model in zip(own, models, strict=True)
         ]
-
-    def _component_without(self, dichotomies: np.ndarray) -> Regressors:
-        loadings = self.loadings[dichotomies]
-        return Regressors(
-            residuals=self.component.residuals - loadings @ self.data.residuals[dichotomies],
-            p=self.component.p - loadings @ self.data.p[dichotomies],
-        )
 
     def _rows_with_strong_neighbours(
         self, label: int, models: list[GivenLabels], observed: np.ndarray
@@ -131,24 +166,47 @@ class Neighbourhoods:
 
 
 def _select(
-    data: LabelResiduals, dichotomies: np.ndarray, entry_gain: float
-) -> dict[int, Selected]:
-    """Grow each dichotomy's model from the other labels' dichotomies, many models at a time."""
+    piece: np.ndarray, dichotomies: np.ndarray, rest: Rest, entry_gain: float
+) -> list[Selected]:
+    """Grow some dichotomies' models from the other labels' dichotomies, under one screen."""
+    data = rest.data
     owner = data.dichotomies.owner
-    residuals = data.residuals[dichotomies]
-    selected = {}
-    for part in row_chunks(len(dichotomies), data.n_rows, _FEWEST_AT_ONCE):
-        models = {k: data.model_of(k, data.regressors) for k in dichotomies[part].tolist()}
-        growing = list(models)
-        while growing:
-            is_promising = screen([models[k] for k in growing], residuals, entry_gain)
-            is_promising &= owner[dichotomies] != owner[growing, None]
-            growing = [
-                k
-                for k, promising in zip(growing, is_promising, strict=True)
-                if models[k].select(dichotomies[promising], entry_gain)
-            ]
-        for k, model in models.items():
+    candidates = data.residuals if len(dichotomies) == len(owner) else data.residuals[dichotomies]
+    screen = Screen(len(piece), data.n_rows)
+    without_terms = [data.model_of(dichotomy, data.regressors) for dichotomy in piece]
+    for k, model in enumerate(without_terms):
+        screen.update(k, model)
+    selected = [Selected(np.zeros(2), {}) for _ in piece]
+    is_open = owner[piece, None] != owner
+    # The slope that each model gives each dichotomy through its rest.
+    slopes = np.zeros(is_open.shape)
+    growing = list(range(len(piece)))
+    while growing:
+        block = np.ix_(np.array(growing), dichotomies)
+        gains = screen.gains(growing, candidates, entry_gain, slopes[block]) * is_open[block]
+        grown = []
+        for k, own_gains in zip(growing, gains, strict=True):
+            tried = dichotomies[most_promising(own_gains, entry_gain)].tolist()
+            if not tried:
+                continue
+            chosen = [term for term in selected[k].of_terms if term != _REST]
+            offered = [*chosen, *tried, _REST]
+            present = list(selected[k].of_terms)
+            model = without_terms[k].given(
+                rest.after(offered[:-1], owner[piece[k]]),
+                terms=[offered.index(term) for term in present],
+                coefficients=selected[k].coefficients(present),
+            )
+            if not model.select(np.arange(len(offered)), entry_gain):
+                continue
             pairs = model.coefficients.reshape(-1, 2)
-            selected[k] = Selected(pairs[0], dict(zip(model.terms, pairs[1:], strict=True)))
+            terms = [offered[term] for term in model.terms]
+            selected[k] = Selected(pairs[0], dict(zip(terms, pairs[1:], strict=True)))
+            screen.update(k, model)
+            is_open[k, [term for term in terms if term != _REST]] = False
+            if _REST in terms:
+                slopes[k] = selected[k].of_terms[_REST][0] * rest.loadings
+                slopes[k, tried] = 0
+            grown.append(k)
+        growing = grown
     return selected

@@ -31,6 +31,7 @@ import numpy as np
 from scipy import special
 
 from ilf.factors.inside.residuals import LabelResiduals
+from ilf.factors.inside.used_rows import UsedRows
 
 #: The sign of each cell in the odds ratio: both on, only the first, only the second, neither.
 SIGNS = np.array([1.0, -1.0, -1.0, 1.0])[:, None]
@@ -38,10 +39,10 @@ SIGNS = np.array([1.0, -1.0, -1.0, 1.0])[:, None]
 _UPPER_LEVEL = 0.975
 #: An interval that reaches from under the inverse of this to over it says nothing.
 _MOST_RATIO = 1000
-#: Each halves the range in which a limit lies.
-_N_BISECTIONS = 16
+#: Newton's steps to a limit, which leave it off by under 0.01%.
+_N_STEPS = 4
 #: Keeps odds finite in single precision.
-_MOST_LOGIT = 25
+MOST_LOGIT = 25
 
 
 class Ratios(NamedTuple):
@@ -74,6 +75,9 @@ class Tables(NamedTuple):
         """The pairs of several, one after the other."""
         return cls._make(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True))
 
+    def take(self, pairs: np.ndarray | slice) -> "Tables":
+        return Tables._make(field[..., pairs] for field in self)
+
     @property
     def counts(self) -> np.ndarray:
         """The rows that each cell counts as."""
@@ -87,11 +91,11 @@ class Tables(NamedTuple):
     def ratios(self, quantile: float) -> Ratios:
         """An empty cell gives 0 or infinity with one finite limit, and an empty margin NaN."""
         counts = self.counts
-        offset = self.trial_log_ratio + _log_cross_ratio(self.variances)
+        scale = np.exp(self.trial_log_ratio) * _cross_ratio(self.variances)
         bound = quantile**2 * self.design_effect
-        estimate = np.exp(offset + _log_cross_ratio(counts))
-        low = np.exp(offset + _log_cross_ratio(_limit(counts, bound, side=-1)))
-        high = np.exp(offset + _log_cross_ratio(_limit(counts, bound, side=1)))
+        estimate = scale * _cross_ratio(counts)
+        low = scale * _cross_ratio(_limit(counts, bound, side=-1))
+        high = scale * _cross_ratio(_limit(counts, bound, side=1))
         low = np.minimum(low, estimate)
         high = np.maximum(high, estimate)
         is_blank = (low < 1 / _MOST_RATIO) & (high > _MOST_RATIO)
@@ -99,7 +103,7 @@ class Tables(NamedTuple):
 
 
 class Size(Protocol):
-    """An estimate of one pair's odds ratio."""
+    """Estimates of some pairs' odds ratios."""
 
     def ratios(self, quantile: float) -> Ratios:
         """With the interval of so many standard errors."""
@@ -109,7 +113,7 @@ S = TypeVar("S", bound=Size, covariant=True)
 
 
 class RowScores(NamedTuple, Generic[S]):
-    """One pair's estimate, and each row's efficient score for its log, with its variance."""
+    """Some pairs' estimates; and the efficient scores of their logs, with variances, by row."""
 
     size: S
     scores: np.ndarray
@@ -120,34 +124,42 @@ def row_scores(
     data: LabelResiduals,
     a: np.ndarray,
     b: np.ndarray,
-    weights: np.ndarray,
+    rows: UsedRows,
     *,
-    log_ratio: float,
+    log_ratios: np.ndarray,
     logits_without_b: np.ndarray,
     p_b: np.ndarray,
 ) -> RowScores[Tables]:
     """From the values a and b, and trial tables: logit P(a | b = 0), log ψ₀ and P(b).
 
+    Each pair has one ψ₀. The other arrays are of the rows that it uses.
+
     Tables with the two label models as margins would need no fit. But where the labels nearly
     imply or exclude each other, the models' noise would then pass for a far larger ratio.
     """
-    logits = np.stack([logits_without_b + np.float32(log_ratio), logits_without_b])
-    odds = np.exp(logits.clip(-_MOST_LOGIT, _MOST_LOGIT))
-    inverses_if_off = (1 + odds) / np.stack([p_b, 1 - p_b])
-    inverses = np.vstack([inverses_if_off / odds, inverses_if_off])
-    variances = (weights > 0) / inverses.sum(axis=0)
-    cell_weights = inverses * variances
-    cell = 3 - 2 * a - b
-    own_weights = cell_weights * (cell == np.arange(4, dtype=cell.dtype)[:, None])
-    scores = SIGNS[:, 0].astype(np.float32) @ own_weights
-    table = Tables(
-        trial_log_ratio=np.array([log_ratio]),
-        totals=(own_weights @ weights).astype(np.float64)[:, None],
-        variances=(cell_weights @ (variances * weights)).astype(np.float64)[:, None] + 1e-30,
-        information=np.array([variances @ weights], dtype=np.float64),
-        design_effect=data.design_effect(scores[None], variances[None]),
+    # 1 / π_ik, for the cells in the order of `SIGNS`.
+    inverses = np.empty((4, *a.shape), dtype=np.float32)
+    logits_with_b = logits_without_b + log_ratios.astype(np.float32)[:, None]
+    for k, (logits, chance) in enumerate([(logits_with_b, p_b), (logits_without_b, 1 - p_b)]):
+        odds = np.exp(logits.clip(-MOST_LOGIT, MOST_LOGIT))
+        inverses[k + 2] = (1 + odds) / chance
+        inverses[k] = inverses[k + 2] / odds
+    variances = (rows.weights > 0) / inverses.sum(axis=0)
+    information = variances * rows.weights
+    cell_weights = np.multiply(inverses, variances, out=inverses)
+    cell_variances = np.vecdot(cell_weights, information)
+    is_in_cell = 3 - 2 * a - b == np.arange(4, dtype=a.dtype)[:, None, None]
+    own_weights = np.multiply(cell_weights, is_in_cell, out=cell_weights)
+    scores = rows.in_all_rows(own_weights[0] - own_weights[1] - own_weights[2] + own_weights[3])
+    variances = rows.in_all_rows(variances)
+    tables = Tables(
+        trial_log_ratio=log_ratios,
+        totals=np.vecdot(own_weights, rows.weights).astype(np.float64),
+        variances=cell_variances.astype(np.float64) + 1e-30,
+        information=information.sum(axis=1).astype(np.float64),
+        design_effect=data.design_effect(scores, variances),
     )
-    return RowScores(table, scores, variances)
+    return RowScores(tables, scores, variances)
 
 
 def degrees_of_freedom(data: LabelResiduals) -> float:
@@ -166,24 +178,24 @@ def quantile_of(data: LabelResiduals) -> float:
     return float(special.stdtrit(df, _UPPER_LEVEL))
 
 
-def _log_cross_ratio(cells: np.ndarray) -> np.ndarray:
+def _cross_ratio(cells: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray((SIGNS * np.log(cells)).sum(axis=0))
+        return np.asarray(cells[0] * cells[3] / (cells[1] * cells[2]))
 
 
 def _limit(counts: np.ndarray, bound: np.ndarray, side: int) -> np.ndarray:
     """The table with the same margins from which the counts differ by a chi-square of ``bound``.
 
     With m rows moved onto the diagonal or off it, that statistic is m² Σ_k 1 / (count_k ± m).
+    It is convex in m, so Newton's method descends to the root from any m above it. The first m is
+    the least at which one cell alone gives the bound.
     """
     signs = side * SIGNS
-    most = counts[signs[:, 0] < 0].min(axis=0)
-    # The sum of the four inverses is at least 16 / rows, which bounds the search.
-    step = np.minimum(most, np.sqrt(bound * counts.sum(axis=0) / 16))
-    moved = np.zeros_like(step)
-    for _ in range(_N_BISECTIONS):
-        step = step / 2
-        trial = moved + step
-        chi_square = trial**2 * (1 / (counts + signs * trial).clip(1e-30)).sum(axis=0)
-        moved += step * (chi_square < bound)
-    return np.asarray(counts + signs * moved)
+    shifts = signs * bound / 2
+    moved = (shifts + np.sqrt(shifts**2 + bound * counts)).min(axis=0)
+    for _ in range(_N_STEPS):
+        shares = moved / np.maximum(counts + signs * moved, 1e-30)
+        chi_square = moved * shares.sum(axis=0)
+        slope = (shares * (2 - signs * shares)).sum(axis=0)
+        moved -= np.maximum(chi_square - bound, 0) / (slope + 1e-30)
+    return np.asarray(np.maximum(counts + signs * moved, 0))

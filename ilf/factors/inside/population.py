@@ -12,7 +12,8 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from ilf._numerics.logistic import fit_newton, sigmoid
+from ilf._numerics.logistic import sigmoid
+from ilf._numerics.newton import fit_logistic
 from ilf.factors.inside.residuals import EDGE, LabelResiduals
 from ilf.marginals import Marginals
 from ilf.marginals.given_labels import HELD_PRECISION
@@ -44,10 +45,11 @@ def for_all_rows(data: LabelResiduals, marginals: Marginals) -> LabelResiduals:
         own_indicators = indicators[: n_rarer // _ROWS_PER_STRATUM]
         columns = np.vstack([shared[:, rows], own_indicators])
         precision = np.append(PRECISION, np.full(len(columns) - 1, HELD_PRECISION))
-        coefficients, fitted, _ = fit_newton(columns, y, precision, logits[rows], weights=weights)
+        fit = fit_logistic(columns, y, precision, logits[rows], weights=weights)
         # Rows beyond those that the models learned from have no strata, and get their mean effect.
-        logits += coefficients[:2] @ shared + coefficients[2:] @ own_indicators.mean(axis=1)
-        logits[rows] = fitted
+        logits += fit.coefficients[:2] @ shared
+        logits += fit.coefficients[2:] @ own_indicators.mean(axis=1)
+        logits[rows] = fit.logits
         p[k] = sigmoid(logits).clip(EDGE, 1 - EDGE)
     shift = data.p - p if data.is_known is None else (data.p - p) * data.is_known
     return replace(data, p=p, residuals=data.residuals + shift)

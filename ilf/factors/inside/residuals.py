@@ -57,7 +57,7 @@ class LabelResiduals:
             sample=sample.select(range(sample.n_labels), np.arange(0)),
             dichotomies=dichotomies,
             y=np.ascontiguousarray(answers.labels.T, dtype=np.uint8),
-            p=np.asarray(models.p, dtype=np.float32).clip(EDGE, 1 - EDGE),
+            p=np.ascontiguousarray(models.p, dtype=np.float32).clip(EDGE, 1 - EDGE),
             residuals=residuals.values,
             missed=residuals.missed,
             n_features=residuals.n_features,
@@ -149,7 +149,8 @@ class LabelResiduals:
     def gram(self, dichotomies: np.ndarray) -> np.ndarray:
         """Σ_i w_i e_i e_i' for the residuals e of some dichotomies."""
         residuals = self.residuals[dichotomies]
-        return np.asarray((residuals * self.weights) @ residuals.T)
+        residuals *= np.sqrt(self.weights)
+        return np.asarray(residuals @ residuals.T)
 
     def design_effect(self, terms: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """`design_effect` under these rows' weights and groups."""

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilf._utils.parallel import Workers
 from ilf.factors.findings import PairTests, pair_index
 from ilf.factors.inside.contrasts import Contrasts
 from ilf.factors.inside.crosstabs import Crosstabs
-from ilf.factors.inside.modifiers import ModifierTests
+from ilf.factors.inside.modifiers import EdgeTests, ModifierTests
 from ilf.factors.inside.odds import SIGNS, Ratios, Tables, quantile_of
 from ilf.factors.inside.residuals import LabelResiduals
-from ilf.factors.inside.steps import Steps, is_per_step
+from ilf.factors.inside.steps import Step, Steps, is_per_step
+from ilf.factors.inside.used_rows import in_batches
 
 #: A pair may become an edge at another level if its adjusted p-value is under this.
 _MAY_BE_EDGE = 0.5
@@ -27,6 +29,8 @@ _SPARE_ROWS = 1e6
 _OVERHEAD_ROWS = 2000
 #: Rows added to each cell to judge the first step, which must be finite for that.
 _PRIOR_ROWS = 0.5
+#: So many tables stay in the cache while their intervals are found.
+_TABLES_AT_ONCE = 4096
 
 
 class Sizes(NamedTuple):
@@ -63,7 +67,7 @@ class Cells(NamedTuple):
     tables: Tables
 
 
-def list_cells(contrasts: Contrasts) -> Cells:
+def list_cells(contrasts: Contrasts, workers: Workers) -> Cells:
     sample = contrasts.data.sample
     owner = contrasts.data.dichotomies.owner
     first, second = np.nonzero(owner[:, None] < owner)
@@ -73,36 +77,55 @@ def list_cells(contrasts: Contrasts) -> Cells:
         second=second,
         pair=pair_index(owner[first], owner[second], sample.n_labels),
         is_binary=is_binary[first] & is_binary[second],
-        tables=contrasts.tables_at_independence(first, second),
+        tables=contrasts.tables_at_independence(first, second, workers),
     )
+
+
+class _Pairs(NamedTuple):
+    """Some pairs of contrasts or of ordered labels.
+
+    Attributes
+    ----------
+    first, second : the contrasts, or the labels.
+    pair : where the labels stand in `PairTests`; -1 where no modifiers are sought.
+    start : the first step.
+    """
+
+    first: np.ndarray
+    second: np.ndarray
+    pair: np.ndarray
+    start: Step
 
 
 def find_sizes(
     contrasts: Contrasts,
+    steps: Steps,
     cells: Cells,
     pairs: PairTests,
     crosstabs: Crosstabs,
     modifiers: ModifierTests,
+    workers: Workers,
 ) -> Sizes:
-    """This also fills in the cross tables' ratios, and hands each edge's fit to ``modifiers``."""
+    """This also fills in the cross tables' ratios, and has ``modifiers`` test each edge's fit."""
     data = contrasts.data
     matrices = crosstabs.matrices._asdict()
     value = crosstabs.first[data.dichotomies.owner] + contrasts.values
     rows = value[cells.first]
     columns = value[cells.second]
-    for name, of_cells in _cell_ratios(contrasts, cells, pairs, modifiers)._asdict().items():
+    ratios = _cell_ratios(contrasts, cells, pairs, modifiers, workers)
+    for name, of_cells in ratios._asdict().items():
         matrices[name][rows, columns] = of_cells
         matrices[name][columns, rows] = of_cells
     sizes = Sizes._make(np.full((len(Sizes._fields), len(pairs.log_p)), np.nan, dtype=np.float32))
     both_on = rows[cells.is_binary], columns[cells.is_binary]
     for name, of_pairs in sizes._asdict().items():
         of_pairs[cells.pair[cells.is_binary]] = matrices[name][both_on]
-    _fill_steps(sizes, data, pairs, modifiers)
+    _fill_steps(sizes, steps, pairs, modifiers, workers)
     return sizes
 
 
 def _cell_ratios(
-    contrasts: Contrasts, cells: Cells, pairs: PairTests, modifiers: ModifierTests
+    contrasts: Contrasts, cells: Cells, pairs: PairTests, modifiers: ModifierTests, workers: Workers
 ) -> Ratios:
     """The first step θ is off by up to about min(θ², |θ|) min(h, 1) / 4, for the heterogeneity h.
 
@@ -120,39 +143,90 @@ def _cell_ratios(
     is_modelled |= cells.is_binary & is_rough & (log_adjusted < np.log(_MAY_BE_EDGE))
     others = np.flatnonzero(is_rough & ~is_modelled)
     is_modelled[others[_in_time(data, pairs, cells.pair[others], len(contrasts.y))]] = True
-    for k in np.flatnonzero(is_modelled):
-        found = contrasts.modelled(cells.first[k], cells.second[k], start=step[k])
-        for values, new in zip(tables, found.size, strict=True):
-            values[..., k] = np.squeeze(new)
-        if cells.is_binary[k]:
-            modifiers.add(cells.pair[k], found)
+    # Pairs with like numbers of rows share a batch.
+    modelled = np.flatnonzero(is_modelled)
+    n_known = contrasts.n_known
+    sizes = n_known[cells.first[modelled]] * n_known[cells.second[modelled]]
+    modelled = modelled[np.argsort(sizes, kind="stable")]
+    every = _Pairs(
+        cells.first,
+        cells.second,
+        np.where(cells.is_binary, cells.pair, -1),
+        Step(step, standard_error),
+    )
+    batches = in_batches(modelled, data.n_rows)
+    found = workers.map("Sizing ties", _model_cells, batches, every, contrasts, modifiers)
+    for batch, (of_batch, tests) in zip(batches, found, strict=True):
+        for values, new in zip(tables, of_batch, strict=True):
+            values[..., batch] = new
+        modifiers.add(tests)
     is_first_step = ~is_rough & ~is_modelled
     if data.has_design:
-        tables.design_effect[is_first_step] = contrasts.design_effects(
-            cells.first[is_first_step], cells.second[is_first_step]
-        )
-    ratios = tables.ratios(quantile_of(data))
+        batches = in_batches(np.flatnonzero(is_first_step), data.n_rows)
+        effects = workers.map("Sizing ties", _design_effects, batches, every, contrasts)
+        tables.design_effect[is_first_step] = np.concatenate([[], *effects])
+    parts = [
+        slice(start, start + _TABLES_AT_ONCE) for start in range(0, len(step) + 1, _TABLES_AT_ONCE)
+    ]
+    ratios = np.hstack(workers.map("Sizing ties", _ratios, parts, tables, quantile_of(data)))
     return Ratios._make(np.where(is_modelled | is_first_step, values, np.nan) for values in ratios)
 
 
+def _model_cells(
+    batch: np.ndarray, every: _Pairs, contrasts: Contrasts, modifiers: ModifierTests
+) -> tuple[Tables, EdgeTests]:
+    start = every.start.log_ratio[batch]
+    found = contrasts.modelled(every.first[batch], every.second[batch], start)
+    return found.size, modifiers.test(every.pair[batch], found)
+
+
+def _ratios(part: slice, tables: Tables, quantile: float) -> Ratios:
+    return tables.take(part).ratios(quantile)
+
+
+def _design_effects(batch: np.ndarray, every: _Pairs, contrasts: Contrasts) -> np.ndarray:
+    return contrasts.design_effects(every.first[batch], every.second[batch])
+
+
 def _fill_steps(
-    sizes: Sizes, data: LabelResiduals, pairs: PairTests, modifiers: ModifierTests
+    sizes: Sizes, steps: Steps, pairs: PairTests, modifiers: ModifierTests, workers: Workers
 ) -> None:
+    data = steps.data
     sample = data.sample
     first, second = np.triu_indices(sample.n_labels, 1)
     wanted = np.flatnonzero(is_per_step(sample.n_values, sample.ordered, first, second))
-    quantile = quantile_of(data)
-    steps = Steps(data)
-    in_time = set(wanted[_in_time(data, pairs, wanted, sample.n_labels)].tolist())
-    for pair in wanted.tolist():
-        found = steps.first_step(first[pair], second[pair])
-        if pair in in_time:
-            found = found or steps.of_pair(first[pair], second[pair])
-            modifiers.add(pair, found)
-        if found is None:
-            continue
-        for name, values in found.size.ratios(quantile)._asdict().items():
-            getattr(sizes, name)[pair] = values.item()
+    if len(wanted) == 0:
+        return
+    first = first[wanted]
+    second = second[wanted]
+    start = steps.first_steps(first, second)
+    is_near = ~np.isnan(start.log_ratio)
+    is_in_time = np.zeros(len(wanted), dtype=bool)
+    is_in_time[_in_time(data, pairs, wanted, sample.n_labels)] = True
+    every = _Pairs(first, second, np.where(is_in_time, wanted, -1), start)
+    needs_rows = data.has_design | (is_in_time & modifiers.is_edge[wanted])
+    batches = in_batches(np.flatnonzero(is_in_time & ~is_near), data.n_rows)
+    batches += in_batches(np.flatnonzero(is_near & needs_rows), data.n_rows)
+    found = workers.map("Sizing ties", _size_steps, batches, every, steps, modifiers)
+    final = Step(start.log_ratio.copy(), start.error * np.sqrt(data.inflation))
+    for batch, (of_batch, tests) in zip(batches, found, strict=True):
+        final.log_ratio[batch] = of_batch.log_ratio
+        final.error[batch] = of_batch.error
+        modifiers.add(tests)
+    for name, values in final.ratios(quantile_of(data))._asdict().items():
+        getattr(sizes, name)[wanted] = values
+
+
+def _size_steps(
+    batch: np.ndarray, every: _Pairs, steps: Steps, modifiers: ModifierTests
+) -> tuple[Step, EdgeTests]:
+    """Either all of a batch's pairs have a first step, or none."""
+    start = every.start.take(batch)
+    if np.isnan(start.log_ratio).any():
+        found = steps.modelled(every.first[batch], every.second[batch])
+    else:
+        found = steps.at_first_steps(every.first[batch], every.second[batch], start)
+    return found.size, modifiers.test(every.pair[batch], found)
 
 
 def _in_time(

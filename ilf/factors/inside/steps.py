@@ -15,7 +15,7 @@ Goodman (1979), Simple models for the analysis of association in cross-classific
 ordered categories.
 """
 
-import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ import numpy as np
 from ilf._numerics.descent import damped_newton
 from ilf.factors.inside.odds import Ratios, RowScores
 from ilf.factors.inside.residuals import LabelResiduals
+from ilf.independence.residual.residuals import weighted_products
 from ilf.marginals.given_labels import HELD_PRECISION, Regressors
 from ilf.marginals.scores import PRECISION
 
@@ -33,30 +34,51 @@ _MOST_BIAS = 0.25
 #: A direction is sure if log ψ is this many half-widths of its interval from 0: about z = 3.
 _SURE_WIDTHS = 1.5
 #: Newton's method stops once a step would gain less log-likelihood than this.
-_LEAST_GAIN = 1e-3
+_LEAST_GAIN = 0.01
+#: Or less than 1 for so many rows of the rarest value, up to 1: such a step is short.
+_ROWS_PER_GAIN = 200
 #: No coefficient moves further in one step: beyond that the quadratic model is useless.
 _LONGEST_MOVE = 2.0
 _MOST_STEPS = 40
 
 
 class Step(NamedTuple):
-    """log ψ and its standard error, which is NaN if ψ could not be estimated."""
+    """Some pairs' log ψ, and its standard error, which is NaN if ψ could not be estimated."""
 
-    log_ratio: float
-    error: float
+    log_ratio: np.ndarray
+    error: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Step"]) -> "Step":
+        """The pairs of several, one after the other."""
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, pairs: np.ndarray | list[int]) -> "Step":
+        return Step(self.log_ratio[pairs], self.error[pairs])
 
     def ratios(self, quantile: float) -> Ratios:
         with np.errstate(over="ignore"):
             return Ratios._make(
-                np.exp([self.log_ratio + side * quantile * self.error]) for side in (0, -1, 1)
+                np.exp(self.log_ratio + side * quantile * self.error) for side in (0, -1, 1)
             )
 
 
 class _Fit(NamedTuple):
-    """P(a = u) as (values, rows), and the penalised information."""
+    """A model near its best fit.
+
+    Attributes
+    ----------
+    chances : (values, rows), P(a = u).
+    means, variances : (rows,), those of a.
+    information : penalised.
+    move : Newton's step from here, to subtract.
+    """
 
     chances: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
     information: np.ndarray
+    move: np.ndarray
 
 
 class Ordinal(NamedTuple):
@@ -82,55 +104,86 @@ class Steps:
     """Fits ratios per step, and remembers what each label's models share."""
 
     def __init__(self, data: LabelResiduals) -> None:
-        self._data = data
+        self.data = data
         self._ordinals: dict[int, Ordinal] = {}
 
     def ordinal(self, label: int) -> Ordinal:
         if label not in self._ordinals:
-            codes = np.ascontiguousarray(self._data.sample.labels[:, label])
-            is_known = self._data.sample.rows_with([label])
-            p = self._data.value_probabilities(label)
+            codes = np.ascontiguousarray(self.data.sample.labels[:, label])
+            is_known = self.data.sample.rows_with([label])
+            p = self.data.value_probabilities(label)
             values = np.arange(len(p), dtype=np.float32)
             means = values @ p
             centred = (values[:, None] - means) * is_known
-            residuals = (codes - means) * is_known
+            residuals = (codes.astype(np.float32) - means) * is_known
+            squares = p * centred**2
             self._ordinals[label] = Ordinal(
                 codes=codes,
                 is_known=is_known,
                 p=p,
-                variances=(p * centred**2).sum(axis=0),
-                thirds=(p * centred**2 * centred).sum(axis=0),
+                variances=squares.sum(axis=0),
+                thirds=(squares * centred).sum(axis=0),
                 as_term=Regressors(residuals[None], (means - means.mean())[None]),
             )
         return self._ordinals[label]
 
-    def first_step(self, a: int, b: int) -> RowScores[Step] | None:
-        """θ = Σ w e_a e_b / Σ w v_a v_b, one Newton step from ψ = 1; None if it may be far off.
+    def first_steps(self, a: np.ndarray, b: np.ndarray) -> Step:
+        """θ = Σ w e_a e_b / Σ w v_a v_b, one Newton step from ψ = 1; NaN if it may be far off.
 
         Its relative error is about |θ Σ w t_a t_b| / (2 Σ w v_a v_b) + r², for the third cumulants
-        t and the residuals' correlation r.
+        t and the residuals' correlation r. The standard errors lack the design effect.
         """
-        weights = self._data.weights
-        first = self.ordinal(a)
-        second = self.ordinal(b)
-        products = first.as_term.residuals[0] * second.as_term.residuals[0]
-        variances = first.variances * second.variances
-        information = float(variances @ weights)
-        if _MOST_RIDGE_SHARE * information <= PRECISION:
-            return None
-        step = float(products @ weights) / information
-        skewness = abs(step * float((first.thirds * second.thirds) @ weights)) / (2 * information)
-        squared_correlation = step**2 * information / float((variances > 0) @ weights)
-        if abs(step) * (skewness + squared_correlation) > _MOST_BIAS / math.sqrt(information):
-            return None
-        scores = products - np.float32(step) * variances
-        error = _score_deviation(self._data, scores, variances) / information
-        return RowScores(Step(step, error), scores, variances)
+        labels, (first, second) = np.unique([a, b], return_inverse=True)
+        residuals, variances = self._residuals_and_variances(labels)
 
-    def of_pair(self, a: int, b: int, is_used: np.ndarray | bool = True) -> RowScores[Step]:
-        """Two labels' ψ given the features, from the model of the one with fewer values."""
-        own, other = sorted((self.ordinal(a), self.ordinal(b)), key=lambda label: len(label.p))
-        return StepModel(self._data, own, other.as_term, other.is_known & is_used).row_scores(0)
+        def sums(values: np.ndarray) -> np.ndarray:
+            return np.asarray(weighted_products(values, values, self.data.weights)[first, second])
+
+        information = sums(variances) + 1e-30
+        step = sums(residuals) / information
+        thirds = np.array([self.ordinal(label).thirds for label in labels])
+        skewness = np.abs(step * sums(thirds)) / (2 * information)
+        squared_correlation = step**2 * information / (sums(np.sign(variances)) + 1e-30)
+        is_near = np.abs(step) * (skewness + squared_correlation) <= _MOST_BIAS / information**0.5
+        is_near &= _MOST_RIDGE_SHARE * information > PRECISION
+        # Σ w (e_a e_b - θ v_a v_b)², multiplied out.
+        squares = sums(residuals**2) - 2 * step * sums(residuals * variances)
+        squares += step**2 * sums(variances**2)
+        error = np.sqrt(np.maximum(squares, information)) / information
+        return Step(np.where(is_near, step, np.nan), np.where(is_near, error, np.nan))
+
+    def at_first_steps(self, a: np.ndarray, b: np.ndarray, steps: Step) -> RowScores[Step]:
+        """Some of `first_steps`, with their design effects and their rows' scores."""
+        scores, variances = self._residuals_and_variances(a)
+        b_residuals, b_variances = self._residuals_and_variances(b)
+        variances *= b_variances
+        scores *= b_residuals
+        scores -= steps.log_ratio.astype(np.float32)[:, None] * variances
+        error = steps.error * np.sqrt(self.data.design_effect(scores, variances))
+        return RowScores(steps._replace(error=error), scores, variances)
+
+    def modelled(
+        self, a: np.ndarray, b: np.ndarray, is_used: np.ndarray | None = None
+    ) -> RowScores[Step]:
+        """Some pairs' ψ given the features, each from the model of its label with fewer values.
+
+        ``is_used`` has each pair's rows.
+        """
+        found = []
+        for k, pair in enumerate(zip(a.tolist(), b.tolist(), strict=True)):
+            own, other = sorted(map(self.ordinal, pair), key=lambda label: len(label.p))
+            rows = other.is_known if is_used is None else other.is_known & is_used[k]
+            found.append(StepModel(self.data, own, other.as_term, rows).row_scores(np.arange(1)))
+        return RowScores(
+            size=Step.joined([one.size for one in found]),
+            scores=np.vstack([one.scores for one in found]),
+            variances=np.vstack([one.variances for one in found]),
+        )
+
+    def _residuals_and_variances(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ordinals = [self.ordinal(label) for label in labels.tolist()]
+        residuals = np.array([ordinal.as_term.residuals[0] for ordinal in ordinals])
+        return residuals, np.array([ordinal.variances for ordinal in ordinals])
 
 
 class StepModel:
@@ -140,81 +193,118 @@ class StepModel:
         self, data: LabelResiduals, label: Ordinal, regressors: Regressors, is_used: np.ndarray
     ) -> None:
         self._data = data
-        self._rows = np.flatnonzero(is_used & label.is_known)
+        is_used = is_used & label.is_known
+        self._rows = slice(None) if is_used.all() else np.flatnonzero(is_used)
         self._weights = data.weights[self._rows]
-        self._codes = label.codes[self._rows]
-        self._p = label.p.take(self._rows, axis=1)
+        self._codes = label.codes[self._rows].astype(np.intp)
+        self._p = self._in_own_rows(label.p)
         self._values = np.arange(len(self._p), dtype=np.float32)
-        columns = np.vstack([regressors.residuals, regressors.p, label.as_term.p])
-        self._columns = columns.take(self._rows, axis=1)
+        columns = np.concatenate([regressors.residuals, regressors.p, label.as_term.p])
+        self._columns = self._in_own_rows(columns)
         n_free = len(self._values) + len(regressors.p)
         self._precision = np.repeat([PRECISION, HELD_PRECISION], [n_free, len(regressors.p) + 1])
         # What the likelihood is linear in: the rows of each value, and Σ w a column.
         counts = np.bincount(self._codes, self._weights, len(self._values))
-        self._totals = np.append(counts, self._columns @ (self._weights * self._codes))
-        start = np.zeros(len(self._precision))
-        self._coefficients, self._fit = damped_newton(self._loss, self._move, start, _MOST_STEPS)
+        self._least_gain = max(_LEAST_GAIN, min(counts.min() / _ROWS_PER_GAIN, 1))
+        self._answers = self._codes.astype(np.float32)
+        self._totals = np.append(counts, self._columns @ (self._weights * self._answers))
+        start = self._start(label.as_term.residuals[0, self._rows], len(regressors.p))
+        coefficients, self._fit = damped_newton(self._loss, self._move, start, _MOST_STEPS)
+        self._coefficients = coefficients - self._fit.move
         self._covariance = np.linalg.inv(self._fit.information)
 
-    def row_scores(self, term: int) -> RowScores[Step]:
-        """One regressor's `Step`, and each row's efficient score for it."""
-        data = self._data
-        position = len(self._values) + term
-        variance = self._covariance[position, position]
-        by_value = self._exponents(self._covariance[position] / variance)
-        by_value -= (by_value * self._fit.chances).sum(axis=0)
-        scores = np.zeros(data.n_rows, dtype=np.float32)
-        variances = np.zeros_like(scores)
-        scores[self._rows] = by_value[self._codes, np.arange(len(self._rows))]
-        variances[self._rows] = (by_value**2 * self._fit.chances).sum(axis=0)
-        error = variance * _score_deviation(data, scores, variances)
-        is_estimated = PRECISION * variance < _MOST_RIDGE_SHARE
-        step = Step(float(self._coefficients[position]), error if is_estimated else math.nan)
-        return RowScores(step, scores, variances)
+    def row_scores(self, terms: np.ndarray) -> RowScores[Step]:
+        """Some regressors' `Step`, and each row's efficient score for each.
 
-    def _exponents(self, coefficients: np.ndarray) -> np.ndarray:
-        """g_u + u η, (values, rows)."""
-        coefficients = coefficients.astype(np.float32)
+        That score is g_a + a η less its mean, where g and η are along the regressor's own row of
+        the covariance.
+        """
+        data = self._data
+        fit = self._fit
         k = len(self._values)
-        eta = coefficients[k:] @ self._columns
-        return np.asarray(coefficients[:k, None] + self._values[:, None] * eta)
+        variance = self._covariance.diagonal()[k + terms]
+        directions = (self._covariance[k + terms] / variance[:, None]).astype(np.float32)
+        g = directions[:, :k]
+        eta = directions[:, k:] @ self._columns
+        mean_g = g @ fit.chances
+        covariance = (g * self._values) @ fit.chances - mean_g * fit.means
+        own_scores = g.take(self._codes, axis=1) - mean_g + eta * (self._answers - fit.means)
+        own_variances = g**2 @ fit.chances - mean_g**2
+        own_variances += eta * (2 * covariance + eta * fit.variances)
+        scores, variances = np.zeros((2, len(terms), data.n_rows), dtype=np.float32)
+        scores[:, self._rows] = own_scores
+        variances[:, self._rows] = np.maximum(own_variances, 0)
+        of_sum = np.maximum(scores**2 @ data.weights, variances @ data.weights)
+        error = variance * np.sqrt(of_sum * data.design_effect(scores, variances))
+        error[PRECISION * variance >= _MOST_RIDGE_SHARE] = np.nan
+        return RowScores(Step(self._coefficients[k + terms], error), scores, variances)
+
+    def _in_own_rows(self, values: np.ndarray) -> np.ndarray:
+        return values if isinstance(self._rows, slice) else values.take(self._rows, axis=1)
+
+    def _start(self, residuals: np.ndarray, n_terms: int) -> np.ndarray:
+        """The coefficients if the label were normal, from least squares; 0 if those are large.
+
+        Slopes β that leave the variance τ² of σ² give log ψ = β / τ². With κ = 1 / τ² - 1 / σ²,
+        they also give s = κ and g_u = -κ (u - its mean)² / 2.
+        """
+        terms = self._columns[:n_terms]
+        weighted = terms * self._weights
+        products = weighted @ residuals
+        slopes = np.linalg.solve(weighted @ terms.T + np.eye(n_terms), products)
+        total_weight = self._weights.sum() + 1
+        variance = (residuals**2 @ self._weights + 1) / total_weight
+        left = max(variance - slopes @ products / total_weight, 1e-6)
+        narrowing = 1 / left - 1 / variance
+        of_eta = np.concatenate([slopes / left, np.zeros(n_terms), [narrowing]])
+        mean = self._totals[: len(self._values)] @ self._values / total_weight
+        g = -narrowing * (self._values - mean) ** 2 / 2
+        start = np.concatenate([g - g.mean(), of_eta])
+        return start if np.abs(of_eta).max() < _LONGEST_MOVE else np.zeros_like(start)
 
     def _loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         """The penalised loss, up to a constant, and each row's P(a = u)."""
-        exponents = self._exponents(coefficients)
-        highest = exponents.max(axis=0)
-        chances = self._p * np.exp(exponents - highest)
+        k = len(self._values)
+        single = coefficients.astype(np.float32)
+        chances = self._values[:, None] * (single[k:] @ self._columns)
+        chances += single[:k, None]
+        highest = chances.max(axis=0)
+        chances -= highest
+        np.exp(chances, out=chances)
+        chances *= self._p
         sums = chances.sum(axis=0) + np.float32(1e-30)
-        loss = (np.log(sums) + highest) @ self._weights.astype(np.float64)
+        chances /= sums
+        loss = ((np.log(sums) + highest) * self._weights).sum(dtype=np.float64)
         penalty = self._precision @ coefficients**2 / 2
-        return float(loss - self._totals @ coefficients + penalty), chances / sums
+        return float(loss - self._totals @ coefficients + penalty), chances
 
     def _move(self, coefficients: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, bool, _Fit]:
         """The Newton step to subtract, and whether the fit is good enough."""
-        means = self._values @ chances
-        weighted = chances * self._weights
-        spread = weighted * (self._values[:, None] - means)
-        expected_counts = weighted.sum(axis=1, dtype=np.float64)
-        expected = np.append(expected_counts, self._columns @ (self._weights * means))
-        gradient = expected - self._totals + self._precision * coefficients
         k = len(self._values)
+        means = self._values @ chances
+        spread = self._values[:, None] - means
+        spread *= chances
+        variances = self._values @ spread
+        weighted_columns = self._columns * self._weights
+        expected_counts = chances @ self._weights
+        expected = np.concatenate([expected_counts, weighted_columns @ means])
+        gradient = expected - self._totals + self._precision * coefficients
         information = np.empty((len(gradient), len(gradient)))
-        information[:k, :k] = np.diag(expected_counts) - weighted @ chances.T
-        information[:k, k:] = spread @ self._columns.T
+        information[:k, :k] = np.diag(expected_counts) - _products(chances * self._weights, chances)
+        information[:k, k:] = _products(spread, weighted_columns)
         information[k:, :k] = information[:k, k:].T
-        information[k:, k:] = (self._columns * (self._values @ spread)) @ self._columns.T
+        information[k:, k:] = _products(self._columns * variances, weighted_columns)
         # Rounding in single precision must not make it indefinite.
         information += np.diag(self._precision + 1e-5 * information.diagonal())
         move = np.linalg.solve(information, gradient)
-        is_done = move @ gradient / 2 < _LEAST_GAIN
+        is_done = move @ gradient / 2 < self._least_gain
         move *= _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
-        return move, is_done, _Fit(chances, information)
+        return move, is_done, _Fit(chances, means, variances, information, move)
 
 
-def _score_deviation(data: LabelResiduals, scores: np.ndarray, variances: np.ndarray) -> float:
-    """The standard deviation of Σ w score."""
-    variance = max(scores**2 @ data.weights, variances @ data.weights)
-    return math.sqrt(variance * data.design_effect(scores, variances))
+def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a b'. For a few long rows, BLAS's dot products are faster than its matrix product."""
+    return np.asarray(np.vecdot(a[:, None], b))
 
 
 def is_per_step(
