@@ -18,7 +18,7 @@ _N_SEARCHES = 3
 def find_communities(ties: np.ndarray) -> list[np.ndarray]:
     """The best of a few searches, which differ in the order in which they visit the nodes."""
     rng = np.random.default_rng(0)
-    gains = _gains(ties)
+    gains = modularity_gains(ties)
     places = (_search(ties, rng) for _ in range(_N_SEARCHES))
     place = max(places, key=lambda place: round(gains[place == place[:, None]].sum(), 9))
     return sorted((np.flatnonzero(place == k) for k in range(place.max() + 1)), key=min)
@@ -38,7 +38,7 @@ def _search(ties: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def move_nodes(ties: np.ndarray, place: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Each node's community, numbered from 0, once no single move raises the modularity."""
-    gains = _gains(ties)
+    gains = modularity_gains(ties)
     place = place.copy()
     is_settled = False
     while not is_settled:
@@ -51,7 +51,7 @@ def move_nodes(ties: np.ndarray, place: np.ndarray, order: np.ndarray) -> np.nda
     return np.unique(place, return_inverse=True)[1]
 
 
-def _gains(ties: np.ndarray) -> np.ndarray:
+def modularity_gains(ties: np.ndarray) -> np.ndarray:
     """What each pair adds to the modularity by being in one community."""
     degrees = ties.sum(axis=0)
     gains = ties - np.outer(degrees, degrees) / max(degrees.sum(), 1e-300)

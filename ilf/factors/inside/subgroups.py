@@ -24,7 +24,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.csgraph import laplacian
 
-from ilf.factors.inside.communities import find_communities, move_nodes
+from ilf.factors.inside.communities import find_communities, modularity_gains, move_nodes
 from ilf.factors.inside.latent import leading_direction
 from ilf.factors.inside.strengths import Strengths, precision_of
 
@@ -37,6 +37,8 @@ _OWN_CORRELATION = 0.15
 #: stand further apart, since two near synonyms are common within any group.
 _MOST_LIKENESS = math.sqrt(0.5)
 _MOST_FOR_A_PAIR = 0.5
+#: It must do so with this many standard errors to spare, as it rests on one chosen correlation.
+_MARGIN = 1.0
 #: The z-score that a difference needs, as communities were chosen for it.
 _SURE = 4.0
 #: Groups are sparse if two ties in a row are closed by a third of under this share of their size.
@@ -73,9 +75,10 @@ class _Group(NamedTuple):
 
 
 class _Likeness(NamedTuple):
-    """For each two groups: their heterotrait-monotrait ratio, and whether it could be 1."""
+    """For each two groups: the heterotrait-monotrait ratio, its upper limit, and if it may be 1."""
 
     ratio: np.ndarray
+    highest: np.ndarray
     may_be_one: np.ndarray
 
 
@@ -106,11 +109,13 @@ class _Cutter:
         proposed = [members[part] for part in find_communities(self._sizes(members))]
         if len(proposed) == 1:
             return proposed
-        parts = [
-            part
-            for k, community in enumerate(proposed)
-            for part in self.split(community, outside + proposed[:k] + proposed[k + 1 :])
-        ]
+        finer = [self._split_one(proposed, k, outside) for k in range(len(proposed))]
+        # A label that belongs elsewhere can hold two parts apart, so it goes before they are judged.
+        settled = self._without_strays(proposed, finer)
+        for k, community in enumerate(settled):
+            if not np.array_equal(community, proposed[k]):
+                finer[k] = self._split_one(settled, k, outside)
+        parts = [part for own in finer for part in own if len(part)]
         groups = [self._describe(part) for part in self._after_moves(parts)]
         usual = np.mean([group.triangles for group in groups], axis=0)
         while True:
@@ -121,6 +126,31 @@ class _Cutter:
             first = groups.pop(min(pair))
             joined = self._describe(np.union1d(first.members, second.members))
             groups.append(joined._replace(triangles=first.triangles + second.triangles))
+
+    def _split_one(
+        self, communities: list[np.ndarray], k: int, outside: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        others = [other for other in communities[:k] + communities[k + 1 :] if len(other)]
+        return self.split(communities[k], outside + others)
+
+    def _without_strays(
+        self, communities: list[np.ndarray], finer: list[list[np.ndarray]]
+    ) -> list[np.ndarray]:
+        """Move each label that is closer to a part of another community than to all of its own.
+
+        Where the search joined two groups, what ties a label to one is diluted by the other.
+        """
+        parts = [part for own in finer for part in own]
+        members = np.concatenate(parts)
+        part_of = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        home = np.repeat(np.arange(len(finer)), [len(own) for own in finer])
+        with_parts = modularity_gains(self._sizes(members)) @ np.eye(len(parts))[part_of]
+        place = home[part_of]
+        is_own = place[:, None] == home
+        with_others = np.where(is_own, -np.inf, with_parts)
+        is_stray = with_others.max(axis=1) > (with_parts * is_own).sum(axis=1)
+        place[is_stray] = home[with_others.argmax(axis=1)[is_stray]]
+        return [np.sort(members[place == k]) for k in range(len(communities))]
 
     def _sizes(self, members: np.ndarray) -> np.ndarray:
         """The partial correlations among some labels, without their signs."""
@@ -142,7 +172,7 @@ class _Cutter:
         ties = _block_means(self._ties, members)
         for a, b in sorted(combinations(range(len(groups)), 2), key=lambda pair: -ties[pair]):
             is_pair = min(len(members[a]), len(members[b])) == 2
-            if likeness.may_be_one[a, b] or _share_most(likeness.ratio, a, b, is_pair):
+            if likeness.may_be_one[a, b] or _share_most(likeness, a, b, is_pair):
                 return a, b
             if self._may_be_sparse and self._are_one_network(groups[a], groups[b], usual):
                 return a, b
@@ -183,7 +213,8 @@ class _Cutter:
         are_alike = across > _ONE_LATENT_FACTOR * inner
         have_little_of_their_own = inner - across < _OWN_CORRELATION * (1 - across)
         may_be_one = is_in_doubt | (are_alike & have_little_of_their_own)
-        return _Likeness((across / inner).clip(0, 1), may_be_one)
+        highest = np.sqrt(means.clip(0) + _MARGIN * spread) / inner
+        return _Likeness((across / inner).clip(0, 1), highest.clip(0, 1), may_be_one)
 
     def _are_one_network(self, first: _Group, second: _Group, usual: np.ndarray) -> bool:
         """``usual`` holds an average community's triangles, which steady those of small ones."""
@@ -237,11 +268,12 @@ def _block_means(matrix: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
     )
 
 
-def _share_most(likeness: np.ndarray, a: int, b: int, is_pair: bool) -> bool:
+def _share_most(likeness: _Likeness, a: int, b: int, is_pair: bool) -> bool:
     """Whether two groups are alike even beyond what they have in common with the other groups."""
-    with_others = np.delete(np.sqrt(likeness[a] * likeness[b]), [a, b])
+    with_others = np.delete(np.sqrt(likeness.ratio[a] * likeness.ratio[b]), [a, b])
     if len(with_others) == 0:
         return False
-    shared = min(float(np.median(with_others)), likeness[a, b])
-    beyond = (likeness[a, b] - shared) / (1 - shared + 1e-9)
+    shared = min(float(np.median(with_others)), likeness.ratio[a, b])
+    own = likeness.highest[a, b] if is_pair else likeness.ratio[a, b]
+    beyond = (own - shared) / (1 - shared + 1e-9)
     return bool(beyond > (_MOST_FOR_A_PAIR if is_pair else _MOST_LIKENESS))
