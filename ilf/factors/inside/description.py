@@ -30,7 +30,7 @@ _FEWEST_FOR_A_TENDENCY = 5
 class Link(NamedTuple):
     """A direct link, with the lower label first. ``kind`` is "test" or "rule".
 
-    Unless it is ``given_labels``, its evidence is that of the pair's test given the features alone.
+    Unless it is ``given_labels``, its evidence and size are the pair's given the features alone.
     """
 
     first: int
@@ -234,8 +234,19 @@ class Description:
                 continue
             if changes_sign or not (self.edges[a] & self.edges[b]).any():
                 linked.union(a, b)
-                found.append(self._as_link(a, b, "test"))
+                link = self._as_link(a, b, "test")
+                found.append(link if changes_sign else self._with_size(link, position))
         return found
+
+    def _with_size(self, link: Link, position: int) -> Link:
+        """With the edge's odds ratio. No third label has an edge with both, to change it."""
+        assert self.inside is not None
+        sizes = self.inside.sizes
+        return link._replace(
+            odds_ratio=float(sizes.odds_ratio[position]),
+            odds_ratio_low=float(sizes.odds_ratio_low[position]),
+            odds_ratio_high=float(sizes.odds_ratio_high[position]),
+        )
 
     def _as_link(self, a: int, b: int, kind: str) -> Link:
         """A link with the evidence of the pair's test given the features alone, and no size."""

@@ -110,7 +110,7 @@ class _Cutter:
         if len(proposed) == 1:
             return proposed
         finer = [self._split_one(proposed, k, outside) for k in range(len(proposed))]
-        # A label that belongs elsewhere can hold two parts apart, so it goes before they are judged.
+        # A label that belongs elsewhere can hold two parts apart, so it is moved out first.
         settled = self._without_strays(proposed, finer)
         for k, community in enumerate(settled):
             if not np.array_equal(community, proposed[k]):
@@ -150,6 +150,8 @@ class _Cutter:
         with_others = np.where(is_own, -np.inf, with_parts)
         is_stray = with_others.max(axis=1) > (with_parts * is_own).sum(axis=1)
         place[is_stray] = home[with_others.argmax(axis=1)[is_stray]]
+        if np.ptp(place) == 0:  # one community of all would only be proposed the same split again
+            return communities
         return [np.sort(members[place == k]) for k in range(len(communities))]
 
     def _sizes(self, members: np.ndarray) -> np.ndarray:

@@ -161,3 +161,20 @@ def test_a_link_beside_a_count_whose_presence_decides_a_label_stays():
     a = (count > 0) ^ (rng.random(3000) < 0.03)
     b = a ^ (rng.random(3000) < 0.2)
     assert pairs_of(ilf.decompose(None, np.column_stack([count, a, b])).links) == {(0, 1), (1, 2)}
+
+
+def test_an_edge_that_counts_as_a_link_has_the_edges_ratio():
+    rows = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], [56, 44, 44, 56], axis=0)
+    d = ilf.decompose(None, np.random.default_rng(0).permutation(rows), alpha=0.3)
+    assert d.links["given_labels"].tolist() == [False]
+    ratios = ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]
+    assert d.links[ratios].iloc[0].tolist() == pytest.approx(d.edges[ratios].iloc[0].tolist())
+    assert d.links["odds_ratio"][0] == pytest.approx((56 / 44) ** 2, rel=0.03)
+
+
+def test_a_label_keeps_more_neighbours_than_are_tried_at_once_beside_a_latent_factor():
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(6000, 1)) + 2 * rng.logistic(size=(6000, 40)) > 0
+    effect = rng.logistic(size=6000) < 0.7 * (causes[:, :30] - 0.5).sum(axis=1)
+    links = ilf.decompose(None, np.column_stack([effect, causes])).links
+    assert set(links.query("source == 0")["target"]) == set(range(1, 31))

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import ilf
 from benchmarks import planted
+from ilf.factors.inside import odds
 
 LIMITS = ["odds_ratio_low", "odds_ratio_high"]
 
@@ -130,3 +131,22 @@ def test_an_edge_of_a_parity_has_its_third_label_and_no_ratio():
     edges = d.edges
     assert len(edges) == len(d.links) == 3 and edges["odds_ratio"].isna().all()
     assert (edges["source"] + edges["target"] + edges["modifier"] == 3).all()
+
+
+def test_a_trend_along_the_rows_that_two_labels_share_is_no_part_of_their_ratio():
+    rng = np.random.default_rng(0)
+    trend = 2 * np.sin(np.linspace(0, 12, 4000))
+    a = rng.logistic(size=4000) < trend
+    b = rng.logistic(size=4000) < trend + np.log(3) * (a - 0.5)
+    low, high = ilf.decompose(None, np.column_stack([a, b])).edges.iloc[0][LIMITS]
+    table = pd.crosstab(a, b).to_numpy()
+    assert low < 3 < high < 4.5 < 8 < stats.contingency.odds_ratio(table).statistic
+
+
+def test_a_limit_is_where_the_chi_square_of_the_shifted_table_reaches_the_bound():
+    counts = 10 ** np.random.default_rng(0).uniform(-3, 5, (4, 1000))
+    counts[0, :100] = 0
+    shifted = odds._limit(counts, np.full(1000, 3.84), side=1)
+    assert ((shifted - counts) ** 2 / shifted).sum(axis=0) == pytest.approx(3.84, rel=1e-3)
+    assert (shifted[0] > counts[0]).all()
+    assert shifted[0] + shifted[1] == pytest.approx(counts[0] + counts[1])

@@ -7,6 +7,8 @@ from scipy import stats
 import ilf
 from benchmarks import planted
 from ilf.factors.inside.communities import find_communities
+from ilf.factors.inside.strengths import Strengths
+from ilf.factors.inside.subgroups import find_subgroups
 
 
 def sets(groups):
@@ -101,3 +103,19 @@ def test_communities_are_as_good_as_networkx_finds():
     found = find_communities(nx.to_numpy_array(graph))
     peer = nx.community.louvain_communities(graph, seed=0)
     assert nx.community.modularity(graph, found) > nx.community.modularity(graph, peer) - 0.005
+
+
+def scales(loadings, correlations, error):
+    """The exact correlations of a factor model, as if each had been measured with this error."""
+    value = loadings @ correlations @ loadings.T
+    off_diagonal = 1 - np.eye(len(value))
+    value *= off_diagonal
+    return Strengths(value, error * off_diagonal, 0.6 * value)
+
+
+@pytest.mark.parametrize(("error", "n_groups"), [(0.003, 4), (0.02, 3)])
+def test_a_pair_near_the_bound_stands_apart_only_if_that_is_sure(error, n_groups):
+    correlations = np.full((4, 4), 0.3) + 0.7 * np.eye(4)
+    correlations[0, 1] = correlations[1, 0] = 0.635
+    loadings = 0.75 * np.eye(4).repeat([3, 2, 5, 5], axis=0)
+    assert len(find_subgroups(scales(loadings, correlations, error))) == n_groups
