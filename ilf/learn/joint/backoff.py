@@ -81,16 +81,19 @@ class BackoffChain:
     least_weight: float = 0.0
 
     @classmethod
-    def fit(cls, scores: np.ndarray, seen: FactorTable | None, sample: Sample) -> Self:
-        """From held-out label scores, (scores, rows, columns), and the stack's held-out table."""
+    def fit(
+        cls, scores: np.ndarray, sets: np.ndarray, probabilities: np.ndarray, sample: Sample
+    ) -> Self:
+        """From held-out label scores, (scores, rows, columns), and the stack's sets, if any, with
+        their held-out probabilities."""
         calibration = fit_calibration(scores, sample)
         floors = _floors(sample)
         marginals = calibrated(scores, calibration, sample.n_values, floors)
         sample = replace(sample, observed=None)  # the chain learns from the draws too
-        by_rate = seen is None and sample.n_rows < _FEW_ROWS
+        by_rate = len(sets) == 0 and sample.n_rows < _FEW_ROWS
         penalty, validated = _tune_chain(sample, marginals, by_rate)
         coefficients = ChainFitter(sample, marginals, by_rate=by_rate).fit(penalty)
-        mixture = np.zeros(3) if seen is None else _fit_mixture(validated, seen, sample)
+        mixture = _fit_mixture(validated, sets, probabilities, sample) if len(sets) else np.zeros(3)
         return cls(calibration, coefficients, mixture, floors, _LEAST_WEIGHT)
 
     @classmethod
@@ -179,14 +182,23 @@ def _mixture_inputs(chain: Chain, seen: FactorTable) -> np.ndarray:
     return np.column_stack([np.ones(len(both)), logit(both)])
 
 
-def _fit_mixture(validated: list[_Validated], seen: FactorTable, sample: Sample) -> np.ndarray:
+def _fit_mixture(
+    validated: list[_Validated], sets: np.ndarray, probabilities: np.ndarray, sample: Sample
+) -> np.ndarray:
     """The coefficients of the mixture weight, by penalised maximum likelihood."""
     assert sample.weights is not None
     rows = np.concatenate([fold.rows for fold in validated])
     weights = sample.weights[rows]
     by_chain = np.concatenate([fold.log_likelihoods for fold in validated])
-    by_stack = seen._log_probability(rows, sample.labels[rows])
-    inputs = np.vstack([_mixture_inputs(fold.chain, seen._take(fold.rows)) for fold in validated])
+    by_stack_parts = []
+    input_parts = []
+    for fold in validated:
+        own = probabilities[fold.rows]
+        seen = FactorTable(range(sample.n_labels), sets, own, n_values=sample.n_values)
+        by_stack_parts.append(seen._log_probability(np.arange(len(own)), sample.labels[fold.rows]))
+        input_parts.append(_mixture_inputs(fold.chain, seen))
+    by_stack = np.concatenate(by_stack_parts)
+    inputs = np.vstack(input_parts)
     means = inputs[:, 1:].mean(axis=0)
     inputs[:, 1:] -= means
 

@@ -48,8 +48,9 @@ def fit_calibration(scores: np.ndarray, sample: Sample) -> np.ndarray:
 
     precision = np.array([_OWN_INTERCEPT_PRECISION] + [_OWN_SLOPE_PRECISION] * n_scores)
     calibration = np.empty((n_columns, 1 + n_scores), dtype=np.float32)
+    by_column = np.ascontiguousarray(scores.transpose(2, 0, 1))
     for j in range(n_columns):
-        centred = scores[:, :, j] - means[:, [j]]
+        centred = by_column[j] - means[:, [j]]
         regressors = np.vstack([np.ones(n_rows, np.float32), centred])
         offset = (shared.intercepts[j] + shared.slopes @ centred).astype(np.float32)
         change = newton_coefficients(

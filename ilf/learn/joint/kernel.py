@@ -76,15 +76,20 @@ class KernelModel:
     normal_scores: NormalScores | None = None
 
     def predict(self, X: Matrix) -> np.ndarray:
+        """(rows, columns). Each column is contiguous, as `Scores` wants those of the sets."""
         if self.normal_scores is not None:
             X = self.normal_scores.apply(X)
         distances = self.metric.distances(self.metric.apply(X), self.landmarks)
-        return _kernel(distances, self.width) @ self.duals + self.means
+        by_column = self.duals.T @ _kernel(distances, self.width).T
+        by_column += self.means[:, None]
+        return by_column.T
 
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
         """4p - 2 is the tangent of the log-odds at 1/2. Saved weights rely on these constants."""
         labels, sets = np.hsplit(self.predict(X), [members.shape[1]])
-        log_sets = np.log(sets.T.clip(0, np.inf) + 0.02)
+        log_sets = sets.T.clip(0, np.inf)
+        log_sets += 0.02
+        np.log(log_sets, out=log_sets)
         return Scores(labels=[4 * labels - 2], sets=[4 * sets.T, log_sets])
 
 
@@ -193,7 +198,7 @@ class KernelLearner(BaseLearner):
         penalty = _kernel(euclidean_distances(centres, centres), width).astype(np.float64)
         np.fill_diagonal(penalty, 1 + _JITTER)
         factor = linalg.cho_factor(regressors.T @ regressors + self.ridge * penalty)
-        duals = linalg.cho_solve(factor, products)
+        duals = linalg.cho_solve(factor, products, overwrite_b=True, check_finite=False)
         intercepts = weights @ targets / weights.sum() - regressor_means @ duals
         return KernelModel(
             metric=metric,

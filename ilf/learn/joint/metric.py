@@ -64,7 +64,7 @@ def matrix_power(matrix: np.ndarray, power: float, floor: float) -> np.ndarray:
 def euclidean_distances(A: Matrix, B: Matrix) -> np.ndarray:
     """√(|a|² + |b|² - 2 a·b)."""
     if not sparse.issparse(A):
-        squares = A @ (-2 * B.T)
+        squares = (-2 * A) @ B.T if len(A) < len(B) else A @ (-2 * B).T
     elif A.nnz < _VERY_SPARSE * A.shape[0] * A.shape[1]:
         squares = -2 * (A @ B.T).toarray()
     else:

@@ -75,7 +75,10 @@ class StackedModel:
     @cached_property
     def _seen(self) -> FactorTable | None:
         """A table of the sets, which is checked once and then takes any rows' probabilities."""
-        return seen_table(self.sets, np.eye(1, len(self.sets)), self.n_values)
+        if len(self.sets) == 0:
+            return None
+        labels = range(len(self.n_values))
+        return FactorTable(labels, self.sets, np.eye(1, len(self.sets)), n_values=self.n_values)
 
 
 class StackOutput(NamedTuple):
@@ -135,16 +138,6 @@ def predict_stack(
         scores = [_steady_scores(model, rows, members) for model in models]
         parts.append(StackOutput.of(scores, rows.shape[0], counts, members, weights))
     return StackOutput.joined(parts)
-
-
-def seen_table(
-    sets: np.ndarray, probabilities: np.ndarray, n_values: np.ndarray
-) -> FactorTable | None:
-    """The stack's table, if it has any sets."""
-    if len(sets) == 0:
-        return None
-    probabilities = probabilities.astype(np.float64, order="C")
-    return FactorTable(range(len(n_values)), sets, probabilities, n_values=n_values)
 
 
 def _steady_scores(model: BaseModel, rows: Matrix, members: sparse.csr_array) -> Scores:

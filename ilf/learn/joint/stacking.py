@@ -73,7 +73,8 @@ def stacked(terms: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
     """Probabilities, (sets, rows)."""
     total = np.zeros(np.broadcast_shapes(*(term.shape for term in terms)), dtype=np.float32)
     for weight, term in zip(weights.astype(np.float32), terms, strict=True):
-        total += weight * term
+        if weight:
+            total += weight * term
     return _softmax(total)
 
 

@@ -21,7 +21,7 @@ from ilf.learn.joint.backoff import BackoffChain
 from ilf.learn.joint.base_learners import UNLISTED, BaseLearner, Scores, TrainingRows
 from ilf.learn.joint.cross_fitting import CrossFit, cross_fit
 from ilf.learn.joint.filling import Filled, labels_alone, observed_rows
-from ilf.learn.joint.model import StackedModel, StackOutput, seen_table
+from ilf.learn.joint.model import StackedModel, StackOutput
 from ilf.learn.joint.set_softmax import set_members
 from ilf.learn.joint.stacking import (
     N_PRIOR_TERMS,
@@ -231,5 +231,4 @@ def _fit_backoff(
     held_out: StackOutput, sets: np.ndarray, validated: Sample, rows: TrainingRows
 ) -> BackoffChain:
     """It takes the rows only as the other tasks do."""
-    seen = seen_table(sets, held_out.probabilities, validated.n_values)
-    return BackoffChain.fit(held_out.label_scores, seen, validated)
+    return BackoffChain.fit(held_out.label_scores, sets, held_out.probabilities, validated)
