@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilf._numerics.logistic import base_logits, newton_coefficients, sigmoid
+from ilf._numerics.logistic import base_logits, sigmoid
+from ilf._numerics.newton import fit_logistic
 from ilf.data.indicators import column_labels, indicators, normalised
 from ilf.data.sample import Sample
 
@@ -53,9 +54,8 @@ def fit_calibration(scores: np.ndarray, sample: Sample) -> np.ndarray:
         centred = by_column[j] - means[:, [j]]
         regressors = np.vstack([np.ones(n_rows, np.float32), centred])
         offset = (shared.intercepts[j] + shared.slopes @ centred).astype(np.float32)
-        change = newton_coefficients(
-            regressors, Y[:, j].copy(), precision, offset, weights[:, j].copy()
-        )
+        own = fit_logistic(regressors, Y[:, j], precision, offset, weights=weights[:, j])
+        change = own.coefficients
         slopes = shared.slopes + change[1:]
         calibration[j, 0] = shared.intercepts[j] + change[0] - slopes @ means[:, j]
         calibration[j, 1:] = slopes
@@ -77,13 +77,13 @@ def _fit_shared(scores: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> _Shar
     ones = np.ones(Y[some].shape, dtype=np.float32)
     regressors = np.concatenate([[ones, ones * excess], centred])
     precision = np.repeat([_SHARED_INTERCEPT_PRECISION, _SHARED_SLOPE_PRECISION], [2, n_scores])
-    fitted = newton_coefficients(
+    fitted = fit_logistic(
         regressors.reshape(len(regressors), -1),
         Y[some].ravel(),
         precision,
         (rate_logits + centred.mean(axis=0)).ravel(),
-        weights[some].ravel(),
-    )
+        weights=weights[some].ravel(),
+    ).coefficients
     return _SharedFit(
         intercepts=rate_logits + fitted[0] + fitted[1] * excess, slopes=1 / n_scores + fitted[2:]
     )

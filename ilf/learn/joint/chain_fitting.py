@@ -21,7 +21,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from ilf._numerics.logistic import newton_coefficients, sigmoid
+from ilf._numerics.logistic import sigmoid
+from ilf._numerics.newton import fit_logistic
 from ilf.data.sample import Sample
 from ilf.decision.chain import Chain
 from ilf.decision.steps import Steps
@@ -156,6 +157,8 @@ class ChainFitter:
         # 3. Each step's parents, and how clearly each input matters.
         self.parents = self._choose_parents()
         self.z = [self._partial_z(step) for step in range(len(steps.label))]
+        #: Each step's coefficients under the last penalty, from which the next fit starts.
+        self._last: list[np.ndarray | None] = [None] * len(steps.label)
 
     def fit(self, penalty: float) -> ChainCoefficients:
         n_steps = len(self.parents)
@@ -166,9 +169,15 @@ class ChainFitter:
             data = self._regression(step)
             variances = np.minimum((1 + (self.z[step] / _CLEAR_Z) ** 4) / penalty, _WIDEST_PRIOR)
             precision = np.concatenate([own_precisions, 1 / variances])
-            fitted = newton_coefficients(
-                data.regressors, data.answers, precision, data.offset, data.weights
-            )
+            fitted = fit_logistic(
+                data.regressors,
+                data.answers,
+                precision,
+                data.offset,
+                self._last[step],
+                data.weights,
+            ).coefficients
+            self._last[step] = fitted
             own[step] = fitted[:_N_OWN]
             effects[step, self.parents[step]] = fitted[_N_OWN:]
         # Undo the regressors' centring and scaling, and take in the offset.
