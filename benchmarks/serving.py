@@ -163,9 +163,9 @@ def thresholded(case: Case) -> Decoded:
     """The peer, at the one threshold that suits the test rows best, which favours it."""
     peer = per_label().fit(case.X, case.Y)
     seconds = min(cpu_seconds(lambda: peer.predict_proba(case.X_test))[0] for _ in range(3))
-    P = peer.predict_proba(case.X_test)
+    probabilities = peer.predict_proba(case.X_test)
     scores = [
-        f1_score(case.Y_test, P > threshold, average="samples", zero_division=1)
+        f1_score(case.Y_test, probabilities > threshold, average="samples", zero_division=1)
         for threshold in np.arange(0.05, 0.55, 0.05)
     ]
     return Decoded(seconds, max(scores), [])

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ilf.data.chunks import row_chunks
 from ilf.decision.steps import Steps
-from ilf.decision.table import UNKNOWN, SizeTable, invert_cdf
+from ilf.decision.table import UNKNOWN, FactorTable, SizeTable, invert_cdf
 from ilf.decision.walk import SUREST, add_by_size, walk
 
 #: Sums over at most this many sets are exact.
@@ -17,6 +18,11 @@ MOST_EXACT_SETS = 4096
 #: The paths that stand for more sets than that: with nothing known, and with some labels known.
 _N_PATHS = 256
 _N_PATHS_IF_KNOWN = 1024
+#: With nothing known, paths lighter than this are sampled even if they fit. Tuned: up to here the
+#: expected F1 of a prediction stays within 0.0001.
+_LEAST_WEIGHT = 1e-3
+#: For speed only: the cells of a chunk's paths, which then stay in the cache.
+_CHUNK_CELLS = 2**19
 #: Derived: the exponential of more would overflow.
 _LARGEST_EXPONENT = 700
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -63,8 +69,8 @@ class Chain:
     ``known`` is (rows, labels) of codes or `UNKNOWN`. Only sets that agree with it count, and the
     methods give their joint probability with it: the caller divides by that of ``known``.
 
-    Where the sets are too many to sum exactly and nothing is known, paths lighter than
-    ``least_weight`` are always sampled.
+    With ``is_of_format_2`` the paths are drawn as they were for the model files of that format:
+    every path that fits is kept, and one uniform number a step serves them all.
     """
 
     steps: Steps
@@ -72,16 +78,16 @@ class Chain:
     links: np.ndarray
     opening: np.ndarray
     known: np.ndarray
-    least_weight: float = 0.0
+    is_of_format_2: bool = False
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return replace(self, base=self.base[rows], known=self.known[rows])
 
     def log_probability(self, sets: np.ndarray) -> np.ndarray:
-        """(rows, k), for k sets a row, (rows, k, labels), or the same k, (1, k, labels)."""
+        """(rows, k), for k sets a row, (rows, k, labels)."""
         result = np.empty((len(self.base), sets.shape[1]))
         for rows in row_chunks(len(result), 4 * sets.shape[1] * len(self.links)):
-            own = sets if len(sets) == 1 else sets[rows]
+            own = sets[rows]
             is_asked, is_yes = self.steps.answers(own)
             pushes = (is_yes.reshape(-1, len(self.links)) @ self.links).reshape(is_yes.shape)
             pushes += self.opening * (is_yes.cumsum(axis=2, dtype=np.int32) == is_yes)
@@ -96,6 +102,21 @@ class Chain:
             if ((known := self.known[rows, None]) != UNKNOWN).any():
                 result[rows][((own != known) & (known != UNKNOWN)).any(axis=2)] = -np.inf
         return result
+
+    def listed(self) -> FactorTable:
+        """The table of every set, with nothing known. Here all rows take the same paths."""
+        listing = self.steps.listing
+        probabilities = np.empty((len(listing.table.sets), len(self.base)))
+        probabilities[0] = 1
+        for q, split in enumerate(listing.splits):
+            pushes = split.earlier_yeses @ self.links[:q, q] + self.opening[q] * split.is_opening
+            odds = np.outer(_odds(pushes), _odds(self.base[:, q]))
+            odds.clip(math.exp(-SUREST), math.exp(SUREST), out=odds)
+            no = probabilities[split.no]
+            no /= 1 + odds
+            probabilities[split.no] = no
+            probabilities[split.yes] = np.multiply(no, odds, out=odds)
+        return listing.table._with(probabilities.T)
 
     def n_open_sets(self) -> np.ndarray:
         """How many sets agree with each row's known labels, or 2⁴⁰ if more do."""
@@ -114,22 +135,26 @@ class Chain:
     ) -> Iterator[tuple[np.ndarray, Paths]]:
         """Chunks of rows, each with its paths. Rows of width 0 are left out.
 
-        Without ``rng`` the resampling follows one fixed, even sequence, so that a row's result
+        Without ``rng`` the resampling follows fixed, even sequences, so that a row's result
         does not depend on the other rows.
         """
         n_steps = len(self.links)
         n_labels = self.known.shape[1]
         steps = np.stack([self.steps.label, self.steps.low, self.steps.cut, self.steps.high])
         link_ratios = _odds(self.links)
-        offsets = (np.arange(1, n_steps + 1) * _GOLDEN_RATIO % 1)[None]
-        is_sampled = (self.n_open_sets() > MOST_EXACT_SETS) & (self.known == UNKNOWN).all(axis=1)
-        least_levels = np.where(is_sampled, self.least_weight, 0.0)
-        for width in np.unique(widths[widths > 0]):
+        offsets = np.zeros((1, 2, n_steps))
+        offsets[0, 0] = np.arange(1, n_steps + 1) * _GOLDEN_RATIO % 1
+        n_open = self.n_open_sets()
+        is_sampled = (n_open > MOST_EXACT_SETS) & (self.known == UNKNOWN).all(axis=1)
+        least_levels = is_sampled * (0.0 if self.is_of_format_2 else _LEAST_WEIGHT)
+        for width in np.unique(widths[widths > 0]).tolist():
             alike = np.flatnonzero(widths == width)
-            for chunk in row_chunks(len(alike), max(width * (8 + n_labels), n_steps)):
-                rows = alike[chunk]
+            is_drawn = n_open[alike].max() > width and not (is_beam or self.is_of_format_2)
+            uniforms = _latin_hypercube(n_steps, width if is_drawn else 0)
+            odds = np.zeros((width, n_steps))
+            for rows in _cached_chunks(alike, max(width * (12 + n_labels), n_steps)):
                 if rng is not None:
-                    offsets = rng.random((len(rows), n_steps))
+                    offsets = rng.random((len(rows), 2, n_steps))
                 paths = Paths.blank(len(rows), width, n_labels, n_steps)
                 walk.for_job(len(alike) * width * n_steps)(
                     base_odds=_odds(self.base[rows]),
@@ -138,6 +163,7 @@ class Chain:
                     steps=steps,
                     known=np.ascontiguousarray(self.known[rows]),
                     offsets=offsets,
+                    uniforms=uniforms,
                     least_levels=least_levels[rows],
                     is_beam=is_beam,
                     sets=paths.sets,
@@ -146,7 +172,7 @@ class Chain:
                     rates=paths.rates,
                     log_total=paths.log_total,
                     log_dropped=paths.log_dropped,
-                    odds=np.zeros((width, n_steps)),
+                    odds=odds,
                     scratch=np.zeros((3, width + 1)),
                 )
                 if not is_beam:
@@ -170,11 +196,15 @@ class Chain:
     def size_table(self) -> SizeTable:
         """Given the known labels. All labels are binary."""
         n_rows, n_labels = self.known.shape
-        walks = list(self.walks(self.n_paths()))
-        largest = max(int(paths.sizes.max()) for _, paths in walks)
-        table = SizeTable.zeros(n_rows, largest + 1, n_labels)
-        for rows, paths in walks:
-            add_by_size(rows, paths.sets, paths.sizes, paths.weights, table.sizes, table.labels)
+        if 2**n_labels <= MOST_EXACT_SETS and (self.known == UNKNOWN).all():
+            chunks = _cached_chunks(np.arange(n_rows), 2 * 2**n_labels)
+            parts = [(rows, self.take(rows).listed()._size_table(slice(None))) for rows in chunks]
+        else:
+            parts = [(rows, _size_table(paths)) for rows, paths in self.walks(self.n_paths())]
+        table = SizeTable.zeros(n_rows, max(part.n_sizes for _, part in parts), n_labels)
+        for rows, part in parts:
+            table.sizes[rows, : part.n_sizes] = part.sizes
+            table.labels[rows, : part.n_sizes] = part.labels
         return table
 
     def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -191,16 +221,29 @@ class Chain:
         return sets
 
 
+def _cached_chunks(rows: np.ndarray, cells_per_row: int) -> list[np.ndarray]:
+    return np.array_split(rows, min(math.ceil(len(rows) * cells_per_row / _CHUNK_CELLS), len(rows)))
+
+
 def _odds(log_odds: np.ndarray) -> np.ndarray:
     return np.exp(log_odds.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT), order="C")
+
+
+@lru_cache(maxsize=8)
+def _latin_hypercube(n_steps: int, width: int) -> np.ndarray:
+    """For each step, evenly spread numbers between 0 and 1 in a fixed random order."""
+    spread = np.tile((np.arange(width) + 0.5) / max(width, 1), (n_steps, 1))
+    return np.random.default_rng(0).permuted(spread, axis=1)
+
+
+def _size_table(paths: Paths) -> SizeTable:
+    n_rows, _, n_labels = paths.sets.shape
+    table = SizeTable.zeros(n_rows, int(paths.sizes.max()) + 1, n_labels)
+    add_by_size(paths.sets, paths.sizes, paths.weights, table.sizes, table.labels)
+    return table
 
 
 def draw_paths(paths: Paths, size: int, rng: np.random.Generator) -> np.ndarray:
     """Some of each row's paths by their weights, (rows, size, labels)."""
     places = invert_cdf(paths.weights, rng.random((len(paths.sets), size)))
     return np.take_along_axis(paths.sets, places[:, :, None], axis=1)
-
-
-def all_sets(n_values: np.ndarray) -> np.ndarray:
-    """Every set, in the order of ``np.ravel_multi_index``."""
-    return np.array(list(np.ndindex(*n_values)), dtype=np.uint8)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from ilf.data.label_sets import find_sets, label_sets
-from ilf.decision.chain import MOST_EXACT_SETS, Chain, all_sets
-from ilf.decision.table import UNKNOWN, FactorTable, SizeTable, Top, mode_of
+from ilf.decision.chain import MOST_EXACT_SETS, Chain
+from ilf.decision.table import UNKNOWN, FactorTable, Marks, SizeTable, Top, mode_of
 
 #: Up to this many sets are cheaper to list outright.
 _MOST_LISTED_SETS = 256
@@ -26,11 +26,12 @@ def mixed_table(seen: FactorTable | None, chain: Chain, share: np.ndarray) -> Fa
     labels = range(len(n_values))
     if math.prod(n_values.tolist()) > _MOST_LISTED_SETS:
         return OpenTable(labels, seen, chain, np.log(share), np.zeros(len(share)))
-    sets = all_sets(n_values)
-    probabilities = share[:, None] * np.exp(chain.log_probability(sets[None]))
+    table = chain.listed()
+    probabilities = np.multiply(share[:, None], table.probabilities, order="C")
     if seen is not None:
-        probabilities[:, find_sets(sets, seen.sets)] += (1 - share[:, None]) * seen.probabilities
-    return FactorTable(labels, sets, probabilities, n_values=n_values)
+        places = find_sets(table.sets, seen.sets)
+        probabilities[:, places] += (1 - share[:, None]) * seen.probabilities
+    return table._with(probabilities)
 
 
 class OpenTable(FactorTable):
@@ -67,6 +68,10 @@ class OpenTable(FactorTable):
     @property
     def probabilities(self) -> Any:  # type: ignore[override]
         return self._listing[1]
+
+    @cached_property
+    def _marks(self) -> Marks:  # type: ignore[override]
+        return Marks(self.sets, self._n_values)
 
     @property
     def _rest(self) -> np.ndarray:

@@ -3,12 +3,32 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from ilf.data.indicators import column_labels, column_values
+from ilf.decision.table import FactorTable
+
+
+class Split(NamedTuple):
+    """The paths that ask a step, as places among `all_sets`: where a no and a yes lead.
+
+    ``earlier_yeses`` is (paths, earlier steps), and ``is_opening`` marks the path that has none.
+    """
+
+    no: np.ndarray
+    yes: np.ndarray
+    earlier_yeses: np.ndarray
+    is_opening: np.ndarray
+
+
+class Listing(NamedTuple):
+    """A table of `all_sets`, and how each step splits the paths that lead to them."""
+
+    table: FactorTable
+    splits: list[Split]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +76,22 @@ class Steps:
         return np.where(logs > -690, np.exp(logs), 0)
 
     @cached_property
+    def listing(self) -> Listing:
+        """A path is known by the set that it would end in if every later answer were a no."""
+        sets = all_sets(self.n_values)
+        is_asked, is_yes = self.answers(sets)
+        splits = []
+        for q, label in enumerate(self.label):
+            no = np.flatnonzero(is_asked[:, q] & ~is_yes[:, q:].any(axis=1))
+            stride = self.n_values[label + 1 :].prod()
+            earlier = is_yes[no, :q]
+            yes = no + (self.cut[q] - self.low[q]) * stride
+            splits.append(Split(no, yes, earlier.astype(np.float64), earlier.sum(axis=1) == 0))
+        labels = range(len(self.n_values))
+        table = FactorTable(labels, sets, np.eye(1, len(sets)), n_values=self.n_values)
+        return Listing(table, splits)
+
+    @cached_property
     def _columns(self) -> np.ndarray:
         """The place of each column of `indicators` among all labels' values."""
         first = np.cumsum(self.n_values) - self.n_values
@@ -72,6 +108,11 @@ class Steps:
         no = (low <= values) & (values < cut)
         yes = (cut <= values) & (values < high)
         return sparse.csr_array(no, dtype=np.float64), sparse.csr_array(yes, dtype=np.float64)
+
+
+def all_sets(n_values: np.ndarray) -> np.ndarray:
+    """Every set, in the order of ``np.ravel_multi_index``."""
+    return np.array(list(np.ndindex(*n_values)), dtype=np.uint8)
 
 
 def _halvings(low: int, high: int) -> Iterator[tuple[int, int, int]]:

@@ -20,6 +20,8 @@ from ilf.decision.table_input import (
 
 #: Stands for a label's code where that is not known.
 UNKNOWN = -1
+#: For speed only: chunks so much shorter than usual stay in the cache.
+_CACHE_FACTOR = 16
 
 
 class Top(NamedTuple):
@@ -46,6 +48,41 @@ class SizeTable(NamedTuple):
     @property
     def n_sizes(self) -> int:
         return int(self.sizes.shape[1])
+
+
+class Marks:
+    """Matrices with a row for each set. They are built once for all tables of the same sets."""
+
+    def __init__(self, sets: np.ndarray, n_values: np.ndarray) -> None:
+        self._sets = sets
+        self._n_values = n_values
+
+    @cached_property
+    def members(self) -> sparse.csr_array:
+        return sparse.csr_array(indicators(self._sets, self._n_values)).astype(np.float64)
+
+    @cached_property
+    def packed(self) -> np.ndarray:
+        return np.asfortranarray(np.packbits(indicators(self._sets, self._n_values), axis=1))
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.members.indptr)
+
+    @cached_property
+    def by_size(self) -> sparse.csr_array:
+        """Row t marks the size of set t."""
+        n_sets = len(self._sets)
+        return sparse.csr_array((np.ones(n_sets), (np.arange(n_sets), self.sizes)))
+
+    @cached_property
+    def by_size_and_label(self) -> sparse.csr_array:
+        """Row t marks column s·q + i if set t has s of the q labels, and among them i."""
+        n_sets, n_labels = self._sets.shape
+        numbers, labels = self.members.tocoo().coords
+        cells = numbers, self.sizes[numbers] * n_labels + labels
+        shape = n_sets, self.by_size.shape[1] * n_labels
+        return sparse.csr_array((np.ones(len(numbers)), cells), shape=shape)
 
 
 class FactorTable:
@@ -81,32 +118,11 @@ class FactorTable:
         self.sets = read_sets(sets, self._n_values)
         self.probabilities = read_probabilities(probabilities, len(self.sets))
         self._n_rows: int = self.probabilities.shape[0]
+        self._marks = Marks(self.sets, self._n_values)
 
     def __repr__(self) -> str:
         n_rows, n_sets = self.probabilities.shape
         return f"<FactorTable of labels {self.labels}: {n_sets} sets, {n_rows} rows>"
-
-    @cached_property
-    def _members(self) -> sparse.csr_array:
-        return sparse.csr_array(indicators(self.sets, self._n_values)).astype(np.float64)
-
-    @cached_property
-    def _packed(self) -> np.ndarray:
-        return np.asfortranarray(np.packbits(indicators(self.sets, self._n_values), axis=1))
-
-    @cached_property
-    def _by_size(self) -> sparse.csr_array:
-        """Row t marks the size of set t."""
-        sizes = set_sizes(self)
-        return sparse.csr_array((np.ones(len(sizes)), (np.arange(len(sizes)), sizes)))
-
-    @cached_property
-    def _by_size_and_label(self) -> sparse.csr_array:
-        """Row t marks column s·q + i if set t has s of the q labels, and among them i."""
-        numbers, labels = self._members.tocoo().coords
-        cells = numbers, set_sizes(self)[numbers] * len(self.labels) + labels
-        shape = len(self.sets), self._by_size.shape[1] * len(self.labels)
-        return sparse.csr_array((np.ones(len(numbers)), cells), shape=shape)
 
     # The methods below are all that differs for a table that cannot list its sets.
 
@@ -128,12 +144,12 @@ class FactorTable:
 
     def _marginals(self) -> np.ndarray:
         """(rows, columns), with the columns of `indicators`."""
-        return np.asarray(expectation(self, self._members))
+        return np.asarray(expectation(self, self._marks.members))
 
     def _size_table(self, rows: slice) -> SizeTable:
         """Of some rows, up to the size of the largest set."""
-        sizes = expectation(self, self._by_size, rows)
-        labels = expectation(self, self._by_size_and_label, rows)
+        sizes = expectation(self, self._marks.by_size, rows)
+        labels = expectation(self, self._marks.by_size_and_label, rows)
         return SizeTable(sizes, labels.reshape(*sizes.shape, len(self.labels)))
 
     def _standard_error(self) -> np.ndarray:
@@ -203,11 +219,10 @@ def _copy(table: FactorTable) -> FactorTable:
 
 
 def with_probabilities(table: FactorTable, probabilities: np.ndarray) -> FactorTable:
-    """The same sets for other rows. The two tables share their matrix of the sets."""
+    """The same sets for other rows, whose probabilities were normalised in single precision."""
     by_row = probabilities.astype(np.float64, order="C")
-    other = table._with(read_probabilities(by_row, len(table.sets)))
-    other._members = table._members
-    return other
+    by_row /= by_row.sum(axis=1, keepdims=True)
+    return table._with(read_probabilities(by_row, len(table.sets)))
 
 
 def independent_tables(on: np.ndarray) -> list[FactorTable]:
@@ -250,7 +265,7 @@ def row_count(table: FactorTable) -> int:
 
 def set_sizes(table: FactorTable) -> np.ndarray:
     """The number of labels on in each of the table's sets."""
-    return np.diff(table._members.indptr)
+    return table._marks.sizes
 
 
 def expectation(table: FactorTable, values: sparse.csr_array, rows: slice | None = None) -> Any:
@@ -270,7 +285,7 @@ def candidates(table: FactorTable) -> Iterator[tuple[slice, np.ndarray, np.ndarr
     """
     matrix = table.probabilities
     if not sparse.issparse(matrix):
-        for rows in row_chunks(*matrix.shape):
+        for rows in row_chunks(len(matrix), _CACHE_FACTOR * matrix.shape[1]):
             yield (
                 rows,
                 np.broadcast_to(np.arange(matrix.shape[1]), matrix[rows].shape),
@@ -291,7 +306,9 @@ def candidates(table: FactorTable) -> Iterator[tuple[slice, np.ndarray, np.ndarr
 def overlaps(table: FactorTable, numbers: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """How many labels each candidate set, (rows, width), shares with its row's mask, (rows, q)."""
     shared = np.zeros(numbers.shape, dtype=np.int32)
-    for set_bytes, mask_bytes in zip(table._packed.T, np.packbits(masks, axis=1).T, strict=True):
+    for set_bytes, mask_bytes in zip(
+        table._marks.packed.T, np.packbits(masks, axis=1).T, strict=True
+    ):
         rows = np.flatnonzero(mask_bytes)
         shared[rows] += np.bitwise_count(set_bytes[numbers[rows]] & mask_bytes[rows, None])
     return shared

@@ -41,6 +41,7 @@ def walk(
     steps: np.ndarray,
     known: np.ndarray,
     offsets: np.ndarray,
+    uniforms: np.ndarray,
     least_levels: np.ndarray,
     is_beam: bool,
     sets: np.ndarray,
@@ -54,9 +55,9 @@ def walk(
 ) -> None:
     """Fill the arrays of `Paths`, from the exponentials of a `Chain`'s coefficients.
 
-    ``offsets`` are uniform numbers for the resampling, (rows or 1, steps), and ``least_levels``
-    are the rows' least c. ``odds``, (width, steps), and ``scratch``, (3, width + 1), are working
-    space. Between steps ``no`` holds the paths' weights.
+    ``offsets``, (rows or 1, 2, steps), and ``uniforms``, (steps, width or 0), are the resampling's
+    random numbers, and ``least_levels`` are the rows' least c. ``odds``, (width, steps), and
+    ``scratch``, (3, width + 1), are working space. Between steps ``no`` holds the paths' weights.
     """
     width, n_steps = odds.shape
     for row in range(len(base_odds)):
@@ -97,7 +98,10 @@ def walk(
                 level = _resampling_level(no, yes, n_paths, level) if is_crowded else 0.0
                 level = level if level > least_levels[row] else least_levels[row]
                 if level > 0:
-                    _resample(no, yes, n_paths, level, offsets[row % len(offsets), q], scratch[2])
+                    offset = offsets[row % len(offsets), 0, q]
+                    shift = offsets[row % len(offsets), 1, q]
+                    _lay_out(no, yes, n_paths, level, offset, scratch[2])
+                    _resample(no, yes, n_paths, level, scratch[2], uniforms[q], shift)
 
             # 4. A path's first child stays in its place, and a second one takes a free place.
             free = 0
@@ -133,21 +137,21 @@ def walk(
 
 @fast_kernel
 def add_by_size(
-    rows: np.ndarray,
     sets: np.ndarray,
     sizes: np.ndarray,
     weights: np.ndarray,
     by_size: np.ndarray,
     by_size_and_label: np.ndarray,
 ) -> None:
-    """Add finished `Paths` to these rows of a `SizeTable`."""
-    for i in range(len(rows)):
+    """Add finished `Paths` to the arrays of a `SizeTable`."""
+    for row in range(len(sets)):
         for k in range(weights.shape[1]):
-            weight = weights[i, k]
-            by_size[rows[i], sizes[i, k]] += weight
-            totals = by_size_and_label[rows[i], sizes[i, k]]
-            for label in range(len(totals)):
-                totals[label] += weight * sets[i, k, label]
+            weight = weights[row, k]
+            if weight > 0:
+                by_size[row, sizes[row, k]] += weight
+                totals = by_size_and_label[row, sizes[row, k]]
+                for label in range(len(totals)):
+                    totals[label] += weight * sets[row, k, label]
 
 
 @helper
@@ -258,11 +262,10 @@ def _resampling_level(no: np.ndarray, yes: np.ndarray, n: int, guess: float) -> 
 
 
 @helper
-def _resample(
+def _lay_out(
     no: np.ndarray, yes: np.ndarray, n: int, level: float, offset: float, ends: np.ndarray
 ) -> None:
-    """Systematic sampling: lay the light children end to end, in units of the level, from
-    -offset. Those that cover a whole number are raised to the level, and the others dropped."""
+    """Lay the paths' light children end to end from -offset, in units of the level."""
     for k in range(n):
         ends[k + 1] = (_if_under(level, no[k]) + _if_under(level, yes[k])) / level
     end = -offset
@@ -270,11 +273,35 @@ def _resample(
     for k in range(n):
         end += ends[k + 1]
         ends[k + 1] = end
+
+
+@helper
+def _resample(
+    no: np.ndarray,
+    yes: np.ndarray,
+    n: int,
+    level: float,
+    ends: np.ndarray,
+    uniforms: np.ndarray,
+    shift: float,
+) -> None:
+    """A path keeps as many light children as they cover whole numbers: systematic sampling.
+
+    Say they weigh a and b levels. Where one is kept, it is the yes with probability
+    min(b, 1 - a) / min(a + b, 2 - a - b), so that in all the yes is kept with probability b.
+    Each path has its own uniform number for that, or paths of equal weight would answer alike.
+    Without ``uniforms``, the child that covers the whole number is kept.
+    """
     for k in range(n):
-        first = np.ceil(ends[k])
-        middle = np.ceil(ends[k] + _if_under(level, no[k]) / level)
-        last = np.ceil(ends[k + 1])
-        drawn_no = level if middle > first else 0.0
-        drawn_yes = level if last > middle else 0.0
-        no[k] = drawn_no if no[k] < level else no[k]
-        yes[k] = drawn_yes if (yes[k] < level) & (yes[k] > 0) else yes[k]
+        a = _if_under(level, no[k]) / level
+        b = _if_under(level, yes[k]) / level
+        n_kept = np.ceil(ends[k + 1]) - np.ceil(ends[k])
+        if len(uniforms):
+            uniform = uniforms[k] + shift - np.floor(uniforms[k] + shift)
+            prefers_yes = uniform * (a + b) < b if a + b < 1 else uniform * (2 - a - b) < 1 - a
+        else:
+            prefers_yes = np.ceil(ends[k] + a) == np.ceil(ends[k])
+        drawn_no = level if n_kept > prefers_yes else 0.0
+        drawn_yes = level if n_kept > 1 - prefers_yes else 0.0
+        no[k] = drawn_no if a > 0 else no[k]
+        yes[k] = drawn_yes if b > 0 else yes[k]

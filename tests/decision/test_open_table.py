@@ -1,5 +1,7 @@
 """A table that mixes seen sets with a chain, against the enumeration of its definition."""
 
+import tracemalloc
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,10 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from ilf import InputError
-from ilf.decision import FactoredDistribution, FactorTable
+from ilf.decision import FactoredDistribution, FactorTable, decoding
 from ilf.decision.chain import Chain
 from ilf.decision.open_table import OpenTable, mixed_table
 from ilf.decision.steps import Steps
+from ilf.decision.walk import walk
 from tests.decision.brute_force import loss_of
 
 N_ROWS = 5
@@ -151,3 +154,63 @@ def test_labels_of_several_values_go_in_and_out_in_their_own_spelling():
         p.decode("f1")
     with pytest.raises(InputError, match="known values are 'low'"):
         p.condition({"level": "top"})
+
+
+def latent_chain(n_labels, n_rows):
+    """Labels near even odds that each add a little to all later ones, so no set is likely."""
+    steps = Steps.of(np.full(n_labels, 2), np.arange(n_labels))
+    links = np.triu(np.tile(3 / (3 + np.arange(n_labels)), (n_labels, 1)), 1)
+    base = np.random.default_rng(0).normal(0, 0.5, (n_rows, n_labels)) - links.sum(axis=0) / 2
+    known = np.full((n_rows, n_labels), -1, np.int16)
+    return Chain(steps, base, links, np.zeros(n_labels), known)
+
+
+def test_paths_of_equal_weight_do_not_answer_alike():
+    chain = latent_chain(60, n_rows=3)
+    p = FactoredDistribution([mixed_table(None, chain, np.ones(3))])
+    rng = np.random.default_rng(1)
+    drawn = np.zeros((3, 4000, 60))
+    for q in range(60):
+        drawn[..., q] = rng.random((3, 4000)) < expit(
+            chain.base[:, [q]] + drawn @ chain.links[:, q]
+        )
+    assert_allclose(p.marginals(), drawn.mean(axis=1), atol=2 / 32)
+    at_most = (drawn.sum(axis=2)[..., None] <= np.arange(61)).mean(axis=1)
+    assert_allclose(p.count_distribution().cumsum(axis=1), at_most, atol=3 / 32)
+    decision = p.decide("f1")
+    for sets, prediction, expected in zip(
+        drawn, decision.prediction, decision.expected_loss, strict=True
+    ):
+        assert loss_of(sets, prediction, "f1").mean() == pytest.approx(expected, abs=0.02)
+
+
+def test_a_row_with_few_likely_sets_walks_few_paths_to_the_same_marginals():
+    chain = latent_chain(14, n_rows=4)
+    chain = replace(chain, base=chain.base - 3)
+    exact = chain.listed()._marginals()
+    [(_, paths)] = chain.walks(chain.n_paths())
+    assert np.count_nonzero(paths.weights, axis=1).max() < 128
+    assert_allclose(chain.marginals(), exact, atol=1e-3)
+
+
+def test_the_interpreted_walk_gives_what_the_compiled_one_does(monkeypatch):
+    p = FactoredDistribution([made_up(SAMPLED)[0].tables[0]._take([0])])
+    compiled = p.marginals(), p.top_k(3)[1]
+    monkeypatch.setattr(walk, "for_job", lambda n_passes: walk.function)
+    assert_allclose(p.marginals(), compiled[0])
+    assert_allclose(p.top_k(3)[1], compiled[1])
+
+
+def test_decoding_takes_no_more_memory_for_more_rows(monkeypatch):
+    monkeypatch.setattr(decoding, "_ROWS_AT_ONCE", 40)
+    peaks = []
+    for n_rows in 1, 40, 400:
+        p = FactoredDistribution([mixed_table(None, latent_chain(20, n_rows), np.ones(n_rows))])
+        tracemalloc.start()
+        sets = p.decode("f1")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.2 * peaks[1]
+    assert_array_equal(
+        sets[-3:], FactoredDistribution([p.tables[0]._take(np.s_[-3:])]).decode("f1")
+    )

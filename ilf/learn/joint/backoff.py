@@ -41,8 +41,6 @@ _FEW_ROWS = 500
 _MOST_SURPRISES = 1.5
 #: The ridge on the mixture weight's intercept and two slopes.
 _MIXTURE_PRECISION = np.array([1.0, 30.0, 30.0])
-#: Lighter paths are sampled. Up to this, the expected F1 of a prediction stays within 0.0001.
-_LEAST_WEIGHT = 1e-3
 
 # Saved models rely on these.
 #: The chain's agreement is its probability of so many of the stack's likeliest sets.
@@ -71,14 +69,14 @@ class BackoffChain:
     coefficients : turn the marginals into a chain.
     mixture : the coefficients of `_mixture_inputs`.
     floors : no marginal is nearer to 0 or 1, as a rare label may yet come for a new reason.
-    least_weight : that of the `Chain`. Files of format 2 have none.
+    is_of_format_2 : as for a `Chain`. Such files lack the argument, hence its default.
     """
 
     calibration: np.ndarray
     coefficients: ChainCoefficients
     mixture: np.ndarray
     floors: np.ndarray | float = 0.0
-    least_weight: float = 0.0
+    is_of_format_2: bool = True
 
     @classmethod
     def fit(
@@ -94,7 +92,7 @@ class BackoffChain:
         penalty, validated = _tune_chain(sample, marginals, by_rate)
         coefficients = ChainFitter(sample, marginals, by_rate=by_rate).fit(penalty)
         mixture = _fit_mixture(validated, sets, probabilities, sample) if len(sets) else np.zeros(3)
-        return cls(calibration, coefficients, mixture, floors, _LEAST_WEIGHT)
+        return cls(calibration, coefficients, mixture, floors, is_of_format_2=False)
 
     @classmethod
     def of_frequencies(cls, sample: Sample, mixture_weight: float) -> Self:
@@ -106,6 +104,7 @@ class BackoffChain:
             calibration=logit(normalised(rates[None], sample.n_values)).T,
             coefficients=ChainCoefficients.independent(sample.n_values),
             mixture=np.array([logit(mixture_weight), 0, 0]),
+            is_of_format_2=False,
         )
 
     def marginals(self, scores: np.ndarray) -> np.ndarray:
@@ -115,7 +114,7 @@ class BackoffChain:
     def table(self, scores: np.ndarray, seen: FactorTable | None) -> FactorTable:
         """The mixture, or the chain alone if there is no stack."""
         chain = self.coefficients.chain(self.marginals(scores))
-        chain = replace(chain, least_weight=self.least_weight)
+        chain = replace(chain, is_of_format_2=self.is_of_format_2)
         if seen is None:
             return mixed_table(None, chain, np.ones(len(chain.base)))
         log_odds = _mixture_inputs(chain, seen) @ self.mixture

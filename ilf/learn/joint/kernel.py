@@ -16,7 +16,7 @@ networks and backpropagation-free machine learning models", Science 383.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Self, TypeVar
 
@@ -80,13 +80,19 @@ class KernelModel:
         if self.normal_scores is not None:
             X = self.normal_scores.apply(X)
         distances = self.metric.distances(self.metric.apply(X), self.landmarks)
-        by_column = self.duals.T @ _kernel(distances, self.width).T
+        duals = self._double_duals if distances.dtype == np.float64 else self.duals
+        by_column = duals.T @ _kernel(distances, self.width).T
         by_column += self.means[:, None]
         return by_column.T
 
+    @cached_property
+    def _double_duals(self) -> np.ndarray:
+        return self.duals.astype(np.float64)
+
     def scores(self, X: Matrix, members: sparse.csr_array) -> Scores:
         """4p - 2 is the tangent of the log-odds at 1/2. Saved weights rely on these constants."""
-        labels, sets = np.hsplit(self.predict(X), [members.shape[1]])
+        predicted = self.predict(X).astype(np.float32, copy=False)
+        labels, sets = np.hsplit(predicted, [members.shape[1]])
         log_sets = sets.T.clip(0, np.inf)
         log_sets += 0.02
         np.log(log_sets, out=log_sets)

@@ -71,6 +71,7 @@ def euclidean_distances(A: Matrix, B: Matrix) -> np.ndarray:
         step = max(16, _CHUNK_CELLS // A.shape[1])
         parts = [times(B, as_dense(A[k : k + step]).T).T for k in range(0, A.shape[0], step)]
         squares = -2 * np.ascontiguousarray(np.vstack(parts))
-    squares += squared_lengths(A)[:, None]
+    # Saved models rely on this rounding, which shows where a row is near a landmark.
+    squares += squared_lengths(A).astype(np.float32)[:, None]
     squares += squared_lengths(B)
     return np.sqrt(squares.clip(0, np.inf, out=squares), out=squares)

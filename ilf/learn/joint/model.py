@@ -23,8 +23,8 @@ from ilf.learn.joint.stacking import set_terms, stacked
 _MARGINAL_FLOOR = 1e-5
 #: The score of a set that has no count, which rules it out.
 _BARRED = -1e4
-#: A bound on memory.
-_CHUNK_CELLS = 2**21
+#: For speed only: the sets times rows that stay in the cache.
+_CHUNK_CELLS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +117,8 @@ class StackOutput(NamedTuple):
     @classmethod
     def joined(cls, parts: list["StackOutput"]) -> "StackOutput":
         """The parts' rows, one after another."""
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             np.vstack([part.probabilities for part in parts]),
             np.concatenate([part.label_scores for part in parts], axis=1),

@@ -9,7 +9,7 @@ from ilf.data.design import as_dense
 from ilf.data.features import Matrix
 from ilf.data.label_sets import find_sets
 from ilf.decision import FactorTable
-from ilf.decision.chain import all_sets
+from ilf.decision.steps import all_sets
 from ilf.learn.base import Model
 
 
