@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilf._numerics.series import exp_of_minus, log_of
 from ilf._utils.jit import fast_kernel, helper
 
 _MOST_STEPS = 40
@@ -24,7 +25,7 @@ _ROUNDING = 1e-3
 #: Nor must rounding make the Hessian indefinite, so its diagonal is raised by this share.
 _STRETCH = 1e-5
 #: So many rows stay in the cache, and can be summed in single precision.
-_ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 2048
 
 
 class LogisticFit(NamedTuple):
@@ -168,19 +169,13 @@ def _loss(
     """Σ w log-loss. Fills in each row's w (p - y) and w p (1 - p)."""
     zero = np.float32(0)
     one = np.float32(1)
-    farthest = np.float32(30)
     loss = 0.0
-    # exp and log go one number at a time, so they have their own loop and the rest is vectorised.
-    for row in range(len(logits)):
-        size = math.fabs(logits[row])
-        tail = math.exp(-(size if size < farthest else farthest))
-        loss += weights[row] * math.log(one + tail)
-        variances[row] = tail
     for row in range(len(logits)):
         logit = logits[row]
-        tail = variances[row]
+        tail = exp_of_minus(math.fabs(logit))
         likelier = one / (one + tail)
-        loss += weights[row] * ((logit if logit > zero else zero) - labels[row] * logit)
+        own_loss = log_of(one + tail) + (logit if logit > zero else zero) - labels[row] * logit
+        loss += weights[row] * own_loss
         errors[row] = weights[row] * ((one if logit > zero else tail) * likelier - labels[row])
         variances[row] = weights[row] * tail * likelier * likelier
     return loss
@@ -199,10 +194,8 @@ def _derivatives(
         gradient[a] = 0
         for b in range(a + 1):
             hessian[a, b] = 0
-    for start in range(0, len(errors), _ROWS_AT_ONCE):
-        stop = start + _ROWS_AT_ONCE if start + _ROWS_AT_ONCE < len(errors) else len(errors)
-        # Unsigned rows spare the check for negative indices, which would stop vectorising.
-        block = range(np.uint64(start), np.uint64(stop))
+    for start in range(0, len(errors), ROWS_AT_ONCE):
+        block = block_of_rows(start, len(errors))
         for a in range(len(columns)):
             total = np.float32(0)
             for row in block:
@@ -227,6 +220,13 @@ def _derivatives(
     for a in range(len(columns)):
         for b in range(a):
             hessian[b, a] = hessian[a, b]
+
+
+@helper
+def block_of_rows(start: int, n_rows: int) -> range:
+    """They are unsigned, since the check for a negative index would stop a loop's vectorising."""
+    stop = start + ROWS_AT_ONCE
+    return range(np.uint64(start), np.uint64(stop if stop < n_rows else n_rows))
 
 
 @helper

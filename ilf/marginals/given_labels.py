@@ -6,7 +6,8 @@ For one dichotomy y with the held-out probability p = P(y | x), and others y_k w
 
 So the features enter through the label models, and nothing is learned from them again. c_k is the
 log odds ratio of y and y_k given all else in the model. A ridge penalty holds b and the d_k near 0,
-and leaves a and the c_k almost free, yet finite where one label decides another.
+and leaves a and the c_k almost free, yet finite where one label decides another. A term may
+lack its d_k, which is then 0.
 """
 
 import copy
@@ -30,22 +31,36 @@ _FIRST_ADDED = 8
 _GROWTH = 3
 #: Keeps the logit of a probability finite in single precision.
 _EDGE = 1e-7
+#: The ridge on a and b, and on each c_k and d_k.
+_PRECISIONS = np.array([PRECISION, HELD_PRECISION])
 
 
 class Regressors(NamedTuple):
-    """What a model can be given: residuals y_k - p_k and probabilities p_k, each (terms, rows)."""
+    """What a model can be given: residuals y_k - p_k and probabilities p_k, each (terms, rows).
+
+    ``has_d`` says which terms have a d_k. By default all do.
+    """
 
     residuals: np.ndarray
     p: np.ndarray
+    has_d: np.ndarray | None = None
 
     @classmethod
     def joined(cls, parts: Sequence["Regressors"]) -> Self:
         """The terms of several, one after the other."""
-        residuals = np.vstack([part.residuals for part in parts])
-        return cls(residuals, np.vstack([part.p for part in parts]))
+        return cls(
+            residuals=np.vstack([part.residuals for part in parts]),
+            p=np.vstack([part.p for part in parts]),
+            has_d=np.concatenate([part.have_d(range(len(part.p))) for part in parts]),
+        )
 
     def take(self, terms: Sequence[int] | np.ndarray) -> "Regressors":
-        return Regressors(self.residuals.take(terms, axis=0), self.p.take(terms, axis=0))
+        residuals = self.residuals.take(terms, axis=0)
+        return Regressors(residuals, self.p.take(terms, axis=0), self.have_d(terms))
+
+    def have_d(self, terms: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Which of some terms have a d_k."""
+        return np.ones(len(terms), dtype=bool) if self.has_d is None else self.has_d.take(terms)
 
 
 class GivenLabels:
@@ -57,6 +72,8 @@ class GivenLabels:
     terms : the regressors in the model, by number.
     columns : the model matrix, (coefficients, rows).
     coefficients : a and b, then c_k and d_k for each term.
+    positions : where each term's c_k stands among them.
+    precision : the ridge on each.
     covariance : the inverse of the penalised information, in the same order.
     logits : each row's fitted logit.
     """
@@ -76,52 +93,51 @@ class GivenLabels:
         self.columns = np.ones((2, len(self.y)), dtype=np.float32)
         self.columns[1] = self.offset - self._mean_offset
         self.coefficients = np.zeros(2)
+        self.positions = np.arange(0)
+        self.precision = _PRECISIONS
         self.covariance = np.zeros((2, 2))
         self.logits = self.offset
 
     @property
-    def positions(self) -> np.ndarray:
-        """Where each term's c_k stands among the coefficients."""
-        return 2 + 2 * np.arange(len(self.terms))
-
-    @property
     def log_odds_ratios(self) -> np.ndarray:
         """Each term's c_k."""
-        return self.coefficients[2::2]
+        return self.coefficients[self.positions]
 
     @property
     def variances(self) -> np.ndarray:
         """The variance of each term's c_k, if a weight w stood for w independent rows."""
-        return self.covariance.diagonal()[2::2]
+        return self.covariance.diagonal()[self.positions]
 
     @property
-    def precision(self) -> np.ndarray:
-        """The ridge on each coefficient."""
-        return _precision(len(self.terms))
+    def pairs(self) -> np.ndarray:
+        """The coefficients as (1 + terms, 2): a and b, and then each term's c_k and d_k."""
+        pairs = np.zeros((1 + len(self.terms), 2))
+        pairs[self._is_free()] = self.coefficients
+        return pairs
 
     def add(self, terms: Sequence[int], start: np.ndarray | None = None) -> Self:
-        """Take in more regressors, and fit from ``start``, or from the last fit."""
-        if start is None:
-            start = np.concatenate([self.coefficients, np.zeros(2 * len(terms))])
+        """Take in more regressors, and fit from the `pairs` in ``start``, or from the last fit."""
         self._extend(terms, start)
         return self.fit()
 
-    def given(self, regressors: Regressors, terms: Sequence[int], coefficients: np.ndarray) -> Self:
-        """A model of the same rows with other regressors. It is not fitted, as `select` allows."""
+    def given(self, regressors: Regressors, terms: Sequence[int], pairs: np.ndarray) -> Self:
+        """From a model without terms, one with these. It is not fitted, as `select` allows."""
         other = copy.copy(self)
         other.regressors = regressors
-        other.terms = []
-        other.columns = self.columns[:2]
-        other._extend(terms, coefficients)
-        other.logits = other.offset + coefficients.astype(np.float32) @ other.columns
+        if terms:
+            other._extend(terms, pairs)
+            other.logits = other.offset + other.coefficients.astype(np.float32) @ other.columns
         return other
 
     def without_last(self) -> Self:
         """Drop the last term, and fit from where the covariance says that the others then go."""
-        slopes = np.linalg.solve(self.covariance[-2:, -2:], self.coefficients[-2:])
-        self.coefficients = self.coefficients[:-2] - self.covariance[:-2, -2:] @ slopes
+        k = self.positions[-1]
+        slopes = np.linalg.solve(self.covariance[k:, k:], self.coefficients[k:])
+        self.coefficients = self.coefficients[:k] - self.covariance[:k, k:] @ slopes
         self.terms = self.terms[:-1]
-        self.columns = self.columns[:-2]
+        self.positions = self.positions[:-1]
+        self.columns = self.columns[:k]
+        self.precision = self.precision[:k]
         return self.fit()
 
     def fit(self) -> Self:
@@ -144,10 +160,10 @@ class GivenLabels:
 
     def loss_on(self, other: "GivenLabels") -> float:
         """The log loss on another model's rows."""
-        coefficients = self.coefficients.astype(np.float32)
+        pairs = self.pairs.astype(np.float32)
         given = other.regressors.take(self.terms)
-        of_terms = coefficients[2::2] @ given.residuals + coefficients[3::2] @ given.p
-        of_own = coefficients[0] + coefficients[1] * (other.offset - self._mean_offset)
+        of_terms = pairs[1:, 0] @ given.residuals + pairs[1:, 1] @ given.p
+        of_own = pairs[0, 0] + pairs[0, 1] * (other.offset - self._mean_offset)
         logits = other.offset + of_own + of_terms[other.rows]
         return float(log_losses(logits, other.y) @ other.weights.astype(np.float64))
 
@@ -164,49 +180,62 @@ class GivenLabels:
                 return len(self.terms) > n_before
 
     def _best_of(self, candidates: list[int], entry_gain: float, most: int) -> list[int]:
-        columns = np.empty((len(self.columns) + len(candidates), len(self.y)), dtype=np.float32)
-        columns[: len(self.columns)] = self.columns
-        self._copy(self.regressors.residuals, candidates, columns, len(self.columns), 1)
-        own_precision = self.precision
-        precision = np.concatenate([own_precision, np.full(len(candidates), _CANDIDATE_PRECISION)])
+        columns = self._with_room(len(candidates))
+        places = np.arange(len(self.columns), len(columns))
+        self._copy(self.regressors.residuals, np.array(candidates), columns, places)
+        precision = np.concatenate([self.precision, np.full(len(candidates), _CANDIDATE_PRECISION)])
         system = score_system(columns, self.y, sigmoid(self.logits), self.weights, precision)
-        system.scores[: len(self.coefficients)] -= own_precision * self.coefficients
+        system.scores[: len(self.coefficients)] -= self.precision * self.coefficients
         best = select_forward(system, np.full(len(candidates), entry_gain), most)
         return [candidates[k] for k in best]
 
-    def _extend(self, terms: Sequence[int], coefficients: np.ndarray) -> None:
-        n_before = len(self.columns)
-        columns = np.empty((n_before + 2 * len(terms), len(self.y)), dtype=np.float32)
-        columns[:n_before] = self.columns
-        self._copy(self.regressors.residuals, terms, columns, n_before, 2)
-        self._copy(self.regressors.p, terms, columns, n_before + 1, 2)
-        self.columns = columns
+    def _is_free(self) -> np.ndarray:
+        """Which of the `pairs` are coefficients."""
+        is_free = np.ones((1 + len(self.terms), 2), dtype=bool)
+        is_free[1:, 1] = self.regressors.have_d(self.terms)
+        return is_free
+
+    def _extend(self, terms: Sequence[int], pairs: np.ndarray | None) -> None:
+        new = np.array(terms, dtype=np.intp)
+        has_d = self.regressors.have_d(new)
+        n_new = len(new) + np.count_nonzero(has_d)
+        places = len(self.columns) + (1 + has_d).cumsum() - 1 - has_d
+        self.columns = self._with_room(n_new)
+        self._copy(self.regressors.residuals, new, self.columns, places)
+        self._copy(self.regressors.p, new[has_d], self.columns, places[has_d] + 1)
         self.terms = [*self.terms, *terms]
-        self.coefficients = coefficients
+        self.positions = np.concatenate([self.positions, places])
+        is_free = self._is_free()
+        self.precision = _PRECISIONS[is_free.nonzero()[1]]
+        if pairs is None:
+            self.coefficients = np.concatenate([self.coefficients, np.zeros(n_new)])
+        else:
+            self.coefficients = pairs[is_free]
+
+    def _with_room(self, n_more: int) -> np.ndarray:
+        """A copy of the columns, and then some that are yet to be filled."""
+        columns = np.empty((len(self.columns) + n_more, len(self.y)), dtype=np.float32)
+        columns[: len(self.columns)] = self.columns
+        return columns
 
     def _copy(
-        self, values: np.ndarray, terms: Sequence[int], columns: np.ndarray, start: int, step: int
+        self, values: np.ndarray, terms: np.ndarray, columns: np.ndarray, places: np.ndarray
     ) -> None:
-        """Fill ``columns[start::step]`` with some terms' values in the model's rows."""
+        """Fill some of the columns with some terms' values in the model's rows."""
         if isinstance(self.rows, slice):
-            columns[start::step] = values.take(terms, axis=0)
+            columns[places] = values.take(terms, axis=0)
         else:
-            _gather(values, np.array(terms, dtype=np.intp), self.rows, columns, start, step)
+            _gather(values, terms, self.rows, columns, places)
 
 
 @kernel
 def _gather(
-    values: np.ndarray,
-    terms: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    start: int,
-    step: int,
+    values: np.ndarray, terms: np.ndarray, rows: np.ndarray, columns: np.ndarray, places: np.ndarray
 ) -> None:
-    """NumPy would copy all the terms' rows first, and takes three times as long."""
+    """NumPy would copy all of the terms' rows first."""
     for k in range(len(terms)):
         source = values[terms[k]]
-        column = columns[start + step * k]
+        column = columns[places[k]]
         for i in range(len(rows)):
             column[i] = source[np.uint64(rows[i])]
 
@@ -221,11 +250,8 @@ def fit_each_given_one(
     columns[:, 1] = offset - _mean(offset, weights)[:, None]
     columns[:, 2] = given.residuals
     columns[:, 3] = given.p
-    return fit_logistic(columns, y, _precision(1), offset, np.outer(start, [0, 0, 1, 0]), weights)
-
-
-def _precision(n_terms: int) -> np.ndarray:
-    return np.array([PRECISION, HELD_PRECISION] * (n_terms + 1))
+    precision = np.tile(_PRECISIONS, 2)
+    return fit_logistic(columns, y, precision, offset, np.outer(start, [0, 0, 1, 0]), weights)
 
 
 def _logit(p: np.ndarray) -> np.ndarray:

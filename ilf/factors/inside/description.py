@@ -235,7 +235,7 @@ class Description:
             if changes_sign or not (self.edges[a] & self.edges[b]).any():
                 linked.union(a, b)
                 link = self._as_link(a, b, "test")
-                found.append(link if changes_sign else self._with_size(link, position))
+                found.append(link if changes_sign else self._with_size(link, int(position)))
         return found
 
     def _with_size(self, link: Link, position: int) -> Link:

@@ -68,7 +68,7 @@ def with_losses(trees: list[Tree], data: LabelResiduals, seed: int, workers: Wor
     halves = []
     for fold in folds:
         half = data.take(fold.validation)
-        own = Regressors._make(values.take(fold.validation, axis=1) for values in components)
+        own = Regressors(components.residuals[:, fold.validation], components.p[:, fold.validation])
         halves.append(_Half(half, Regressors.joined([half.regressors, own])))
     chains = [data.dichotomies.of_labels(tree.order) for tree in trees]
     swaps = [len(chain) * data.n_rows <= _MOST_TO_SWAP for chain in chains]
@@ -112,7 +112,8 @@ def _sides_of(trees: list[Tree], data: LabelResiduals) -> tuple[list[_Sides], Re
             sides.append(_Sides(candidates, chain[left.stop : first[split.stop]]))
         if loadings:
             taken = data.regressors.take(chain)
-            components.append(Regressors._make(np.array(loadings) @ values for values in taken))
+            matrix = np.array(loadings)
+            components.append(Regressors(matrix @ taken.residuals, matrix @ taken.p))
     return sides, Regressors.joined(components)
 
 

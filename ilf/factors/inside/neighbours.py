@@ -31,10 +31,10 @@ class Selected(NamedTuple):
     own: np.ndarray
     of_terms: dict[int, np.ndarray]
 
-    def coefficients(self, terms: list[int]) -> np.ndarray:
+    def pairs(self, terms: list[int]) -> np.ndarray:
         """Those of a model with these terms, with 0 for any that was not chosen."""
         absent = np.zeros(2)
-        return np.concatenate([self.own, *(self.of_terms.get(term, absent) for term in terms)])
+        return np.array([self.own, *(self.of_terms.get(term, absent) for term in terms)])
 
 
 class Rest(NamedTuple):
@@ -65,11 +65,13 @@ class Rest(NamedTuple):
         left_out = [*terms, *range(first[label], first[label + 1])]
         taken = self.data.regressors.take(left_out)
         loadings = self.loadings[left_out]
+        # The rest takes the place of the label's first dichotomy.
         taken.residuals[len(terms)] = self.whole.residuals - loadings @ taken.residuals
         p = self.whole.p - loadings @ taken.p
         # Centred, so that a model's intercept holds as the rest changes.
         taken.p[len(terms)] = p - p.mean()
-        return Regressors(taken.residuals[: len(terms) + 1], taken.p[: len(terms) + 1])
+        kept = slice(len(terms) + 1)
+        return Regressors(taken.residuals[kept], taken.p[kept], taken.have_d(range(kept.stop)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +125,7 @@ class Neighbourhoods:
         terms = [*range(len(given)), *range(len(given) + 1, len(regressors.p)), len(given)]
         named = [*given, *[_FINER] * len(finer), _REST]
         models = [
-            self.data.model_of(k, regressors).add(terms, self.selected[k].coefficients(named))
-            for k in own
+            self.data.model_of(k, regressors).add(terms, self.selected[k].pairs(named)) for k in own
         ]
         wald = max(model.log_odds_ratios[-1] ** 2 / model.variances[-1] for model in models)
         if wald < self.entry_gain * self.data.kish_effect:
@@ -135,7 +136,7 @@ class Neighbourhoods:
         if (is_kept == self.data.sample.observed[:, label]).all():
             return models
         return [
-            self.data.model_of(dichotomy, regressors, is_kept).add(model.terms, model.coefficients)
+            self.data.model_of(dichotomy, regressors, is_kept).add(model.terms, model.pairs)
             for dichotomy, model in zip(own, models, strict=True)
         ]
 
@@ -195,11 +196,11 @@ def _select(
             model = without_terms[k].given(
                 rest.after(offered[:-1], owner[piece[k]]),
                 terms=[offered.index(term) for term in present],
-                coefficients=selected[k].coefficients(present),
+                pairs=selected[k].pairs(present),
             )
             if not model.select(np.arange(len(offered)), entry_gain):
                 continue
-            pairs = model.coefficients.reshape(-1, 2)
+            pairs = model.pairs
             terms = [offered[term] for term in model.terms]
             selected[k] = Selected(pairs[0], dict(zip(terms, pairs[1:], strict=True)))
             screen.update(k, model)

@@ -105,9 +105,12 @@ class LabelResiduals:
     def n_rows(self) -> int:
         return self.sample.n_rows
 
-    @property
+    @cached_property
     def regressors(self) -> Regressors:
-        return Regressors(self.residuals, self.p)
+        """Of an ordered label's dichotomies only the first has a d_k: all their p move together."""
+        has_d = ~self.sample.ordered[self.dichotomies.owner]
+        has_d[self.dichotomies.first[:-1]] = True
+        return Regressors(self.residuals, self.p, has_d)
 
     @cached_property
     def weights(self) -> np.ndarray:

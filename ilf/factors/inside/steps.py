@@ -21,6 +21,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ilf._numerics.descent import damped_newton
+from ilf._numerics.newton import ROWS_AT_ONCE, block_of_rows
+from ilf._numerics.series import exp_of_minus, log_of
+from ilf._utils.jit import fast_kernel, helper
 from ilf.factors.inside.odds import Ratios, RowScores
 from ilf.factors.inside.residuals import LabelResiduals
 from ilf.independence.residual.residuals import weighted_products
@@ -63,21 +66,28 @@ class Step(NamedTuple):
             )
 
 
-class _Fit(NamedTuple):
-    """A model near its best fit.
+class _Point(NamedTuple):
+    """A model at some coefficients, without its penalty.
 
     Attributes
     ----------
     chances : (values, rows), P(a = u).
     means, variances : (rows,), those of a.
-    information : penalised.
-    move : Newton's step from here, to subtract.
+    expected, information : the mean and the covariance of what the likelihood is linear in.
     """
 
     chances: np.ndarray
     means: np.ndarray
     variances: np.ndarray
+    expected: np.ndarray
     information: np.ndarray
+
+
+class _Fit(NamedTuple):
+    """A point near the best, its penalised covariance, and Newton's step from it, to subtract."""
+
+    point: _Point
+    covariance: np.ndarray
     move: np.ndarray
 
 
@@ -211,7 +221,6 @@ class StepModel:
         start = self._start(label.as_term.residuals[0, self._rows], len(regressors.p))
         coefficients, self._fit = damped_newton(self._loss, self._move, start, _MOST_STEPS)
         self._coefficients = coefficients - self._fit.move
-        self._covariance = np.linalg.inv(self._fit.information)
 
     def row_scores(self, terms: np.ndarray) -> RowScores[Step]:
         """Some regressors' `Step`, and each row's efficient score for each.
@@ -220,10 +229,10 @@ class StepModel:
         the covariance.
         """
         data = self._data
-        fit = self._fit
+        fit = self._fit.point
         k = len(self._values)
-        variance = self._covariance.diagonal()[k + terms]
-        directions = (self._covariance[k + terms] / variance[:, None]).astype(np.float32)
+        variance = self._fit.covariance.diagonal()[k + terms]
+        directions = (self._fit.covariance[k + terms] / variance[:, None]).astype(np.float32)
         g = directions[:, :k]
         eta = directions[:, k:] @ self._columns
         mean_g = g @ fit.chances
@@ -262,49 +271,129 @@ class StepModel:
         start = np.concatenate([g - g.mean(), of_eta])
         return start if np.abs(of_eta).max() < _LONGEST_MOVE else np.zeros_like(start)
 
-    def _loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        """The penalised loss, up to a constant, and each row's P(a = u)."""
-        k = len(self._values)
+    def _loss(self, coefficients: np.ndarray) -> tuple[float, _Point]:
+        """The penalised loss, up to a constant."""
+        by_row = np.empty((3, len(self._weights)), dtype=np.float32)
+        point = _Point(
+            chances=np.empty_like(self._p),
+            means=by_row[0],
+            variances=by_row[1],
+            expected=np.empty(len(coefficients)),
+            information=np.empty((len(coefficients), len(coefficients))),
+        )
         single = coefficients.astype(np.float32)
-        chances = self._values[:, None] * (single[k:] @ self._columns)
-        chances += single[:k, None]
-        highest = chances.max(axis=0)
-        chances -= highest
-        np.exp(chances, out=chances)
-        chances *= self._p
-        sums = chances.sum(axis=0) + np.float32(1e-30)
-        chances /= sums
-        loss = ((np.log(sums) + highest) * self._weights).sum(dtype=np.float64)
-        penalty = self._precision @ coefficients**2 / 2
-        return float(loss - self._totals @ coefficients + penalty), chances
-
-    def _move(self, coefficients: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, bool, _Fit]:
-        """The Newton step to subtract, and whether the fit is good enough."""
         k = len(self._values)
-        means = self._values @ chances
-        spread = self._values[:, None] - means
-        spread *= chances
-        variances = self._values @ spread
-        weighted_columns = self._columns * self._weights
-        expected_counts = chances @ self._weights
-        expected = np.concatenate([expected_counts, weighted_columns @ means])
-        gradient = expected - self._totals + self._precision * coefficients
-        information = np.empty((len(gradient), len(gradient)))
-        information[:k, :k] = np.diag(expected_counts) - _products(chances * self._weights, chances)
-        information[:k, k:] = _products(spread, weighted_columns)
-        information[k:, :k] = information[:k, k:].T
-        information[k:, k:] = _products(self._columns * variances, weighted_columns)
+        eta = single[k:] @ self._columns
+        loss = _tilt(self._p, single[:k], eta, self._weights, point.chances, by_row)
+        _moments(
+            point.chances, self._columns, self._weights, by_row, point.expected, point.information
+        )
+        penalty = self._precision @ coefficients**2 / 2
+        return float(loss - self._totals @ coefficients + penalty), point
+
+    def _move(self, coefficients: np.ndarray, point: _Point) -> tuple[np.ndarray, bool, _Fit]:
+        """The Newton step to subtract, and whether the fit is good enough."""
+        gradient = point.expected - self._totals + self._precision * coefficients
         # Rounding in single precision must not make it indefinite.
-        information += np.diag(self._precision + 1e-5 * information.diagonal())
-        move = np.linalg.solve(information, gradient)
+        ridge = self._precision + 1e-5 * point.information.diagonal()
+        covariance = np.linalg.inv(point.information + np.diag(ridge))
+        move = covariance @ gradient
         is_done = move @ gradient / 2 < self._least_gain
         move *= _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
-        return move, is_done, _Fit(chances, means, variances, information, move)
+        return move, is_done, _Fit(point, covariance, move)
 
 
-def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """a b'. For a few long rows, BLAS's dot products are faster than its matrix product."""
-    return np.asarray(np.vecdot(a[:, None], b))
+@fast_kernel
+def _tilt(
+    p: np.ndarray,
+    g: np.ndarray,
+    eta: np.ndarray,
+    weights: np.ndarray,
+    chances: np.ndarray,
+    by_row: np.ndarray,
+) -> float:
+    """Σ w log Σ_u p_u exp(g_u + u η). Fills in the chances, which are those terms' shares."""
+    highest = by_row[0]
+    sums = by_row[1]
+    for row in range(len(eta)):
+        highest[row] = g[0]
+        sums[row] = 1e-30
+    for u in range(len(p)):
+        for row in range(len(eta)):
+            exponent = g[u] + np.float32(u) * eta[row]
+            highest[row] = exponent if exponent > highest[row] else highest[row]
+    for u in range(len(p)):
+        for row in range(len(eta)):
+            exponent = g[u] + np.float32(u) * eta[row]
+            chances[u, row] = p[u, row] * exp_of_minus(highest[row] - exponent)
+            sums[row] += chances[u, row]
+    for u in range(len(p)):
+        for row in range(len(eta)):
+            chances[u, row] /= sums[row]
+    loss = 0.0
+    for row in range(len(eta)):
+        loss += weights[row] * (log_of(sums[row]) + highest[row])
+    return loss
+
+
+@fast_kernel
+def _moments(
+    chances: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    by_row: np.ndarray,
+    expected: np.ndarray,
+    information: np.ndarray,
+) -> None:
+    """The sums over rows of the mean and covariance of each [a = u], and then of each a · column.
+
+    The first two of ``by_row`` are filled with a's means and variances.
+    """
+    k = len(chances)
+    means = by_row[0]
+    variances = by_row[1]
+    weighted = by_row[2]
+    for row in range(len(weights)):
+        means[row] = 0
+        variances[row] = 0
+    for u in range(k):
+        for row in range(len(weights)):
+            means[row] += np.float32(u) * chances[u, row]
+    for u in range(k):
+        for row in range(len(weights)):
+            distance = np.float32(u) - means[row]
+            variances[row] += chances[u, row] * distance * distance
+            weighted[row] = chances[u, row] * distance
+        for j in range(len(columns)):
+            information[u, k + j] = information[k + j, u] = _sum(weights, weighted, columns[j])
+        for v in range(u):
+            information[u, v] = information[v, u] = -_sum(weights, chances[u], chances[v])
+    for u in range(k):
+        # The indicators add up to 1, so their covariances with one of them add up to 0.
+        information[u, u] = 0
+        for v in range(k):
+            if v != u:
+                information[u, u] -= information[u, v]
+        expected[u] = information[u, u] + _sum(weights, chances[u], chances[u])
+    for j in range(len(columns)):
+        expected[k + j] = _sum(weights, means, columns[j])
+        for row in range(len(weights)):
+            weighted[row] = variances[row] * columns[j, row]
+        for i in range(j + 1):
+            covariance = _sum(weights, weighted, columns[i])
+            information[k + i, k + j] = information[k + j, k + i] = covariance
+
+
+@helper
+def _sum(weights: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:
+    """Σ w a b."""
+    total = 0.0
+    for start in range(0, len(weights), ROWS_AT_ONCE):
+        part = np.float32(0)
+        for row in block_of_rows(start, len(weights)):
+            part += weights[row] * a[row] * b[row]
+        total += part
+    return total
 
 
 def is_per_step(
