@@ -174,9 +174,37 @@ def waves(rng: Rng) -> Case:
     return Case(X, shared_by_all(effect, rng))
 
 
+def risk_score(rng: Rng) -> Case:
+    """A clinic's score: points for each of twelve skewed, correlated measurements past a limit."""
+    frailty = rng.normal(size=(N_ROWS, 1))
+    X = np.exp(0.25 * frailty + 0.4 * rng.normal(size=(N_ROWS, 18)))
+    is_high = X[:, :12] > np.quantile(X[:, :12], 0.7, axis=0)
+    return Case(X, shared_by_all(is_high @ rng.integers(1, 4, 12), rng) - 1)
+
+
+def niches(rng: Rng) -> Case:
+    """Species at sites. Each has a bell-shaped niche on two gradients that 12 readings measure."""
+    gradients = rng.uniform(-2, 2, size=(N_ROWS, 2))
+    X = gradients @ np.linalg.qr(rng.normal(size=(12, 2))).Q.T + 0.1 * rng.normal(size=(N_ROWS, 12))
+    seen = X @ np.linalg.svd(X, full_matrices=False).Vh[:2].T
+    optima = 0.7 * rng.normal(size=(N_LABELS, 2))
+    return Case(X, 2 - 1.2 * ((seen[:, None] - optima) ** 2).sum(axis=2))
+
+
+def topics(rng: Rng) -> Case:
+    """Counts of 60 words from five topics. Labels follow the log share of one topic's words."""
+    mixtures = rng.dirichlet(np.full(5, 0.5), N_ROWS)
+    X = rng.poisson(40 * mixtures @ rng.dirichlet(np.full(60, 0.3), 5))
+    marked = rng.choice(60, 10, replace=False)
+    share = (X[:, marked].sum(axis=1) + 1) / (X.sum(axis=1) + 2)
+    return Case(X, shared_by_all(np.log(share), rng))
+
+
 #: These were never used for tuning.
 FRESH: dict[str, Callable[[Rng], Case]] = {
-    "mixed table": mixed_table,
+    "risk score": risk_score,
+    "niches": niches,
+    "topics": topics,
     "clusters": clusters,
     "rules on bits": rules_on_bits,
     "waves": waves,
@@ -184,6 +212,7 @@ FRESH: dict[str, Callable[[Rng], Case]] = {
 GENERATORS: dict[str, Callable[[Rng], Case]] = {
     **{name: partial(of_gaussians, effect) for name, effect in TUNED_EFFECTS.items()},
     **FRESH,
+    "mixed table": mixed_table,
     "own effects": own_effects,
     "many weak effects": many_weak_effects,
     "many shared effects": many_shared_effects,

@@ -35,7 +35,7 @@ MODELS: dict[str, Any] = {
 }
 N_LABELS, SHARPENED_SPREAD = 14, 6
 #: The allowance for model error and the marks for borderline edges were tuned on lower seeds.
-SEEDS = range(200, 203)
+SEEDS = range(300, 303)
 
 
 @cache
