@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from ilf._numerics.tails import normal_log_tail, skewed_deviance
-from ilf._utils.jit import kernel
+from ilf._numerics.tails import normal_log_tails, skewed_deviances
 
 #: The search for the saddlepoint stops within a tenth of a standard deviation, or after these
 #: steps.
@@ -17,26 +16,13 @@ _TOLERANCE = 0.1
 _MOST_STEPS = 12
 #: It keeps t · c below this, where the exponential is still far from overflowing.
 _LARGEST_TILT = 40.0
-#: Below this t · c, three terms of the cumulant function's series are as good as its exponential.
-_SMALL_TILT = 0.1
 
 
 def poisson_log_tails(totals: np.ndarray, variances: np.ndarray, thirds: np.ndarray) -> np.ndarray:
     """Log tails from two cumulants: S is taken for a scaled Poisson count (`skewed_deviance`)."""
-    tails = np.empty(totals.shape)
-    _fill_poisson_log_tails(tails.ravel(), totals.ravel(), variances.ravel(), thirds.ravel())
-    return tails
+    return normal_log_tails(np.sqrt(skewed_deviances(totals, variances, thirds)))
 
 
-@kernel
-def _fill_poisson_log_tails(
-    tails: np.ndarray, totals: np.ndarray, variances: np.ndarray, thirds: np.ndarray
-) -> None:
-    for k in range(len(tails)):
-        tails[k] = normal_log_tail(math.sqrt(skewed_deviance(totals[k], variances[k], thirds[k])))
-
-
-@kernel
 def saddlepoint_log_tail(
     total: float, variance: float, p: np.ndarray, c: np.ndarray, counts: np.ndarray
 ) -> float:
@@ -53,11 +39,10 @@ def saddlepoint_log_tail(
     Rare events put S near a lattice whose step h is the largest |c_i|. The numerator alone is
     Chernoff's bound, which the result never exceeds.
     """
-    sign = math.copysign(1.0, total)
-    target = abs(total)
-    step = 0.0
-    for row in range(len(c)):
-        step = max(step, np.float64(abs(c[row])))
+    c = c if total > 0 else -c
+    target = abs(float(total))
+    step = float(np.abs(c).max())
+    weighted = counts * c
 
     # Newton's method for K'(t) = S, within a bracket.
     low = 0.0
@@ -66,24 +51,12 @@ def saddlepoint_log_tail(
     exponent = 0.0
     curvature = 0.0
     for n_steps in range(1, _MOST_STEPS + 1):
-        cumulant = 0.0
-        slope = 0.0
-        curvature = 0.0
-        for row in range(len(p)):
-            value = sign * c[row]
-            chance = np.float64(p[row])
-            if abs(t * value) < _SMALL_TILT:
-                second = counts[row] * chance * (1 - chance) * value * value
-                third = second * (1 - 2 * chance) * value * t
-                cumulant += t * t * (second / 2 + third / 6)
-                slope += t * (second + third / 2)
-                curvature += second + third
-            else:
-                raised = chance * math.exp(t * value)
-                tilted = raised / (1 - chance + raised)
-                cumulant += counts[row] * (math.log(1 - chance + raised) - t * value * chance)
-                slope += counts[row] * value * (tilted - chance)
-                curvature += counts[row] * value * value * tilted * (1 - tilted)
+        growth = np.exp(t * c)
+        normaliser = 1 + p * (growth - 1)
+        tilted = p * growth / normaliser
+        cumulant = float(counts @ np.log(normaliser)) - t * float(weighted @ p)
+        slope = float(weighted @ (tilted - p))
+        curvature = float(weighted @ (c * tilted * (1 - p) / normaliser)) + 1e-30
         exponent = min(exponent, cumulant - t * target)
         if (target - slope) ** 2 < _TOLERANCE**2 * curvature or n_steps == _MOST_STEPS:
             break

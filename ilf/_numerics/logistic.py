@@ -1,11 +1,9 @@
-"""Ridge logistic regression: for many labels on a wide design, or for one on a few columns."""
+"""Ridge logistic regression: for many labels on a wide design. `newton` is for few columns."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from ilf._numerics.descent import damped_newton
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.products import Centred, times
 from ilf._utils.jit import fast_kernel
@@ -132,103 +130,3 @@ def _add_prior(
             distance = coefficients[i, k] - centre[i, k]
             gradient[i, k] += precision[i, k] * distance
             loss[k] += precision[i, k] * distance * distance / 2
-
-
-def fit_newton(
-    columns: np.ndarray,
-    label: np.ndarray,
-    precision: np.ndarray,
-    offset: np.ndarray | float = 0.0,
-    start: np.ndarray | None = None,
-    weights: np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Minimise Σ_i w_i log-loss(offset_i + β · x_i, y_i) + Σ_k precision_k β_k² / 2.
-
-    ``columns`` is (k, rows). Returns β, the fitted logits, and the Hessian, whose inverse is β's
-    approximate covariance. It stops once another Newton step would gain under 0.01.
-    """
-    coefficients, (logits, hessian, _) = _newton(columns, label, precision, offset, start, weights)
-    return coefficients, logits, hessian
-
-
-def newton_coefficients(
-    columns: np.ndarray,
-    label: np.ndarray,
-    precision: np.ndarray,
-    offset: np.ndarray | float,
-    weights: np.ndarray | None,
-) -> np.ndarray:
-    """The β of `fit_newton` alone. That spares a pass: a short last step is taken unchecked.
-
-    With ``columns`` of shape (regressions, k, rows), each regression has its own row of ``label``,
-    ``offset`` and ``weights``.
-    """
-    coefficients, (_, _, move) = _newton(columns, label, precision, offset, None, weights, 1.0)
-    return np.reshape(coefficients - move, columns.shape[:-1])
-
-
-def _newton(
-    columns: np.ndarray,
-    label: np.ndarray,
-    precision: np.ndarray,
-    offset: np.ndarray | float,
-    start: np.ndarray | None,
-    weights: np.ndarray | None,
-    trusted_gain: float = 0.0,
-) -> tuple[np.ndarray, Any]:
-    """Several regressions along a leading axis are one problem, with a block-diagonal Hessian."""
-    shape = columns.shape[:-1]
-    cells = label.ravel()
-    cell_weights = np.ones(label.size, dtype=np.float32) if weights is None else weights.ravel()
-    ridge = np.diag(precision)
-    # Rounding in single precision must not make the Hessian indefinite.
-    stretch = 1 + 1e-5 * np.eye(len(precision))
-
-    def evaluate(point: np.ndarray) -> tuple[float, Any]:
-        coefficients = point.reshape(shape)
-        logits = offset + (coefficients.astype(np.float32)[..., None, :] @ columns)[..., 0, :]
-        flat = logits.ravel()
-        terms = np.empty((2, len(flat)), dtype=logits.dtype)
-        loss = _newton_terms(cells, cell_weights, flat, *_tails_and_logs(flat), terms[0], terms[1])
-        errors, spreads = terms.reshape(2, *logits.shape)
-        return loss + np.vdot(precision * coefficients, coefficients) / 2, (logits, errors, spreads)
-
-    def solve(point: np.ndarray, terms: Any) -> tuple[np.ndarray, bool, Any]:
-        logits, errors, spreads = terms
-        gradient = columns @ errors[..., None] + (precision * point.reshape(shape))[..., None]
-        weighted = columns * spreads[..., None, :]
-        hessian = (weighted @ weighted.mT) * stretch + ridge
-        move = np.linalg.solve(hessian, gradient)
-        gain = (move.mT @ gradient).max() / 2
-        longest = np.abs(move).max(axis=-2, keepdims=True)
-        is_done = gain < 0.01 or (gain < trusted_gain and longest.max() < 0.5)
-        # No logit moves by much more than 3 at once: beyond that the quadratic model is useless.
-        move = (move * (3 / np.maximum(longest, 3))).ravel()
-        return move, is_done, (logits, hessian, move * is_done)
-
-    begin = np.zeros(math.prod(shape)) if start is None else start
-    return damped_newton(evaluate, solve, begin, 40)
-
-
-@fast_kernel
-def _newton_terms(
-    label: np.ndarray,
-    weights: np.ndarray,
-    logits: np.ndarray,
-    tails: np.ndarray,
-    logs: np.ndarray,
-    errors: np.ndarray,
-    spreads: np.ndarray,
-) -> float:
-    """The loss. Fills in each row's weighted error p - y, and the root of its variance."""
-    zero = np.float32(0)
-    one = np.float32(1)
-    loss = 0.0
-    for row in range(len(logits)):
-        logit = logits[row]
-        tail = tails[row]
-        on = np.float32(label[row])
-        loss += weights[row] * (logs[row] + (logit if logit > zero else zero) - on * logit)
-        errors[row] = weights[row] * ((one if logit > zero else tail) / (one + tail) - on)
-        spreads[row] = math.sqrt(weights[row] * tail) / (one + tail)
-    return loss

@@ -7,7 +7,7 @@ from scipy import sparse
 
 
 def times(X: Any, W: np.ndarray) -> np.ndarray:
-    """X @ W, for X dense or CSR."""
+    """X @ W, for X dense or sparse."""
     return np.asarray(X @ _in_precision_of(X, W))
 
 
@@ -45,6 +45,7 @@ class Centred:
 
     def __init__(self, X: Any) -> None:
         self.X = X
+        self._transposed = X.T
         (self.means, variances) = column_moments(X)
         self.mean_squares = np.append(variances, 1)
 
@@ -55,7 +56,7 @@ class Centred:
 
     def transposed_times(self, errors: np.ndarray) -> np.ndarray:
         totals = np.ones(len(errors), dtype=errors.dtype) @ errors
-        return np.vstack([transposed_times(self.X, errors - totals / len(errors)), totals])
+        return np.vstack([times(self._transposed, errors - totals / len(errors)), totals])
 
     def from_plain(self, coefficients: np.ndarray) -> np.ndarray:
         """The same linear function of this design, from coefficients for the uncentred one."""

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from ilf._utils.jit import helper, kernel
 
@@ -59,12 +60,25 @@ def _fill_chi2_log_tails(tails: np.ndarray, statistics: np.ndarray, df: np.ndarr
         tails[k] = chi2_log_tail(statistics[k], df[k])
 
 
-@kernel
-def normal_log_tail(z: float) -> float:
+def normal_log_tails(z: np.ndarray) -> np.ndarray:
     """log P(|standard normal| >= |z|)."""
-    if abs(z) < 30:
-        return math.log(math.erfc(abs(z) / math.sqrt(2)))
-    return chi2_log_tail(z * z, 1.0)
+    return np.asarray(math.log(2) + log_ndtr(-np.abs(z)))
+
+
+def skewed_deviances(totals: np.ndarray, variances: np.ndarray, thirds: np.ndarray) -> np.ndarray:
+    """`skewed_deviance` of each entry."""
+    deviances = np.empty(totals.shape)
+    flat = (array.astype(float).ravel() for array in (totals, variances, thirds))
+    _fill_skewed_deviances(deviances.ravel(), *flat)
+    return deviances
+
+
+@kernel
+def _fill_skewed_deviances(
+    deviances: np.ndarray, totals: np.ndarray, variances: np.ndarray, thirds: np.ndarray
+) -> None:
+    for k in range(len(deviances)):
+        deviances[k] = skewed_deviance(totals[k], variances[k], thirds[k])
 
 
 @helper
@@ -80,8 +94,9 @@ def skewed_deviance(total: float, variance: float, third: float) -> float:
     if variance <= 0:
         return 0.0
     excess = total * third / (variance * variance)
-    excess = max(excess, _LEAST_EXCESS)
-    if abs(excess) < 1e-4:
+    if excess < _LEAST_EXCESS:
+        excess = _LEAST_EXCESS
+    if math.fabs(excess) < 1e-4:
         return total * total / variance
     return (
         2

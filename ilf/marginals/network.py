@@ -64,8 +64,7 @@ class Network(NamedTuple):
     def _forward(self, X: np.ndarray, inputs: list[np.ndarray]) -> np.ndarray:
         inputs[0][:-1] = X.T
         for layer, (given, output) in zip(self.layers, pairwise(inputs), strict=False):
-            sums = layer.T @ given
-            _where_on(sums, sums, output)
+            np.maximum(layer.T @ given, 0, out=output[:-1])
         return inputs[-1].T @ self.layers[-1]
 
     def fill_gradients(
@@ -85,9 +84,8 @@ class Network(NamedTuple):
         for depth in reversed(range(len(self.layers))):
             np.matmul(inputs[depth], deltas.T, out=gradients[depth])
             if depth:
-                passed = self.layers[depth][:-1] @ deltas
-                deltas = np.empty_like(passed)
-                _where_on(passed, inputs[depth], deltas)
+                deltas = self.layers[depth][:-1] @ deltas
+                deltas *= inputs[depth][:-1] > 0
 
 
 def fit_network(
@@ -141,7 +139,6 @@ def fit_network(
         batch_size *= 2
 
     # 3. The steps.
-    squares = np.empty(X.shape[1])
     inputs = network.room(batch_size)
     best = Network(as_layers(parameters.copy()))
     least_loss = np.inf
@@ -154,7 +151,7 @@ def fit_network(
         rate = _RATE * math.sqrt(1 - 0.99**step) / (1 - 0.9**step)  # Adam's bias correction
         _adam_step(parameters, gradient, mean, square, np.float32(rate), kept)
         shrinkage = penalty * _INPUT_SHRINKAGE * min(1, step / ramp)
-        _shrink_inputs(network.layers[0][:-1], _RATE * shrinkage, squares)
+        _shrink_inputs(network.layers[0][:-1], _RATE * shrinkage)
         average += np.float32(min(1, _AVERAGING / step)) * (parameters - average)
         if step % steps_per_check:
             continue
@@ -174,14 +171,6 @@ def fit_network(
 
 
 @fast_kernel
-def _where_on(values: np.ndarray, units: np.ndarray, kept: np.ndarray) -> None:
-    """Keep the values whose units are positive, and 0 for the others."""
-    for unit in range(values.shape[0]):
-        for row in range(values.shape[1]):
-            kept[unit, row] = values[unit, row] * (units[unit, row] > 0)
-
-
-@fast_kernel
 def _adam_step(
     weights: np.ndarray,
     gradient: np.ndarray,
@@ -197,18 +186,8 @@ def _adam_step(
         weights[k] = keep * weights[k] - rate * mean[k] / math.sqrt(square[k])
 
 
-@fast_kernel
-def _shrink_inputs(weights: np.ndarray, amount: float, squares: np.ndarray) -> None:
+def _shrink_inputs(weights: np.ndarray, amount: float) -> None:
     """The group lasso's step on each input's weights. The largest is shrunk a tenth as much."""
-    largest = 0.0
-    for i in range(weights.shape[0]):
-        total = np.float32(1e-24)
-        for k in range(weights.shape[1]):
-            total += weights[i, k] * weights[i, k]
-        squares[i] = total
-        if total > largest:
-            largest = squares[i]
-    for i in range(weights.shape[0]):
-        kept = 1 - amount / math.sqrt(squares[i]) / (1 + 9 * squares[i] / largest)
-        for k in range(weights.shape[1]):
-            weights[i, k] *= np.float32(kept if kept > 0 else 0)
+    squares = np.vecdot(weights, weights) + 1e-24
+    kept = 1 - amount / (np.sqrt(squares) * (1 + 9 / squares.max() * squares))
+    weights *= np.maximum(kept, 0)[:, None]

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from ilf._numerics.logistic import base_logits, log_losses, sigmoid
 from ilf._numerics.stacking import gains_from
-from ilf._numerics.tails import normal_log_tail
+from ilf._numerics.tails import normal_log_tails
 from ilf._utils.parallel import Workers
 from ilf.data.binning import quantiles
 from ilf.data.folds import MOST_VALIDATION_ROWS
@@ -134,7 +134,7 @@ def _network_logits(
     importances = _importances(probe, data, rows[:_MOST_IMPORTANCE_ROWS], sources)
     for feature, z in importances.items():
         for k in np.flatnonzero((gains > _CLEAR_GAIN) & (z > _CLEAR_Z)):
-            fits[labels[k]].features.setdefault(feature, normal_log_tail(float(z[k])))
+            fits[labels[k]].features.setdefault(feature, float(normal_log_tails(z[k])))
     shared = data.X, data.Y, data.weights, training.seed, probe.n_steps
     others = workers.map("Fitting networks", fit_network, training.folds[1:], *shared)
     parts = [

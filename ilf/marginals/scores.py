@@ -39,14 +39,6 @@ class ScoreSystem(NamedTuple):
     skews: np.ndarray
 
 
-class RowCumulants(NamedTuple):
-    """w (y - p), and the weighted variance and third cumulant of y, each (models, rows)."""
-
-    residuals: np.ndarray
-    variances: np.ndarray
-    thirds: np.ndarray
-
-
 def score_system(
     columns: np.ndarray,
     y: np.ndarray,
@@ -82,29 +74,6 @@ def select_forward(system: ScoreSystem, entry_gains: np.ndarray, most: int) -> l
     pivot_row = np.empty_like(system.scores)
     n_added = _sweep(system.information, system.scores, system.skews, entry_gains, added, pivot_row)
     return list(added[:n_added].tolist())
-
-
-def unpartialled_gains(cumulants: RowCumulants, candidates: np.ndarray) -> np.ndarray:
-    """A screen by three matrix products: each model's gain from each of (candidates, rows).
-
-    It ignores what a candidate shares with the model's own columns, and so runs low.
-    """
-    powers = candidates * candidates
-    scores = (cumulants.residuals @ candidates.T).astype(np.float64)
-    variances = (cumulants.variances @ powers.T).astype(np.float64)
-    powers *= candidates
-    thirds = (cumulants.thirds @ powers.T).astype(np.float64)
-    gains = np.empty(scores.shape)
-    _fill_gains(scores.ravel(), variances.ravel(), thirds.ravel(), gains.ravel())
-    return np.minimum(gains, scores**2 / (variances + 1e-12))
-
-
-@kernel
-def _fill_gains(
-    scores: np.ndarray, variances: np.ndarray, thirds: np.ndarray, gains: np.ndarray
-) -> None:
-    for k in range(len(gains)):
-        gains[k] = skewed_deviance(scores[k], variances[k], thirds[k])
 
 
 @fast_kernel

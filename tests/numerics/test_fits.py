@@ -6,11 +6,9 @@ from sklearn.metrics import log_loss
 
 from ilf._numerics.lbfgs import minimise
 from ilf._numerics.logistic import (
-    fit_newton,
     fit_ridge,
     linear_scores,
     log_losses,
-    newton_coefficients,
     sigmoid,
 )
 from ilf.data.design import compact
@@ -72,42 +70,9 @@ def test_ridge_reaches_scikit_learns_optimum(problem, form, is_weighted):
         np.testing.assert_allclose(found[:-1, j], peer.coef_[0], atol=0.06)
 
 
-@pytest.mark.parametrize("is_weighted", [False, True])
-def test_newton_matches_scikit_learn(problem, is_weighted):
-    X, Y, weights = problem
-    weights, y = weights if is_weighted else None, Y[:, 0].copy()
-    found, logits, curvature = fit_newton(X.T.copy(), y, np.full(8, 2.0), weights=weights)
-    peer = LogisticRegression(C=1 / 2, fit_intercept=False, tol=1e-8).fit(X, y, weights)
-    np.testing.assert_allclose(found, peer.coef_[0], atol=0.03)
-    np.testing.assert_allclose(logits, X @ found, atol=1e-4)
-    variances = expit(logits) * expit(-logits) * (weights if is_weighted else 1)
-    hessian = (X.T * variances) @ X + 2 * np.eye(8)
-    np.testing.assert_allclose(np.linalg.solve(curvature, hessian), np.eye(8), atol=1e-3)
-
-
-def test_newton_takes_an_offset_as_known(problem):
-    X, Y, _ = problem
-    columns, y = X.T.copy(), Y[:, 0].copy()
-    whole = fit_newton(columns, y, np.ones(8))[0]
-    rest = fit_newton(columns[1:], y, np.ones(7), offset=np.float32(whole[0]) * columns[0])[0]
-    np.testing.assert_allclose(rest, whole[1:], atol=0.04)
-
-
 def test_separable_and_repeated_columns_give_finite_fits():
     x = np.linspace(-1, 1, 200, dtype=np.float32)
     y = (x > 0).astype(np.uint8)
-    found, logits, _ = fit_newton(np.stack([x, x]), y, np.full(2, 1e-3))
-    assert found[0] == pytest.approx(found[1], rel=1e-3)
-    assert ((logits > 0) == y).all()
     labels = np.c_[y, 0 * y, 1 + 0 * y]
     scores = linear_scores(np.c_[x, x], fit_ridge(np.c_[x, x], labels, 0.01))
     assert ((scores > 0) == labels).mean() > 0.99
-
-
-@pytest.mark.parametrize("precision", [0.5, 30.0, 3000.0])
-def test_coefficients_alone_match_scikit_learn(problem, precision):
-    X, Y, weights = problem
-    y = Y[:, 0].copy()
-    found = newton_coefficients(X.T.copy(), y, np.full(8, precision), 0.0, weights)
-    peer = LogisticRegression(C=1 / precision, fit_intercept=False, tol=1e-8).fit(X, y, weights)
-    np.testing.assert_allclose(found, peer.coef_[0], atol=0.01)

@@ -82,6 +82,8 @@ _FORMER_NAMES = {
     "pool": {"experts": "base_models", "pool": "weights", "tail": "backoff"},
     "tail": {"blends": "calibration", "links": "coefficients", "gate": "mixture"},
 }
+#: Large arrays of floats are not compressed: they hardly shrink, and would be slow to load.
+_LARGE_BYTES = 2**20
 #: Stands, with a number, for one of ilf's parts inside another library's object.
 _PLACE = "ilf part number "
 
@@ -140,7 +142,10 @@ def write(value: Any, archive: zipfile.ZipFile) -> Any:
         return {"objects": write(value.tolist(), archive)}
     if type(value) is np.ndarray or isinstance(value, np.generic):
         name = f"{len(archive.filelist)}.npy"
-        with archive.open(name, "w", force_zip64=True) as file:
+        is_stored = value.dtype.kind == "f" and value.nbytes >= _LARGE_BYTES
+        with archive.open(
+            zipfile.ZipInfo(name) if is_stored else name, "w", force_zip64=True
+        ) as file:
             np.save(file, value, allow_pickle=False)
         return {"array": name}
     if type(value) is sparse.csr_array:
