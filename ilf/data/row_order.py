@@ -1,4 +1,4 @@
-"""Whether a table is sorted by its labels, so that its order says nothing about time or place."""
+"""Whether the labels made a table's order, which then says nothing about time or place."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -22,6 +22,27 @@ _RUNS_PER_VALUE = 2
 _LEAST_SHARE = 0.05
 #: A feature is an outer sort key if it changes this much less often than in a shuffled table.
 _RARELY = 0.2
+#: A sequence of label sets is a cycle if the table holds it at least so many times.
+_FEWEST_CYCLES = 3
+
+
+def cycles_through_labels(sample: Sample) -> bool:
+    """Whether the label sets repeat exactly, as when a few rows are copied again and again.
+
+    Examples
+    --------
+    >>> Y = np.random.default_rng(0).integers(2, size=(200, 3))
+    >>> cycles_through_labels(Sample.from_data(None, Y))
+    False
+    >>> cycles_through_labels(Sample.from_data(None, np.tile(Y[:20], (10, 1))))
+    True
+    """
+    sets = pd.factorize(set_keys(with_gaps(sample.labels, sample.observed)))[0]
+    # The first half comes again one period on.
+    text = sets.astype(np.uint8).tobytes()
+    period = text.find(text[: len(text) // 2], 1)
+    is_short = 0 < period <= len(sets) / _FEWEST_CYCLES
+    return is_short and np.array_equal(sets[period:], sets[:-period])
 
 
 def is_sorted_by_labels(sample: Sample) -> bool:

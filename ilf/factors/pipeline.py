@@ -28,6 +28,7 @@ from ilf.factors.repeats import needs_repeats, with_repeated_fits
 from ilf.factors.rules import RULES
 from ilf.independence import IndependenceTest, ResidualTest
 from ilf.marginals import Marginals
+from ilf.marginals.drift import drift_notes
 
 #: Enough rows to keep most of the power, and few enough that resamples differ.
 _RESAMPLED_SHARE = 0.8
@@ -63,6 +64,7 @@ def find_factors(
     seeded = replace(settings, random_state=context.random_state)
     schema = sample.feature_schema
     measure = None
+    notes = sample.notes
     if isinstance(test, ResidualTest):
         has_own_models = marginals is None and getattr(settings.test, "estimator", None) is None
         if has_own_models and needs_repeats(test, findings, context):
@@ -70,6 +72,7 @@ def find_factors(
             findings = _apply_rule(replace(context, test=test))
         findings = _with_fading(findings, test)
         fit = label_fit(test.label_models())[np.argsort(original[: sample.n_labels])]
+        notes += drift_notes(ordered, test.label_models(), test.label_pairs.steady)
         look = partial(
             look_inside,
             ordered,
@@ -102,7 +105,7 @@ def find_factors(
         n_groups=0 if sample.groups is None else len(np.unique(sample.groups)),
         is_weighted=sample.weights is not None,
         is_given_probabilities=sample.probabilities is not None,
-        notes=sample.notes,
+        notes=notes,
         measure_inside=measure,
         n_words=sum(len(words) for _, words in schema.vocabularies) if schema else 0,
     )

@@ -347,7 +347,16 @@ class LossClassifier(LabelSetClassifier):
     beta: float
 
     def predict(self, X: Any) -> np.ndarray:
-        """The best prediction for ``loss``, (rows, labels). The ranking losses give scores."""
+        """The best prediction for ``loss``, (rows, labels). The ranking losses give scores.
+
+        Parameters
+        ----------
+        X : DataFrame, ndarray or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (rows, labels)
+        """
         decoded = self._decoded(X, self.loss, self.beta)
         return decoded if self.loss in RANKING_LOSSES else self._spell(decoded)
 

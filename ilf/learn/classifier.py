@@ -114,7 +114,12 @@ class ILFClassifier(LossClassifier):
         return found
 
     def summary(self) -> str:
-        """What was trained, and why."""
+        """What was trained, and why.
+
+        Returns
+        -------
+        str
+        """
         check_is_fitted(self)
         lines = [f"{counted(len(self.blocks_), 'block')}. {self.grouping_reason_}"]
         for number, (labels, features) in enumerate(

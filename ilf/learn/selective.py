@@ -122,7 +122,12 @@ class SelectiveClassifier(Guaranteed):
         return np.concatenate([mode(tables)[1] >= self.threshold_ for _, tables in self._tables(X)])
 
     def summary(self) -> str:
-        """The promise and what it accepts, or why it could not be made."""
+        """The promise and what it accepts, or why it could not be made.
+
+        Returns
+        -------
+        str
+        """
         check_is_fitted(self)
         promise = (
             f"at most {100 * self.max_error:g}% of the accepted rows have any wrong label, with "

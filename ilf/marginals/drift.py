@@ -9,7 +9,7 @@ Each new residual then has mean 0 given the past, and the products of two labels
 uncorrelated from row to row. The past leaves out the row's own run of one group, which the design
 effect covers.
 
-In a table that is sorted by its labels the order is their effect, not their cause, and
+In a table that is sorted by its labels, or cycles through them, the order is their effect, and
 conditioning on it would make and hide edges. Such a table is left as it is.
 
 References
@@ -24,7 +24,9 @@ import numpy as np
 
 from ilf._numerics.newton import fit_logistic
 from ilf._utils.jit import kernel
-from ilf.data.row_order import is_sorted_by_labels
+from ilf._utils.notes import Note
+from ilf._utils.text import listing
+from ilf.data.row_order import cycles_through_labels, is_sorted_by_labels
 from ilf.data.sample import Sample
 from ilf.marginals.protocol import Marginals, probabilities
 
@@ -49,7 +51,7 @@ def without_drift(sample: Sample, models: Marginals) -> Marginals:
         for k, y in enumerate(answers.labels.T)
         if past.predicts(y, tested.p[k], weights * answers.rows_with([k]))
     ]
-    if not drifting or is_sorted_by_labels(sample):
+    if not drifting or is_sorted_by_labels(sample) or cycles_through_labels(sample):
         return models
     p = tested.p.copy()
     quarter_p = tested.quarter_p.copy()
@@ -62,6 +64,19 @@ def without_drift(sample: Sample, models: Marginals) -> Marginals:
     if models.within is not None:
         return replace(models, within=models.within._replace(p=p, quarter_p=quarter_p))
     return replace(models, p=p, quarter_p=quarter_p)
+
+
+def drift_notes(sample: Sample, models: Marginals, steady: Marginals) -> tuple[Note, ...]:
+    """Name the labels whose models `without_drift` changed, since X is then not all that is given."""
+    if steady is models:
+        return ()
+    has_changed = ((steady.within or steady).p != (models.within or models).p).any(axis=1)
+    labels = np.unique(models.dichotomies.owner[has_changed])
+    text = (
+        f"Drift along the rows in {listing(sample.names[j] for j in labels)}: tests and odds "
+        "ratios are given the earlier rows too. To have the order ignored, shuffle the rows."
+    )
+    return (Note(text),)
 
 
 class _Past:

@@ -98,6 +98,22 @@ def test_drift_is_taken_out_beside_a_burst_and_a_large_category():
     assert found.count(set()) >= 2
 
 
+def test_a_note_names_the_labels_that_drift():
+    rng = np.random.default_rng(0)
+    logits = np.c_[np.zeros(800), 3 * np.sin(np.arange(800) / 40), np.zeros(800)]
+    Y = pd.DataFrame(drawn(logits, rng), columns=["z", "a", "m"])
+    (note,) = ilf.decompose(None, Y).warnings
+    assert note.startswith("Drift along the rows in 'a':")
+    assert not ilf.decompose(None, Y.iloc[rng.permutation(800)]).warnings
+
+
+@pytest.mark.parametrize(("run", "n_rows"), [(1, 300), (1, 298), (10, 300)])
+def test_rows_that_are_copied_again_and_again_keep_their_odds_ratio(run, n_rows):
+    cycle = np.repeat([[0, 0], [0, 0], [0, 1], [1, 0], [1, 1], [1, 1]], run, axis=0)
+    d = ilf.decompose(None, np.tile(cycle, (50, 1))[:n_rows])
+    assert d.edges["odds_ratio"].tolist() == pytest.approx([4], rel=0.05)
+
+
 def test_a_sparse_feature_may_be_the_outer_sort_key():
     rng = np.random.default_rng(0)
     site = rng.integers(8, size=1000)

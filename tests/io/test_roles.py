@@ -108,7 +108,7 @@ def test_a_file_without_label_values_serves_to_predict_and_not_to_fit(write, tex
     assert data.X.to_dict("list") == {"x": [2, 3]}
     assert list(data.Y) == ["a", "b"]
     assert data.Y.isna().all(axis=None)
-    assert "to predict, not to fit" in " ".join(data.notes)
+    assert ("to predict, not to fit" in " ".join(data.notes)) == ("require_labels" not in options)
     with pytest.raises(ilf.InputError, match="'a' is missing"):
         read_binary_labels(data.Y)
 
