@@ -39,6 +39,9 @@ def saddlepoint_log_tail(
     Rare events put S near a lattice whose step h is the largest |c_i|. The numerator alone is
     Chernoff's bound, which the result never exceeds.
     """
+    rows = np.flatnonzero(p * c != 0)
+    if len(rows) < len(p):
+        p, c, counts = p[rows], c[rows], counts[rows]
     c = c if total > 0 else -c
     target = abs(float(total))
     step = float(np.abs(c).max())

@@ -181,6 +181,8 @@ def _grow(
     precision = np.float32(_LEAF_PRECISION)
     whole = len(sums) - 1
     above = len(sums) - 2
+    # The compiler would unroll a loop of constant length, and not vectorise it.
+    width = np.uintp(values.shape[1])
     for node in range(1, len(cuts)):
         start = spans[node, 0]
         end = spans[node, 1]
@@ -188,8 +190,8 @@ def _grow(
         for place in range(start, end):
             _add_row(sums, whole, slopes, np.intp(order[place]))
         most = least_gain
-        for k in range(MOST_LABELS):
-            leaf = sums[whole, k] / (sums[whole, MOST_LABELS + k] + precision)
+        for k in range(width):
+            leaf = sums[whole, k] / (sums[whole, width + k] + precision)
             most += leaf * sums[whole, k]
             values[node, k] = _RATE * leaf
         if 2 * node >= len(cuts) or end - start < _FEWEST_TO_SPLIT:
@@ -197,10 +199,12 @@ def _grow(
         for column in range(len(bins)):
             # Bin 0, which holds most of a sparse column, is what the others leave of the node.
             for place in range(np.uintp(start), np.uintp(end)):
-                own = np.intp(bins[column, order[place]])
+                own = bins[column, order[place]]
                 if own > 0:
                     is_filled[own] = True
-                    _add_row(sums, own, slopes, np.intp(order[place]))
+                    row = order[place]
+                    for k in range(2 * width):  # a call of _add_row would double the time
+                        sums[own, np.uintp(k)] += slopes[row, np.uintp(k)]
             _clear(sums, above)
             for number in range(n_bins[column] - 1, 0, -1):
                 if not is_filled[number]:
@@ -209,12 +213,12 @@ def _grow(
                 _clear(sums, number)
                 is_filled[number] = False
                 gain = np.float32(0)
-                for k in range(MOST_LABELS):
+                for k in range(width):
                     right = sums[above, k]
-                    spread = sums[above, MOST_LABELS + k]
+                    spread = sums[above, width + k]
                     left = sums[whole, k] - right
                     gain += right * right / (spread + precision)
-                    gain += left * left / (sums[whole, MOST_LABELS + k] - spread + precision)
+                    gain += left * left / (sums[whole, width + k] - spread + precision)
                 if gain > most:
                     most = np.float64(gain)
                     cuts[node, 0] = column
@@ -238,7 +242,7 @@ def _grow(
 
 @helper
 def _clear(sums: np.ndarray, row: int) -> None:
-    for k in range(2 * MOST_LABELS):
+    for k in range(sums.shape[1]):
         sums[row, k] = 0
 
 

@@ -67,7 +67,7 @@ def without_drift(sample: Sample, models: Marginals) -> Marginals:
 
 
 def drift_notes(sample: Sample, models: Marginals, steady: Marginals) -> tuple[Note, ...]:
-    """Name the labels whose models `without_drift` changed, since X is then not all that is given."""
+    """Name the labels that `without_drift` changed: X is not all that their tests are given."""
     if steady is models:
         return ()
     has_changed = ((steady.within or steady).p != (models.within or models).p).any(axis=1)

@@ -33,6 +33,8 @@ from ilf.marginals.blanks import Blanks
 
 #: Links are tested on at most this many rows, as the label models learn from no more.
 _MOST_ROWS = 100_000
+#: With fewer rows the steps are so short that threads only wait for each other. Set for speed.
+_FEWEST_ROWS_FOR_JOBS = 15_000
 #: Every pair whose adjusted p-value is under 1 is an edge at this level.
 _LOOSEST_LEVEL = 1 - 1e-9
 
@@ -108,6 +110,8 @@ def look_inside(
     ``settings`` holds a whole number as its seed. ``schema`` spells the features' values.
     ``steady`` and ``blanks`` are what the pair test made of drift and of blank features.
     """
+    if sample.n_rows < _FEWEST_ROWS_FOR_JOBS:
+        workers = Workers(1)
     all_rows = for_all_rows(LabelResiduals.of(sample, marginals), marginals)
     # Counts and losses are of all rows, given the features alone. Tests and ratios are as the
     # edges' tests are: given the drift too, in the rows whose blanks hide little.

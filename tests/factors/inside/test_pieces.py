@@ -5,7 +5,7 @@ import pytest
 
 import ilf
 from benchmarks.questionnaires import questionnaire
-from ilf.factors.inside import screen, sizes, used_rows
+from ilf.factors.inside import measuring, screen, sizes, used_rows
 
 TABLES = ("pairs", "links", "splits", "modifiers")
 
@@ -31,6 +31,7 @@ def test_neither_small_pieces_nor_two_jobs_change_a_result(answers, monkeypatch)
     monkeypatch.setattr(screen, "_MOST_MODELS", 5)
     monkeypatch.setattr(screen, "_CELLS_AT_ONCE", 1)
     monkeypatch.setattr(sizes, "_TABLES_AT_ONCE", 16)
+    monkeypatch.setattr(measuring, "_FEWEST_ROWS_FOR_JOBS", 0)
     one = ilf.decompose(*answers)
     two = ilf.decompose(*answers, n_jobs=2)
     for name in TABLES:
