@@ -60,10 +60,11 @@ def test_scikit_learns_configuration_reaches_the_threads(data):
 
 
 def test_joblibs_multiprocessing_backend_does_the_work(data):
+    alone = ilf.decompose(data.X, data.Y)  # first, so that the forked processes have its kernels
     with joblib.parallel_config(backend="multiprocessing"):
         assert os.getpid() not in Workers(2).map("", operator.call, [os.getpid] * 4)
         found = ilf.decompose(data.X, data.Y, n_jobs=2)
-    assert found.to_json() == ilf.decompose(data.X, data.Y).to_json()
+    assert found.to_json() == alone.to_json()
 
 
 def test_names_survive_a_pipeline_that_passes_them_on(data):

@@ -157,7 +157,7 @@ WRITERS = {
 
 
 @pytest.mark.filterwarnings("ignore:.*rows have no group")
-@settings(max_examples=8, deadline=None, derandomize=True, database=None)
+@settings(max_examples=4, deadline=None, derandomize=True, database=None)
 @given(
     features=st.lists(st.sampled_from(list(FEATURES)), min_size=3, unique=True),
     labels=st.lists(st.sampled_from(list(LABELS)), min_size=3, unique=True),

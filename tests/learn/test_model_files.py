@@ -78,6 +78,14 @@ def test_the_sample_of_a_joint_layer_predicts_as_it_did(version):
     assert_allclose(p.log_probability(expected["sets"]), expected["log_probabilities"], rtol=1e-4)
 
 
+def test_the_samples_of_the_guarantees_accept_and_list_as_they_did():
+    expected = json.loads((SAMPLES / "guarantees-3.json").read_bytes())
+    accepted = load_model(SAMPLES / "selective-3.ilf").accept(expected["P"])
+    candidates = load_model(SAMPLES / "conformal-3.ilf").candidates(expected["P"])
+    assert accepted.tolist() == expected["accepted"]
+    assert [row.sets.tolist() for row in candidates] == expected["candidates"]
+
+
 def test_an_old_model_still_decodes_macro_f1_over_its_batch():
     model = load_model(SAMPLES / "model-2.ilf").set_params(loss="macro_f1")
     rows = ilf.datasets.sample().X[:50]

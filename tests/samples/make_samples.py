@@ -3,6 +3,7 @@
     python tests/samples/make_samples.py decomposition
     python tests/samples/make_samples.py model
     python tests/samples/make_samples.py layer
+    python tests/samples/make_samples.py guarantees
 
 Run it once, when a version is new. A released sample never changes: it shows that old files load.
 """
@@ -69,7 +70,30 @@ def write_layer():
     path.with_suffix(".json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
 
 
+def write_guarantees():
+    """Both promises around a joint layer, on synthetic probabilities of three labels."""
+    rng = np.random.default_rng(0)
+    P = rng.beta(0.3, 0.3, size=(620, 3)).round(2)
+    Y = rng.random(P.shape) < P
+    joint = ilf.JointCalibrator().fit(P[20:320], Y[20:320])
+    selective = ilf.SelectiveClassifier(joint, max_error=0.25).fit(P[320:], Y[320:])
+    conformal = ilf.ConformalClassifier(joint).fit(P[320:], Y[320:])
+    ilf.save_model(selective, HERE / f"selective-{files.VERSION}.ilf")
+    ilf.save_model(conformal, HERE / f"conformal-{files.VERSION}.ilf")
+    expected = {
+        "P": P[:20].tolist(),
+        "accepted": selective.accept(P[:20]).tolist(),
+        "candidates": [row.sets.tolist() for row in conformal.candidates(P[:20])],
+    }
+    path = HERE / f"guarantees-{files.VERSION}.json"
+    path.write_text(json.dumps(expected) + "\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
-    {"decomposition": write_decomposition, "model": write_model, "layer": write_layer}[
-        sys.argv[1]
-    ]()
+    writers = {
+        "decomposition": write_decomposition,
+        "model": write_model,
+        "layer": write_layer,
+        "guarantees": write_guarantees,
+    }
+    writers[sys.argv[1]]()
