@@ -18,7 +18,7 @@ import ilf
 
 PLANTED, LONE = (3, 3, 3, 3), (1,) * 12
 #: The constants were tuned on lower seeds.
-FIRST_SEED, N_PLANTED, N_NULL = 1000, 20, 200
+FIRST_SEED, N_PLANTED, N_NULL = 1000, 20, 100
 
 Make = Callable[[hard_data.Sizes, int], hard_data.Problem]
 

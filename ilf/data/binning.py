@@ -6,6 +6,8 @@ import numpy as np
 
 #: A column with up to this many values gets a knot at each.
 _MOST_EXACT_KNOTS = 32
+#: For speed only: so many values times the knots stay in the cache.
+_VALUES_AT_ONCE = 6000
 
 
 def quantiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -62,7 +64,12 @@ class Curves(NamedTuple):
         """A linear spline is its first height, plus each slope times the way gone along it."""
         starts = self.knots[:-1, None]
         widths = np.diff(self.knots)
-        gone = np.maximum(values, starts)
-        gone -= starts
-        np.minimum(gone, widths[:, None], out=gone)
-        return np.asarray(heights[:, :1] + (np.diff(heights) / widths) @ gone, dtype=np.float32)
+        slopes = np.diff(heights) / widths
+        found = np.empty((len(heights), len(values)), dtype=np.float32)
+        for first in range(0, len(values), _VALUES_AT_ONCE):
+            some = slice(first, first + _VALUES_AT_ONCE)
+            gone = np.maximum(values[some], starts)
+            gone -= starts
+            np.minimum(gone, widths[:, None], out=gone)
+            np.add(heights[:, :1], slopes @ gone, out=found[:, some])
+        return found

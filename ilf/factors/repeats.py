@@ -14,7 +14,7 @@ _MOST_ROWS = 2000
 _MOST_CELLS = 1_000_000
 #: The factors are unsettled if a level this many times stricter or looser changes them.
 _MARGIN = 5
-_N_REFITS = 2
+_N_REFITS = 4
 
 
 def needs_repeats(test: ResidualTest, findings: Findings, context: RuleContext) -> bool:

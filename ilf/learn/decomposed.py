@@ -81,6 +81,7 @@ def _choose(
     if settings.blocks == "auto":  # one fit of the label models serves the tests and the choice
         ordered, original = sample.in_name_order()
         models = BuiltIn().held_out(ordered, test_seed, testers)
+        del ordered  # a copy of the features, of which the tests make their own
     if isinstance(given, ILFDecomposer):
         decomposer = clone(given).set_params(random_state=test_seed)
         given = Decomposition(find_factors(sample, decomposer, testers, models, inside=False))

@@ -47,17 +47,20 @@ class Tree(NamedTuple):
     values: np.ndarray
 
 
-def quantile_bins(training: Training, columns: np.ndarray) -> np.ndarray:
-    """Some columns of the model matrix as up to 256 ordered bins: (columns, rows)."""
+def quantile_bins(training: Training, columns: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """Some columns of the model matrix as up to 256 ordered bins: (columns, all rows).
+
+    Only the given rows are filled in.
+    """
     n_bins = _MOST_BINS if len(training.rows) >= _ROWS_FOR_MOST_BINS else _MOST_BINS // 4
-    bins = np.empty((len(columns), len(training.labels)), dtype=np.uint8)
+    bins = np.zeros((len(columns), len(training.labels)), dtype=np.uint8)
     for own, column in zip(bins, columns, strict=True):
         values = training.terms.column(column)
         ordered = np.sort(values[training.rows])
         edges = np.unique(ordered)[1:]
         if len(edges) >= n_bins:
             edges = np.unique(even_cuts(ordered, n_bins))
-        own[:] = np.searchsorted(edges, values, "right")
+        own[rows] = np.searchsorted(edges, values[rows], "right")
     return bins
 
 

@@ -198,7 +198,7 @@ class GivenLabels:
     def _extend(self, terms: Sequence[int], pairs: np.ndarray | None) -> None:
         new = np.array(terms, dtype=np.intp)
         has_d = self.regressors.have_d(new)
-        n_new = len(new) + np.count_nonzero(has_d)
+        n_new = len(new) + int(has_d.sum())
         places = len(self.columns) + (1 + has_d).cumsum() - 1 - has_d
         self.columns = self._with_room(n_new)
         self._copy(self.regressors.residuals, new, self.columns, places)

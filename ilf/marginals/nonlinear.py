@@ -12,7 +12,7 @@ from ilf._numerics.stacking import gains_from
 from ilf._numerics.tails import normal_log_tails
 from ilf._utils.parallel import Workers
 from ilf.data.binning import quantiles
-from ilf.data.folds import MOST_VALIDATION_ROWS
+from ilf.data.folds import MOST_VALIDATION_ROWS, Fold
 from ilf.marginals.boosting import MOST_LABELS, boost, quantile_bins
 from ilf.marginals.network import Network, fit_network
 from ilf.marginals.screening import most_used_columns, relevant_columns
@@ -25,6 +25,8 @@ _MOST_TREE_COLUMNS = 40
 _CLEAR_GAIN = 4
 _CLEAR_Z = 3
 _MOST_IMPORTANCE_ROWS = 4000
+#: Trees are first tried on at most so many rows, which bounds the time.
+_MOST_PROBE_ROWS = 35_000
 #: A model is worth fitting in all folds if it removes a bias of this many standard errors.
 _MATERIAL_BIAS = 0.2
 #: A column has a long tail if its 99% range is this many times its middle 55%. A normal one's is
@@ -181,16 +183,20 @@ def _with_trees(batch: _Batch, training: Training) -> np.ndarray:
     columns = most_used_columns([fit.features for fit in batch.fits], training, _MOST_TREE_COLUMNS)
     if len(columns) == 0:
         return stacked
-    bins = quantile_bins(training, columns)
+    bins = quantile_bins(training, columns, training.rows)
     Y = np.ascontiguousarray(training.labels[:, labels])
     weights = training.weights(slice(None), labels)
     base = np.broadcast_to(base_logits(Y, weights)[:, None, None], (len(labels), 2, len(Y)))
-    probed = boost(bins, Y, base[:, FULL].T, training.folds[0], weights)
+    train = training.folds[0].train
+    probe = Fold(train[:: 1 + len(train) // _MOST_PROBE_ROWS], _validation_rows(training))
+    probed = boost(bins, Y, base[:, FULL].T, probe, weights)
     if probed is None or not _are_material(
         _gains(labels, probed, list(stacked), training), training
     ):
         return stacked
 
+    if len(training.rows) < len(Y):
+        bins = quantile_bins(training, columns, slice(None))
     # Trees from the base rates find sharp edges best, and a second set mends what the stack lacks.
     fresh = _tree_logits(bins, Y, weights, base, training)
     stacked = training.stack(labels, [*models, fresh])

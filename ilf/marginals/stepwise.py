@@ -71,6 +71,7 @@ def fit_stepwise(
     # 1. Forward selection.
     chosen: list[Term] = []
     values = terms.values(chosen, learned)
+    tried: dict[Term, np.ndarray] = {}  # most of one round's candidates come again in the next
     fit = _fit(values, y, w, offset)
     for _ in range(_MOST_ROUNDS):
         p = sigmoid(fit.logits)
@@ -79,15 +80,17 @@ def fit_stepwise(
         if not entry_gains:
             break
         candidates = list(entry_gains)
-        their_values = terms.values(candidates, learned)[1:]
-        system = score_system(np.vstack([values, their_values]), y, p, w)
+        new = [term for term in candidates if term not in tried]
+        tried |= zip(new, terms.values(new, learned)[1:], strict=True)
+        tried = {term: tried[term] for term in candidates}
+        system = score_system(np.array([*values, *tried.values()]), y, p, w)
         system.scores[: len(values)] -= PRECISION * fit.coefficients
         most = min(_MOST_TERMS - len(chosen), _FIRST_ADDED + len(chosen))
         added = select_forward(system, np.array(list(entry_gains.values())), most)
         if not added:
             break
         chosen += [candidates[k] for k in added]
-        values = np.vstack([values, their_values[added]])
+        values = np.array([*values, *(tried[candidates[k]] for k in added)])
         fit = _fit(values, y, w, offset, np.pad(fit.coefficients, (0, len(added))))
 
     # 2. Backward elimination.

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ilf._numerics.logistic import base_logits, sigmoid
 from ilf._numerics.stacking import stack_logits
@@ -88,6 +89,8 @@ class Training:
         design = Design.fit(seen[:, kept], sample.categorical[kept])
         self.X = design.reading(kept).apply(sample.features)
         self.terms = Terms(self.X, modelled[design.source], len(self.strata.variables), self.rows)
+        if sample.n_rows > _MOST_ROWS and not sparse.issparse(self.X):
+            self.X = self.terms.X = self.terms.by_column  # one copy is enough, if a little slower
         n_folds = _N_FOLDS if sample.n_rows <= _MANY_ROWS else _N_FOLDS_IF_MANY
         folds = k_folds(sample, n_folds, self.rows, [seed, 1])
         self.quarter = quarter_of(sample, folds[0], [seed, 2])

@@ -126,6 +126,16 @@ def test_the_default_learns_what_no_linear_model_can():
     assert JointClassifier().fit(X[:600], Y[:600]).score(X[600:], Y[600:]) > 0.85
 
 
+@pytest.mark.parametrize("is_linear", [True, False])
+def test_many_rows_keep_a_kernel_only_if_it_gains(is_linear):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(9600, 3))
+    effects = X[:, :2] if is_linear else X[:, :2] * X[:, 2:]
+    model = JointClassifier().fit(X, rng.random(effects.shape) < expit(2 * effects))
+    kinds = {type(base).__name__ for base in model.model_.base_models}
+    assert ("KernelModel" in kinds) != is_linear
+
+
 @pytest.mark.parametrize(("n_rows", "n_labels"), [(3, 4), (300, 4), (300, 13), (300, 70)])
 def test_every_set_has_a_probability_even_with_a_label_never_seen_on(n_rows, n_labels):
     X, Y, _ = chained(n_rows, n_labels, scale=2)

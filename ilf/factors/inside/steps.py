@@ -392,7 +392,7 @@ def _sum(weights: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:
         part = np.float32(0)
         for row in block_of_rows(start, len(weights)):
             part += weights[row] * a[row] * b[row]
-        total += part
+        total += float(part)
     return total
 
 

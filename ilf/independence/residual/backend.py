@@ -25,7 +25,7 @@ from ilf.marginals.additive import AdditiveModels
 
 #: Pairs are tested in square tiles, whose sides have at most so many dichotomies and cells.
 _MOST_PER_SIDE = 128
-_CELLS_PER_SIDE = 2**22
+_CELLS_PER_SIDE = 2**24
 
 
 class ResidualTest(IndependenceTest):

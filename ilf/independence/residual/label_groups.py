@@ -54,12 +54,12 @@ def group_tests(residuals: Residuals, sets: Sequence[Sequence[int]], design: Row
     has_both_signs = np.array([own.min() < 0 for own in signs])
 
     counts = _counts(members, np.ones(first[-1]), first, design.weights)
+    plain = _plain_tests(counts, np.logical_or.outer(has_several, has_several), design)
+    partial = _partial_tests(counts, design)
+    del counts  # on a long table, this is the peak of memory
     signed_counts = _counts(members, np.concatenate(signs), first, design.weights)
-    tests = [
-        _plain_tests(counts, np.logical_or.outer(has_several, has_several), design),
-        _plain_tests(signed_counts, np.logical_or.outer(has_both_signs, has_both_signs), design),
-        _partial_tests(counts, design),
-    ]
+    is_signed = np.logical_or.outer(has_both_signs, has_both_signs)
+    tests = [plain, _plain_tests(signed_counts, is_signed, design), partial]
 
     pairs = np.triu_indices(len(sets), 1)
     log_p = np.array([test.log_p[pairs] for test in tests])

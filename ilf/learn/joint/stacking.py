@@ -138,6 +138,17 @@ def fit_weights(folds: list[HeldOutTerms], n_terms: int) -> np.ndarray:
     return damped_newton(evaluate, solve, prior_mean, _MOST_STEPS, lowest)[0]
 
 
+def with_terms(folds: list[HeldOutTerms], is_kept: np.ndarray) -> list[HeldOutTerms]:
+    """The same rows and negatives, with only some of the terms."""
+    return [fold._replace(terms=fold.terms[is_kept]) for fold in folds]
+
+
+def mean_loss(folds: list[HeldOutTerms], weights: np.ndarray) -> float:
+    """Minus the held-out log-likelihood, for each row."""
+    total_weight = sum(float(fold.weights.sum()) for fold in folds)
+    return sum(_derivatives(fold, weights).loss for fold in folds) / max(total_weight, 1)
+
+
 def _equal_weights(n_terms: int) -> np.ndarray:
     """The base models' plain average, with nothing on the prior terms."""
     weights = np.full(n_terms, 1 / (n_terms - N_PRIOR_TERMS))

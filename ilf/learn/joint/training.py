@@ -28,7 +28,9 @@ from ilf.learn.joint.stacking import (
     HeldOutTerms,
     fit_weights,
     held_out_terms,
+    mean_loss,
     set_terms,
+    with_terms,
 )
 from ilf.learn.rows import without_huge_groups
 
@@ -40,6 +42,9 @@ _MOST_ROWS_FOR_FOLDS = 9000
 _FEWEST_VALIDATION_ROWS = 3000
 _MOST_VALIDATION_ROWS = 10_000
 _MOST_VALIDATION_CELLS = 4e6
+#: So many rows can also tell whether a base learner gains this log-likelihood a row. One that does
+#: not is dropped, since every prediction would pay for it. Set for speed.
+_LEAST_GAIN = 0.002
 
 _N_FOLDS = 3
 #: Derived: two rows for each fold.
@@ -189,12 +194,29 @@ def _stack(
     scored = [fold for fold in _by_fold(fits, rows, folds) if fold.counts.any()]
     held_out = workers.map("Stacking base learners", _terms_of, scored, rows)
     n_terms = [len(fit.scores[0].sets) + len(fit.scores[0].labels) for fit in fits]
-    weights = fit_weights(held_out, N_PRIOR_TERMS + sum(n_terms))
-    by_fit = np.split(weights[N_PRIOR_TERMS:], np.cumsum(n_terms)[:-1])
+    learner_of = np.repeat(np.arange(-1, len(fits)), [N_PRIOR_TERMS, *n_terms])
+    weights = fit_weights(held_out, len(learner_of))
     # A learner that scores no sets is there for the back-off chain, which the stack cannot judge.
-    kept = [k for k, fit in enumerate(fits) if by_fit[k].any() or not fit.scores[0].sets] or [0]
-    kept_weights = np.concatenate([weights[:N_PRIOR_TERMS], *(by_fit[k] for k in kept)])
-    return [fits[k] for k in kept], kept_weights
+    judged = [k for k, fit in enumerate(fits) if fit.scores[0].sets]
+    if rows.n_rows > _MOST_ROWS_FOR_FOLDS:
+        for k in reversed(judged[1:]):
+            weights = _without_if_idle(learner_of == k, weights, held_out)
+    kept = [k for k in range(len(fits)) if weights[learner_of == k].any() or k not in judged] or [0]
+    return [fits[k] for k in kept], weights[np.isin(learner_of, [-1, *kept])]
+
+
+def _without_if_idle(
+    is_own: np.ndarray, weights: np.ndarray, held_out: list[HeldOutTerms]
+) -> np.ndarray:
+    """The weights with 0 for one learner's terms, if the others then do all but as well."""
+    is_kept = (weights != 0) & ~is_own
+    is_kept[:N_PRIOR_TERMS] = True
+    if is_kept.sum() == N_PRIOR_TERMS:
+        return weights
+    others = np.zeros_like(weights)
+    others[is_kept] = fit_weights(with_terms(held_out, is_kept), int(is_kept.sum()))
+    is_idle = mean_loss(held_out, others) < mean_loss(held_out, weights) + _LEAST_GAIN
+    return others if is_idle else weights
 
 
 def _terms_of(fold: _Scored, rows: TrainingRows) -> HeldOutTerms:
