@@ -16,6 +16,8 @@ import ilf
 from ilf.datasets import double, fetch, make_factors, make_toy
 
 KINDS = ("discrete", "wide", "linear", "nonlinear", "rare", "flip")
+#: The constants were tuned on lower seeds.
+FIRST_SEED = 1000
 METHODS: dict[str, Callable[[ilf.Dataset], ilf.Decomposition]] = {
     "default": lambda data: ilf.decompose(data.X, data.Y),
     "ILF-Compo": lambda data: ilf.decompose(data.X, data.Y, **AUTHORS_SETTINGS),
@@ -39,7 +41,8 @@ def mean_scores(
         found = (method(data).factors for method in METHODS.values())
         return [float(score(truth, factor_numbers(factors, data.Y))) for factors in found]
 
-    return np.mean([cached(f"graph/{key}-{s}", run, s) for s in range(n_seeds)], axis=0).tolist()
+    seeds = range(FIRST_SEED, FIRST_SEED + n_seeds)
+    return np.mean([cached(f"graph/{key}-{s}", run, s) for s in seeds], axis=0).tolist()
 
 
 def planted(sizes: tuple[int, ...] = (1000, 5000), n_seeds: int = 20) -> None:

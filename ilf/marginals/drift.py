@@ -73,8 +73,9 @@ def drift_notes(sample: Sample, models: Marginals, steady: Marginals) -> tuple[N
     has_changed = ((steady.within or steady).p != (models.within or models).p).any(axis=1)
     labels = np.unique(models.dichotomies.owner[has_changed])
     text = (
-        f"Drift along the rows in {listing(sample.names[j] for j in labels)}: tests and odds "
-        "ratios are given the earlier rows too. To have the order ignored, shuffle the rows."
+        f"Drift along the rows in {listing(sample.names[j] for j in labels)}: edges and links are "
+        "tested given the earlier rows too. A pair's counts and odds ratio still include any "
+        "shared trend; a link's ratio does not. To have the order ignored, shuffle the rows."
     )
     return (Note(text),)
 

@@ -113,12 +113,14 @@ def look_inside(
     if sample.n_rows < _FEWEST_ROWS_FOR_JOBS:
         workers = Workers(1)
     all_rows = for_all_rows(LabelResiduals.of(sample, marginals), marginals)
-    # Counts and losses are of all rows, given the features alone. Tests and ratios are as the
-    # edges' tests are: given the drift too, in the rows whose blanks hide little.
-    data = all_rows
+    # Counts and losses are of all rows. Tests and ratios are of those that edges are tested on.
+    data = all_rows.with_blanks(blanks)
+    # Labels that drift would make false links. A pair's sizes stay given the features alone, so
+    # that they do not depend on the order of the rows.
+    for_links = data
     if steady is not marginals:
-        data = for_all_rows(LabelResiduals.of(sample, steady), steady)
-    data = data.with_blanks(blanks)
+        for_links = for_all_rows(LabelResiduals.of(sample, steady), steady)
+        for_links = for_links.with_blanks(blanks)
     seen = _seen_sets(sample)
     cut = findings.cut(settings.alpha, settings.min_effect)
     edges = edge_matrix(cut)
@@ -126,7 +128,7 @@ def look_inside(
     # of the others", all those would depend directly.
     can_join = (edges | edge_matrix(findings.cut(_LOOSEST_LEVEL, 0))).any(axis=0)
     linkable = np.setdiff1d(np.flatnonzero(can_join), seen.none_labels)
-    some_rows = data.at_most(_MOST_ROWS, settings.random_state)
+    some_rows = for_links.at_most(_MOST_ROWS, settings.random_state)
     contrasts = Contrasts.of(data)
     steps = Steps(data)
     cells = list_cells(contrasts, workers)

@@ -133,14 +133,16 @@ def test_an_edge_of_a_parity_has_its_third_label_and_no_ratio():
     assert (edges["source"] + edges["target"] + edges["modifier"] == 3).all()
 
 
-def test_a_trend_along_the_rows_that_two_labels_share_is_no_part_of_their_ratio():
+def test_a_shared_trend_along_the_rows_is_in_the_pairs_ratio_and_not_in_the_links():
     rng = np.random.default_rng(0)
     trend = 2 * np.sin(np.linspace(0, 12, 4000))
     a = rng.logistic(size=4000) < trend
     b = rng.logistic(size=4000) < trend + np.log(3) * (a - 0.5)
-    low, high = ilf.decompose(None, np.column_stack([a, b])).edges.iloc[0][LIMITS]
-    table = pd.crosstab(a, b).to_numpy()
-    assert low < 3 < high < 4.5 < 8 < stats.contingency.odds_ratio(table).statistic
+    d = ilf.decompose(None, np.column_stack([a, b]))
+    low, high = d.links.iloc[0][LIMITS]
+    plain = stats.contingency.odds_ratio(pd.crosstab(a, b).to_numpy()).statistic
+    assert low < 3 < high < 4.5 < 8 < plain
+    assert d.edges["odds_ratio"][0] == pytest.approx(plain, rel=0.02)
 
 
 def test_a_limit_is_where_the_chi_square_of_the_shifted_table_reaches_the_bound():
