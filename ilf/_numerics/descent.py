@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 #: A rise in the loss below this is rounding in single precision.
-_ROUNDING = 1e-3
+ROUNDING = 1e-3
 
 
 def damped_newton(
@@ -27,7 +27,7 @@ def damped_newton(
     for _ in range(most_steps):
         trial = np.maximum(point - move, lowest)
         loss, terms = evaluate(trial)
-        if loss > least + _ROUNDING:
+        if loss > least + ROUNDING:
             move /= 2
             continue
         point = trial

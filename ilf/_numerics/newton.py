@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilf._numerics.descent import ROUNDING
 from ilf._numerics.series import exp_of_minus, log_of
 from ilf._utils.jit import fast_kernel, helper
 
@@ -20,9 +21,7 @@ _LEAST_GAIN = 0.01
 #: So is one that gains under 1 and moves no logit this far. A step that moves them by δ leaves
 #: about δ² / 4 of its own gain.
 _SHORT_SHIFT = 0.2
-#: A rise in the loss below this is rounding in single precision.
-_ROUNDING = 1e-3
-#: Nor must rounding make the Hessian indefinite, so its diagonal is raised by this share.
+#: Rounding must not make the Hessian indefinite, so its diagonal is raised by this share.
 _STRETCH = 1e-5
 #: So many rows stay in the cache, and can be summed in single precision.
 ROWS_AT_ONCE = 2048
@@ -106,7 +105,7 @@ def _minimise(
             loss = _loss(logits, rows[0, model], rows[1, model], errors, variances)
             for k in range(len(step)):
                 loss += precision[k] * coefficients[k] * coefficients[k] / 2
-            if loss > least + _ROUNDING:
+            if loss > least + ROUNDING:
                 for k in range(len(step)):
                     step[k] /= 2
                     coefficients[k] += step[k]

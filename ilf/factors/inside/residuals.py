@@ -108,9 +108,7 @@ class LabelResiduals:
     @cached_property
     def regressors(self) -> Regressors:
         """Of an ordered label's dichotomies only the first has a d_k: all their p move together."""
-        has_d = ~self.sample.ordered[self.dichotomies.owner]
-        has_d[self.dichotomies.first[:-1]] = True
-        return Regressors(self.residuals, self.p, has_d)
+        return Regressors(self.residuals, self.p, self.dichotomies.leading(self.sample.ordered))
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilf._numerics.logistic import sigmoid
-from ilf._numerics.tails import skewed_deviance
-from ilf._utils.jit import kernel
+from ilf._numerics.tails import skewed_deviances
 from ilf.marginals.given_labels import GivenLabels
 
 #: For a model with terms, this share of the entry gain passes. Tuned.
@@ -79,12 +78,10 @@ class Screen:
         for start in range(0, len(doubtful), step):
             some = candidates[doubtful[start : start + step]]
             cells = np.ix_(models, doubtful[start : start + step])
-            skews = (thirds @ (some**2 * some).T).astype(np.float64)
-            skewed = gains[cells]
-            _lower_gains(
-                scores[cells].ravel(), information[cells].ravel(), skews.ravel(), skewed.ravel()
-            )
-            gains[cells] = np.where(may_be_skewed[cells], skewed, gains[cells])
+            skews = thirds @ (some**2 * some).T
+            skewed = skewed_deviances(scores[cells], information[cells], skews)
+            is_lower = may_be_skewed[cells] & (skewed < gains[cells])
+            gains[cells] = np.where(is_lower, skewed, gains[cells])
         return np.asarray(gains / shares)
 
 
@@ -92,13 +89,3 @@ def most_promising(gains: np.ndarray, entry_gain: float) -> np.ndarray:
     """The positions of the candidates that one model should try next."""
     passing = np.flatnonzero(gains > entry_gain)
     return passing[np.argsort(-gains[passing], kind="stable")[:MOST_TRIED]]
-
-
-@kernel
-def _lower_gains(
-    scores: np.ndarray, variances: np.ndarray, thirds: np.ndarray, gains: np.ndarray
-) -> None:
-    for k in range(len(gains)):
-        gain = skewed_deviance(scores[k], variances[k], thirds[k])
-        if gain < gains[k]:
-            gains[k] = gain
